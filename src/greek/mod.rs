@@ -1,0 +1,4 @@
+//! What is particular to written Greek: letters and their look-alikes, words and sentences.
+
+pub mod letters;
+pub mod segment;

@@ -1,0 +1,74 @@
+//! Scores.
+
+pub mod entities;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// Precision, recall and F1 as fractions, over `support` gold items.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Score {
+    pub precision: f64,
+    pub recall: f64,
+    pub f1: f64,
+    pub support: u64,
+}
+
+impl Score {
+    /// Below this support one item moves recall by over five points, so tables mark the row.
+    pub const FEW: u64 = 20;
+
+    pub fn rests_on_few(&self) -> bool {
+        self.support < Self::FEW
+    }
+}
+
+/// A score for each label, and their averages.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LabelScores {
+    pub micro: Score,
+    #[serde(rename = "macro")]
+    pub macro_: Score,
+    pub weighted: Score,
+    pub labels: BTreeMap<String, Score>,
+}
+
+impl LabelScores {
+    pub fn averages(&self) -> [(&'static str, &Score); 3] {
+        [("micro", &self.micro), ("macro", &self.macro_), ("weighted", &self.weighted)]
+    }
+}
+
+/// How well masked tokens are predicted.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MaskedScores {
+    pub top1: f64,
+    pub top5: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Scores {
+    Masked(MaskedScores),
+    Entities(LabelScores),
+}
+
+/// A model's result on held-out data.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evaluation {
+    /// Mean cross-entropy of a target.
+    pub loss: f64,
+    #[serde(flatten)]
+    pub scores: Scores,
+}
+
+impl Evaluation {
+    /// The figure that models are chosen by; higher is better.
+    pub fn merit(&self) -> f64 {
+        match &self.scores {
+            Scores::Masked(_) => -self.loss,
+            Scores::Entities(scores) => scores.micro.f1,
+        }
+    }
+}

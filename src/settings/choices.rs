@@ -1,0 +1,74 @@
+//! Settings that take one of a few names.
+
+use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
+
+/// Defines an enum whose variants go by the same name in a flag, in TOML and on screen.
+macro_rules! choice {
+    ($(#[$doc:meta])* $choice:ident { $($(#[$meta:meta])* $variant:ident = $name:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+        pub enum $choice {
+            $($(#[$meta])* #[serde(rename = $name)] #[value(name = $name)] $variant,)*
+        }
+
+        impl std::fmt::Display for $choice {
+            fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                out.pad(match self { $(Self::$variant => $name,)* })
+            }
+        }
+    };
+}
+
+choice! {
+    /// What a run trains.
+    TaskKind {
+        Pretrain = "pretrain",
+        Ner = "ner",
+    }
+}
+
+choice! {
+    /// The shape of a model trained from random weights.
+    Size {
+        Tiny = "tiny",
+        Small = "small",
+        Base = "base",
+        Large = "large",
+    }
+}
+
+choice! {
+    /// How a tokenizer prepares text.
+    Recipe {
+        Greek = "greek",
+        Thesis = "thesis",
+    }
+}
+
+choice! {
+    /// Where a model runs.
+    DeviceChoice {
+        Auto = "auto",
+        Cpu = "cpu",
+        Cuda = "cuda",
+    }
+}
+
+choice! {
+    /// The number format of matrix products and activations. Weights and sums are always f32.
+    Precision {
+        Auto = "auto",
+        F32 = "f32",
+        Bf16 = "bf16",
+    }
+}
+
+choice! {
+    /// The encoding of text files that have no byte-order mark.
+    Encoding {
+        Utf8 = "utf-8",
+        Windows1253 = "windows-1253",
+        Iso8859_7 = "iso-8859-7",
+    }
+}

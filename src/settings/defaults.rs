@@ -1,0 +1,95 @@
+//! The settings that train well at each size without tuning.
+
+use super::{DeviceChoice, Encoding, MAX_SEQUENCE, Precision, Recipe, Settings, Size, TaskKind};
+
+impl Size {
+    pub fn layers(self) -> usize {
+        [2, 4, 12, 24][self as usize]
+    }
+
+    pub fn width(self) -> usize {
+        [64, 256, 768, 1024][self as usize]
+    }
+
+    pub fn heads(self) -> usize {
+        [2, 4, 12, 16][self as usize]
+    }
+
+    pub fn vocabulary(self) -> usize {
+        [2048, 16_384, 50_264, 50_264][self as usize]
+    }
+
+    /// The size whose defaults suit a model of this width.
+    pub fn nearest(width: usize) -> Self {
+        match width {
+            ..128 => Self::Tiny,
+            128..512 => Self::Small,
+            512..1024 => Self::Base,
+            _ => Self::Large,
+        }
+    }
+}
+
+pub(super) fn for_run(task: TaskKind, size: Size, has_model: bool, has_tokenizer: bool) -> Settings {
+    let shared = Settings {
+        batch: 16,
+        accumulate: 1,
+        seq_len: MAX_SEQUENCE,
+        lr: 0.0,
+        warmup: 0.06,
+        weight_decay: 0.01,
+        beta1: 0.9,
+        beta2: 0.98,
+        epsilon: 1e-6,
+        clip: 1.0,
+        dropout: 0.1,
+        seed: 1,
+        keep: 2,
+        device: DeviceChoice::Auto,
+        precision: Precision::Auto,
+        encoding: Encoding::Utf8,
+        model: None,
+        steps: None,
+        epochs: None,
+        eval_every: None,
+        save_every: None,
+        dev: None,
+        size: None,
+        tokenizer: None,
+        vocab_size: None,
+        recipe: None,
+        mask_rate: None,
+    };
+    match task {
+        TaskKind::Pretrain => {
+            let (batch, accumulate, seq_len, lr, steps) = match size {
+                Size::Tiny => (16, 1, 64, 2e-3, 10_000),
+                Size::Small => (16, 1, 128, 7e-4, 20_000),
+                Size::Base => (8, 32, 512, 4e-4, 100_000),
+                Size::Large => (4, 64, 512, 2e-4, 100_000),
+            };
+            Settings {
+                batch,
+                accumulate,
+                seq_len,
+                // A model that has learnt something is nudged, not shaken.
+                lr: if has_model { lr / 4.0 } else { lr },
+                steps: Some(steps),
+                size: (!has_model).then_some(size),
+                vocab_size: (!has_tokenizer).then_some(size.vocabulary()),
+                recipe: (!has_tokenizer).then_some(Recipe::Greek),
+                mask_rate: Some(0.15),
+                ..shared
+            }
+        }
+        TaskKind::Ner => {
+            let (batch, lr, epochs) = match size {
+                Size::Tiny => (16, 2e-3, 6.0),
+                Size::Small => (16, 3e-4, 6.0),
+                Size::Base => (8, 5e-5, 4.0),
+                Size::Large => (16, 2e-5, 4.0),
+            };
+            Settings { batch, lr, epochs: Some(epochs), beta2: 0.999, epsilon: 1e-8, ..shared }
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Every setting of a run, defined once for the flag and the TOML key.
+
+mod choices;
+mod defaults;
+mod file;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+pub use choices::{DeviceChoice, Encoding, Precision, Recipe, Size, TaskKind};
+
+/// The longest sequence, start and end tokens included.
+pub const MAX_SEQUENCE: usize = 512;
+/// The 256 bytes and the five special tokens.
+pub const MIN_VOCABULARY: usize = 261;
+pub const MAX_VOCABULARY: usize = 1 << 20;
+
+/// Defines `Settings`, where each has its value, and `Overrides`, where a user gives some.
+macro_rules! settings {
+    (
+        always { $($(#[doc = $doc:literal])* $name:ident: $kind:ty = $value:literal,)* }
+        optional { $($(#[doc = $optional_doc:literal])* $optional:ident: $optional_kind:ty = $optional_value:literal,)* }
+    ) => {
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        pub struct Settings {
+            $($(#[doc = $optional_doc])* pub $optional: Option<$optional_kind>,)*
+            $($(#[doc = $doc])* pub $name: $kind,)*
+        }
+
+        /// The settings that flags or a config file give.
+        #[derive(Clone, Debug, Default, clap::Args, Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        #[command(next_help_heading = "Settings", about = None, long_about = None)]
+        pub struct Overrides {
+            $(
+                $(#[doc = $optional_doc])* #[arg(long, value_name = $optional_value)]
+                pub $optional: Option<$optional_kind>,
+            )*
+            $($(#[doc = $doc])* #[arg(long, value_name = $value)] pub $name: Option<$kind>,)*
+        }
+
+        impl Overrides {
+            const NAMES: &[&str] = &[$(stringify!($optional),)* $(stringify!($name),)*];
+
+            fn given(&self) -> impl Iterator<Item = &'static str> {
+                let given = [$(self.$optional.is_some(),)* $(self.$name.is_some(),)*];
+                Self::NAMES.iter().zip(given).filter_map(|(name, given)| given.then_some(*name))
+            }
+
+            fn apply(&self, settings: &mut Settings) {
+                // A run's length is given one way or the other, so either replaces both.
+                if self.steps.is_some() || self.epochs.is_some() {
+                    (settings.steps, settings.epochs) = (None, None);
+                }
+                $(if let Some(value) = &self.$optional { settings.$optional = Some(value.clone()); })*
+                $(if let Some(value) = self.$name { settings.$name = value; })*
+            }
+        }
+    };
+}
+
+settings! {
+    always {
+        /// Sequences in one forward pass
+        batch: usize = "N",
+        /// Forward passes that make one optimiser step
+        accumulate: usize = "N",
+        /// Longest sequence in tokens, at most 512
+        seq_len: usize = "N",
+        /// Peak learning rate
+        lr: f64 = "RATE",
+        /// Share of the steps over which the learning rate rises; it then falls linearly to zero
+        warmup: f64 = "SHARE",
+        /// AdamW's decay of weights; biases and norms have none
+        weight_decay: f64 = "RATE",
+        /// AdamW's memory of the gradient
+        beta1: f64 = "X",
+        /// AdamW's memory of the squared gradient
+        beta2: f64 = "X",
+        /// Added to AdamW's denominator
+        epsilon: f64 = "X",
+        /// Longest gradient, by its norm; 0 turns clipping off
+        clip: f64 = "NORM",
+        /// Dropout on hidden states and attention
+        dropout: f64 = "RATE",
+        /// Seed of the initial weights, shuffling, masking and dropout
+        seed: u32 = "N",
+        /// Checkpoints to keep
+        keep: usize = "N",
+        /// Where to train
+        device: DeviceChoice = "DEVICE",
+        /// Number format of matrix products
+        precision: Precision = "FORMAT",
+        /// Encoding of text files without a byte-order mark
+        encoding: Encoding = "NAME",
+    }
+    optional {
+        /// Model to start from: a run, a folder or a Hub id
+        model: String = "M",
+        /// Optimiser steps to train for
+        steps: u64 = "N",
+        /// Passes over the data, instead of --steps
+        epochs: f64 = "N",
+        /// Steps between evaluations on dev
+        eval_every: u64 = "N",
+        /// Steps between checkpoints
+        save_every: u64 = "N",
+        /// Held-out data; without it a part of the training data is set aside
+        dev: PathBuf = "PATH",
+        /// Pretraining: shape of the model
+        size: Size = "SIZE",
+        /// Pretraining: folder with a tokenizer.json; without it one is trained on the corpus
+        tokenizer: PathBuf = "DIR",
+        /// Pretraining: size of the tokenizer to train
+        vocab_size: usize = "N",
+        /// Pretraining: recipe of the tokenizer to train
+        recipe: Recipe = "RECIPE",
+        /// Pretraining: share of tokens to predict
+        mask_rate: f64 = "SHARE",
+    }
+}
+
+fn flag(name: &str) -> String {
+    format!("--{}", name.replace('_', "-"))
+}
+
+impl Settings {
+    /// Lays each of `layers` in turn over the defaults that suit `task` and a model of `size`.
+    pub fn resolve(task: TaskKind, size: Size, layers: &[&Overrides]) -> Result<Self> {
+        let has_model = layers.iter().any(|layer| layer.model.is_some());
+        let has_tokenizer = has_model || layers.iter().any(|layer| layer.tokenizer.is_some());
+        let mut settings = defaults::for_run(task, size, has_model, has_tokenizer);
+        for layer in layers {
+            ensure!(layer.steps.is_none() || layer.epochs.is_none(), "give --steps or --epochs, not both");
+            layer.apply(&mut settings);
+        }
+        // A config file may describe a whole experiment, so only flags are held to being of use.
+        for name in layers.last().into_iter().flat_map(|flags| flags.given()) {
+            let reason = match name {
+                "size" | "tokenizer" | "vocab_size" | "recipe" | "mask_rate" if task != TaskKind::Pretrain => {
+                    "it is for pretraining"
+                }
+                "size" | "tokenizer" | "vocab_size" | "recipe" if has_model => "--model brings its own",
+                "vocab_size" | "recipe" if has_tokenizer => "--tokenizer brings its own",
+                _ => continue,
+            };
+            anyhow::bail!("{} has no effect here: {reason}", flag(name));
+        }
+        settings.check()?;
+        Ok(settings)
+    }
+
+    /// Refuses values that no run can train with.
+    pub fn check(&self) -> Result<()> {
+        fn within<T: PartialOrd + std::fmt::Display>(name: &str, value: Option<T>, least: T, most: T) -> Result<()> {
+            match value {
+                Some(value) if !(value >= least && value <= most) => {
+                    anyhow::bail!("{} is {value}; it must be from {least} to {most}", flag(name))
+                }
+                _ => Ok(()),
+            }
+        }
+        within("batch", Some(self.batch), 1, 1 << 16)?;
+        within("accumulate", Some(self.accumulate), 1, 1 << 16)?;
+        within("seq_len", Some(self.seq_len), 8, MAX_SEQUENCE)?;
+        within("lr", Some(self.lr), 0.0, 1e6)?;
+        within("warmup", Some(self.warmup), 0.0, 1.0)?;
+        within("weight_decay", Some(self.weight_decay), 0.0, 10.0)?;
+        within("beta1", Some(self.beta1), 0.0, 0.999_999)?;
+        within("beta2", Some(self.beta2), 0.0, 0.999_999)?;
+        within("epsilon", Some(self.epsilon), 1e-12, 1.0)?;
+        within("clip", Some(self.clip), 0.0, 1e9)?;
+        within("dropout", Some(self.dropout), 0.0, 0.9)?;
+        within("keep", Some(self.keep), 1, 1 << 20)?;
+        within("steps", self.steps, 1, 1 << 40)?;
+        within("epochs", self.epochs, 1e-6, 1e6)?;
+        within("eval_every", self.eval_every, 1, 1 << 40)?;
+        within("save_every", self.save_every, 1, 1 << 40)?;
+        within("vocab_size", self.vocab_size, MIN_VOCABULARY, MAX_VOCABULARY)?;
+        within("mask_rate", self.mask_rate, 0.001, 0.9)
+    }
+}
