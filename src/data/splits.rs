@@ -1,1 +1,143 @@
-//! The splits module.
+//! Which of a data set's files are for training, for choosing a model, and for the final score.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use super::source;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+pub enum Split {
+    Train,
+    #[value(alias = "valid", alias = "validation")]
+    Dev,
+    Test,
+}
+
+impl Split {
+    pub const ALL: [Self; 3] = [Self::Train, Self::Dev, Self::Test];
+
+    /// The words that name this split, its own name first.
+    fn names(self) -> &'static [&'static str] {
+        match self {
+            Self::Train => &["train", "training", "trainset"],
+            Self::Dev => &["dev", "devset", "development", "val", "valid", "validation"],
+            Self::Test => &["test", "testing", "testset"],
+        }
+    }
+
+    fn is_named_in(self, name: &str) -> bool {
+        let mut words = name.split(|letter: char| !letter.is_alphabetic());
+        words.any(|word| self.names().iter().any(|known| known.eq_ignore_ascii_case(word)))
+    }
+}
+
+impl fmt::Display for Split {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.names()[0])
+    }
+}
+
+/// The files of a data set, by split.
+#[derive(Clone, Debug, Default)]
+pub struct Splits {
+    named: [Vec<PathBuf>; 3],
+    unnamed: Vec<PathBuf>,
+}
+
+impl Splits {
+    /// Sorts the files below `data` by their names and their folders' names. The name of `data` itself plays no part.
+    pub fn find(data: &Path) -> Result<Self> {
+        let mut splits = Self::default();
+        let files = if data == Path::new(source::STANDARD_INPUT) { vec![data.into()] } else { source::files(data)? };
+        for file in files {
+            match split_of(data, &file)? {
+                Some(split) => splits.named[split as usize].push(file),
+                None => splits.unnamed.push(file),
+            }
+        }
+        Ok(splits)
+    }
+
+    pub fn files(&self, split: Split) -> &[PathBuf] {
+        &self.named[split as usize]
+    }
+
+    /// The one file given, or all the files of a folder in which nothing is named for a split.
+    pub fn unsplit(&self) -> &[PathBuf] {
+        if self.has_splits() { &[] } else { &self.unnamed }
+    }
+
+    /// Files that belong to no split although others do, such as a README.
+    pub fn skipped(&self) -> &[PathBuf] {
+        if self.has_splits() { &self.unnamed } else { &[] }
+    }
+
+    fn has_splits(&self) -> bool {
+        self.named.iter().any(|files| !files.is_empty())
+    }
+}
+
+/// The split in the outermost name below `data` that has one.
+fn split_of(data: &Path, file: &Path) -> Result<Option<Split>> {
+    for name in file.strip_prefix(data)? {
+        let name = name.to_string_lossy();
+        let mut named = Split::ALL.into_iter().filter(|split| split.is_named_in(&name));
+        match (named.next(), named.next()) {
+            (Some(one), Some(other)) => {
+                bail!("{}: the name {name:?} says both {one} and {other}; rename it or move it away", file.display())
+            }
+            (Some(split), None) => return Ok(Some(split)),
+            (None, _) => {}
+        }
+    }
+    Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A folder whose own name would mislead, with these files in it.
+    fn folder(files: &[&str]) -> tempfile::TempDir {
+        let folder = tempfile::Builder::new().prefix("test-").tempdir().unwrap();
+        for file in files {
+            let path = folder.path().join(file);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, "").unwrap();
+        }
+        folder
+    }
+
+    #[test]
+    fn the_outermost_name_with_a_split_as_a_word_decides() {
+        let train = ["TRAIN/a.txt", "TRAIN/test.txt", "ner/el_train2.conll"];
+        let (dev, test) = (["valid.txt", "validation-00000-of-00001.parquet"], ["el.Test"]);
+        let skipped = ["README.md", "contest.txt", "devices/a.txt"];
+        let data = folder(&[&train[..], &dev, &test, &skipped].concat());
+        let paths = |names: &[&str]| names.iter().map(|name| data.path().join(name)).collect::<Vec<_>>();
+        let splits = Splits::find(data.path()).unwrap();
+        assert_eq!(splits.files(Split::Train), paths(&train));
+        assert_eq!(splits.files(Split::Dev), paths(&dev));
+        assert_eq!(splits.files(Split::Test), paths(&test));
+        assert_eq!(splits.skipped(), paths(&skipped));
+        assert!(splits.unsplit().is_empty());
+    }
+
+    #[test]
+    fn one_file_or_a_folder_without_splits_is_unsplit() {
+        let data = folder(&["a/1.txt", "a/2.txt", "train.txt"]);
+        for (path, count) in [(data.path().join("a"), 2), (data.path().join("train.txt"), 1), ("-".into(), 1)] {
+            let splits = Splits::find(&path).unwrap();
+            assert_eq!(splits.unsplit().len(), count);
+            assert!(splits.skipped().is_empty() && splits.files(Split::Train).is_empty());
+        }
+    }
+
+    #[test]
+    fn a_name_with_two_splits_is_refused() {
+        let error = Splits::find(folder(&["train_dev.txt"]).path()).unwrap_err();
+        assert!(error.to_string().contains("\"train_dev.txt\" says both train and dev"), "{error}");
+    }
+}

@@ -1,1 +1,133 @@
-//! Entities.
+//! Entity scores, as in seqeval: an entity is right when its label and both its ends are.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::{LabelScores, Score};
+use crate::data::entities::{Document, Sentence, Span};
+
+#[derive(Default)]
+struct Counts {
+    gold: u64,
+    predicted: u64,
+    right: u64,
+}
+
+impl Counts {
+    fn score(&self) -> Score {
+        let precision = ratio(self.right as f64, self.predicted as f64);
+        let recall = ratio(self.right as f64, self.gold as f64);
+        Score { precision, recall, f1: ratio(2.0 * precision * recall, precision + recall), support: self.gold }
+    }
+}
+
+fn ratio(part: f64, whole: f64) -> f64 {
+    if whole == 0.0 { 0.0 } else { part / whole }
+}
+
+/// Scores each sentence's gold and predicted spans, given in that order, over the labels that occur in either.
+pub fn score<'a>(sentences: impl IntoIterator<Item = (&'a [Span], &'a [Span])>) -> LabelScores {
+    let mut counts = BTreeMap::<&str, Counts>::new();
+    for (gold, predicted) in sentences {
+        let (gold, predicted): (HashSet<_>, HashSet<_>) = (gold.iter().collect(), predicted.iter().collect());
+        for &span in gold.union(&predicted) {
+            let (is_gold, is_predicted) = (gold.contains(span), predicted.contains(span));
+            let counts = counts.entry(&span.label).or_default();
+            counts.gold += u64::from(is_gold);
+            counts.predicted += u64::from(is_predicted);
+            counts.right += u64::from(is_gold && is_predicted);
+        }
+    }
+    let total = |count: fn(&Counts) -> u64| counts.values().map(count).sum();
+    let all = Counts { gold: total(|it| it.gold), predicted: total(|it| it.predicted), right: total(|it| it.right) };
+    let labels: BTreeMap<_, _> = counts.iter().map(|(&label, counts)| (label.to_owned(), counts.score())).collect();
+    let mean = |weight: fn(&Score) -> f64| {
+        let weights = labels.values().map(weight).sum();
+        let of = |field: fn(&Score) -> f64| ratio(labels.values().map(|it| field(it) * weight(it)).sum(), weights);
+        Score { precision: of(|it| it.precision), recall: of(|it| it.recall), f1: of(|it| it.f1), support: all.gold }
+    };
+    LabelScores { micro: all.score(), macro_: mean(|_| 1.0), weighted: mean(|it| it.support as f64), labels }
+}
+
+/// Scores two labellings of the same sentences. How these are divided into files and documents does not matter.
+pub fn score_documents(gold: &[Document], predicted: &[Document]) -> Result<LabelScores> {
+    let (mut gold, mut predicted) = (located(gold), located(predicted));
+    let mut pairs = Vec::new();
+    loop {
+        match (gold.next(), predicted.next()) {
+            (None, None) => return Ok(score(pairs)),
+            (Some((_, gold)), Some((_, predicted))) if gold.words == predicted.words => {
+                pairs.push((&gold.spans[..], &predicted.spans[..]));
+            }
+            (gold, predicted) => {
+                let word = gold.zip(predicted).map_or(0, |((_, gold), (_, predicted))| {
+                    gold.words.iter().zip(&predicted.words).take_while(|(one, other)| one == other).count()
+                });
+                bail!(
+                    "the gold and predicted words stop lining up: {}, but {}; both need the same words and sentences",
+                    describe("gold", gold, word),
+                    describe("predicted", predicted, word)
+                );
+            }
+        }
+    }
+}
+
+fn located(documents: &[Document]) -> impl Iterator<Item = (&Path, &Sentence)> {
+    documents.iter().flat_map(|document| document.sentences.iter().map(|sentence| (&*document.path, sentence)))
+}
+
+fn describe(side: &str, sentence: Option<(&Path, &Sentence)>, word: usize) -> String {
+    let Some((path, sentence)) = sentence else { return format!("the {side} sentences have run out") };
+    let found = sentence.words.get(word).map_or("ends the sentence".into(), |word| format!("has {word:?}"));
+    format!("{}, line {} {found}", path.display(), sentence.line + word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::entities::{Reading, parse};
+
+    fn scored(gold: &str, predicted: &str) -> Result<LabelScores> {
+        let read = |name, text| parse(Path::new(name), text, Reading::Lenient).unwrap();
+        score_documents(&read("gold", gold), &read("guess", predicted))
+    }
+
+    #[track_caller]
+    fn check(score: Score, expected: [f64; 3], support: u64) {
+        let found = [score.precision, score.recall, score.f1];
+        assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-12), "{score:?}");
+        assert_eq!(score.support, support);
+    }
+
+    #[test]
+    fn averages_cover_labels_of_either_side() {
+        let gold = "α B-ORG\nβ I-ORG\nγ B-ORG\n\nδ I-ORG\nε B-GPE\nζ O\n";
+        let scores = scored(gold, "α B-ORG\nβ O\nγ O\n\nδ B-ORG\nε O\nζ B-PERSON\n").unwrap();
+        check(scores.labels["ORG"], [0.5, 1.0 / 3.0, 0.4], 3);
+        check(scores.labels["GPE"], [0.0; 3], 1);
+        check(scores.labels["PERSON"], [0.0; 3], 0);
+        check(scores.micro, [1.0 / 3.0, 0.25, 2.0 / 7.0], 4);
+        check(scores.macro_, [0.5 / 3.0, 1.0 / 9.0, 0.4 / 3.0], 4);
+        check(scores.weighted, [0.375, 0.25, 0.3], 4);
+    }
+
+    #[test]
+    fn no_entities_score_zero() {
+        assert_eq!(scored("α O", "α O").unwrap(), LabelScores::default());
+    }
+
+    #[test]
+    fn a_mismatch_is_located_in_both_files() {
+        for (predicted, expected) in [
+            ("\nα O\nχ O\n", "gold, line 2 has \"β\", but guess, line 3 has \"χ\""),
+            ("α O\n\nβ O\n", "gold, line 2 has \"β\", but guess, line 2 ends the sentence"),
+            ("α O\nβ O\n\nγ O\n", "the gold sentences have run out, but guess, line 4 has \"γ\""),
+        ] {
+            let error = scored("α O\nβ O\n", predicted).unwrap_err();
+            assert!(error.to_string().contains(expected), "{error}");
+        }
+    }
+}

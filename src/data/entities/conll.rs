@@ -1,0 +1,111 @@
+//! The CoNLL format: a word and its tag on each line, and a blank line after each sentence.
+
+use std::io::{self, Write};
+use std::mem::take;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::tags::{SpanReader, excerpt, is_tag};
+use super::{Document, Reading, Sentence, iob2};
+use crate::data::source;
+use crate::settings::Encoding;
+
+const DOCUMENT_START: &str = "-DOCSTART-";
+const SEPARATORS: [char; 2] = ['\t', ' '];
+
+/// The documents of all the files, in order. Files that hold no sentence between them are an error.
+pub fn read(files: &[PathBuf], encoding: Encoding, reading: Reading) -> Result<Vec<Document>> {
+    let mut documents = Vec::new();
+    for path in files {
+        documents.extend(parse(path, &source::read(path, encoding)?, reading)?);
+    }
+    if let (Some(first), []) = (files.first(), &documents[..]) {
+        bail!("{} holds no sentences; a CoNLL file has a word and its tag on each line", first.display());
+    }
+    Ok(documents)
+}
+
+/// The documents in the text of one file.
+pub fn parse(path: &Path, text: &str, reading: Reading) -> Result<Vec<Document>> {
+    let mut documents = Vec::new();
+    let mut sentences = Vec::new();
+    let mut sentence = Sentence::default();
+    let mut reader = SpanReader::default();
+    let lines = text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r'));
+    for (line, number) in lines.chain([DOCUMENT_START]).zip(1..) {
+        let starts_document = line.split_whitespace().next() == Some(DOCUMENT_START);
+        if starts_document || line.trim().is_empty() {
+            if !sentence.words.is_empty() {
+                sentences.push(Sentence { spans: take(&mut reader).spans, ..take(&mut sentence) });
+            }
+            if starts_document && !sentences.is_empty() {
+                documents.push(Document { path: path.to_owned(), sentences: take(&mut sentences) });
+            }
+            continue;
+        }
+        if sentence.words.is_empty() {
+            if is_comment(line) {
+                continue;
+            }
+            sentence.line = number;
+        }
+        let place = || format!("{}, line {number}", path.display());
+        let (word, tag) = word_and_tag(line).with_context(place)?;
+        reader.push(tag, reading).with_context(place)?;
+        sentence.words.push(word.to_owned());
+    }
+    if words_are_row_numbers(&documents) {
+        bail!("the first column of {} numbers the words; remove it, so that the word comes first", path.display());
+    }
+    Ok(documents)
+}
+
+/// A line such as `# sent_id = 7`, as opposed to the word `#` with its tag.
+fn is_comment(line: &str) -> bool {
+    let ends_in_tag = || line.split_whitespace().next_back().is_some_and(is_tag);
+    line.starts_with("# ") && !line.contains('\t') && (line.contains('=') || !ends_in_tag())
+}
+
+/// The first and last columns. Where a line has tabs only they separate, so its word may hold spaces.
+fn word_and_tag(line: &str) -> Result<(&str, &str)> {
+    let line = line.trim_end();
+    let (line, separator) = if line.contains('\t') { (line, '\t') } else { (line.trim_start_matches(' '), ' ') };
+    let (Some((first, _)), Some((_, tag))) = (line.split_once(separator), line.rsplit_once(separator)) else {
+        bail!("{:?} has one column; write the word, a tab or a space, and its tag", excerpt(line));
+    };
+    if first.is_empty() {
+        bail!("{:?} has no word in its first column", excerpt(line));
+    }
+    let word = first.trim_matches(SEPARATORS);
+    Ok((if word.is_empty() { first } else { word }, tag.trim_start()))
+}
+
+fn words_are_row_numbers(documents: &[Document]) -> bool {
+    let sentences = || documents.iter().flat_map(|document| &document.sentences);
+    let counts_up = |sentence: &Sentence| {
+        let Ok(first) = sentence.words[0].parse::<u32>() else { return false };
+        sentence.words.iter().zip(u64::from(first)..).all(|(word, number)| word.parse() == Ok(number))
+    };
+    sentences().all(counts_up) && sentences().any(|sentence| sentence.words.len() > 2)
+}
+
+/// Writes each word, a tab and its IOB2 tag. Several documents each get a `-DOCSTART-` line.
+pub fn write_conll(out: &mut impl Write, documents: &[Document]) -> io::Result<()> {
+    for document in documents {
+        if documents.len() > 1 {
+            writeln!(out, "{DOCUMENT_START}\tO\n")?;
+        }
+        for sentence in &document.sentences {
+            for (word, tag) in sentence.words.iter().zip(iob2(&sentence.spans, sentence.words.len())) {
+                if word.is_empty() || word == DOCUMENT_START || word.contains(['\t', '\n', '\r']) {
+                    let message = format!("{}: CoNLL cannot hold the word {word:?}", document.path.display());
+                    return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+                }
+                writeln!(out, "{word}\t{tag}")?;
+            }
+            writeln!(out)?;
+        }
+    }
+    Ok(())
+}
