@@ -1,0 +1,142 @@
+//! Text to words and marks, before it is known which dots belong to their words.
+
+use unicode_normalization::char::is_combining_mark;
+
+/// The white space before a piece.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gap {
+    None,
+    Space,
+    Line,
+    /// A blank line, or the start of the text.
+    Paragraph,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Word,
+    Mark,
+}
+
+#[derive(Clone, Copy)]
+pub struct Piece<'a> {
+    pub text: &'a str,
+    pub start: usize,
+    pub kind: Kind,
+    pub gap: Gap,
+    /// The text from this piece on.
+    onwards: &'a str,
+}
+
+impl Piece<'_> {
+    /// Whether this is a closing bracket, quote or emphasis mark.
+    pub fn closes(&self) -> bool {
+        matches!(self.text, ")" | "]" | "}" | "»" | "”" | "’")
+            || (self.gap == Gap::None && self.text.starts_with(['"', '\'', '*', '_']))
+    }
+
+    /// Moves the first dot of the next piece to the end of this one.
+    pub fn take_dot(&mut self, dots: &mut Self) {
+        self.text = &self.onwards[..self.text.len() + 1];
+        *dots = Self { text: &dots.text[1..], start: dots.start + 1, onwards: &dots.onwards[1..], ..*dots };
+    }
+}
+
+pub fn pieces(text: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    let mut rest = text;
+    let mut in_quotes = false;
+    loop {
+        let onwards = rest.trim_start();
+        let Some(first) = onwards.chars().next() else { return pieces };
+        let gap = if pieces.is_empty() { Gap::Paragraph } else { gap(&rest[..rest.len() - onwards.len()]) };
+        in_quotes &= gap != Gap::Paragraph;
+        let (kind, length) = if starts_word(onwards) {
+            (Kind::Word, word_length(onwards, in_quotes))
+        } else {
+            (Kind::Mark, mark_length(onwards, first))
+        };
+        if kind == Kind::Mark && matches!(first, '\'' | '‘' | '’') {
+            in_quotes = starts_word(&onwards[length..]);
+        }
+        pieces.push(Piece { text: &onwards[..length], start: text.len() - onwards.len(), kind, gap, onwards });
+        rest = &onwards[length..];
+    }
+}
+
+fn gap(space: &str) -> Gap {
+    let breaks = match space.matches(['\n', '\u{85}', '\u{2028}']).count() {
+        0 => space.matches('\r').count(),
+        breaks => breaks,
+    };
+    match breaks {
+        _ if space.is_empty() => Gap::None,
+        _ if space.contains('\u{2029}') => Gap::Paragraph,
+        0 => Gap::Space,
+        1 => Gap::Line,
+        _ => Gap::Paragraph,
+    }
+}
+
+/// Soft hyphens, and other characters without width.
+pub fn is_invisible(character: char) -> bool {
+    matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+}
+
+/// What is typed for the numeral sign in `Α΄` and the apostrophe in `υπ’`.
+pub fn is_prime(character: char) -> bool {
+    matches!(
+        character,
+        '\'' | '’' | '΄' | '´' | '′' | '\u{2b9}' | '\u{374}' | '\u{2bc}' | '\u{1fbd}' | '\u{1fbf}' | '\u{1ffd}'
+    )
+}
+
+fn clings(character: char) -> bool {
+    is_invisible(character) || is_combining_mark(character)
+}
+
+fn is_in_word(character: char) -> bool {
+    // The gazette often has the increment sign for a capital delta.
+    character.is_alphanumeric() || character == '\u{2206}' || clings(character)
+}
+
+fn starts_word(text: &str) -> bool {
+    let mut characters = text.chars();
+    match characters.next() {
+        // An accent typed before its capital, as in `΄Αρθρο`, and a short year, as in `’79`.
+        Some('΄') => characters.next().is_some_and(char::is_alphabetic),
+        Some('’') => characters.next().is_some_and(char::is_numeric),
+        first => first.is_some_and(is_in_word),
+    }
+}
+
+fn word_length(text: &str, in_quotes: bool) -> usize {
+    let mut previous = ' ';
+    for (count, (index, character)) in text.char_indices().enumerate() {
+        let after = &text[index + character.len_utf8()..];
+        let belongs = match character {
+            _ if count == 0 || is_in_word(character) => true,
+            // Within single quotes, only a word as short as `κατ’` is taken to own its apostrophe.
+            '\'' | '’' => !in_quotes || count <= 3 || after.starts_with(is_in_word),
+            _ if is_prime(character) => true,
+            ',' | ':' => previous.is_numeric() && after.starts_with(char::is_numeric),
+            '.' => after.strip_prefix(['/', '-']).unwrap_or(after).starts_with(is_in_word),
+            // A question mark within a word is a hyphen that was lost in conversion.
+            '/' | '-' | '‐' | '‑' | '–' | '−' | '=' | '+' | '@' | '&' | '_' | '?' => {
+                after.starts_with(is_in_word)
+            }
+            _ => false,
+        };
+        if !belongs {
+            return index;
+        }
+        previous = character;
+    }
+    text.len()
+}
+
+/// One character, or a run such as `**`, `###` or `...`.
+fn mark_length(text: &str, mark: char) -> usize {
+    let after = if "*#.-_=~`/".contains(mark) { text.trim_start_matches(mark) } else { &text[mark.len_utf8()..] };
+    text.len() - after.trim_start_matches(is_combining_mark).len()
+}
