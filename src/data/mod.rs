@@ -5,3 +5,4 @@ pub mod entities;
 pub mod hub;
 pub mod source;
 pub mod splits;
+pub mod tensors;

@@ -1,0 +1,127 @@
+//! Weight files as data: safetensors, and PyTorch's two formats. Nothing in a file is ever executed.
+
+mod pickle;
+#[cfg(test)]
+mod tests;
+mod torch;
+mod view;
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use half::slice::HalfFloatSliceExt;
+use half::{bf16, f16};
+use memmap2::Mmap;
+use safetensors::{Dtype, SafeTensors};
+
+use view::View;
+
+/// The bytes in which a safetensors file gives the length of its header.
+const HEADER_LENGTH: usize = size_of::<u64>();
+
+/// A file of named tensors. Opening it reads only its index.
+pub struct TensorFile {
+    /// What messages call the file.
+    origin: String,
+    bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
+    index: Index,
+}
+
+struct Index {
+    tensors: BTreeMap<String, View>,
+    metadata: Option<HashMap<String, String>>,
+}
+
+impl TensorFile {
+    /// Maps a file, whose format is told from its first bytes.
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+        // SAFETY: the map is only read, and weight files are replaced by renaming, never rewritten in place.
+        let map = unsafe { Mmap::map(&file) }.with_context(|| format!("cannot read {}", path.display()))?;
+        Self::new(path.display().to_string(), Box::new(map))
+    }
+
+    /// Reads weights that are compiled into the program.
+    pub fn from_static(safetensors_bytes: &'static [u8]) -> Result<Self> {
+        Self::new("the bundled model".into(), Box::new(safetensors_bytes))
+    }
+
+    fn new(origin: String, bytes: Box<dyn AsRef<[u8]> + Send + Sync>) -> Result<Self> {
+        let content = (*bytes).as_ref();
+        if content.starts_with(b"version https://git-lfs") {
+            bail!("{origin} is a Git LFS pointer, not the weights; run `git lfs pull` in its repository");
+        }
+        let index = Index::of(content).with_context(|| {
+            format!("{origin} is damaged, cut short or not a file of weights; download or save it again")
+        })?;
+        Ok(Self { origin, bytes, index })
+    }
+
+    /// The tensors' names, in alphabetical order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.index.tensors.keys().map(String::as_str)
+    }
+
+    pub fn shape(&self, name: &str) -> Option<&[usize]> {
+        self.index.tensors.get(name).map(View::shape)
+    }
+
+    /// The free-form part of a safetensors header.
+    pub fn metadata(&self) -> Option<&HashMap<String, String>> {
+        self.index.metadata.as_ref()
+    }
+
+    /// A floating-point tensor in row-major order, borrowed from the file if it lies there as aligned f32.
+    pub fn read_f32(&self, name: &str) -> Result<Cow<'_, [f32]>> {
+        let (view, bytes) = self.find(name)?;
+        Ok(match view.dtype() {
+            Some(Dtype::F32) => view.elements(bytes),
+            Some(Dtype::F16) => view.elements::<f16>(bytes).to_f32_vec().into(),
+            Some(Dtype::BF16) => view.elements::<bf16>(bytes).to_f32_vec().into(),
+            Some(Dtype::F64) => view.elements::<f64>(bytes).iter().map(|&value| value as f32).collect(),
+            _ => bail!("{name} in {} holds {}, not f32, f16, bf16 or f64", self.origin, view.type_name()),
+        })
+    }
+
+    /// An integer tensor in row-major order, all of whose values must fit.
+    pub fn read_u32(&self, name: &str) -> Result<Vec<u32>> {
+        let (view, bytes) = self.find(name)?;
+        let values = match view.dtype() {
+            Some(Dtype::U32) => Ok(view.elements(bytes).into_owned()),
+            Some(Dtype::I32) => view.elements::<i32>(bytes).iter().map(|&value| u32::try_from(value)).collect(),
+            Some(Dtype::I64) => view.elements::<i64>(bytes).iter().map(|&value| u32::try_from(value)).collect(),
+            _ => bail!("{name} in {} holds {}, not u32, i32 or i64", self.origin, view.type_name()),
+        };
+        values.with_context(|| format!("{name} in {} holds a value that is negative or too large", self.origin))
+    }
+
+    fn find(&self, name: &str) -> Result<(&View, &[u8])> {
+        let view = self.index.tensors.get(name).with_context(|| format!("{} has no tensor {name}", self.origin))?;
+        Ok((view, (*self.bytes).as_ref()))
+    }
+}
+
+impl Index {
+    fn of(bytes: &[u8]) -> Result<Self> {
+        let tensors = match bytes {
+            // The header's length can start with any bytes, so its opening brace is looked for first.
+            [_, _, _, _, 0, 0, 0, 0, b'{', ..] => return Self::of_safetensors(bytes),
+            [b'P', b'K', ..] => torch::read_zip(bytes)?,
+            [pickle::PROTOCOL, ..] => torch::read_legacy(bytes)?,
+            _ => bail!("its {} bytes start like neither safetensors nor a PyTorch file", bytes.len()),
+        };
+        Ok(Self { tensors, metadata: None })
+    }
+
+    fn of_safetensors(bytes: &[u8]) -> Result<Self> {
+        let (header, index) = SafeTensors::read_metadata(bytes)?;
+        let data = HEADER_LENGTH + header;
+        let views = index.tensors().into_iter().map(|(name, info)| {
+            (name, View::contiguous(Some(info.dtype), data + info.data_offsets.0, info.shape.clone()))
+        });
+        Ok(Self { tensors: views.collect(), metadata: index.metadata().clone() })
+    }
+}
