@@ -1,1 +1,334 @@
-//! The corpus module.
+//! Plain text, Markdown and JSONL files as one stream of documents, read in bounded blocks.
+
+use std::borrow::Cow;
+use std::io::{self, BufRead, Read};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{fs, mem, str};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use super::source;
+use crate::greek::letters;
+use crate::settings::Encoding;
+
+const BLOCK_BYTES: usize = 1 << 18;
+/// How far a block may grow in search of a clean place to end.
+const LONGEST_PART: usize = 4 * BLOCK_BYTES;
+const LONGEST_JSON_LINE: u64 = 256 << 20;
+const KINDS: &str = "a corpus is made of .txt, .md and .jsonl files";
+
+/// The files to learn from. A file is a document, and so is a line of JSONL.
+#[derive(Clone, Debug)]
+pub struct Corpus {
+    files: Vec<CorpusFile>,
+    skipped: Vec<PathBuf>,
+    encoding: Encoding,
+}
+
+/// A file as it was when the corpus was opened.
+#[derive(Clone, Debug)]
+pub struct CorpusFile {
+    pub path: PathBuf,
+    pub bytes: u64,
+    pub modified: SystemTime,
+    format: Format,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Format {
+    Text,
+    Markdown,
+    JsonLines,
+}
+
+impl Format {
+    fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "txt" => Some(Self::Text),
+            "md" | "markdown" => Some(Self::Markdown),
+            "jsonl" | "ndjson" => Some(Self::JsonLines),
+            _ => None,
+        }
+    }
+}
+
+/// A stretch of the corpus: many short documents, or a part of a long one.
+#[derive(Debug, Default)]
+pub struct Block {
+    text: String,
+    document_ends: Vec<usize>,
+    /// How much of `Corpus::bytes` has been read by the end of this block.
+    pub bytes_read: u64,
+}
+
+/// Text of one document that can be tokenized by itself.
+pub struct Part<'a> {
+    pub text: &'a str,
+    pub ends_document: bool,
+}
+
+impl Block {
+    pub fn parts(&self) -> impl Iterator<Item = Part<'_>> {
+        let mut start = 0;
+        let ends = self.document_ends.iter().map(|&end| (end, true)).chain([(self.text.len(), false)]);
+        ends.map(move |(end, ends_document)| Part {
+            text: &self.text[mem::replace(&mut start, end)..end],
+            ends_document,
+        })
+    }
+}
+
+impl Corpus {
+    /// Finds the files at or below each path, without reading them.
+    pub fn open(paths: &[PathBuf], encoding: Encoding) -> Result<Self> {
+        ensure!(!paths.is_empty(), "no corpus was named; {KINDS}");
+        let mut corpus = Self { files: Vec::new(), skipped: Vec::new(), encoding };
+        for named in paths {
+            ensure!(named != Path::new(source::STANDARD_INPUT), "standard input cannot be a corpus; {KINDS}");
+            let before = corpus.files.len();
+            for path in source::files(named)? {
+                let metadata = fs::metadata(&path).with_context(|| format!("cannot read {}", path.display()))?;
+                match Format::of(&path).filter(|_| metadata.is_file()) {
+                    Some(format) => {
+                        corpus.files.push(CorpusFile {
+                            path,
+                            bytes: metadata.len(),
+                            modified: metadata.modified()?,
+                            format,
+                        });
+                    }
+                    None => corpus.skipped.push(path),
+                }
+            }
+            ensure!(corpus.files.len() > before, "cannot use {}: {KINDS}", named.display());
+        }
+        Ok(corpus)
+    }
+
+    pub fn files(&self) -> &[CorpusFile] {
+        &self.files
+    }
+
+    /// The files of other kinds that were found in the folders.
+    pub fn skipped(&self) -> &[PathBuf] {
+        &self.skipped
+    }
+
+    pub fn encoding(&self) -> Encoding {
+        self.encoding
+    }
+
+    /// The size of the files on disk.
+    pub fn bytes(&self) -> u64 {
+        self.files.iter().map(|file| file.bytes).sum()
+    }
+
+    /// The error for a corpus that turns out to be blank.
+    pub fn no_text(&self) -> anyhow::Error {
+        let others = if self.files.len() > 1 { " and the other files of the corpus hold" } else { " holds" };
+        anyhow::anyhow!("{}{others} no text", self.files[0].path.display())
+    }
+
+    /// Hands every block to `take`, in order.
+    pub fn read(&self, take: impl FnMut(Block) -> Result<()>) -> Result<()> {
+        let mut blocks = Blocks { take, block: Block::default(), pending: String::new(), bytes_read: 0, file_end: 0 };
+        for file in &self.files {
+            blocks.file_end += file.bytes;
+            let reader = source::open(&file.path, self.encoding)?;
+            match file.format {
+                Format::Text | Format::Markdown => blocks.read_text(file, reader)?,
+                Format::JsonLines => blocks.read_json_lines(&file.path, reader)?,
+            }
+            blocks.bytes_read = blocks.file_end;
+        }
+        blocks.hand_over()
+    }
+}
+
+/// Gathers documents into blocks.
+struct Blocks<F> {
+    take: F,
+    block: Block,
+    /// Text of the current document that is not yet in a block.
+    pending: String,
+    bytes_read: u64,
+    file_end: u64,
+}
+
+impl<F: FnMut(Block) -> Result<()>> Blocks<F> {
+    fn read_text(&mut self, file: &CorpusFile, mut reader: impl BufRead) -> Result<()> {
+        let unreadable = |error| source::unreadable(&file.path, error);
+        let mut bytes = Vec::with_capacity(BLOCK_BYTES.min(file.bytes as usize) + 4);
+        let mut may_have_front_matter = file.format == Format::Markdown;
+        loop {
+            let count = reader.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut bytes).map_err(unreadable)?;
+            self.bytes_read += count as u64;
+            let at_end = count < BLOCK_BYTES;
+            // The last character may be incomplete, or the first half of a CRLF, so it waits for the next read.
+            let last_character = bytes.iter().rposition(|byte| byte & 0xC0 != 0x80).filter(|_| !at_end);
+            let mut whole = last_character.unwrap_or(bytes.len());
+            whole -= usize::from(!at_end && bytes[..whole].ends_with(b"\r"));
+            let text = str::from_utf8(&bytes[..whole])
+                .map_err(|error| unreadable(io::Error::new(io::ErrorKind::InvalidData, error)))?;
+            let text = if memchr::memchr(b'\r', &bytes).is_some() {
+                text.replace("\r\n", "\n").into()
+            } else {
+                Cow::from(text)
+            };
+            self.extend_document(if mem::take(&mut may_have_front_matter) {
+                without_front_matter(&text)
+            } else {
+                &text
+            })?;
+            if at_end {
+                return self.end_document();
+            }
+            bytes.drain(..whole);
+        }
+    }
+
+    fn read_json_lines(&mut self, path: &Path, mut reader: impl BufRead) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Record<'a> {
+            #[serde(borrow)]
+            text: Cow<'a, str>,
+        }
+        let mut line = String::new();
+        for number in 1u64.. {
+            line.clear();
+            let count = reader.by_ref().take(LONGEST_JSON_LINE).read_line(&mut line);
+            let count = count.map_err(|error| source::unreadable(path, error))? as u64;
+            self.bytes_read += count;
+            match count {
+                0 => break,
+                LONGEST_JSON_LINE => {
+                    bail!("{}, line {number} is over 256 MB; save so long a document as a .txt file", path.display())
+                }
+                _ if line.trim().is_empty() => continue,
+                _ => {}
+            }
+            let record: Record = serde_json::from_str(&line).with_context(|| {
+                format!("{}, line {number} is not a JSON object with a `text` string", path.display())
+            })?;
+            self.extend_document(&record.text)?;
+            self.end_document()?;
+        }
+        Ok(())
+    }
+
+    fn extend_document(&mut self, mut text: &str) -> Result<()> {
+        while !text.is_empty() {
+            let (now, later) = text.split_at(text.floor_char_boundary(BLOCK_BYTES));
+            if self.pending.len() >= BLOCK_BYTES / 2
+                && let Some(end) = end_of_part(&self.pending)
+            {
+                self.block.text.push_str(self.pending.drain(..end).as_str());
+                self.hand_over()?;
+            }
+            self.pending.push_str(now);
+            text = later;
+        }
+        Ok(())
+    }
+
+    fn end_document(&mut self) -> Result<()> {
+        self.block.text.push_str(&self.pending);
+        self.pending.clear();
+        self.block.document_ends.push(self.block.text.len());
+        let size = self.block.text.len() + size_of_val(self.block.document_ends.as_slice());
+        if size >= BLOCK_BYTES { self.hand_over() } else { Ok(()) }
+    }
+
+    fn hand_over(&mut self) -> Result<()> {
+        // Decoded text can be longer than its file.
+        self.block.bytes_read = self.bytes_read.min(self.file_end);
+        (self.take)(mem::take(&mut self.block))
+    }
+}
+
+/// Where to cut a long document so that its parts give the tokens of the whole: before a space between two letters or
+/// digits. Latin look-alikes are avoided, because their reading depends on their neighbours.
+fn end_of_part(text: &str) -> Option<usize> {
+    let is_settled =
+        |c: char| letters::is_greek(c) || c.is_ascii_alphanumeric() && letters::greek_look_alike(c).is_none();
+    let mut spaces = memchr::memrchr_iter(b' ', text.as_bytes());
+    spaces.find(|&at| text[..at].ends_with(is_settled) && text[at + 1..].starts_with(is_settled)).or_else(|| {
+        let last_blank = || text.rfind(char::is_whitespace).filter(|&at| at > 0).unwrap_or(text.len());
+        (text.len() >= LONGEST_PART).then(last_blank)
+    })
+}
+
+/// Drops a leading YAML block. A rule (`---`) that no `key:` follows, or that is never closed, is text.
+fn without_front_matter(text: &str) -> &str {
+    let mut lines = text.split_inclusive('\n');
+    let Some(opening) = lines.next().filter(|line| line.trim_end() == "---") else { return text };
+    let is_closing = |line: &str| matches!(line.trim_end(), "---" | "...");
+    let first = lines.clone().find(|line| !line.trim().is_empty() && !line.starts_with('#'));
+    if !first.is_some_and(|line| line.contains(':') || is_closing(line)) {
+        return text;
+    }
+    let mut end = opening.len();
+    for line in lines {
+        end += line.len();
+        if is_closing(line) {
+            return &text[end..];
+        }
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn documents(files: &[(&str, &[u8])], encoding: Encoding) -> Result<Vec<String>> {
+        let folder = tempfile::tempdir()?;
+        for (name, content) in files {
+            fs::write(folder.path().join(name), content)?;
+        }
+        let corpus = Corpus::open(&[folder.path().into()], encoding)?;
+        let (mut found, mut current, mut bytes_read) = (Vec::new(), String::new(), 0);
+        corpus.read(|block| {
+            assert!(block.text.len() <= 2 * LONGEST_PART && block.bytes_read >= bytes_read);
+            bytes_read = block.bytes_read;
+            for part in block.parts() {
+                current.push_str(part.text);
+                found.extend(part.ends_document.then(|| mem::take(&mut current)));
+            }
+            Ok(())
+        })?;
+        assert_eq!(bytes_read, corpus.bytes());
+        Ok(found)
+    }
+
+    #[test]
+    fn formats_mix_however_they_were_saved() {
+        let files: [(&str, &[u8]); 5] = [
+            ("a.MD", "\u{feff}---\r\ntitle: x\r\n---\r\nνόμος\r\nένα".as_bytes()),
+            ("b.jsonl", "{\"id\": 1, \"text\": \"\\u03b1\\nβ\"}\r\n\n{\"text\": \"γ\"}".as_bytes()),
+            ("c.md", "---\nκείμενο\n---\n".as_bytes()),
+            ("d.pdf", b"\xff"),
+            ("e.txt", b"\xff\xfe\xb1\x03"),
+        ];
+        assert_eq!(documents(&files, Encoding::Utf8).unwrap(), ["νόμος\nένα", "α\nβ", "γ", "---\nκείμενο\n---\n", "α"]);
+        assert_eq!(documents(&[("a.txt", b"\xed\xfc")], Encoding::Windows1253).unwrap(), ["νό"]);
+    }
+
+    #[test]
+    fn long_documents_arrive_whole_in_bounded_blocks() {
+        for unit in ["ένας νόμος\r\n", "€", "α\r\n"] {
+            let text = unit.repeat(3 * LONGEST_PART / unit.len());
+            assert!(documents(&[("a.txt", text.as_bytes())], Encoding::Utf8).unwrap() == [text.replace('\r', "")]);
+        }
+    }
+
+    #[test]
+    fn bad_files_are_named_with_the_cause() {
+        let message = |name, content| format!("{:#}", documents(&[(name, content)], Encoding::Utf8).unwrap_err());
+        assert!(message("a.txt", b"\xed\xfc\xec").contains("a.txt is not UTF-8"));
+        assert!(message("a.jsonl", b"{\"text\": \"a\"}\n{\"body\": \"b\"}").contains("a.jsonl, line 2 is not"));
+        assert!(message("a.pdf", b"a").contains(KINDS));
+    }
+}

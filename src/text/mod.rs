@@ -1,1 +1,31 @@
-//! The text module.
+//! Tokenizers and the token cache. The `tokenizers` library defines every id; the fast paths here only reach the same
+//! ids sooner.
+
+mod align;
+mod cache;
+mod chunks;
+mod encoder;
+mod load;
+mod memo;
+mod merges;
+mod pieces;
+mod pipeline;
+mod prompt;
+mod recipe;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod tokenizer;
+mod train;
+mod training_text;
+
+pub use align::Alignment;
+pub use cache::TokenCache;
+pub use chunks::Chunks;
+pub use pieces::Piece;
+pub use prompt::{Mask, Prompt};
+pub use tokenizer::{SpecialIds, Token, Tokenizer};
+pub use train::train_tokenizer;
+
+/// Is told how much is done, and the total. An error cancels the work and is returned from it.
+pub type Progress<'a> = &'a (dyn Fn(u64, u64) -> anyhow::Result<()> + Sync);

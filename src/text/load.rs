@@ -1,0 +1,229 @@
+//! Tokenizers from the files of a Hugging Face folder, and back.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Map, Value, json};
+use tokenizers::models::{bpe::BPE, unigram::Unigram, wordpiece::WordPiece};
+use tokenizers::normalizers::BertNormalizer;
+use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
+use tokenizers::processors::bert::BertProcessing;
+use tokenizers::processors::roberta::RobertaProcessing;
+use tokenizers::{
+    AddedToken, DecoderWrapper, Model, ModelWrapper, NormalizerWrapper, PostProcessorWrapper, PreTokenizerWrapper,
+    TokenizerImpl, decoders,
+};
+
+use super::pieces::byte_level;
+use super::training_text::{self, Census};
+use super::{SpecialIds, Tokenizer};
+use crate::data::source;
+use crate::settings::Encoding;
+
+type Library = tokenizers::Tokenizer;
+
+impl Tokenizer {
+    /// Loads tokenizer.json, or else vocab.json with merges.txt, or else vocab.txt.
+    pub fn load(folder: &Path) -> Result<Self> {
+        let config = Config::read(folder)?;
+        let [whole, vocab, merges, word_list] =
+            ["tokenizer.json", "vocab.json", "merges.txt", "vocab.txt"].map(|name| folder.join(name));
+        let (path, library) = if whole.exists() {
+            (&whole, parse(source::read(&whole, Encoding::Utf8)?.as_bytes()))
+        } else if vocab.exists() && merges.exists() {
+            (&vocab, roberta(&vocab, &merges))
+        } else if word_list.exists() {
+            (&word_list, bert(&source::read(&word_list, Encoding::Utf8)?, &config))
+        } else {
+            bail!(
+                "{} has no tokenizer: it needs tokenizer.json, vocab.txt, or vocab.json and merges.txt",
+                folder.display()
+            );
+        };
+        let tokenizer =
+            library.map_err(anyhow::Error::from_boxed).and_then(|library| Self::configure(library, &config));
+        tokenizer.with_context(|| format!("cannot use {} as a tokenizer", path.display()))
+    }
+
+    /// Reads the content of a tokenizer.json.
+    pub fn from_json(tokenizer_json: &[u8]) -> Result<Self> {
+        let library = parse(tokenizer_json).map_err(anyhow::Error::from_boxed).context("cannot read the tokenizer")?;
+        Self::configure(library, &Config::default())
+    }
+
+    /// Writes tokenizer.json and tokenizer_config.json, from which Transformers gets the same ids.
+    pub fn save(&self, folder: &Path, max_length: usize) -> Result<()> {
+        let name = |id| self.library().id_to_token(id);
+        let special = self.special();
+        let config = json!({
+            // Under a model's own class, Transformers drops the normalizer.
+            "tokenizer_class": "PreTrainedTokenizerFast",
+            "model_max_length": max_length,
+            "model_input_names": ["input_ids", "attention_mask"],
+            "clean_up_tokenization_spaces": false,
+            "bos_token": name(special.start),
+            "cls_token": name(special.start),
+            "eos_token": name(special.end),
+            "sep_token": name(special.end),
+            "pad_token": name(special.pad),
+            "mask_token": name(special.mask),
+            "unk_token": name(self.unknown()),
+        });
+        for (name, content) in [("tokenizer.json", self.json()), ("tokenizer_config.json", &format!("{config:#}\n"))] {
+            let path = folder.join(name);
+            let write = || -> Result<()> {
+                fs::create_dir_all(folder)?;
+                let mut file = super::cache::draft_in(folder)?;
+                file.write_all(content.as_bytes())?;
+                Ok(file.persist(&path).map(drop)?)
+            };
+            write().with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(())
+    }
+
+    /// Takes a tokenizer that was put together in memory.
+    pub(super) fn from_library(library: Library) -> Result<Self> {
+        Self::configure(library, &Config::default())
+    }
+
+    fn configure(mut library: Library, config: &Config) -> Result<Self> {
+        let start = config.special(&library, &["cls_token", "bos_token"], ["<s>", "[CLS]"])?;
+        let end = config.special(&library, &["sep_token", "eos_token"], ["</s>", "[SEP]"])?;
+        let pad = config.special(&library, &["pad_token"], ["<pad>", "[PAD]"])?;
+        let mask = config.special(&library, &["mask_token"], ["<mask>", "[MASK]"])?;
+        let unknown = config.special(&library, &["unk_token"], ["<unk>", "[UNK]"])?;
+        let special = SpecialIds { start: start.1, end: end.1, pad: pad.1, mask: mask.1 };
+
+        let added = library.get_added_tokens_decoder();
+        let tokens = [&start, &end, &pad, &mask, &unknown].map(|(name, id)| {
+            let token = added.get(id).cloned().unwrap_or_else(|| AddedToken::from(name, true)).special(true);
+            if *id == special.mask { token.lstrip(true) } else { token }
+        });
+        library.add_special_tokens(tokens).map_err(anyhow::Error::from_boxed)?;
+        library.set_encode_special_tokens(true);
+        library.with_padding(None).with_truncation(None).map_err(anyhow::Error::from_boxed)?;
+        if matches!(library.get_post_processor(), None | Some(PostProcessorWrapper::ByteLevel(_))) {
+            let framing: PostProcessorWrapper = match library.get_model() {
+                ModelWrapper::WordPiece(_) => BertProcessing::new(end, start).into(),
+                _ => RobertaProcessing::new(end, start).trim_offsets(false).into(),
+            };
+            library.with_post_processor(Some(framing));
+        }
+        if let ModelWrapper::BPE(model) = library.get_model()
+            && model.dropout.is_some()
+        {
+            let mut steady = model.clone();
+            steady.dropout = None;
+            library.with_model(steady);
+        }
+        config.override_steps(&mut library)?;
+        training_text::restore_steps(&mut library)?;
+        Ok(Self::new(library, special, unknown.1))
+    }
+}
+
+/// Left to find the kind of model itself, the library builds the vocabulary several times over. Skimming is cheaper.
+fn parse(json: &[u8]) -> tokenizers::Result<Library> {
+    #[derive(Deserialize)]
+    struct File {
+        model: Hints,
+    }
+    #[derive(Deserialize)]
+    struct Hints {
+        merges: Option<IgnoredAny>,
+        unk_id: Option<IgnoredAny>,
+        max_input_chars_per_word: Option<IgnoredAny>,
+    }
+    fn with_model<M: DeserializeOwned + Model + Into<ModelWrapper>>(json: &[u8]) -> tokenizers::Result<Library> {
+        type With<M> = TokenizerImpl<M, NormalizerWrapper, PreTokenizerWrapper, PostProcessorWrapper, DecoderWrapper>;
+        Ok(serde_json::from_slice::<With<M>>(json)?.into())
+    }
+    match serde_json::from_slice::<File>(json)?.model {
+        Hints { merges: Some(_), .. } => with_model::<BPE>(json),
+        Hints { unk_id: Some(_), .. } => with_model::<Unigram>(json),
+        Hints { max_input_chars_per_word: Some(_), .. } => with_model::<WordPiece>(json),
+        _ => Library::from_bytes(json),
+    }
+}
+
+fn roberta(vocab: &Path, merges: &Path) -> tokenizers::Result<Library> {
+    let mut library = Library::new(BPE::from_file(&vocab.to_string_lossy(), &merges.to_string_lossy()).build()?);
+    library.with_pre_tokenizer(Some(byte_level(false))).with_decoder(Some(byte_level(false)));
+    Ok(library)
+}
+
+fn bert(word_list: &str, config: &Config) -> tokenizers::Result<Library> {
+    let unknown = config.name("unk_token").unwrap_or("[UNK]").into();
+    let model = WordPiece::builder().vocab(WordPiece::read_bytes(word_list.as_bytes())?).unk_token(unknown).build()?;
+    let mut library = Library::new(model);
+    let census = Census::of(&library);
+    let keeps_accents = config.flag("do_lower_case").is_none() && census.has_greek_accents();
+    let normalizer = BertNormalizer::new(true, true, keeps_accents.then_some(false), census.is_uncased());
+    library.with_normalizer(Some(normalizer))?;
+    library.with_pre_tokenizer(Some(BertPreTokenizer)).with_decoder(Some(decoders::wordpiece::WordPiece::default()));
+    Ok(library)
+}
+
+/// The keys of special_tokens_map.json and tokenizer_config.json.
+#[derive(Default)]
+struct Config(Map<String, Value>);
+
+impl Config {
+    fn read(folder: &Path) -> Result<Self> {
+        let mut keys = Map::new();
+        for path in ["tokenizer_config.json", "special_tokens_map.json"].map(|name| folder.join(name)) {
+            if path.exists() {
+                let file: Map<_, _> = serde_json::from_str(&source::read(&path, Encoding::Utf8)?)
+                    .with_context(|| format!("{} is not a JSON object", path.display()))?;
+                keys.extend(file);
+            }
+        }
+        Ok(Self(keys))
+    }
+
+    fn flag(&self, key: &str) -> Option<bool> {
+        self.0.get(key)?.as_bool()
+    }
+
+    fn name(&self, key: &str) -> Option<&str> {
+        let token = self.0.get(key)?;
+        token.get("content").unwrap_or(token).as_str()
+    }
+
+    /// The name and id of the token that is configured under one of `keys`, or else has one of the usual names.
+    fn special(&self, library: &Library, keys: &[&str], usual: [&str; 2]) -> Result<(String, u32)> {
+        let mut names: Vec<&str> = usual.into();
+        // A BERT may have RoBERTa's names among its ordinary entries.
+        if matches!(library.get_model(), ModelWrapper::WordPiece(_)) {
+            names.reverse();
+        }
+        let mut names = keys.iter().filter_map(|key| self.name(key)).chain(names);
+        names.find_map(|name| Some((name.into(), library.token_to_id(name)?))).with_context(|| {
+            format!(
+                "the vocabulary has neither {} nor {}; name its `{}` in tokenizer_config.json",
+                usual[0], usual[1], keys[0]
+            )
+        })
+    }
+
+    /// As in Transformers, the configuration has the last word over a stock BERT or RoBERTa step.
+    fn override_steps(&self, library: &mut Library) -> Result<()> {
+        if let Some(&NormalizerWrapper::BertNormalizer(mut step)) = library.get_normalizer() {
+            step.lowercase = self.flag("do_lower_case").unwrap_or(step.lowercase);
+            step.strip_accents = self.flag("strip_accents").or(step.strip_accents);
+            step.handle_chinese_chars = self.flag("tokenize_chinese_chars").unwrap_or(step.handle_chinese_chars);
+            library.with_normalizer(Some(step)).map_err(anyhow::Error::from_boxed)?;
+        }
+        if let Some(&PreTokenizerWrapper::ByteLevel(step)) = library.get_pre_tokenizer()
+            && let Some(add_prefix_space) = self.flag("add_prefix_space")
+        {
+            library.with_pre_tokenizer(Some(step.add_prefix_space(add_prefix_space)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,82 @@
+//! Published models were often trained on text prepared outside their tokenizer. The vocabulary shows how.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use tokenizers::{Model, NormalizedString, Normalizer, NormalizerWrapper};
+use unicode_normalization::char::is_combining_mark;
+
+use super::{pipeline, recipe};
+use crate::greek::letters;
+use crate::settings::Recipe;
+
+/// Enough entries to judge a vocabulary by.
+const SAMPLE: usize = 4096;
+
+/// Counts of entries, from an even sample of a vocabulary.
+#[derive(Default)]
+pub struct Census {
+    entries: usize,
+    with_capitals: usize,
+    greek: usize,
+    accented_greek: usize,
+}
+
+impl Census {
+    pub fn of(library: &tokenizers::Tokenizer) -> Self {
+        let (notation, size) = (pipeline::notation(library), library.get_model().get_vocab_size());
+        let mut census = Self::default();
+        for entry in (0..size as u32).step_by(size / SAMPLE + 1).filter_map(|id| library.id_to_token(id)) {
+            let text = notation.read(&entry).text;
+            let is_greek = text.contains(letters::is_greek);
+            census.entries += 1;
+            census.with_capitals += usize::from(!text.starts_with('[') && text.contains(char::is_uppercase));
+            census.greek += usize::from(is_greek);
+            census.accented_greek +=
+                usize::from(is_greek && text.contains(|c| letters::is_accented(c) || is_combining_mark(c)));
+        }
+        census
+    }
+
+    pub fn is_uncased(&self) -> bool {
+        self.with_capitals * 100 <= self.entries
+    }
+
+    /// About two in five Greek entries of an ordinary vocabulary have an accent.
+    pub fn has_greek_accents(&self) -> bool {
+        self.accented_greek * 50 > self.greek
+    }
+
+    fn is_greek_without_accents(&self) -> bool {
+        self.greek * 10 >= self.entries && !self.has_greek_accents()
+    }
+}
+
+/// Lowercases a final sigma as Python does, by Unicode's rule. The library's lowercasing always gives `σ`.
+pub fn final_sigma() -> Value {
+    recipe::replace(r"\p{Cased}\p{Case_Ignorable}*\KΣ(?!\p{Case_Ignorable}*\p{Cased})", 'ς')
+}
+
+pub fn normalize(library: &tokenizers::Tokenizer, text: &str) -> Result<String> {
+    let mut text = NormalizedString::from(text);
+    if let Some(normalizer) = library.get_normalizer() {
+        normalizer.normalize(&mut text).map_err(anyhow::Error::from_boxed)?;
+    }
+    Ok(text.get().into())
+}
+
+/// Puts in front of the normalizer the steps that it lacks, so that text reaches the model as it did in training.
+pub fn restore_steps(library: &mut tokenizers::Tokenizer) -> Result<()> {
+    let mut steps = Vec::new();
+    if !normalize(library, "ά")?.ends_with('α') && Census::of(library).is_greek_without_accents() {
+        steps.extend(recipe::character_steps(Recipe::Thesis));
+    }
+    if normalize(library, "ΑΣ")?.ends_with('σ') {
+        steps.push(final_sigma());
+    }
+    if !steps.is_empty() {
+        steps.extend(pipeline::steps(json!(library.get_normalizer())));
+        let normalizer: NormalizerWrapper = serde_json::from_value(recipe::sequence(steps))?;
+        library.with_normalizer(Some(normalizer)).map_err(anyhow::Error::from_boxed)?;
+    }
+    Ok(())
+}
