@@ -55,10 +55,12 @@ pub fn is_abbreviation(word: &str) -> bool {
     is_cut_short || KNOWN.split(' ').any(|known| known == small)
 }
 
-/// Whole Greek words of any length carry an accent, so one without may be cut short.
+/// Whole Greek words of two syllables carry an accent, so a short one without may be cut off. In Latin letters only
+/// the length tells.
 pub fn may_be_abbreviation(word: &str) -> bool {
     let Spelling { letters, accented } = Spelling::of(word);
-    !accented && letters.chars().count() <= 6 && letters.chars().all(char::is_alphabetic)
+    let longest = if letters.is_ascii() { 3 } else { 6 };
+    !accented && letters.chars().count() <= longest && letters.chars().all(char::is_alphabetic)
 }
 
 /// Whether the word can number an item: `12`, `3.1`, `4α`, `β`, `στ΄`, `ιγ`, `αα` or `iv`.

@@ -2,6 +2,8 @@
 
 use unicode_normalization::char::is_combining_mark;
 
+use crate::greek::letters::APOSTROPHES;
+
 /// The white space before a piece.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Gap {
@@ -83,12 +85,9 @@ pub fn is_invisible(character: char) -> bool {
     matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
 }
 
-/// What is typed for the numeral sign in `Α΄` and the apostrophe in `υπ’`.
+/// What is typed for the numeral sign in `Α΄` and the apostrophe in `υπ’`. A backtick is left to Markdown.
 pub fn is_prime(character: char) -> bool {
-    matches!(
-        character,
-        '\'' | '’' | '΄' | '´' | '′' | '\u{2b9}' | '\u{374}' | '\u{2bc}' | '\u{1fbd}' | '\u{1fbf}' | '\u{1ffd}'
-    )
+    character == '\'' || (!character.is_ascii() && APOSTROPHES.contains(character))
 }
 
 fn clings(character: char) -> bool {
