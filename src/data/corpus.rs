@@ -13,9 +13,9 @@ use super::source;
 use crate::greek::letters;
 use crate::settings::Encoding;
 
-const BLOCK_BYTES: usize = 1 << 18;
+const BLOCK_BYTES: usize = 1 << 17;
 /// How far a block may grow in search of a clean place to end.
-const LONGEST_PART: usize = 4 * BLOCK_BYTES;
+const LONGEST_PART: usize = 1 << 20;
 const LONGEST_JSON_LINE: u64 = 256 << 20;
 const KINDS: &str = "a corpus is made of .txt, .md and .jsonl files";
 
@@ -248,16 +248,18 @@ impl<F: FnMut(Block) -> Result<()>> Blocks<F> {
     }
 }
 
-/// Where to cut a long document so that its parts give the tokens of the whole: before a space between two letters or
-/// digits. Latin look-alikes are avoided, because their reading depends on their neighbours.
-fn end_of_part(text: &str) -> Option<usize> {
+/// The places where text can be cut so that its parts give the tokens of the whole: before a space between two letters
+/// or digits. Latin look-alikes are avoided, because their reading depends on their neighbours.
+pub fn clean_cuts(text: &str) -> impl DoubleEndedIterator<Item = usize> {
     let is_settled =
         |c: char| letters::is_greek(c) || c.is_ascii_alphanumeric() && letters::greek_look_alike(c).is_none();
-    let mut spaces = memchr::memrchr_iter(b' ', text.as_bytes());
-    spaces.find(|&at| text[..at].ends_with(is_settled) && text[at + 1..].starts_with(is_settled)).or_else(|| {
-        let last_blank = || text.rfind(char::is_whitespace).filter(|&at| at > 0).unwrap_or(text.len());
-        (text.len() >= LONGEST_PART).then(last_blank)
-    })
+    memchr::memchr_iter(b' ', text.as_bytes())
+        .filter(move |&at| text[..at].ends_with(is_settled) && text[at + 1..].starts_with(is_settled))
+}
+
+fn end_of_part(text: &str) -> Option<usize> {
+    let last_blank = || text.rfind(char::is_whitespace).filter(|&at| at > 0).unwrap_or(text.len());
+    clean_cuts(text).next_back().or_else(|| (text.len() >= LONGEST_PART).then(last_blank))
 }
 
 /// Drops a leading YAML block. A rule (`---`) that no `key:` follows, or that is never closed, is text.

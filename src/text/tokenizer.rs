@@ -3,14 +3,18 @@
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::Serialize;
-use tokenizers::{Encoding, Model, ModelWrapper, OffsetType, PreTokenizer};
+use tokenizers::{Encoding, Model, ModelWrapper, OffsetType, Offsets, PreTokenizer};
 use unicode_normalization::char::is_combining_mark;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::pieces::{Notation, Piece};
 use super::pipeline::{self, Shortcut};
 use super::training_text;
+use crate::data::corpus;
+
+const PART_BYTES: usize = 1 << 14;
 
 /// Turns text into the ids of one vocabulary. Text that spells a special token is ordinary text. Clones share all data.
 #[derive(Clone)]
@@ -113,18 +117,17 @@ impl Tokenizer {
 
     /// The tokens of a text, without the start and end tokens.
     pub fn tokenize(&self, text: &str) -> Result<Vec<Token>> {
-        let encoding = self.encode_in_library(text, OffsetType::Byte)?;
+        let placed = self.ids_with_bytes(text)?;
         let (bytes, characters): (Vec<usize>, Vec<char>) = text.char_indices().unzip();
         let is_blank = |at: usize| characters[at].is_whitespace();
         let word_starts: Vec<usize> =
             (0..characters.len()).filter(|&at| !is_blank(at) && (at == 0 || is_blank(at - 1))).collect();
         let code_points = |byte: usize| bytes.partition_point(|&at| at < byte);
-        let offsets = encoding.get_offsets();
-        let tokens = encoding.get_ids().iter().zip(offsets).enumerate().map(|(index, (&id, &(start, end)))| {
+        let tokens = placed.iter().enumerate().map(|(index, &(id, (start, end)))| {
             let (start, mut end) = (code_points(start), code_points(end));
             let visible = (start..end).find(|&at| !is_blank(at));
             // A stripped accent belongs to the letter before it.
-            let next = offsets.get(index + 1).map_or(characters.len(), |&(next, _)| code_points(next));
+            let next = placed.get(index + 1).map_or(characters.len(), |&(_, (next, _))| code_points(next));
             while end < next && is_combining_mark(characters[end]) {
                 end += 1;
             }
@@ -132,6 +135,25 @@ impl Tokenizer {
             Token { id, text: self.piece(id).text, start: visible.unwrap_or(start), end, word }
         });
         Ok(tokens.collect())
+    }
+
+    /// The library needs over a hundred times a text's size to keep offsets, so a long one goes through in parts.
+    fn ids_with_bytes(&self, text: &str) -> Result<Vec<(u32, Offsets)>> {
+        let mut bounds = vec![0];
+        for cut in corpus::clean_cuts(text).filter(|_| self.shortcut() != Shortcut::None) {
+            bounds.extend((cut - bounds[bounds.len() - 1] >= PART_BYTES).then_some(cut));
+        }
+        bounds.push(text.len());
+        let encode = |part: &[usize]| {
+            let encoding = self.encode_in_library(&text[part[0]..part[1]], OffsetType::Byte)?;
+            let places = encoding.get_offsets().iter().map(|(start, end)| (part[0] + start, part[0] + end));
+            Ok(encoding.get_ids().iter().copied().zip(places).collect())
+        };
+        // What is typed into the workbench must not wait for threads that are busy training.
+        if bounds.len() == 2 {
+            return encode(&bounds);
+        }
+        Ok(bounds.par_windows(2).map(encode).collect::<Result<Vec<Vec<_>>>>()?.concat())
     }
 
     /// The library's own steps, short of the post-processor.

@@ -5,12 +5,15 @@ use serde_json::{Value, json};
 use tokenizers::{Model, NormalizedString, Normalizer, NormalizerWrapper};
 use unicode_normalization::char::is_combining_mark;
 
+use super::pieces::in_byte_symbols;
 use super::{pipeline, recipe};
 use crate::greek::letters;
 use crate::settings::Recipe;
 
 /// Enough entries to judge a vocabulary by.
 const SAMPLE: usize = 4096;
+/// The bytes and the first few hundred merges.
+const EARLY_ENTRIES: usize = 512;
 
 /// Counts of entries, from an even sample of a vocabulary.
 #[derive(Default)]
@@ -19,12 +22,16 @@ pub struct Census {
     with_capitals: usize,
     greek: usize,
     accented_greek: usize,
+    /// Byte-level BPE keeps a combining accent apart from its letter, so only an early entry for it shows its use.
+    has_common_accent: bool,
 }
 
 impl Census {
     pub fn of(library: &tokenizers::Tokenizer) -> Self {
         let (notation, size) = (pipeline::notation(library), library.get_model().get_vocab_size());
-        let mut census = Self::default();
+        let accent = library.token_to_id(&in_byte_symbols("\u{301}"));
+        let mut census =
+            Self { has_common_accent: accent.is_some_and(|id| (id as usize) < EARLY_ENTRIES), ..Self::default() };
         for entry in (0..size as u32).step_by(size / SAMPLE + 1).filter_map(|id| library.id_to_token(id)) {
             let text = notation.read(&entry).text;
             let is_greek = text.contains(letters::is_greek);
@@ -43,7 +50,7 @@ impl Census {
 
     /// About two in five Greek entries of an ordinary vocabulary have an accent.
     pub fn has_greek_accents(&self) -> bool {
-        self.accented_greek * 50 > self.greek
+        self.has_common_accent || self.accented_greek * 50 > self.greek
     }
 
     fn is_greek_without_accents(&self) -> bool {

@@ -64,6 +64,17 @@ fn offsets_point_into_the_text_as_given() {
 }
 
 #[test]
+fn a_long_text_is_tokenized_as_a_whole() {
+    let text = "ένας νόμος TOY δήμου,\n".repeat(1000);
+    for tokenizer in [&*GREEK, &*THESIS, &published::unigram()] {
+        let tokens = tokenizer.tokenize(&text).unwrap();
+        let whole = tokenizer.library().encode_char_offsets(text.as_str(), false).unwrap();
+        assert!(tokens.iter().map(|token| token.id).eq(whole.get_ids().iter().copied()));
+        assert!(tokens.iter().map(|token| token.end).eq(whole.get_offsets().iter().map(|&(_, end)| end)));
+    }
+}
+
+#[test]
 fn the_thesis_recipe_gives_its_figure() {
     let tokens = THESIS.tokenize("Let's test pre-tokenization!").unwrap();
     let found: Vec<_> = tokens.iter().map(|token| token.text.as_str()).collect();

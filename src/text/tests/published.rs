@@ -85,6 +85,12 @@ fn accents_are_stripped_only_for_a_greek_vocabulary_without_them() {
     assert_eq!(ids(&unaccented_roberta(), "Ο νό\u{b5}ος ισχύει"), ids(&THESIS, "Ο νομος ισχυει"));
     assert_eq!(roberta().normalize("νόμος").unwrap(), "νόμος");
     assert_eq!(unigram().normalize("νόμος").unwrap(), "νόμος");
+
+    let mut file: Value = serde_json::from_str(THESIS.json()).unwrap();
+    file["normalizer"] = json!({"type": "NFD"});
+    file["model"]["vocab"][in_byte_symbols("\u{301}")] = json!(THESIS.vocab_size());
+    let decomposing = Tokenizer::from_json(file.to_string().as_bytes()).unwrap();
+    assert_eq!(decomposing.normalize("ά").unwrap(), "α\u{301}");
 }
 
 #[test]
