@@ -1,1 +1,192 @@
-//! The ops module.
+//! The fused operations that models are written in, each with its gradient.
+//!
+//! [`Device`] names them. [`plain`] writes them in ordinary candle tensors and takes their gradients by
+//! autograd, which makes it the oracle; [`cpu`] is the tuned version.
+
+mod adamw;
+mod batch;
+pub mod cpu;
+mod parameters;
+pub mod plain;
+pub mod random;
+
+use std::borrow::Cow;
+
+use anyhow::Result;
+
+pub use adamw::{AdamW, Outcome};
+pub use batch::Batch;
+pub use parameters::{Buffer, Dormant, Embeddings, Entry, Layout, Linear, Norm, Param, Purpose, Role};
+
+/// Dropout at one place in a model. Its mask is a function of these, so it is never stored.
+pub struct Dropout<'a, D: Device> {
+    pub rate: f32,
+    /// The place in the model.
+    pub site: u32,
+    /// A random key for each row.
+    pub keys: &'a D::Indices,
+}
+
+impl<D: Device> Clone for Dropout<'_, D> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<D: Device> Copy for Dropout<'_, D> {}
+
+/// What a linear layer's backward pass does to its input's gradient while that is at hand.
+pub enum Merge<'a, M> {
+    Nothing,
+    /// Adds the gradient that came by a residual connection.
+    Add(&'a M),
+    /// Multiplies by the slope of the activation before it.
+    Multiply(&'a M),
+}
+
+/// How one target fared.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Verdict {
+    pub loss: f32,
+    /// How many classes scored higher than the target.
+    pub rank: u32,
+}
+
+/// A model's weights, gradients and optimiser state, as flat buffers on some device.
+pub trait Store: Send {
+    /// The hardware and number format, for people.
+    fn description(&self) -> String;
+
+    /// Values as stored: rows that are [`Dormant`] still lack their decay.
+    fn read(&self, buffer: Buffer, param: Param) -> Result<Cow<'_, [f32]>>;
+
+    fn write(&mut self, buffer: Buffer, param: Param, values: &[f32]) -> Result<()>;
+
+    /// Clips the accumulated gradients, takes an AdamW step and clears them.
+    /// If the loss or gradient is not finite, the weights and moments stay as they were.
+    fn update(&mut self, step: &AdamW) -> Result<Outcome>;
+
+    fn dormant(&self) -> Option<&Dormant> {
+        None
+    }
+
+    /// Takes over the state of a store that let rows lie dormant, after its weights were written here.
+    fn adopt(&mut self, dormant: Dormant) -> Result<()> {
+        let mut table = self.read(Buffer::Weights, dormant.table)?.into_owned();
+        dormant.settle(&mut table);
+        self.write(Buffer::Weights, dormant.table, &table)
+    }
+}
+
+/// The operations. Each `_backward` takes the gradient of its operation's output, adds to the gradients of
+/// the parameters involved, and returns the gradient of the input.
+pub trait Device: Store + Sized {
+    /// Activations: a row for each token.
+    type Matrix;
+    type Indices;
+    /// What attention keeps for its backward pass, besides its input and output.
+    type Attended;
+    /// What layer normalisation keeps for its backward pass.
+    type Normalized;
+
+    fn upload(&mut self, values: &[u32]) -> Result<Self::Indices>;
+
+    fn download(&mut self, matrix: &Self::Matrix) -> Result<Vec<f32>>;
+
+    /// `words[id] + positions[position] + types[0]`
+    fn embed(&mut self, tables: &Embeddings, ids: &Self::Indices, positions: &Self::Indices) -> Result<Self::Matrix>;
+
+    fn embed_backward(
+        &mut self,
+        tables: &Embeddings,
+        ids: &Self::Indices,
+        positions: &Self::Indices,
+        gradient: &Self::Matrix,
+    ) -> Result<()>;
+
+    /// `input · weightᵀ + bias`
+    fn linear(&mut self, input: &Self::Matrix, layer: Linear) -> Result<Self::Matrix>;
+
+    /// `gelu(linear(input))`, and for training the slope of GELU at each element.
+    fn linear_gelu(
+        &mut self,
+        input: &Self::Matrix,
+        layer: Linear,
+        purpose: Purpose,
+    ) -> Result<(Self::Matrix, Option<Self::Matrix>)>;
+
+    fn linear_backward(
+        &mut self,
+        input: &Self::Matrix,
+        layer: Linear,
+        gradient: &Self::Matrix,
+        merge: Merge<Self::Matrix>,
+    ) -> Result<Self::Matrix>;
+
+    /// Self-attention within each sequence. A row of `qkv` is a token's query, key and value; sequence `i`
+    /// is rows `bounds[i]..bounds[i + 1]`. Head `h` drops out at `dropout.site + h`.
+    fn attention(
+        &mut self,
+        qkv: &Self::Matrix,
+        bounds: &Self::Indices,
+        heads: usize,
+        dropout: Dropout<Self>,
+    ) -> Result<(Self::Matrix, Self::Attended)>;
+
+    /// `forward` is what [`Device::attention`] returned.
+    fn attention_backward(
+        &mut self,
+        qkv: &Self::Matrix,
+        bounds: &Self::Indices,
+        heads: usize,
+        dropout: Dropout<Self>,
+        forward: (&Self::Matrix, &Self::Attended),
+        gradient: &Self::Matrix,
+    ) -> Result<Self::Matrix>;
+
+    /// `layer_norm(input)`, or with a residual `layer_norm(dropout(input) + residual)`.
+    fn norm(
+        &mut self,
+        input: Self::Matrix,
+        residual: Option<(&Self::Matrix, Dropout<Self>)>,
+        layer: Norm,
+    ) -> Result<(Self::Matrix, Self::Normalized)>;
+
+    /// Returns the gradient of the normalised sum, which is also the residual's, and where dropout
+    /// makes the input's differ from it, the input's.
+    fn norm_backward(
+        &mut self,
+        kept: Self::Normalized,
+        dropout: Option<Dropout<Self>>,
+        layer: Norm,
+        gradient: Self::Matrix,
+    ) -> Result<(Self::Matrix, Option<Self::Matrix>)>;
+
+    /// Is its own backward pass.
+    fn dropout(&mut self, input: Self::Matrix, dropout: Dropout<Self>) -> Result<Self::Matrix>;
+
+    /// Element by element.
+    fn multiply(&mut self, input: Self::Matrix, factors: &Self::Matrix) -> Result<Self::Matrix>;
+
+    /// The given rows, which rise.
+    fn select(&mut self, input: &Self::Matrix, rows: &Self::Indices) -> Result<Self::Matrix>;
+
+    fn select_backward(&mut self, gradient: &Self::Matrix, rows: &Self::Indices, height: usize)
+    -> Result<Self::Matrix>;
+
+    /// `linear(input)` in f32, row after row.
+    fn logits(&mut self, input: &Self::Matrix, layer: Linear) -> Result<Vec<f32>>;
+
+    /// Holds `linear(input)` against a target for each row.
+    fn judge(&mut self, input: &Self::Matrix, layer: Linear, targets: &Self::Indices) -> Result<Vec<Verdict>>;
+
+    /// Adds `scale` times the summed cross-entropy of `linear(input)` to the step's loss, and goes back
+    /// through the layer at once, so that the logits need not be kept.
+    fn cross_entropy(
+        &mut self,
+        input: &Self::Matrix,
+        layer: Linear,
+        targets: &Self::Indices,
+        scale: f32,
+    ) -> Result<Self::Matrix>;
+}

@@ -1,0 +1,50 @@
+//! What one optimiser step is given, and what it reports.
+
+/// AdamW as PyTorch defines it, at one step.
+#[derive(Clone, Copy, Debug)]
+pub struct AdamW {
+    /// Counts from 1.
+    pub step: u64,
+    pub learning_rate: f64,
+    pub beta1: f64,
+    pub beta2: f64,
+    pub epsilon: f64,
+    pub weight_decay: f64,
+    /// The longest gradient allowed; 0 for no limit.
+    pub clip: f64,
+}
+
+impl AdamW {
+    /// What gradients are multiplied by, when their norm is `norm`.
+    pub fn clipping(&self, norm: f64) -> f64 {
+        if self.clip > 0.0 { (self.clip / (norm + 1e-6)).min(1.0) } else { 1.0 }
+    }
+
+    /// What decaying weights are multiplied by.
+    pub fn decay(&self) -> f64 {
+        1.0 - self.learning_rate * self.weight_decay
+    }
+
+    /// The learning rate with the first moment's bias correction.
+    pub fn step_size(&self) -> f64 {
+        self.learning_rate / (1.0 - self.beta1.powf(self.step as f64))
+    }
+
+    /// The bias correction of the second moment's square root.
+    pub fn root_correction(&self) -> f64 {
+        (1.0 - self.beta2.powf(self.step as f64)).sqrt().recip()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Outcome {
+    pub loss: f64,
+    /// Before clipping.
+    pub gradient_norm: f64,
+}
+
+impl Outcome {
+    pub fn is_finite(&self) -> bool {
+        self.loss.is_finite() && self.gradient_norm.is_finite()
+    }
+}

@@ -1,0 +1,79 @@
+//! Clipping and AdamW: one pass to measure the gradient, and one to apply and clear it.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::kernel::{Kernel, vectorized};
+use super::memory::Shared;
+use super::{Cpu, math};
+use crate::ops::{AdamW, Outcome};
+
+/// Fixed, so that threads do not change the order of the norm's sum.
+const STRETCH: usize = 1 << 14;
+
+impl<K: Kernel> Cpu<K> {
+    /// Every parameter but the dormant ones, as stretches of the flat buffers and whether each decays.
+    fn stretches(&self) -> Vec<(Range<usize>, bool)> {
+        let mut stretches = Vec::new();
+        for entry in self.layout.entries() {
+            let (whole, decays) = (entry.param.range(), entry.decays());
+            match self.dormant.as_ref().filter(|dormant| dormant.table == entry.param) {
+                Some(dormant) => {
+                    stretches.extend(dormant.awake_rows().map(|row| (entry.param.row(row).range(), decays)))
+                }
+                None => stretches.extend(
+                    whole.clone().step_by(STRETCH).map(|start| (start..whole.end.min(start + STRETCH), decays)),
+                ),
+            }
+        }
+        stretches
+    }
+
+    pub(super) fn adamw(&mut self, step: &AdamW) -> Outcome {
+        let stretches = self.stretches();
+        let square = |(stretch, _): &(Range<usize>, bool)| {
+            let gradients = &self.gradients[stretch.clone()];
+            f64::from(vectorized!(K, math::dot(gradients, gradients)))
+        };
+        let gradient_norm = stretches.par_iter().map(square).collect::<Vec<_>>().iter().sum::<f64>().sqrt();
+        let outcome = Outcome { loss: std::mem::take(&mut self.loss), gradient_norm };
+        if !outcome.is_finite() {
+            stretches.into_iter().for_each(|(stretch, _)| self.gradients[stretch].fill(0.0));
+            return outcome;
+        }
+
+        let [clipping, step_size, correction, epsilon] =
+            [step.clipping(gradient_norm), step.step_size(), step.root_correction(), step.epsilon]
+                .map(|value| value as f32);
+        let [beta1, beta2, rest1, rest2] =
+            [step.beta1, step.beta2, 1.0 - step.beta1, 1.0 - step.beta2].map(|value| value as f32);
+        let buffers = [&mut self.weights, &mut self.gradients, &mut self.first_moments, &mut self.second_moments]
+            .map(|buffer| Shared::new(buffer, 0));
+        stretches.into_par_iter().for_each(|(stretch, decays)| {
+            let decay = if decays { step.decay() as f32 } else { 1.0 };
+            // SAFETY: stretches do not overlap.
+            let [weights, gradients, firsts, seconds] =
+                buffers.each_ref().map(|buffer| unsafe { buffer.cells(0, stretch.start, stretch.len()) });
+            vectorized!(K, {
+                for (((weight, gradient), first), second) in weights.iter_mut().zip(gradients).zip(firsts).zip(seconds)
+                {
+                    let clipped = std::mem::take(gradient) * clipping;
+                    *first = flush(beta1.mul_add(*first, rest1 * clipped));
+                    *second = flush(beta2.mul_add(*second, rest2 * clipped * clipped));
+                    *weight = *weight * decay - step_size * *first / second.sqrt().mul_add(correction, epsilon);
+                }
+            });
+        });
+        if let Some(dormant) = &mut self.dormant {
+            dormant.decay *= step.decay();
+        }
+        outcome
+    }
+}
+
+/// The moments of a rare word fade into subnormal numbers, on which some CPUs are a hundred times slower.
+#[inline(always)]
+fn flush(moment: f32) -> f32 {
+    if moment.abs() < 1e-30 { 0.0 } else { moment }
+}

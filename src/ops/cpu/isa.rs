@@ -1,0 +1,82 @@
+//! Chooses a kernel at run time, so that one binary serves every CPU.
+
+use anyhow::{Result, bail};
+
+use super::Cpu;
+use super::kernel::{self, Kernel};
+use crate::ops::{Device, Layout, Purpose};
+use crate::settings::Precision;
+
+/// Holds the choice to a lesser instruction set than the CPU has, for tests and comparisons.
+const LIMIT: &str = "NOMOLAB_CPU";
+
+/// Work that can be done on a device of any type.
+pub trait OnDevice {
+    type Output;
+
+    fn run<D: Device + 'static>(self, device: D) -> Result<Self::Output>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Level {
+    Portable,
+    Avx2,
+    Avx512,
+    Avx512Bf16,
+}
+
+/// An instruction set that this CPU has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Isa(Level);
+
+impl Isa {
+    /// From the least capable up.
+    pub fn available() -> Vec<Self> {
+        #[cfg(target_arch = "x86_64")]
+        let found = {
+            use std::arch::is_x86_feature_detected as has;
+            let avx512 = has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
+            [true, has!("avx2") && has!("fma"), avx512, has!("avx512bf16")]
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let found = [true];
+        let levels = [Level::Portable, Level::Avx2, Level::Avx512, Level::Avx512Bf16];
+        levels.into_iter().zip(found).map_while(|(level, found)| found.then_some(Self(level))).collect()
+    }
+
+    /// The fastest that works in `precision`.
+    pub fn choose(precision: Precision) -> Result<Self> {
+        let limit = match std::env::var(LIMIT).unwrap_or_default().as_str() {
+            "" => Level::Avx512Bf16,
+            "avx512" => Level::Avx512,
+            "avx2" => Level::Avx2,
+            "portable" => Level::Portable,
+            other => bail!("{LIMIT} is `{other}`; it must be avx512, avx2 or portable"),
+        };
+        let suits = |isa: &Self| isa.0 <= limit && [Precision::Auto, isa.precision()].contains(&precision);
+        match Self::available().into_iter().rfind(suits) {
+            Some(isa) => Ok(isa),
+            None => bail!("this CPU has no {precision} instructions; use --precision auto or f32"),
+        }
+    }
+
+    pub fn precision(self) -> Precision {
+        if self.0 == Level::Avx512Bf16 { Precision::Bf16 } else { Precision::F32 }
+    }
+
+    /// Gives `work` a CPU device with room for the parameters of `layout`.
+    pub fn open<W: OnDevice>(self, layout: &Layout, purpose: Purpose, work: W) -> Result<W::Output> {
+        fn with<K: Kernel, W: OnDevice>(layout: &Layout, purpose: Purpose, work: W) -> Result<W::Output> {
+            work.run(Cpu::<K>::new(layout, purpose)?)
+        }
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512Bf16 => with::<kernel::Avx512Bf16, W>(layout, purpose, work),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => with::<kernel::Avx512, W>(layout, purpose, work),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => with::<kernel::Avx2, W>(layout, purpose, work),
+            _ => with::<kernel::Portable, W>(layout, purpose, work),
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! The innermost loop of a matrix product, for each instruction set.
+//!
+//! Operands are read as 32-bit words. A word is one f32, or two bf16 that are neighbours along the
+//! summed dimension, so one loop serves both formats.
+
+use bytemuck::Pod;
+use half::bf16;
+
+/// The rows of one tile.
+pub const TILE_ROWS: usize = 6;
+
+/// The format of activations and of packed operands.
+pub trait Element: Pod + Send + Sync {
+    const PER_WORD: usize;
+    const NAME: &str;
+
+    fn narrow(value: f32) -> Self;
+    fn widen(self) -> f32;
+    /// The word that starts with `first`; `second` is its neighbour, where a word holds two.
+    fn word(first: f32, second: f32) -> u32;
+    /// The sum of a word's elements.
+    fn total(word: u32) -> f32;
+}
+
+impl Element for f32 {
+    const PER_WORD: usize = 1;
+    const NAME: &str = "f32";
+
+    #[inline(always)]
+    fn narrow(value: f32) -> Self {
+        value
+    }
+
+    #[inline(always)]
+    fn widen(self) -> f32 {
+        self
+    }
+
+    #[inline(always)]
+    fn word(first: f32, _: f32) -> u32 {
+        first.to_bits()
+    }
+
+    #[inline(always)]
+    fn total(word: u32) -> f32 {
+        f32::from_bits(word)
+    }
+}
+
+/// Rounds the upper half to nearest even. Unlike `bf16::from_f32` it has no branch, so loops vectorise.
+#[inline(always)]
+fn rounded(value: f32) -> u32 {
+    let bits = value.to_bits();
+    bits.wrapping_add(0x7FFF + ((bits >> 16) & 1))
+}
+
+impl Element for bf16 {
+    const PER_WORD: usize = 2;
+    const NAME: &str = "bf16";
+
+    #[inline(always)]
+    fn narrow(value: f32) -> Self {
+        Self::from_bits((rounded(value) >> 16) as u16)
+    }
+
+    #[inline(always)]
+    fn widen(self) -> f32 {
+        f32::from_bits(u32::from(self.to_bits()) << 16)
+    }
+
+    #[inline(always)]
+    fn word(first: f32, second: f32) -> u32 {
+        (rounded(first) >> 16) | (rounded(second) & 0xFFFF_0000)
+    }
+
+    #[inline(always)]
+    fn total(word: u32) -> f32 {
+        f32::from_bits(word << 16) + f32::from_bits(word & 0xFFFF_0000)
+    }
+}
+
+/// One tile's work: `sums[rows, PANEL] (+)= left[rows, words] · right[words, PANEL]`.
+#[derive(Clone, Copy)]
+pub struct Tile {
+    pub left: *const u32,
+    pub left_row_step: usize,
+    pub left_word_step: usize,
+    pub right: *const u32,
+    pub words: usize,
+    pub sums: *mut f32,
+    pub sums_stride: usize,
+    pub accumulate: bool,
+    /// Memory to bring into the cache meanwhile, `ahead_step` bytes for each word. It is never read.
+    pub ahead: *const u8,
+    pub ahead_step: usize,
+}
+
+/// An instruction set and number format. Code that is generic over one is reached only through
+/// [`super::Isa`], which has checked that the CPU has the instructions.
+pub trait Kernel: Send + Sync + 'static {
+    type Element: Element;
+    const NAME: &str;
+    /// The columns of one tile.
+    const PANEL: usize;
+    /// The words of a packed operand that stay in the second-level cache beside everything else.
+    const BLOCK_WORDS: usize;
+
+    /// Runs `work` compiled for this instruction set, provided that it is inlined: use [`vectorized`].
+    fn with_features<R>(work: impl FnOnce() -> R) -> R;
+
+    /// # Safety
+    /// The tile's pointers must be valid for `ROWS` rows, its `words` and `PANEL` columns.
+    unsafe fn tile<const ROWS: usize>(tile: &Tile);
+
+    #[inline(always)]
+    fn transpose(rows: [&[u32; 8]; 8]) -> [[u32; 8]; 8] {
+        std::array::from_fn(|column| std::array::from_fn(|row| rows[row][column]))
+    }
+}
+
+/// Compiles a block for a kernel's instruction set, so that the plain loops in it are vectorised.
+macro_rules! vectorized {
+    ($kernel:ty, $work:expr) => {
+        <$kernel>::with_features(
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+pub(super) use vectorized;
+
+/// Defines a kernel from its vector operations; the tile's sums stay in registers throughout.
+macro_rules! kernel {
+    (
+        $kernel:ident, $name:literal, $element:ty, [$($feature:literal)?], $vectors:literal x $lanes:literal,
+        cache: $kilobytes:literal, splat: $splat:expr, dot: $dot:expr, prefetch: $prefetch:expr, $vector:ty
+        $(, transpose: $transpose:path)?
+    ) => {
+        pub struct $kernel;
+
+        impl Kernel for $kernel {
+            type Element = $element;
+            const NAME: &str = $name;
+            const PANEL: usize = $vectors * $lanes;
+            const BLOCK_WORDS: usize = $kilobytes * 256;
+
+            #[inline(always)]
+            fn with_features<R>(work: impl FnOnce() -> R) -> R {
+                $(#[target_feature(enable = $feature)])?
+                unsafe fn call<R>(work: impl FnOnce() -> R) -> R {
+                    work()
+                }
+                // SAFETY: `Isa` found the features before it chose this kernel.
+                unsafe { call(work) }
+            }
+
+            $(#[target_feature(enable = $feature)])?
+            unsafe fn tile<const ROWS: usize>(tile: &Tile) {
+                // SAFETY: the caller vouches for the pointers, and vectors are plain bits.
+                unsafe {
+                    let sums_at = |row: usize| tile.sums.add(row * tile.sums_stride).cast::<[$vector; $vectors]>();
+                    let mut sums = [[$splat(0.0); $vectors]; ROWS];
+                    if tile.accumulate {
+                        for row in 0..ROWS {
+                            sums[row] = sums_at(row).read_unaligned();
+                        }
+                    }
+                    let (mut left, mut ahead) = (tile.left.cast::<f32>(), tile.ahead);
+                    let panel = tile.right.cast::<[$vector; $vectors]>();
+                    for word in 0..tile.words {
+                        let right = panel.add(word).read_unaligned();
+                        $prefetch(ahead.cast());
+                        for row in 0..ROWS {
+                            let factor = $splat(left.add(row * tile.left_row_step).read());
+                            for vector in 0..$vectors {
+                                sums[row][vector] = $dot(factor, right[vector], sums[row][vector]);
+                            }
+                        }
+                        left = left.wrapping_add(tile.left_word_step);
+                        ahead = ahead.wrapping_add(tile.ahead_step);
+                    }
+                    for row in 0..ROWS {
+                        sums_at(row).write_unaligned(sums[row]);
+                    }
+                }
+            }
+
+            $(
+                #[inline(always)]
+                fn transpose(rows: [&[u32; 8]; 8]) -> [[u32; 8]; 8] {
+                    // SAFETY: this kernel's features include AVX2.
+                    unsafe { $transpose(rows) }
+                }
+            )?
+        }
+    };
+}
+
+#[inline(always)]
+fn multiply_add(left: [f32; 4], right: [f32; 4], sums: [f32; 4]) -> [f32; 4] {
+    std::array::from_fn(|lane| left[lane] * right[lane] + sums[lane])
+}
+
+kernel!(Portable, "portable", f32, [], 4 x 4,
+    cache: 192, splat: |value: f32| [value; 4], dot: multiply_add, prefetch: |_: *const u8| (), [f32; 4]);
+
+#[cfg(target_arch = "x86_64")]
+pub use x86::{Avx2, Avx512, Avx512Bf16};
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+    use std::mem::transmute;
+
+    use super::{Kernel, Tile, bf16};
+
+    kernel!(Avx2, "AVX2", f32, ["avx2,fma"], 2 x 8,
+        cache: 192, splat: _mm256_set1_ps, dot: _mm256_fmadd_ps, prefetch: _mm_prefetch::<_MM_HINT_T1>, __m256,
+        transpose: transpose);
+
+    kernel!(Avx512, "AVX-512", f32, ["avx512f,avx512bw,avx512dq,avx512vl"], 4 x 16,
+        cache: 256, splat: _mm512_set1_ps, dot: _mm512_fmadd_ps, prefetch: _mm_prefetch::<_MM_HINT_T1>, __m512,
+        transpose: transpose);
+
+    kernel!(Avx512Bf16, "AVX-512", bf16, ["avx512f,avx512bw,avx512dq,avx512vl,avx512bf16"], 4 x 16,
+        cache: 256, splat: _mm512_set1_ps, dot: dot_pairs, prefetch: _mm_prefetch::<_MM_HINT_T1>, __m512,
+        transpose: transpose);
+
+    #[inline]
+    #[target_feature(enable = "avx512f,avx512bf16")]
+    fn dot_pairs(left: __m512, right: __m512, sums: __m512) -> __m512 {
+        // SAFETY: both are 512 plain bits.
+        let pairs = |words| unsafe { transmute::<__m512, __m512bh>(words) };
+        _mm512_dpbf16_ps(sums, pairs(left), pairs(right))
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn transpose(rows: [&[u32; 8]; 8]) -> [[u32; 8]; 8] {
+        let row = |index: usize| bytemuck::cast::<_, __m256i>(*rows[index]);
+        let by_32 = |a, b| (_mm256_unpacklo_epi32(row(a), row(b)), _mm256_unpackhi_epi32(row(a), row(b)));
+        let by_64 = |a, b| (_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b));
+        let by_128 = |a, b| (_mm256_permute2x128_si256::<0x20>(a, b), _mm256_permute2x128_si256::<0x31>(a, b));
+        let ((a0, a1), (a2, a3), (a4, a5), (a6, a7)) = (by_32(0, 1), by_32(2, 3), by_32(4, 5), by_32(6, 7));
+        let ((b0, b1), (b2, b3), (b4, b5), (b6, b7)) = (by_64(a0, a2), by_64(a1, a3), by_64(a4, a6), by_64(a5, a7));
+        let ((c0, c4), (c1, c5), (c2, c6), (c3, c7)) = (by_128(b0, b4), by_128(b1, b5), by_128(b2, b6), by_128(b3, b7));
+        bytemuck::cast([c0, c1, c2, c3, c4, c5, c6, c7])
+    }
+}

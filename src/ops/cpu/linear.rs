@@ -1,0 +1,180 @@
+//! Linear layers, with whatever follows them done while their sums are in the cache.
+
+use std::collections::hash_map::Entry;
+
+use rayon::prelude::*;
+
+use super::kernel::{Element, Kernel, vectorized};
+use super::memory::{Aligned, Matrix, Shared, View};
+use super::pack::{self, Panels};
+use super::product::{self, BAND, Left, Right};
+use super::{Cpu, math};
+use crate::ops::{Linear, Merge, Param, Purpose};
+
+fn view(weights: &[f32], param: Param) -> View<'_, f32> {
+    View { data: &weights[param.range()], rows: param.rows, columns: param.columns, stride: param.columns }
+}
+
+impl<K: Kernel> Cpu<K> {
+    /// Weights that never change are packed for good on their second use; a single answer is sooner without.
+    fn remember(&mut self, weight: Param) {
+        match self.packed.entry(weight) {
+            Entry::Vacant(first_use) => drop(first_use.insert(None)),
+            Entry::Occupied(used) => drop(used.into_mut().get_or_insert_with(|| {
+                let (source, mut packed) = (view(&self.weights, weight), Aligned::default());
+                let out = packed.take(pack::packed_size::<K>(weight.columns, weight.rows, K::PANEL));
+                let panels = out.par_chunks_mut(pack::words::<K>(weight.columns) * K::PANEL).enumerate();
+                panels.for_each_init(Aligned::default, |strip, (panel, out)| {
+                    let rows = panel * K::PANEL..weight.rows.min((panel + 1) * K::PANEL);
+                    pack::by_columns::<K, f32>(source.rows(rows), strip, out);
+                });
+                packed
+            })),
+        }
+    }
+
+    /// Gives `finish(row, column, products, biases)` each piece of `input · weightᵀ` once.
+    fn forward(
+        &mut self,
+        input: View<K::Element>,
+        layer: Linear,
+        finish: impl Fn(usize, usize, &[f32], &[f32]) + Sync,
+    ) {
+        let Linear { weight, bias } = layer;
+        assert_eq!(input.columns, weight.columns);
+        if self.purpose == Purpose::Inference {
+            self.remember(weight);
+        }
+        let right = match self.packed.get(&weight) {
+            Some(Some(packed)) => Right::Packed(Panels {
+                data: packed.all(),
+                width: K::PANEL,
+                words: pack::words::<K>(weight.columns),
+                columns: weight.rows,
+            }),
+            _ => Right::Columns(view(&self.weights, weight)),
+        };
+        let biases = &self.weights[bias.range()];
+        product::parallel::<K, f32>(
+            Left::rows(input),
+            right,
+            #[inline(always)]
+            |row, column, sums| finish(row, column, sums, &biases[column..][..sums.len()]),
+        );
+    }
+
+    pub(super) fn affine<T: Element>(&mut self, input: View<K::Element>, layer: Linear, out: &Shared<T>) {
+        self.forward(
+            input,
+            layer,
+            #[inline(always)]
+            |row, column, sums, biases| {
+                // SAFETY: each piece of a product is finished once.
+                let out = unsafe { out.cells(row, column, sums.len()) };
+                for ((out, sum), bias) in out.iter_mut().zip(sums).zip(biases) {
+                    *out = T::narrow(sum + bias);
+                }
+            },
+        );
+    }
+
+    pub(super) fn affine_gelu(
+        &mut self,
+        input: View<K::Element>,
+        layer: Linear,
+        out: &Shared<K::Element>,
+        slopes: Option<&Shared<K::Element>>,
+    ) {
+        self.forward(
+            input,
+            layer,
+            #[inline(always)]
+            |row, column, sums, biases| {
+                // SAFETY: each piece of a product is finished once.
+                let (out, slopes) = unsafe {
+                    (out.cells(row, column, sums.len()), slopes.map(|slopes| slopes.cells(row, column, sums.len())))
+                };
+                let cells_and_sums = out.iter_mut().zip(sums).zip(biases);
+                match slopes {
+                    Some(slopes) => {
+                        for (((out, sum), bias), slope) in cells_and_sums.zip(slopes) {
+                            let activated = math::gelu(sum + bias);
+                            (*out, *slope) = (Element::narrow(activated.0), Element::narrow(activated.1));
+                        }
+                    }
+                    None => {
+                        for ((out, sum), bias) in cells_and_sums {
+                            *out = Element::narrow(math::gelu(sum + bias).0);
+                        }
+                    }
+                }
+            },
+        );
+    }
+
+    /// Adds to the layer's gradients, and writes the input's to `out` from row `first_row` on.
+    pub(super) fn affine_backward(
+        &mut self,
+        input: View<K::Element>,
+        layer: Linear,
+        gradient: View<K::Element>,
+        merge: Merge<Matrix<K::Element>>,
+        (out, first_row): (&Shared<K::Element>, usize),
+    ) {
+        self.parameter_gradients(input, layer, gradient);
+        product::parallel::<K, f32>(
+            Left::rows(gradient),
+            Right::Rows(view(&self.weights, layer.weight)),
+            #[inline(always)]
+            |row, column, sums| {
+                // SAFETY: each piece of a product is finished once.
+                let out = unsafe { out.cells(first_row + row, column, sums.len()) };
+                match merge {
+                    Merge::Nothing => math::scale_into(out, sums, 1.0),
+                    Merge::Add(other) => {
+                        for ((out, sum), other) in out.iter_mut().zip(sums).zip(&other.row(row)[column..]) {
+                            *out = Element::narrow(sum + other.widen());
+                        }
+                    }
+                    Merge::Multiply(other) => {
+                        for ((out, sum), other) in out.iter_mut().zip(sums).zip(&other.row(row)[column..]) {
+                            *out = Element::narrow(sum * other.widen());
+                        }
+                    }
+                }
+            },
+        );
+    }
+
+    /// `weight' += gradientᵀ · input` and `bias' += Σ gradient`.
+    fn parameter_gradients(&mut self, input: View<K::Element>, layer: Linear, gradient: View<K::Element>) {
+        let (words, outputs) = (pack::words::<K>(gradient.rows), gradient.columns);
+        let packed = self.transposed.take(pack::packed_size::<K>(gradient.rows, outputs, BAND));
+        let group = BAND * outputs.div_ceil(BAND * rayon::current_num_threads()).min(4);
+        let biases = self.gradients[layer.bias.range()].par_chunks_mut(group);
+        packed.par_chunks_mut(group * words).zip(biases).enumerate().for_each(|(index, (packed, biases))| {
+            let source = gradient.part(0..gradient.rows, index * group..index * group + biases.len());
+            let bands = pack::by_rows::<K, _>(source, BAND, packed).data.chunks(BAND * words);
+            for (band, biases) in bands.zip(biases.chunks_mut(BAND)) {
+                let mut sums = [0.0; BAND];
+                vectorized!(K, {
+                    for line in band.as_chunks::<BAND>().0 {
+                        for lane in 0..BAND {
+                            sums[lane] += K::Element::total(line[lane]);
+                        }
+                    }
+                });
+                math::add_to(biases, &sums);
+            }
+        });
+
+        let weights = Shared::new(&mut self.gradients[layer.weight.range()], layer.weight.columns);
+        product::parallel::<K, _>(
+            Left::transposed(Panels { data: packed, width: BAND, words, columns: outputs }),
+            Right::Rows(input),
+            // SAFETY: each piece of a product is finished once.
+            #[inline(always)]
+            |row, column, sums| math::add_to(unsafe { weights.cells(row, column, sums.len()) }, sums),
+        );
+    }
+}

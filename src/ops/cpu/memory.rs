@@ -1,0 +1,183 @@
+//! Matrices, views of them, and the memory under them.
+
+use std::collections::HashMap;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut, Range};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use bytemuck::{Pod, Zeroable};
+use memmap2::MmapMut;
+use rayon::prelude::*;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([u8; 64]);
+
+/// Memory that starts on a cache line, grows on demand, and holds whatever its last user left.
+#[derive(Default)]
+pub struct Aligned(Vec<CacheLine>);
+
+impl Aligned {
+    pub fn take<T: Pod>(&mut self, count: usize) -> &mut [T] {
+        let lines = (count * size_of::<T>()).div_ceil(64);
+        if lines > self.0.len() {
+            self.0 = bytemuck::zeroed_vec(lines);
+        }
+        &mut bytemuck::cast_slice_mut(&mut self.0)[..count]
+    }
+
+    pub fn all<T: Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(&self.0)
+    }
+}
+
+/// A flat buffer of zeros, whose pages cost nothing until they are written.
+pub struct Flat {
+    pages: MmapMut,
+    size: usize,
+}
+
+impl Flat {
+    /// From `dense` on every value will be used, so huge pages save faults and waste nothing.
+    pub fn new(size: usize, dense: usize) -> Result<Self> {
+        let pages = MmapMut::map_anon(size.max(1) * 4)
+            .with_context(|| format!("not enough memory for {} MB of parameters", size / 250_000))?;
+        #[cfg(target_os = "linux")]
+        if dense < size {
+            // Only a hint: a kernel without huge pages refuses it.
+            pages.advise_range(memmap2::Advice::HugePage, dense * 4, (size - dense) * 4).ok();
+        }
+        Ok(Self { pages, size })
+    }
+}
+
+impl Deref for Flat {
+    type Target = [f32];
+
+    fn deref(&self) -> &[f32] {
+        &bytemuck::cast_slice(&self.pages)[..self.size]
+    }
+}
+
+impl DerefMut for Flat {
+    fn deref_mut(&mut self) -> &mut [f32] {
+        &mut bytemuck::cast_slice_mut(&mut self.pages)[..self.size]
+    }
+}
+
+/// A rectangle of a row-major matrix.
+#[derive(Clone, Copy)]
+pub struct View<'a, T> {
+    pub data: &'a [T],
+    pub rows: usize,
+    pub columns: usize,
+    pub stride: usize,
+}
+
+impl<'a, T> View<'a, T> {
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &'a [T] {
+        &self.data[row * self.stride..][..self.columns]
+    }
+
+    pub fn part(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        assert!(rows.end <= self.rows && columns.end <= self.columns);
+        let data = &self.data[rows.start * self.stride + columns.start..];
+        Self { data, rows: rows.len(), columns: columns.len(), stride: self.stride }
+    }
+
+    pub fn rows(&self, rows: Range<usize>) -> Self {
+        self.part(rows, 0..self.columns)
+    }
+}
+
+/// A matrix that several threads write, each to rectangles of its own.
+pub struct Shared<'a, T> {
+    data: *mut T,
+    size: usize,
+    stride: usize,
+    borrow: PhantomData<&'a mut [T]>,
+}
+
+// SAFETY: the only access is `cells`, whose callers keep threads apart.
+unsafe impl<T: Send> Sync for Shared<'_, T> {}
+
+impl<'a, T> Shared<'a, T> {
+    pub fn new(data: &'a mut [T], stride: usize) -> Self {
+        Self { data: data.as_mut_ptr(), size: data.len(), stride, borrow: PhantomData }
+    }
+
+    /// # Safety
+    /// Nothing else may use these cells while the slice lives.
+    #[inline(always)]
+    pub unsafe fn cells(&self, row: usize, column: usize, count: usize) -> &'a mut [T] {
+        let start = row * self.stride + column;
+        assert!(start + count <= self.size);
+        // SAFETY: in bounds by the assertion, and exclusive by the caller's word.
+        unsafe { std::slice::from_raw_parts_mut(self.data.add(start), count) }
+    }
+}
+
+/// Memory of dropped matrices, by their width. A step asks for the same widths as the last one,
+/// so it allocates nothing and faults in no page.
+#[derive(Clone, Default)]
+pub struct Pool(Arc<Mutex<HashMap<usize, Vec<Aligned>>>>);
+
+impl Pool {
+    /// A matrix with stale contents.
+    pub fn matrix<T: Pod>(&self, rows: usize, columns: usize) -> Matrix<T> {
+        // Rows a multiple of 512 bytes apart would crowd into a few sets of the first-level cache.
+        let bytes = (columns * size_of::<T>()).next_multiple_of(64);
+        let stride = (if bytes.is_multiple_of(512) { bytes + 64 } else { bytes }) / size_of::<T>();
+        let mut pool = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = pool.entry(columns).or_default();
+        // The smallest that fits, and of those the last dropped, which may still be in the cache.
+        let misfit = |&index: &usize| {
+            let size = spare[index].all::<T>().len();
+            (size < rows * stride, size.abs_diff(rows * stride))
+        };
+        let mut memory = (0..spare.len()).rev().min_by_key(misfit).map(|index| spare.remove(index)).unwrap_or_default();
+        memory.take::<T>(rows.next_multiple_of(64) * stride);
+        Matrix { memory, rows, columns, stride, pool: self.clone(), element: PhantomData }
+    }
+}
+
+/// The cells between rows are never written and stay zero: a row of odd width ends in a whole word.
+pub struct Matrix<T> {
+    memory: Aligned,
+    pub rows: usize,
+    pub columns: usize,
+    stride: usize,
+    pool: Pool,
+    element: PhantomData<T>,
+}
+
+impl<T: Pod + Send> Matrix<T> {
+    pub fn view(&self) -> View<'_, T> {
+        View { data: self.memory.all(), rows: self.rows, columns: self.columns, stride: self.stride }
+    }
+
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[T] {
+        self.view().row(row)
+    }
+
+    pub fn shared(&mut self) -> Shared<'_, T> {
+        Shared::new(self.memory.take(self.rows * self.stride), self.stride)
+    }
+
+    /// Each row with its index, in parallel.
+    pub fn rows_mut(&mut self) -> impl IndexedParallelIterator<Item = (usize, &mut [T])> {
+        let (columns, worth_a_thread) = (self.columns, (8192 / self.columns).max(1));
+        let rows = self.memory.take(self.rows * self.stride).par_chunks_mut(self.stride);
+        rows.map(move |row| &mut row[..columns]).enumerate().with_min_len(worth_a_thread)
+    }
+}
+
+impl<T> Drop for Matrix<T> {
+    fn drop(&mut self) {
+        let mut pool = self.pool.0.lock().unwrap_or_else(PoisonError::into_inner);
+        pool.entry(self.columns).or_default().push(std::mem::take(&mut self.memory));
+    }
+}

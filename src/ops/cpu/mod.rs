@@ -1,0 +1,269 @@
+//! The tuned CPU version of every operation, on the threads of the current rayon pool.
+
+mod adamw;
+mod attention;
+mod cross_entropy;
+mod embedding;
+mod isa;
+mod kernel;
+mod linear;
+mod math;
+mod memory;
+mod norm;
+mod pack;
+mod product;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::marker::PhantomData;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::random::RowMask;
+use super::{
+    AdamW, Buffer, Device, Dormant, Dropout, Embeddings, Layout, Linear, Merge, Norm, Outcome, Param, Purpose, Store,
+    Verdict,
+};
+pub use isa::{Isa, OnDevice};
+use kernel::{Element, Kernel, vectorized};
+use memory::{Aligned, Flat, Matrix, Pool, Shared};
+
+struct Cpu<K: Kernel> {
+    layout: Layout,
+    purpose: Purpose,
+    weights: Flat,
+    gradients: Flat,
+    first_moments: Flat,
+    second_moments: Flat,
+    dormant: Option<Dormant>,
+    /// The loss of the step so far.
+    loss: f64,
+    pool: Pool,
+    /// Room for a gradient's transpose.
+    transposed: Aligned,
+    /// For inference, the weights that have been used, and from their second use their panels.
+    packed: HashMap<Param, Option<Aligned>>,
+    kernel: PhantomData<K>,
+}
+
+impl<K: Kernel> Cpu<K> {
+    fn new(layout: &Layout, purpose: Purpose) -> Result<Self> {
+        let training = purpose == Purpose::Training;
+        let sparse = layout.lookup_only.filter(|_| training);
+        let state = || Flat::new(if training { layout.size() } else { 0 }, sparse.map_or(0, |table| table.range().end));
+        Ok(Self {
+            layout: layout.clone(),
+            purpose,
+            weights: Flat::new(layout.size(), 0)?,
+            gradients: state()?,
+            first_moments: state()?,
+            second_moments: state()?,
+            dormant: sparse.map(|table| Dormant { table, awake: vec![false; table.rows], decay: 1.0 }),
+            loss: 0.0,
+            pool: Pool::default(),
+            transposed: Aligned::default(),
+            packed: HashMap::new(),
+            kernel: PhantomData,
+        })
+    }
+}
+
+impl<K: Kernel> Dropout<'_, Cpu<K>> {
+    #[inline(always)]
+    fn mask(&self, row: usize) -> Option<RowMask> {
+        (self.rate > 0.0).then(|| RowMask::new(self.rate, self.site, self.keys[row]))
+    }
+}
+
+impl<K: Kernel> Store for Cpu<K> {
+    fn description(&self) -> String {
+        format!("cpu ({} threads, {}, {})", rayon::current_num_threads(), K::NAME, K::Element::NAME)
+    }
+
+    fn read(&self, buffer: Buffer, param: Param) -> Result<Cow<'_, [f32]>> {
+        let buffers = [&self.weights, &self.gradients, &self.first_moments, &self.second_moments];
+        Ok(Cow::Borrowed(&buffers[buffer as usize][param.range()]))
+    }
+
+    fn write(&mut self, buffer: Buffer, param: Param, values: &[f32]) -> Result<()> {
+        const PIECE: usize = 1 << 19;
+        assert_eq!(values.len(), param.size());
+        self.packed.clear();
+        let buffers = [&mut self.weights, &mut self.gradients, &mut self.first_moments, &mut self.second_moments];
+        let pieces = buffers[buffer as usize][param.range()].par_chunks_mut(PIECE).zip(values.par_chunks(PIECE));
+        pieces.for_each(|(piece, values)| piece.copy_from_slice(values));
+        Ok(())
+    }
+
+    fn update(&mut self, step: &AdamW) -> Result<Outcome> {
+        Ok(self.adamw(step))
+    }
+
+    fn dormant(&self) -> Option<&Dormant> {
+        self.dormant.as_ref()
+    }
+
+    fn adopt(&mut self, dormant: Dormant) -> Result<()> {
+        self.dormant = Some(dormant);
+        Ok(())
+    }
+}
+
+impl<K: Kernel> Device for Cpu<K> {
+    type Matrix = Matrix<K::Element>;
+    type Indices = Vec<u32>;
+    type Attended = ();
+    type Normalized = norm::Normalized<K::Element>;
+
+    fn upload(&mut self, values: &[u32]) -> Result<Vec<u32>> {
+        Ok(values.to_vec())
+    }
+
+    fn download(&mut self, matrix: &Self::Matrix) -> Result<Vec<f32>> {
+        let mut values = Vec::with_capacity(matrix.rows * matrix.columns);
+        (0..matrix.rows).for_each(|row| values.extend(matrix.row(row).iter().map(|value| value.widen())));
+        Ok(values)
+    }
+
+    fn embed(&mut self, tables: &Embeddings, ids: &Vec<u32>, positions: &Vec<u32>) -> Result<Self::Matrix> {
+        Ok(self.look_up(tables, ids, positions))
+    }
+
+    fn embed_backward(
+        &mut self,
+        tables: &Embeddings,
+        ids: &Vec<u32>,
+        positions: &Vec<u32>,
+        gradient: &Self::Matrix,
+    ) -> Result<()> {
+        self.look_up_backward(tables, ids, positions, gradient);
+        Ok(())
+    }
+
+    fn linear(&mut self, input: &Self::Matrix, layer: Linear) -> Result<Self::Matrix> {
+        let mut out = self.pool.matrix(input.rows, layer.weight.rows);
+        self.affine(input.view(), layer, &out.shared());
+        Ok(out)
+    }
+
+    fn linear_gelu(
+        &mut self,
+        input: &Self::Matrix,
+        layer: Linear,
+        purpose: Purpose,
+    ) -> Result<(Self::Matrix, Option<Self::Matrix>)> {
+        let matrix = || self.pool.matrix(input.rows, layer.weight.rows);
+        let (mut out, mut slopes) = (matrix(), (purpose == Purpose::Training).then(matrix));
+        self.affine_gelu(input.view(), layer, &out.shared(), slopes.as_mut().map(Matrix::shared).as_ref());
+        Ok((out, slopes))
+    }
+
+    fn linear_backward(
+        &mut self,
+        input: &Self::Matrix,
+        layer: Linear,
+        gradient: &Self::Matrix,
+        merge: Merge<Self::Matrix>,
+    ) -> Result<Self::Matrix> {
+        let mut out = self.pool.matrix(input.rows, input.columns);
+        self.affine_backward(input.view(), layer, gradient.view(), merge, (&out.shared(), 0));
+        Ok(out)
+    }
+
+    fn attention(
+        &mut self,
+        qkv: &Self::Matrix,
+        bounds: &Vec<u32>,
+        heads: usize,
+        dropout: Dropout<Self>,
+    ) -> Result<(Self::Matrix, ())> {
+        let mut out = self.pool.matrix(qkv.rows, qkv.columns / 3);
+        attention::forward(qkv, bounds, heads, dropout, &out.shared());
+        Ok((out, ()))
+    }
+
+    fn attention_backward(
+        &mut self,
+        qkv: &Self::Matrix,
+        bounds: &Vec<u32>,
+        heads: usize,
+        dropout: Dropout<Self>,
+        _: (&Self::Matrix, &()),
+        gradient: &Self::Matrix,
+    ) -> Result<Self::Matrix> {
+        let mut out = self.pool.matrix(qkv.rows, qkv.columns);
+        attention::backward(qkv, bounds, heads, dropout, gradient.view(), &out.shared());
+        Ok(out)
+    }
+
+    fn norm(
+        &mut self,
+        input: Self::Matrix,
+        residual: Option<(&Self::Matrix, Dropout<Self>)>,
+        layer: Norm,
+    ) -> Result<(Self::Matrix, Self::Normalized)> {
+        Ok(self.normalize(input, residual, layer))
+    }
+
+    fn norm_backward(
+        &mut self,
+        kept: Self::Normalized,
+        dropout: Option<Dropout<Self>>,
+        layer: Norm,
+        gradient: Self::Matrix,
+    ) -> Result<(Self::Matrix, Option<Self::Matrix>)> {
+        Ok(self.normalize_backward(kept, dropout, layer, gradient))
+    }
+
+    fn dropout(&mut self, mut input: Self::Matrix, dropout: Dropout<Self>) -> Result<Self::Matrix> {
+        if dropout.rate > 0.0 {
+            input.rows_mut().for_each(|(row, values)| vectorized!(K, math::drop_out(values, dropout.mask(row))));
+        }
+        Ok(input)
+    }
+
+    fn multiply(&mut self, mut input: Self::Matrix, factors: &Self::Matrix) -> Result<Self::Matrix> {
+        input.rows_mut().for_each(|(row, values)| {
+            for (value, factor) in values.iter_mut().zip(factors.row(row)) {
+                *value = Element::narrow(value.widen() * factor.widen());
+            }
+        });
+        Ok(input)
+    }
+
+    fn select(&mut self, input: &Self::Matrix, rows: &Vec<u32>) -> Result<Self::Matrix> {
+        let mut out = self.pool.matrix(rows.len(), input.columns);
+        out.rows_mut().for_each(|(row, out)| out.copy_from_slice(input.row(rows[row] as usize)));
+        Ok(out)
+    }
+
+    fn select_backward(&mut self, gradient: &Self::Matrix, rows: &Vec<u32>, height: usize) -> Result<Self::Matrix> {
+        let mut out = self.pool.matrix(height, gradient.columns);
+        out.rows_mut().for_each(|(row, out)| match rows.binary_search(&(row as u32)) {
+            Ok(selected) => out.copy_from_slice(gradient.row(selected)),
+            Err(_) => bytemuck::fill_zeroes(out),
+        });
+        Ok(out)
+    }
+
+    fn logits(&mut self, input: &Self::Matrix, layer: Linear) -> Result<Vec<f32>> {
+        let mut logits = vec![0.0; input.rows * layer.weight.rows];
+        self.affine(input.view(), layer, &Shared::new(&mut logits, layer.weight.rows));
+        Ok(logits)
+    }
+
+    fn judge(&mut self, input: &Self::Matrix, layer: Linear, targets: &Vec<u32>) -> Result<Vec<Verdict>> {
+        Ok(self.verdicts(input.view(), layer, targets))
+    }
+
+    fn cross_entropy(
+        &mut self,
+        input: &Self::Matrix,
+        layer: Linear,
+        targets: &Vec<u32>,
+        scale: f32,
+    ) -> Result<Self::Matrix> {
+        Ok(self.loss_backward(input.view(), layer, targets, scale))
+    }
+}

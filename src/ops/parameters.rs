@@ -1,0 +1,158 @@
+//! Where each parameter lies in a model's flat buffers.
+
+use std::ops::Range;
+
+/// A row-major block of the flat buffers. A vector has one row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Param {
+    pub offset: usize,
+    pub rows: usize,
+    pub columns: usize,
+}
+
+impl Param {
+    pub fn size(self) -> usize {
+        self.rows * self.columns
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.offset..self.offset + self.size()
+    }
+
+    pub fn row(self, row: usize) -> Self {
+        assert!(row < self.rows, "row {row} of a table of {}", self.rows);
+        Self { offset: self.offset + row * self.columns, rows: 1, columns: self.columns }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Linear {
+    /// `[outputs, inputs]`
+    pub weight: Param,
+    pub bias: Param,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Norm {
+    pub gain: Param,
+    pub bias: Param,
+    pub epsilon: f32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Embeddings {
+    pub words: Param,
+    pub positions: Param,
+    pub types: Param,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Buffer {
+    Weights,
+    Gradients,
+    FirstMoment,
+    SecondMoment,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Training,
+    Inference,
+}
+
+/// Decides a parameter's first value, and whether it decays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Matrix,
+    Bias,
+    Gain,
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// As Transformers names it.
+    pub name: String,
+    pub param: Param,
+    pub role: Role,
+}
+
+impl Entry {
+    pub fn shape(&self) -> Vec<usize> {
+        let Param { rows, columns, .. } = self.param;
+        if self.role == Role::Matrix { vec![rows, columns] } else { vec![columns] }
+    }
+
+    pub fn decays(&self) -> bool {
+        self.role == Role::Matrix
+    }
+}
+
+/// A model's parameters, one after another with no gaps.
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    entries: Vec<Entry>,
+    /// A table that only lookups give gradients to.
+    pub lookup_only: Option<Param>,
+}
+
+impl Layout {
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn size(&self) -> usize {
+        self.entries.last().map_or(0, |entry| entry.param.range().end)
+    }
+
+    pub fn add(&mut self, name: String, role: Role, rows: usize, columns: usize) -> Param {
+        let param = Param { offset: self.size(), rows, columns };
+        self.entries.push(Entry { name, param, role });
+        param
+    }
+
+    /// Layers that read the same input, laid out so that one product serves them all.
+    pub fn linear(&mut self, names: &[String], inputs: usize, outputs: usize) -> Linear {
+        let weight = Param { offset: self.size(), rows: names.len() * outputs, columns: inputs };
+        for name in names {
+            self.add(format!("{name}.weight"), Role::Matrix, outputs, inputs);
+        }
+        let bias = Param { offset: self.size(), rows: 1, columns: weight.rows };
+        for name in names {
+            self.add(format!("{name}.bias"), Role::Bias, 1, outputs);
+        }
+        Linear { weight, bias }
+    }
+
+    pub fn norm(&mut self, name: &str, width: usize, epsilon: f32) -> Norm {
+        let gain = self.add(format!("{name}.weight"), Role::Gain, 1, width);
+        Norm { gain, bias: self.add(format!("{name}.bias"), Role::Bias, 1, width), epsilon }
+    }
+}
+
+/// The rows of a lookup table that no batch has touched. Their moments are zero, so all that AdamW does
+/// to them is decay, and that is kept as one factor until they are next read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dormant {
+    pub table: Param,
+    pub awake: Vec<bool>,
+    pub decay: f64,
+}
+
+impl Dormant {
+    /// What a row's stored values must be multiplied by.
+    pub fn owed(&self, row: usize) -> f32 {
+        if self.awake[row] { 1.0 } else { self.decay as f32 }
+    }
+
+    pub fn awake_rows(&self) -> impl Iterator<Item = usize> {
+        self.awake.iter().enumerate().filter_map(|(row, &awake)| awake.then_some(row))
+    }
+
+    /// Turns the table as stored into its true values.
+    pub fn settle(&self, table: &mut [f32]) {
+        for (row, values) in table.chunks_mut(self.table.columns).enumerate() {
+            let owed = self.owed(row);
+            values.iter_mut().for_each(|value| *value *= owed);
+        }
+    }
+}

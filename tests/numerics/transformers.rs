@@ -1,0 +1,92 @@
+//! Against the values that tests/reference/transformers_fixtures.py took from Transformers.
+
+use std::path::Path;
+
+use nomolab::data::tensors::TensorFile;
+use nomolab::model::{Model, Stored};
+use nomolab::ops::cpu::Isa;
+use nomolab::ops::random::Key;
+use nomolab::ops::{AdamW, Batch, Buffer, Purpose};
+use nomolab::settings::Precision;
+use serde_json::Value;
+
+use crate::{assert_close, is_key_bias, norm, read};
+
+const TOLERANCE: f64 = 1e-4;
+
+fn batch(sequences: &Value) -> Batch {
+    let mut batch = Batch::default();
+    for sequence in sequences.as_array().unwrap() {
+        let ids: Vec<u32> = serde_json::from_value(sequence["ids"].clone()).unwrap();
+        let labels: Vec<i64> = serde_json::from_value(sequence["labels"].clone()).unwrap();
+        let targets = labels.into_iter().enumerate().filter_map(|(at, label)| Some((at, label.try_into().ok()?)));
+        batch.push(&ids, Key::default(), targets);
+    }
+    batch
+}
+
+fn check(name: &str) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/transformers").join(name);
+    let expected = TensorFile::open(&folder.join("expected.safetensors")).unwrap();
+    let expected = |name: &str| expected.read_f32(name).unwrap().into_owned();
+    let steps: Value = serde_json::from_slice(&std::fs::read(folder.join("steps.json")).unwrap()).unwrap();
+    let setting = |name: &str| steps["optimizer"][name].as_f64().unwrap();
+    let stored = Stored::Folder(folder);
+
+    let isas = Isa::available().into_iter().filter(|isa| isa.precision() == Precision::F32);
+    let tuned = isas.map(|isa| Model::on_cpu(stored.config().unwrap(), isa, Purpose::Training));
+    for model in tuned.chain([Model::plain(stored.config().unwrap())]) {
+        let mut model = model.unwrap();
+        model.load(&stored.weights().unwrap()).unwrap();
+        let device = model.network.store().description();
+        assert_eq!(model.layout.entries().len(), stored.weights().unwrap().names().count());
+
+        for (index, sequences) in steps["batches"].as_array().unwrap().iter().enumerate() {
+            let batch = batch(sequences);
+            model.network.accumulate(&batch, 0.0, 1.0 / batch.targets().len() as f32).unwrap();
+            if index == 0 {
+                let logits = model.network.logits(&batch).unwrap();
+                assert_close(&format!("{device}: logits"), &logits, &expected("logits"), TOLERANCE);
+                for entry in model.layout.entries() {
+                    let (found, name) = (read(&model, Buffer::Gradients, entry), format!("gradient.{}", entry.name));
+                    if is_key_bias(entry) {
+                        assert!(norm(found.into_iter()) < 1e-7, "{device}: {name} is not zero");
+                    } else {
+                        assert_close(&format!("{device}: {name}"), &found, &expected(&name), TOLERANCE);
+                    }
+                }
+            }
+            let step = AdamW {
+                step: index as u64 + 1,
+                learning_rate: setting("learning_rate"),
+                beta1: setting("beta1"),
+                beta2: setting("beta2"),
+                epsilon: setting("epsilon"),
+                weight_decay: setting("weight_decay"),
+                clip: setting("clip"),
+            };
+            let loss = model.network.store_mut().update(&step).unwrap().loss as f32;
+            let wanted = steps["losses"][index].as_f64().unwrap() as f32;
+            assert_close(&format!("{device}: loss {index}"), &[loss], &[wanted], TOLERANCE);
+        }
+        for entry in model.layout.entries() {
+            let name = format!("trained.{}", entry.name);
+            assert_close(
+                &format!("{device}: {name}"),
+                &read(&model, Buffer::Weights, entry),
+                &expected(&name),
+                TOLERANCE,
+            );
+        }
+    }
+}
+
+#[test]
+fn a_masked_lm_trains_as_in_transformers() {
+    check("masked");
+}
+
+#[test]
+fn a_tagger_trains_as_in_transformers() {
+    check("tagger");
+}

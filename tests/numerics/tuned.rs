@@ -1,0 +1,162 @@
+//! Every tuned operation, forward and backward, against the plain ones under autograd, on random shapes.
+
+use nomolab::model::{Config, Head, Model};
+use nomolab::ops::cpu::Isa;
+use nomolab::ops::random::Key;
+use nomolab::ops::{AdamW, Batch, Buffer, Purpose, Role};
+use nomolab::settings::{Precision, Size};
+use proptest::prelude::*;
+
+use crate::{assert_close, is_key_bias, read};
+
+const STEP: AdamW =
+    AdamW { step: 1, learning_rate: 1e-2, beta1: 0.9, beta2: 0.98, epsilon: 1e-4, weight_decay: 0.1, clip: 0.5 };
+
+fn config(heads: usize, depth: usize, inner: usize, vocabulary: usize, tags: Option<usize>) -> Config {
+    Config {
+        hidden_size: heads * depth,
+        num_attention_heads: heads,
+        intermediate_size: inner,
+        head: tags.map_or(Head::MaskedLm, |count| Head::Tags(vec![String::new(); count])),
+        ..Config::roberta(Size::Tiny, vocabulary)
+    }
+}
+
+fn randomized(model: anyhow::Result<Model>) -> Model {
+    let mut model = model.unwrap();
+    for entry in model.layout.entries() {
+        let (key, param) = (Key::default().with(entry.param.offset as u64), entry.param);
+        let spread = if entry.role == Role::Matrix { 0.8 / (param.columns as f32).sqrt() } else { 0.2 };
+        let value = |index| f32::from(entry.role == Role::Gain) + spread * key.with(index).normals()[0];
+        let values: Vec<_> = (0..param.size() as u64).map(value).collect();
+        model.network.store_mut().write(Buffer::Weights, param, &values).unwrap();
+    }
+    model
+}
+
+/// Sequences `first..`, of these lengths, with a target at every `stride`th token.
+fn batch(config: &Config, first: u64, lengths: &[usize], stride: usize) -> Batch {
+    let classes = if let Head::Tags(tags) = &config.head { tags.len() } else { config.vocab_size };
+    let mut batch = Batch::default();
+    for (&length, sequence) in lengths.iter().zip(first..) {
+        let key = Key::default().with(sequence);
+        let ids: Vec<_> = (0..length).map(|at| key.with(at as u64).below(config.vocab_size) as u32).collect();
+        let targets = (0..length).step_by(stride).map(|at| (at, key.with(at as u64).with(1).below(classes) as u32));
+        batch.push(&ids, key, targets);
+    }
+    batch
+}
+
+fn all(model: &Model, buffer: Buffer) -> Vec<(String, Vec<f32>)> {
+    let entries = model.layout.entries().iter().filter(|entry| !is_key_bias(entry));
+    entries.map(|entry| (entry.name.clone(), read(model, buffer, entry))).collect()
+}
+
+/// Named results of inference, a backward pass and an update.
+fn exercise(mut model: Model, batch: &Batch, dropout: f32) -> Vec<(String, Vec<f32>)> {
+    let mut results = vec![
+        ("hidden".into(), model.network.encode(batch).unwrap()),
+        ("logits".into(), model.network.logits(batch).unwrap()),
+        ("losses".into(), model.network.judge(batch).unwrap().iter().map(|verdict| verdict.loss).collect()),
+    ];
+    model.network.accumulate(batch, dropout, 0.3).unwrap();
+    results.extend(all(&model, Buffer::Gradients));
+    let outcome = model.network.store_mut().update(&STEP).unwrap();
+    results.push(("outcome".into(), vec![outcome.loss as f32, outcome.gradient_norm as f32]));
+    results.extend(
+        [Buffer::Weights, Buffer::FirstMoment, Buffer::Gradients].into_iter().flat_map(|buffer| all(&model, buffer)),
+    );
+    results
+}
+
+fn compare(config: &Config, lengths: &[usize], stride: usize, dropout: f32) {
+    let batch = batch(config, 0, lengths, stride);
+    let expected = exercise(randomized(Model::plain(config.clone())), &batch, dropout);
+    for isa in Isa::available() {
+        // bf16 keeps eight bits, and the rounding of many layers adds up.
+        let tolerance = if isa.precision() == Precision::F32 { 1e-4 } else { 0.08 };
+        let found = exercise(randomized(Model::on_cpu(config.clone(), isa, Purpose::Training)), &batch, dropout);
+        for ((name, found), (_, expected)) in found.iter().zip(&expected) {
+            assert_close(&format!("{isa:?}: {name}"), found, expected, tolerance);
+        }
+
+        // The second answer comes from weights that were packed for good.
+        let mut frozen = randomized(Model::on_cpu(config.clone(), isa, Purpose::Inference));
+        for _ in 0..2 {
+            assert_eq!(frozen.network.logits(&batch).unwrap(), found[1].1, "{isa:?}");
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 40,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(2),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn tuned_operations_agree_with_the_plain_ones(
+        (heads, half_depth, inner, vocabulary) in (1..4usize, 6..40usize, 9..200usize, 20..300usize),
+        tags in prop::option::of(3..20usize),
+        lengths in prop::collection::vec(1..130usize, 1..4),
+        stride in 1..5usize,
+        dropout in prop_oneof![Just(0.0), Just(0.1)],
+    ) {
+        let lengths = [lengths, vec![17]].concat();
+        compare(&config(heads, 2 * half_depth, inner, vocabulary, tags), &lengths, stride, dropout);
+    }
+}
+
+#[test]
+fn products_that_are_cut_along_their_depth_agree() {
+    compare(&config(1, 16, 3301, 100, Some(3)), &[512; 7], 1, 0.1);
+}
+
+#[test]
+fn logits_that_come_in_portions_agree() {
+    compare(&config(1, 16, 16, 120_001, None), &[150], 1, 0.0);
+}
+
+#[test]
+fn ranks_count_the_classes_that_score_higher() {
+    let config = config(2, 16, 32, 50, None);
+    let (isa, batch) = (Isa::choose(Precision::F32).unwrap(), batch(&config, 0, &[40], 1));
+    for model in [Model::plain(config.clone()), Model::on_cpu(config, isa, Purpose::Inference)] {
+        let mut model = randomized(model);
+        let logits = model.network.logits(&batch).unwrap();
+        let higher =
+            |(row, &target): (&[f32], &u32)| row.iter().filter(|&&other| other > row[target as usize]).count() as u32;
+        let ranks = model.network.judge(&batch).unwrap().into_iter().map(|verdict| verdict.rank);
+        assert!(ranks.eq(logits.chunks(50).zip(batch.targets()).map(higher)));
+    }
+}
+
+#[test]
+fn splitting_a_batch_leaves_its_gradient_alone_even_with_dropout() {
+    let (config, isa) = (config(2, 32, 256, 300, None), Isa::choose(Precision::F32).unwrap());
+    let gradients = |batches: &[Batch]| {
+        let mut model = randomized(Model::on_cpu(config.clone(), isa, Purpose::Training));
+        batches.iter().for_each(|batch| model.network.accumulate(batch, 0.1, 0.05).unwrap());
+        all(&model, Buffer::Gradients)
+    };
+    let whole = gradients(&[batch(&config, 0, &[11, 101], 6)]);
+    let split = gradients(&[batch(&config, 0, &[11], 6), batch(&config, 1, &[101], 6)]);
+    for ((name, whole), (_, split)) in whole.iter().zip(&split) {
+        assert_close(name, split, whole, 1e-5);
+    }
+}
+
+#[test]
+fn the_number_of_threads_changes_no_bit() {
+    let (config, isa) = (config(2, 64, 700, 900, None), Isa::choose(Precision::Auto).unwrap());
+    let on = |threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let model = || randomized(Model::on_cpu(config.clone(), isa, Purpose::Training));
+        pool.install(|| exercise(model(), &batch(&config, 0, &[200, 31, 77], 3), 0.1))
+    };
+    let alone = on(1);
+    assert!(on(3) == alone && on(16) == alone);
+}

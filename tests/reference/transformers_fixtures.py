@@ -1,0 +1,96 @@
+"""Writes tests/fixtures/transformers: what Transformers computes for a tiny RoBERTa, in f32 and without dropout.
+
+For a masked LM and for a tagger on the same encoder: logits, loss and gradients on the first batch, then the
+weights after ten clipped AdamW steps. tests/numerics/transformers.rs holds nomolab against them.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import save_file
+from transformers import PreTrainedModel, RobertaConfig, RobertaForMaskedLM, RobertaForTokenClassification
+
+FOLDER = Path(__file__).resolve().parent.parent / "fixtures" / "transformers"
+VOCABULARY = 301
+TAGS = ["O", "B-ORG", "I-ORG", "B-GPE", "I-GPE"]
+# Not the usual 1, so that positions have to start at the pad id plus one.
+PAD = 3
+OPTIMIZER = {"learning_rate": 1e-3, "beta1": 0.9, "beta2": 0.98, "epsilon": 1e-6, "weight_decay": 0.1, "clip": 1.0}
+
+Sequence = dict[str, list[int]]
+
+
+def random_batch(classes: int, share: float) -> list[Sequence]:
+    """Three sequences of unlike lengths; a label of -100 is no target."""
+    batch = []
+    for length in (11, 101, int(torch.randint(2, 40, ()))):
+        labels = torch.randint(classes, (length,)).masked_fill(torch.rand(length) >= share, -100)
+        batch.append({"ids": torch.randint(5, VOCABULARY, (length,)).tolist(), "labels": labels.tolist()})
+    return batch
+
+
+def padded(batch: list[Sequence], key: str, padding: int) -> torch.Tensor:
+    rows = [torch.tensor(sequence[key]) for sequence in batch]
+    return torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=padding)
+
+
+def record(name: str, model: PreTrainedModel, batches: list[list[Sequence]]) -> None:
+    parameters = dict(model.named_parameters())
+    with torch.no_grad():
+        for key, parameter in parameters.items():
+            # Far from the usual zeros and ones, which would hide mistakes; exact in 16 bits, to halve the file.
+            spread = 0.08 if parameter.dim() > 1 else 0.2
+            parameter.copy_((torch.randn_like(parameter) * spread + ("orm.weight" in key)).half())
+    folder = FOLDER / name
+    folder.mkdir(parents=True, exist_ok=True)
+    model.config.architectures = [type(model).__name__]
+    model.config.to_json_file(folder / "config.json")
+    save_file({key: value.detach().half() for key, value in parameters.items()}, folder / "model.safetensors")
+
+    groups = [
+        {"params": [p for p in parameters.values() if p.dim() > 1], "weight_decay": OPTIMIZER["weight_decay"]},
+        {"params": [p for p in parameters.values() if p.dim() == 1], "weight_decay": 0.0},
+    ]
+    betas = (OPTIMIZER["beta1"], OPTIMIZER["beta2"])
+    optimizer = torch.optim.AdamW(groups, OPTIMIZER["learning_rate"], betas, OPTIMIZER["epsilon"])
+    expected: dict[str, torch.Tensor] = {}
+    losses = []
+    for step, batch in enumerate(batches):
+        ids, labels = padded(batch, "ids", PAD), padded(batch, "labels", -100)
+        output = model(ids, attention_mask=ids != PAD, labels=labels)
+        output.loss.backward()
+        losses.append(output.loss.item())
+        if step == 0:
+            expected["logits"] = output.logits[labels != -100].detach()
+            expected |= {f"gradient.{key}": value.grad.clone() for key, value in parameters.items()}
+        torch.nn.utils.clip_grad_norm_(parameters.values(), OPTIMIZER["clip"])
+        optimizer.step()
+        optimizer.zero_grad()
+    expected |= {f"trained.{key}": value.detach() for key, value in parameters.items()}
+    save_file(expected, folder / "expected.safetensors")
+    (folder / "steps.json").write_text(json.dumps({"optimizer": OPTIMIZER, "batches": batches, "losses": losses}))
+
+
+def main() -> None:
+    torch.manual_seed(0)
+    shape: dict[str, Any] = {
+        "vocab_size": VOCABULARY,
+        "hidden_size": 64,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "intermediate_size": 256,
+        "max_position_embeddings": 101 + PAD + 1,
+        "type_vocab_size": 1,
+        "pad_token_id": PAD,
+        "hidden_dropout_prob": 0.0,
+        "attention_probs_dropout_prob": 0.0,
+    }
+    record("masked", RobertaForMaskedLM(RobertaConfig(**shape)), [random_batch(VOCABULARY, 0.15) for _ in range(10)])
+    tagger = RobertaForTokenClassification(RobertaConfig(**shape, id2label=dict(enumerate(TAGS))))
+    record("tagger", tagger, [random_batch(len(TAGS), 0.9) for _ in range(10)])
+
+
+if __name__ == "__main__":
+    main()
