@@ -1,5 +1,6 @@
 //! A terminal workbench for Greek legal language models. `docs/architecture.md` maps the modules.
 
+pub mod bench;
 pub mod cli;
 pub mod data;
 pub mod greek;

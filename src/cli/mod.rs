@@ -1,1 +1,99 @@
-//! The cli module.
+//! Arguments in; plain text or JSON out.
+
+mod arguments;
+mod bench;
+mod evaluate;
+mod follow;
+mod output;
+mod questions;
+mod runs;
+mod training;
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::run::Sessions;
+use crate::settings::TaskKind;
+use arguments::{Arguments, Command, TokenizerCommand, TrainCommand};
+use output::Format;
+
+/// Marks an error as the fault of the command line, for exit status 2.
+#[derive(Debug)]
+struct WrongUsage(anyhow::Error);
+
+impl std::fmt::Display for WrongUsage {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{:#}", self.0)
+    }
+}
+
+impl std::error::Error for WrongUsage {}
+
+/// What every command is given.
+struct Cli {
+    sessions: Sessions,
+    format: Format,
+}
+
+pub fn main() -> ExitCode {
+    let Arguments { command, sessions, json } = Arguments::parse();
+    let cli = Cli { sessions: Sessions { folder: sessions }, format: if json { Format::Json } else { Format::Text } };
+    let Err(error) = cli.run(command) else { return ExitCode::SUCCESS };
+    // `nomolab tag … | head` has all that it wants.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    output::note(&format!("error: {error:#}"));
+    ExitCode::from(if error.is::<WrongUsage>() { 2 } else { 1 })
+}
+
+/// Runs numeric work on a thread of the pool, where handing out its pieces costs least.
+fn in_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    rayon::scope(|_| work())
+}
+
+impl Cli {
+    fn has_screen(&self) -> bool {
+        self.format == Format::Text && io::stdin().is_terminal() && io::stdout().is_terminal()
+    }
+
+    fn run(&self, command: Option<Command>) -> Result<()> {
+        let Some(command) = command else {
+            if !self.has_screen() {
+                return Err(WrongUsage(anyhow::anyhow!("the workbench needs a terminal; see `nomolab --help`")).into());
+            }
+            return crate::tui::open(self.sessions.clone(), None, None);
+        };
+        match command {
+            Command::Demo(training) => self.demo(training),
+            Command::Tokenizer(TokenizerCommand::Train { corpus, out, vocab_size, recipe, input }) => {
+                self.train_tokenizer(&corpus, &out, vocab_size, recipe, input.encoding)
+            }
+            Command::Pretrain { corpus, training } => self.train(TaskKind::Pretrain, corpus, training),
+            Command::Train(TrainCommand::Ner { data, training }) => self.train(TaskKind::Ner, vec![data], training),
+            Command::Tokenize { text, model, input } => self.tokenize(&questions::text(text, input)?, model.as_deref()),
+            Command::Fill { text, model, top, hardware, input } => {
+                in_pool(|| self.fill(&questions::text(text, input)?, model.as_deref(), top as usize, hardware.into()))
+            }
+            Command::Tag { files, model, hardware, input } => {
+                in_pool(|| self.tag(&files, &model, hardware.into(), input.encoding))
+            }
+            Command::Eval(eval) => in_pool(|| self.eval(&eval)),
+            Command::Score { gold, predicted, strict, input } => self.score(&gold, &predicted, strict, input.encoding),
+            Command::Runs => self.runs(),
+            Command::Attach { run, plain } => self.attach(self.sessions.run(&run)?, plain),
+            Command::Pause { run } => self.pause(&self.sessions.run(&run)?),
+            Command::Stop { run } => self.stop(&self.sessions.run(&run)?),
+            Command::Resume { run, showing, device, precision } => {
+                self.resume(self.sessions.run(&run)?, showing, device, precision)
+            }
+            Command::Report { run, out } => self.report(&self.sessions.run(&run)?, out),
+            Command::Export { run, out, half } => self.export(&self.sessions.run(&run)?, out, half),
+            Command::Bench(bench) => in_pool(|| self.bench(&bench)),
+            Command::Background { run } => self.work_in_background(&self.sessions.run(&run)?),
+        }
+    }
+}

@@ -1,6 +1,8 @@
 //! Users' files, as typed records.
 
+pub mod atomic;
 pub mod corpus;
+pub mod documents;
 pub mod entities;
 pub mod hub;
 pub mod source;

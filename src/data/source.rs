@@ -15,6 +15,9 @@ pub const STANDARD_INPUT: &str = "-";
 
 /// The file itself, or every file below a folder in the order of their names, hidden ones aside.
 pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
+    if path == Path::new(STANDARD_INPUT) {
+        return Ok(vec![path.to_owned()]);
+    }
     let visible =
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     let mut found = Vec::new();

@@ -1,1 +1,4 @@
-//! The report module.
+//! Tables and figures from runs.
+
+pub mod table;
+pub mod words;

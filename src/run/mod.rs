@@ -1,1 +1,35 @@
-//! The run module.
+//! A run: its folder, its journal, the worker that trains it, and the ways to control that worker.
+
+mod background;
+mod checkpoints;
+mod control;
+mod folder;
+mod history;
+mod inputs;
+mod journal;
+mod recorder;
+mod sessions;
+mod setup;
+mod worker;
+
+pub use background::BACKGROUND_COMMAND;
+pub use control::{Claim, Request, Status};
+pub use folder::{Run, RunConfig};
+pub use history::{History, Watcher};
+pub use inputs::CorpusSplit;
+pub use journal::{Evaluated, Event, Start};
+pub use sessions::{STARTER, Sessions};
+pub use worker::Worker;
+
+pub use crate::train::Step;
+
+/// The version of a run's files: config.toml, the journal and the checkpoints.
+pub const FORMAT: u32 = 1;
+
+fn check_format(format: u32) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        format <= FORMAT,
+        "it is in format {format}, and this nomolab reads up to {FORMAT}; upgrade nomolab"
+    );
+    Ok(())
+}

@@ -106,14 +106,14 @@ settings! {
         epochs: f64 = "N",
         /// Steps between evaluations on dev
         eval_every: u64 = "N",
-        /// Steps between checkpoints
+        /// Steps between checkpoints; without it, five minutes
         save_every: u64 = "N",
         /// Held-out data; without it a part of the training data is set aside
         dev: PathBuf = "PATH",
         /// Pretraining: shape of the model
         size: Size = "SIZE",
-        /// Pretraining: folder with a tokenizer.json; without it one is trained on the corpus
-        tokenizer: PathBuf = "DIR",
+        /// Pretraining: a tokenizer's folder, or a model to take it from; without it one is trained on the corpus
+        tokenizer: String = "DIR",
         /// Pretraining: size of the tokenizer to train
         vocab_size: usize = "N",
         /// Pretraining: recipe of the tokenizer to train

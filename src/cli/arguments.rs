@@ -1,0 +1,268 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::bench::Work;
+use crate::data::splits::Split;
+use crate::model::Placement;
+use crate::run::BACKGROUND_COMMAND;
+use crate::settings::{DeviceChoice, Encoding, Overrides, Precision, Recipe, Size};
+
+/// A terminal workbench for Greek legal language models. Without a command it opens the workbench.
+#[derive(Parser)]
+#[command(version, after_help = "Start with `nomolab demo`.")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// The folder that holds runs
+    #[arg(long, global = true, env = "NOMOLAB_SESSIONS", default_value = "sessions", value_name = "DIR")]
+    #[arg(help_heading = "Everywhere")]
+    pub sessions: PathBuf,
+    /// Print the result as one line of JSON
+    #[arg(long, global = true, help_heading = "Everywhere")]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Open the workbench with a run under way on the bundled sample
+    Demo(Training),
+    /// Train a tokenizer
+    #[command(subcommand)]
+    Tokenizer(TokenizerCommand),
+    /// Pretrain a RoBERTa on text, Markdown or JSONL files
+    #[command(after_help = "Example: nomolab pretrain gazette/train --dev gazette/dev --size small --name legal")]
+    Pretrain {
+        /// Files or folders
+        #[arg(required = true)]
+        corpus: Vec<PathBuf>,
+        #[command(flatten)]
+        training: Training,
+    },
+    /// Fine-tune a model
+    #[command(subcommand)]
+    Train(TrainCommand),
+    /// Show how a text is tokenized
+    #[command(after_help = "Example: nomolab tokenize 'του ν. 4412/2016 (Α΄ 147)'")]
+    Tokenize {
+        /// The text, or - for standard input
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+        /// A run, a folder or a Hub id [default: the starter model]
+        #[arg(long, value_name = "M")]
+        model: Option<String>,
+        #[command(flatten)]
+        input: Input,
+    },
+    /// Predict the words behind each <mask>
+    #[command(after_help = "Example: nomolab fill 'Με απόφαση του <mask> Οικονομικών'")]
+    Fill {
+        /// The text, or - for standard input
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+        /// A run, a folder or a Hub id [default: the starter model]
+        #[arg(long, value_name = "M")]
+        model: Option<String>,
+        /// Candidates for each mask
+        #[arg(long, default_value_t = 5, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+        top: u32,
+        #[command(flatten)]
+        hardware: Hardware,
+        #[command(flatten)]
+        input: Input,
+    },
+    /// Find the entities in raw text
+    #[command(after_help = "Example: nomolab tag law.txt --model ner-1")]
+    Tag {
+        /// Text files, JSONL files with a document a line, folders, or - for standard input
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// A run, a folder or a Hub id
+        #[arg(long, value_name = "M")]
+        model: String,
+        #[command(flatten)]
+        hardware: Hardware,
+        #[command(flatten)]
+        input: Input,
+    },
+    /// Score a model on held-out data
+    #[command(after_help = "Example: nomolab eval greek-legal-ner --model ner-1 --split test")]
+    Eval(Eval),
+    /// Score predicted entities against gold ones, both in CoNLL files
+    Score {
+        gold: PathBuf,
+        predicted: PathBuf,
+        /// Count only entities that start with B-, as strict IOB2 has it
+        #[arg(long)]
+        strict: bool,
+        #[command(flatten)]
+        input: Input,
+    },
+    /// List the runs
+    Runs,
+    /// Watch a run
+    Attach {
+        run: String,
+        /// Log lines instead of opening the workbench
+        #[arg(long)]
+        plain: bool,
+    },
+    /// Save a run and hold it, until `resume`
+    Pause { run: String },
+    /// Save a run and end its worker
+    Stop { run: String },
+    /// Continue a run that is paused, stopped, failed or dead
+    Resume {
+        run: String,
+        #[command(flatten)]
+        showing: Showing,
+        /// Move the run to this device
+        #[arg(long)]
+        device: Option<DeviceChoice>,
+        /// Change the number format of matrix products
+        #[arg(long, value_name = "FORMAT")]
+        precision: Option<Precision>,
+    },
+    /// Draw a run's curves as SVG and PNG
+    Report {
+        run: String,
+        /// Where to write them [default: report/ in the run's folder]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    /// Copy a run's best model to a folder that Transformers loads
+    Export {
+        run: String,
+        /// A new or empty folder [default: the run's name with -model]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+        /// Store the weights in 16 bits
+        #[arg(long)]
+        half: bool,
+    },
+    /// Time this machine at pretraining and inference
+    Bench(Bench),
+    #[command(name = BACKGROUND_COMMAND, hide = true)]
+    Background { run: String },
+}
+
+#[derive(Subcommand)]
+pub enum TokenizerCommand {
+    /// Train a byte-level BPE tokenizer on text, Markdown or JSONL files
+    Train {
+        /// Files or folders
+        #[arg(required = true)]
+        corpus: Vec<PathBuf>,
+        /// The folder to write tokenizer.json to
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        #[arg(long, default_value_t = Size::Small.vocabulary(), value_name = "N")]
+        vocab_size: usize,
+        #[arg(long, default_value_t = Recipe::Greek)]
+        recipe: Recipe,
+        #[command(flatten)]
+        input: Input,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum TrainCommand {
+    /// Fine-tune for named entities on CoNLL files
+    #[command(after_help = "Example: nomolab train ner greek-legal-ner --model FacebookAI/xlm-roberta-base")]
+    Ner {
+        /// A folder with train and dev in the names of its files or subfolders, or one file
+        data: PathBuf,
+        #[command(flatten)]
+        training: Training,
+    },
+}
+
+#[derive(Args)]
+pub struct Training {
+    /// The run's name [default: the task and a number]
+    #[arg(long)]
+    pub name: Option<String>,
+    /// A TOML file of settings, or the preset `thesis`; flags override it
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub showing: Showing,
+    #[command(flatten)]
+    pub settings: Box<Overrides>,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Showing {
+    /// Log lines and stay in the foreground, instead of opening the workbench
+    #[arg(long)]
+    pub plain: bool,
+    /// Train in the background and return at once
+    #[arg(long, conflicts_with_all = ["plain", "in_process"])]
+    pub detach: bool,
+    /// Train in the workbench's own process, so that quitting stops the run
+    #[arg(long)]
+    pub in_process: bool,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Hardware {
+    /// Where to run the model
+    #[arg(long, default_value_t = DeviceChoice::Auto)]
+    device: DeviceChoice,
+    /// Number format of matrix products
+    #[arg(long, default_value_t = Precision::Auto, value_name = "FORMAT")]
+    precision: Precision,
+}
+
+impl From<Hardware> for Placement {
+    fn from(Hardware { device, precision }: Hardware) -> Self {
+        Self { device, precision }
+    }
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Input {
+    /// Encoding of text without a byte-order mark
+    #[arg(long, default_value_t = Encoding::Utf8, value_name = "NAME")]
+    pub encoding: Encoding,
+}
+
+#[derive(Args)]
+pub struct Eval {
+    /// CoNLL files for a tagger, or a corpus for a masked LM
+    pub data: PathBuf,
+    /// A run, a folder or a Hub id [default: the starter model]
+    #[arg(long, value_name = "M")]
+    pub model: Option<String>,
+    /// The part of DATA to read [default: dev, else test, else all of it]
+    #[arg(long)]
+    pub split: Option<Split>,
+    /// Also write a tagger's predictions to this new CoNLL file
+    #[arg(long, value_name = "FILE")]
+    pub predictions: Option<PathBuf>,
+    #[command(flatten)]
+    pub hardware: Hardware,
+    #[command(flatten)]
+    pub input: Input,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    /// One kind of work to time [default: the usual four jobs]
+    pub work: Option<Work>,
+    #[arg(long, default_value_t = Size::Small, requires = "work")]
+    pub size: Size,
+    /// Sequences in a step
+    #[arg(long, default_value_t = 1, requires = "work", value_name = "N")]
+    pub batch: usize,
+    /// Tokens in a sequence
+    #[arg(long, default_value_t = 128, requires = "work", value_name = "N")]
+    pub seq_len: usize,
+    /// Steps to time
+    #[arg(long, default_value_t = 20, requires = "work", value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub steps: u16,
+    #[command(flatten)]
+    pub hardware: Hardware,
+}

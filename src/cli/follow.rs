@@ -1,0 +1,92 @@
+//! A run as lines of a log, for pipes and job schedulers.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::output::note;
+use crate::report::words::{duration, grouped, headline};
+use crate::run::{Event, History, Run, Watcher};
+
+const BETWEEN_LINES: Duration = Duration::from_secs(5);
+
+pub struct Follower {
+    name: String,
+    watcher: Watcher,
+    history: History,
+    last_line: Instant,
+    /// The steps since the last line about them.
+    unlogged: usize,
+}
+
+/// Follows what a run does from now on.
+pub fn from_now(run: &Run) -> Result<Follower> {
+    let (mut watcher, mut history) = (Watcher::new(run), History::default());
+    watcher.poll(|event| history.apply(event))?;
+    Ok(Follower { name: run.name.clone(), watcher, history, last_line: Instant::now(), unlogged: 0 })
+}
+
+impl Follower {
+    pub fn log_until_end(&mut self) -> Result<()> {
+        loop {
+            let mut events = Vec::new();
+            let is_live = self.watcher.poll(|event| events.push(event))?;
+            for event in events {
+                self.log(event);
+            }
+            if !is_live {
+                return Ok(());
+            }
+            thread::sleep(Duration::from_millis(50));
+        }
+    }
+
+    fn log(&mut self, event: Event) {
+        let is_due = self.last_line.elapsed() >= BETWEEN_LINES;
+        let is_new_stage = |stage| self.history.preparing.as_ref().is_none_or(|(current, _)| current != stage);
+        let line = match &event {
+            Event::Preparing { stage, .. } if is_new_stage(stage) => Some(stage.clone()),
+            Event::Preparing { stage, done } if is_due => Some(format!("{stage}: {:.0}%", 100.0 * done)),
+            Event::Started(start) => Some(format!(
+                "run `{}`: {} parameters on {}, from step {} to {}",
+                self.name,
+                grouped(start.parameters),
+                start.device,
+                start.step,
+                start.steps
+            )),
+            Event::Evaluated(evaluated) => {
+                let mark = if evaluated.best { "  (best)" } else { "" };
+                Some(format!("step {}  dev {}{mark}", evaluated.step, headline(&evaluated.dev)))
+            }
+            Event::Saved { step } => Some(format!("step {step}  saved")),
+            Event::Paused => Some("paused".into()),
+            Event::Continued => Some("continuing".into()),
+            Event::Note(text) => Some(text.clone()),
+            _ => None,
+        };
+        let step = if let Event::Step(step) = &event { Some(*step) } else { None };
+        self.history.apply(event);
+        self.unlogged += usize::from(step.is_some());
+
+        let steps = self.history.start.as_ref().map_or(0, |start| start.steps);
+        let line = step.filter(|step| is_due || step.step == 1 || step.step == steps).map_or(line, |step| {
+            let (history, count) = (&self.history, std::mem::take(&mut self.unlogged));
+            Some(format!(
+                "step {}/{steps}  loss {}  lr {:.2e}  {} tokens/s  {} left",
+                step.step,
+                history.loss(count).map_or("-".into(), |loss| format!("{loss:.4}")),
+                step.learning_rate,
+                grouped(history.tokens_per_second(count).unwrap_or(0.0) as u64),
+                duration(history.seconds_left().unwrap_or(0.0))
+            ))
+        });
+        if let Some(line) = line {
+            note(&line);
+            if step.is_some() || self.history.preparing.is_some() {
+                self.last_line = Instant::now();
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! The commands about runs that exist.
+
+use std::path::PathBuf;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Cli, follow, output};
+use crate::metrics::Scores;
+use crate::model::{Bits, Placement, Stored};
+use crate::report::table::{self, Align};
+use crate::report::words::{grouped, headline, printable};
+use crate::run::{Request, Run, Status};
+use crate::settings::{DeviceChoice, Precision, TaskKind};
+
+#[derive(Serialize)]
+struct Listed {
+    run: String,
+    task: TaskKind,
+    status: Status,
+    step: u64,
+}
+
+fn listed(run: &Run) -> Result<Listed> {
+    let (task, (status, step)) = (run.config()?.task, run.standing()?);
+    Ok(Listed { run: run.name.clone(), task, status, step })
+}
+
+impl Cli {
+    pub(super) fn runs(&self) -> Result<()> {
+        let readable = |run: &Run| listed(run).inspect_err(|error| output::note(&format!("{error:#}"))).ok();
+        let runs: Vec<_> = self.sessions.runs()?.iter().filter_map(readable).collect();
+        self.format.print(&json!({ "runs": runs }), || {
+            if runs.is_empty() {
+                return format!(
+                    "no runs in {}; try `nomolab demo`",
+                    printable(&self.sessions.folder.to_string_lossy())
+                );
+            }
+            let row =
+                |run: &Listed| [run.run.clone(), run.task.to_string(), run.status.to_string(), run.step.to_string()];
+            let columns =
+                [("run", Align::Left), ("task", Align::Left), ("status", Align::Left), ("step", Align::Right)];
+            table::table(columns, runs.iter().map(row))
+        })
+    }
+
+    /// Prints where a run stands, and its best model's scores.
+    pub(super) fn summarize(&self, run: &Run) -> Result<()> {
+        let (history, status) = run.history()?;
+        let (best, speed) = (history.best(), history.tokens_per_second(usize::MAX));
+        let json = json!({
+            "run": run.name,
+            "status": status,
+            "step": history.step,
+            "model": run.model().to_string_lossy(),
+            "tokens_per_second": speed,
+            "dev": best.map(|best| &best.dev),
+        });
+        self.format.print(&json, || {
+            let speed = speed.map(|speed| format!(", {} tokens/s", grouped(speed as u64))).unwrap_or_default();
+            let mut lines = vec![format!("{}: {status} at step {}{speed}", printable(&run.name), history.step)];
+            if let Some(best) = best {
+                lines.push(format!("best on dev at step {}: {}", best.step, headline(&best.dev)));
+                if let Scores::Entities(scores) = &best.dev.scores {
+                    lines.push(table::scores(scores));
+                }
+                lines.push(format!("model: {}", printable(&run.model().to_string_lossy())));
+            }
+            lines.join("\n")
+        })
+    }
+
+    pub(super) fn attach(&self, run: Run, plain: bool) -> Result<()> {
+        run.config()?;
+        if self.has_screen() && !plain {
+            return crate::tui::open(self.sessions.clone(), Some(run), None);
+        }
+        follow::from_now(&run)?.log_until_end()?;
+        self.summarize(&run)?;
+        match run.history()? {
+            (history, Status::Failed) => bail!(history.reason.unwrap_or_default()),
+            (_, Status::Dead) => bail!("its worker was killed; continue it with `nomolab resume {}`", run.name),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn pause(&self, run: &Run) -> Result<()> {
+        self.ask(run, Request::Pause, |status| status != Status::Running)
+    }
+
+    pub(super) fn stop(&self, run: &Run) -> Result<()> {
+        self.ask(run, Request::Stop, |_| !run.is_live())
+    }
+
+    /// Returns once the worker has done as asked, so that a script can go straight on.
+    fn ask(&self, run: &Run, request: Request, is_done: impl Fn(Status) -> bool) -> Result<()> {
+        let status = run.standing()?.0;
+        ensure!(status.is_live(), "run `{}` is not training: it is {status}", run.name);
+        run.request(request)?;
+        while !is_done(run.standing()?.0) {
+            thread::sleep(Duration::from_millis(50));
+        }
+        let now = listed(run)?;
+        self.format.print(&now, || format!("{}: {} at step {}", printable(&now.run), now.status, now.step))
+    }
+
+    pub(super) fn report(&self, run: &Run, out: Option<PathBuf>) -> Result<()> {
+        let _ = (run, out);
+        Ok(())
+    }
+
+    pub(super) fn export(&self, run: &Run, out: Option<PathBuf>, half: bool) -> Result<()> {
+        let out = out.unwrap_or_else(|| format!("{}-model", run.name).into());
+        let is_free = !out.exists() || out.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        ensure!(is_free, "{} exists; give --out a new or empty folder", out.display());
+        let placement = Placement { device: DeviceChoice::Cpu, precision: Precision::F32 };
+        let (model, tokenizer) = self.sessions.model(run.folder.to_str())?.load(placement)?;
+        Stored::create(&out, &model.config, &tokenizer)?;
+        Stored::save_weights(&out, &model, if half { Bits::Sixteen } else { Bits::ThirtyTwo })?;
+        let folder = out.to_string_lossy();
+        self.format.print(&json!({ "run": run.name, "model": folder }), || format!("wrote {}", printable(&folder)))
+    }
+}

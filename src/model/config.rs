@@ -1,0 +1,229 @@
+//! A model's shape, as Transformers' config.json states it.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::settings::{MAX_SEQUENCE, MAX_VOCABULARY, Size};
+use crate::text::Tokenizer;
+
+/// The version of what nomolab adds to a config.json.
+const FORMAT: u32 = 1;
+const MOST_PARAMETERS: usize = 1 << 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Family {
+    Bert,
+    Roberta,
+    XlmRoberta,
+}
+
+impl Family {
+    /// What the names of the encoder's weights start with.
+    pub fn prefix(self) -> &'static str {
+        if self == Self::Bert { "bert" } else { "roberta" }
+    }
+}
+
+/// What sits on top of the encoder.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Head {
+    #[default]
+    MaskedLm,
+    /// A tag for each token, from this list.
+    Tags(Vec<String>),
+}
+
+/// What nomolab knows of a model beyond Transformers' fields.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Extras {
+    format: u32,
+    /// The longest sequence that it was trained on; later positions have learnt nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub window: Option<usize>,
+    /// The punctuation that a tagger met in training; it is not shown any other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub marks: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    pub model_type: Family,
+    pub vocab_size: usize,
+    pub hidden_size: usize,
+    pub num_hidden_layers: usize,
+    pub num_attention_heads: usize,
+    pub intermediate_size: usize,
+    pub max_position_embeddings: usize,
+    pub type_vocab_size: usize,
+    pub layer_norm_eps: f64,
+    pub hidden_dropout_prob: f64,
+    pub attention_probs_dropout_prob: f64,
+    pub tie_word_embeddings: bool,
+    pub pad_token_id: Option<u32>,
+    pub bos_token_id: Option<u32>,
+    pub eos_token_id: Option<u32>,
+    pub nomolab: Extras,
+    #[serde(skip)]
+    pub head: Head,
+}
+
+/// BERT's, which is what Transformers assumes for a field that is left out.
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            model_type: Family::Bert,
+            vocab_size: 30_522,
+            hidden_size: 768,
+            num_hidden_layers: 12,
+            num_attention_heads: 12,
+            intermediate_size: 3072,
+            max_position_embeddings: 512,
+            type_vocab_size: 2,
+            layer_norm_eps: 1e-12,
+            hidden_dropout_prob: 0.1,
+            attention_probs_dropout_prob: 0.1,
+            tie_word_embeddings: true,
+            pad_token_id: None,
+            bos_token_id: None,
+            eos_token_id: None,
+            nomolab: Extras::default(),
+            head: Head::MaskedLm,
+        }
+    }
+}
+
+/// The fields that decide whether this is a model we can run, and with which head.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Outline {
+    model_type: Option<String>,
+    architectures: Option<Vec<String>>,
+    id2label: BTreeMap<usize, String>,
+    hidden_act: Option<String>,
+    position_embedding_type: Option<String>,
+    is_decoder: bool,
+    nomolab: Extras,
+}
+
+impl Config {
+    /// A RoBERTa as the thesis configures it (its figure 3.6), at any size.
+    pub fn roberta(size: Size, vocabulary: usize) -> Self {
+        Self {
+            model_type: Family::Roberta,
+            vocab_size: vocabulary,
+            hidden_size: size.width(),
+            num_hidden_layers: size.layers(),
+            num_attention_heads: size.heads(),
+            intermediate_size: 4 * size.width(),
+            max_position_embeddings: MAX_SEQUENCE + 2,
+            type_vocab_size: 1,
+            ..Self::default()
+        }
+    }
+
+    pub fn for_tokenizer(size: Size, tokenizer: &Tokenizer) -> Self {
+        let special = tokenizer.special();
+        Self {
+            max_position_embeddings: special.pad as usize + 1 + MAX_SEQUENCE,
+            pad_token_id: Some(special.pad),
+            bos_token_id: Some(special.start),
+            eos_token_id: Some(special.end),
+            ..Self::roberta(size, tokenizer.vocab_size())
+        }
+    }
+
+    pub fn parse(json: &str) -> Result<Self> {
+        let outline: Outline = serde_json::from_str(json)?;
+        let format = outline.nomolab.format;
+        ensure!(format <= FORMAT, "it is in format {format}, and this nomolab reads up to {FORMAT}; upgrade nomolab");
+        for (key, value, supported) in [
+            ("model_type", &outline.model_type, &["bert", "roberta", "xlm-roberta"][..]),
+            ("hidden_act", &outline.hidden_act, &["gelu"]),
+            ("position_embedding_type", &outline.position_embedding_type, &["absolute"]),
+        ] {
+            if let Some(value) = value.as_deref().filter(|value| !supported.contains(value)) {
+                bail!("its {key} is `{value}`; nomolab runs {}", supported.join(", "));
+            }
+        }
+        ensure!(!outline.is_decoder, "it is a decoder; nomolab runs encoders");
+
+        let mut config: Self = serde_json::from_str(json)?;
+        config.nomolab.format = FORMAT;
+        if outline.architectures.iter().flatten().any(|name| name.ends_with("ForTokenClassification")) {
+            let tags = outline.id2label;
+            ensure!(!tags.is_empty() && tags.keys().copied().eq(0..tags.len()), "its id2label has gaps or is missing");
+            config.head = Head::Tags(tags.into_values().collect());
+        }
+        config.check()?;
+        Ok(config)
+    }
+
+    fn check(&self) -> Result<()> {
+        for (key, value, most) in [
+            ("vocab_size", self.vocab_size, MAX_VOCABULARY),
+            ("hidden_size", self.hidden_size, 8192),
+            ("num_hidden_layers", self.num_hidden_layers, 128),
+            ("num_attention_heads", self.num_attention_heads, 128),
+            ("intermediate_size", self.intermediate_size, 32_768),
+            ("max_position_embeddings", self.max_position_embeddings, 1 << 16),
+            ("type_vocab_size", self.type_vocab_size, 256),
+        ] {
+            ensure!((1..=most).contains(&value), "its {key} is {value}; it must be from 1 to {most}");
+        }
+        let (width, heads) = (self.hidden_size, self.num_attention_heads);
+        ensure!(width.is_multiple_of(2 * heads), "its hidden_size, {width}, does not make {heads} heads of even width");
+        ensure!(self.window() >= 3, "it has too few positions to read a token");
+        let parameters = width * (self.vocab_size + self.num_hidden_layers * (4 * width + 2 * self.intermediate_size));
+        ensure!(parameters <= MOST_PARAMETERS, "it has {parameters} parameters; the limit is {MOST_PARAMETERS}");
+        Ok(())
+    }
+
+    pub fn check_fit(&self, tokenizer: &Tokenizer) -> Result<()> {
+        let (tokens, rows) = (tokenizer.vocab_size(), self.vocab_size);
+        ensure!(tokens <= rows, "the model has embeddings for {rows} tokens, but its tokenizer has {tokens}");
+        Ok(())
+    }
+
+    pub fn to_json(&self) -> Result<String> {
+        let mut json =
+            serde_json::to_value(Self { nomolab: Extras { format: FORMAT, ..self.nomolab.clone() }, ..self.clone() })?;
+        let fields = json.as_object_mut().context("a config is an object")?;
+        fields.retain(|_, value| !value.is_null());
+        let family = ["Bert", "Roberta", "XLMRoberta"][self.model_type as usize];
+        let head = match &self.head {
+            Head::MaskedLm => "MaskedLM",
+            Head::Tags(tags) => {
+                let tags = || tags.iter().enumerate();
+                fields.insert("id2label".into(), tags().map(|(id, tag)| (id.to_string(), tag.as_str())).collect());
+                fields.insert("label2id".into(), tags().map(|(id, tag)| (tag.as_str(), id)).collect());
+                "TokenClassification"
+            }
+        };
+        fields.insert("architectures".into(), vec![format!("{family}For{head}")].into());
+        fields.insert("hidden_act".into(), "gelu".into());
+        Ok(serde_json::to_string_pretty(&json)? + "\n")
+    }
+
+    /// RoBERTa counts positions from just past its padding id.
+    pub fn first_position(&self) -> u32 {
+        if self.model_type == Family::Bert { 0 } else { self.pad_token_id.unwrap_or(1).saturating_add(1) }
+    }
+
+    /// The longest sequence that it has positions for.
+    pub fn positions(&self) -> usize {
+        self.max_position_embeddings.saturating_sub(self.first_position() as usize).min(MAX_SEQUENCE)
+    }
+
+    /// The longest sequence that it reads well, start and end tokens included.
+    pub fn window(&self) -> usize {
+        self.positions().min(self.nomolab.window.unwrap_or(usize::MAX))
+    }
+
+    pub fn size(&self) -> Size {
+        Size::nearest(self.hidden_size)
+    }
+}

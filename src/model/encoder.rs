@@ -1,0 +1,214 @@
+//! The encoder of BERT, RoBERTa and XLM-R, forward and backward.
+//!
+//! Shapes: `T` tokens laid end to end, `S` of them selected for the head, width `W`, feed-forward width `F`.
+
+use anyhow::{Context, Result};
+
+use super::config::Config;
+use crate::ops::{Batch, Device, Dropout, Embeddings, Layout, Linear, Merge, Norm, Purpose, Role};
+
+pub struct Encoder {
+    pub embeddings: Embeddings,
+    embedding_norm: Norm,
+    layers: Vec<Layer>,
+    heads: usize,
+    first_position: u32,
+}
+
+struct Layer {
+    qkv: Linear,
+    mix: Linear,
+    attention_norm: Norm,
+    expand: Linear,
+    contract: Linear,
+    output_norm: Norm,
+}
+
+/// The places where dropout applies. Attention comes last, since each of its heads counts on from it.
+#[derive(Clone, Copy)]
+pub enum Site {
+    Embedding,
+    Head,
+    Mix,
+    Contract,
+    Attention,
+}
+
+/// A batch on the device, and how to treat it.
+pub struct Pass<D: Device> {
+    pub purpose: Purpose,
+    dropout: f32,
+    tokens: usize,
+    ids: D::Indices,
+    positions: D::Indices,
+    bounds: D::Indices,
+    keys: D::Indices,
+    selected: D::Indices,
+    selected_keys: D::Indices,
+}
+
+/// Whether a matrix has a row for every token, or for the selected ones.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rows {
+    All,
+    Selected,
+}
+
+impl<D: Device> Pass<D> {
+    pub fn dropout(&self, layer: usize, site: Site, rows: Rows) -> Dropout<'_, D> {
+        let keys = if rows == Rows::All { &self.keys } else { &self.selected_keys };
+        Dropout { rate: self.dropout, site: (layer << 8) as u32 + site as u32, keys }
+    }
+}
+
+/// What the backward pass needs from the forward one.
+pub struct Tape<D: Device> {
+    embedding_norm: D::Normalized,
+    layers: Vec<LayerTape<D>>,
+}
+
+struct LayerTape<D: Device> {
+    input: D::Matrix,
+    qkv: D::Matrix,
+    context: D::Matrix,
+    attended: D::Attended,
+    selected_context: Option<D::Matrix>,
+    attention_norm: D::Normalized,
+    middle: D::Matrix,
+    activated: D::Matrix,
+    slope: D::Matrix,
+    output_norm: D::Normalized,
+}
+
+impl Encoder {
+    pub fn new(config: &Config, layout: &mut Layout) -> Self {
+        let (width, inner, epsilon) = (config.hidden_size, config.intermediate_size, config.layer_norm_eps as f32);
+        let prefix = config.model_type.prefix();
+        let mut table =
+            |name, rows| layout.add(format!("{prefix}.embeddings.{name}.weight"), Role::Matrix, rows, width);
+        let embeddings = Embeddings {
+            words: table("word_embeddings", config.vocab_size),
+            positions: table("position_embeddings", config.max_position_embeddings),
+            types: table("token_type_embeddings", config.type_vocab_size),
+        };
+        let embedding_norm = layout.norm(&format!("{prefix}.embeddings.LayerNorm"), width, epsilon);
+        let layer = |index| {
+            let name = |part: &str| format!("{prefix}.encoder.layer.{index}.{part}");
+            let qkv = ["attention.self.query", "attention.self.key", "attention.self.value"].map(name);
+            Layer {
+                qkv: layout.linear(&qkv, width, width),
+                mix: layout.linear(&[name("attention.output.dense")], width, width),
+                attention_norm: layout.norm(&name("attention.output.LayerNorm"), width, epsilon),
+                expand: layout.linear(&[name("intermediate.dense")], width, inner),
+                contract: layout.linear(&[name("output.dense")], inner, width),
+                output_norm: layout.norm(&name("output.LayerNorm"), width, epsilon),
+            }
+        };
+        let layers = (0..config.num_hidden_layers).map(layer).collect();
+        Self {
+            embeddings,
+            embedding_norm,
+            layers,
+            heads: config.num_attention_heads,
+            first_position: config.first_position(),
+        }
+    }
+
+    pub fn pass<D: Device>(&self, device: &mut D, batch: &Batch, purpose: Purpose, dropout: f32) -> Result<Pass<D>> {
+        Ok(Pass {
+            purpose,
+            dropout,
+            tokens: batch.ids().len(),
+            ids: device.upload(batch.ids())?,
+            positions: device.upload(&batch.positions(self.first_position))?,
+            bounds: device.upload(batch.bounds())?,
+            keys: device.upload(batch.keys())?,
+            selected: device.upload(batch.selected())?,
+            selected_keys: device.upload(&batch.selected_keys())?,
+        })
+    }
+
+    /// Past the last attention no token looks at another, so only the selected ones go on.
+    fn rows_after_attention(&self, layer: usize) -> Rows {
+        if layer + 1 == self.layers.len() { Rows::Selected } else { Rows::All }
+    }
+
+    /// Returns `[S, W]`, and a tape that is whole if the pass is for training.
+    pub fn forward<D: Device>(&self, device: &mut D, pass: &Pass<D>) -> Result<(D::Matrix, Tape<D>)> {
+        let embedded = device.embed(&self.embeddings, &pass.ids, &pass.positions)?; // [T, W]
+        let (normalized, embedding_norm) = device.norm(embedded, None, self.embedding_norm)?;
+        let mut hidden = device.dropout(normalized, pass.dropout(0, Site::Embedding, Rows::All))?;
+        let mut tape = Tape { embedding_norm, layers: Vec::new() };
+
+        for (index, layer) in self.layers.iter().enumerate() {
+            let (input, rows) = (hidden, self.rows_after_attention(index));
+
+            let qkv = device.linear(&input, layer.qkv)?; // [T, 3W]
+            let dropout = pass.dropout(index, Site::Attention, Rows::All);
+            let (context, attended) = device.attention(&qkv, &pass.bounds, self.heads, dropout)?; // [T, W]
+            let mut select = |all| (rows == Rows::Selected).then(|| device.select(all, &pass.selected)).transpose();
+            let (selected_context, selected_input) = (select(&context)?, select(&input)?); // [S, W]
+            let mixed = device.linear(selected_context.as_ref().unwrap_or(&context), layer.mix)?;
+            let residual = (selected_input.as_ref().unwrap_or(&input), pass.dropout(index, Site::Mix, rows));
+            let (middle, attention_norm) = device.norm(mixed, Some(residual), layer.attention_norm)?;
+
+            let (activated, slope) = device.linear_gelu(&middle, layer.expand, pass.purpose)?; // [T, F]
+            let contracted = device.linear(&activated, layer.contract)?; // [T, W]
+            let residual = (&middle, pass.dropout(index, Site::Contract, rows));
+            let (output, output_norm) = device.norm(contracted, Some(residual), layer.output_norm)?;
+
+            hidden = output;
+            tape.layers.extend(slope.map(|slope| LayerTape {
+                input,
+                qkv,
+                context,
+                attended,
+                selected_context,
+                attention_norm,
+                middle,
+                activated,
+                slope,
+                output_norm,
+            }));
+        }
+        Ok((hidden, tape))
+    }
+
+    /// Takes the gradient of what `forward` returned back through its lines, last first.
+    pub fn backward<D: Device>(
+        &self,
+        device: &mut D,
+        pass: &Pass<D>,
+        mut tape: Tape<D>,
+        mut gradient: D::Matrix,
+    ) -> Result<()> {
+        for (index, layer) in self.layers.iter().enumerate().rev() {
+            let kept = tape.layers.pop().context("the forward pass was not for training")?;
+            let rows = self.rows_after_attention(index);
+
+            let dropout = Some(pass.dropout(index, Site::Contract, rows));
+            let (d_sum, d_dropped) = device.norm_backward(kept.output_norm, dropout, layer.output_norm, gradient)?;
+            let (d_contracted, slope) = (d_dropped.as_ref().unwrap_or(&d_sum), Merge::Multiply(&kept.slope));
+            let d_expanded = device.linear_backward(&kept.activated, layer.contract, d_contracted, slope)?;
+            let d_middle = device.linear_backward(&kept.middle, layer.expand, &d_expanded, Merge::Add(&d_sum))?;
+
+            let dropout = Some(pass.dropout(index, Site::Mix, rows));
+            let (mut d_sum, d_dropped) =
+                device.norm_backward(kept.attention_norm, dropout, layer.attention_norm, d_middle)?;
+            let (context, d_mixed) = (kept.selected_context.as_ref(), d_dropped.as_ref().unwrap_or(&d_sum));
+            let mut d_context =
+                device.linear_backward(context.unwrap_or(&kept.context), layer.mix, d_mixed, Merge::Nothing)?;
+            if rows == Rows::Selected {
+                d_context = device.select_backward(&d_context, &pass.selected, pass.tokens)?;
+                d_sum = device.select_backward(&d_sum, &pass.selected, pass.tokens)?;
+            }
+            let (dropout, forward) = (pass.dropout(index, Site::Attention, Rows::All), (&kept.context, &kept.attended));
+            let d_qkv = device.attention_backward(&kept.qkv, &pass.bounds, self.heads, dropout, forward, &d_context)?;
+            gradient = device.linear_backward(&kept.input, layer.qkv, &d_qkv, Merge::Add(&d_sum))?;
+        }
+
+        let d_normalized = device.dropout(gradient, pass.dropout(0, Site::Embedding, Rows::All))?;
+        let (d_embedded, _) = device.norm_backward(tape.embedding_norm, None, self.embedding_norm, d_normalized)?;
+        device.embed_backward(&self.embeddings, &pass.ids, &pass.positions, &d_embedded)
+    }
+}

@@ -1,0 +1,111 @@
+//! All that a model in training holds, weights and moments, to and from one file, bit for bit.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::{Model, Tensors};
+use crate::data::tensors::TensorFile;
+use crate::ops::{Buffer, Dormant};
+
+const KEY: &str = "nomolab";
+const MOMENTS: [(&str, Buffer); 2] = [("first_moment", Buffer::FirstMoment), ("second_moment", Buffer::SecondMoment)];
+/// The rows of the word table that have moments, where some lie dormant.
+const AWAKE: &str = "awake_rows";
+
+#[derive(Serialize, Deserialize)]
+struct Header<T> {
+    checksum: u64,
+    dormant_decay: Option<f64>,
+    #[serde(flatten)]
+    note: T,
+}
+
+/// Summed over the tensors, so that their order does not matter.
+fn checksum(name: &str, bytes: &[u8]) -> u64 {
+    xxh3_64_with_seed(bytes, xxh3_64(name.as_bytes()))
+}
+
+fn header<T: DeserializeOwned>(file: &TensorFile) -> Result<Header<T>> {
+    Ok(serde_json::from_str(file.metadata().and_then(|metadata| metadata.get(KEY)).context("it has no header")?)?)
+}
+
+/// The note that a state was saved with.
+pub fn state_note<T: DeserializeOwned>(file: &TensorFile) -> Result<T> {
+    Ok(header(file)?.note)
+}
+
+/// Opens a saved state, and makes sure that no byte of its tensors has changed.
+pub fn read_state(path: &Path) -> Result<TensorFile> {
+    let file = TensorFile::open(path)?;
+    let of = |name: &&str| match *name {
+        AWAKE => Ok(checksum(name, bytemuck::cast_slice(&file.read_u32(name)?))),
+        _ => Ok(checksum(name, bytemuck::cast_slice(&file.read_f32(name)?))),
+    };
+    let sums = file.names().collect::<Vec<_>>().par_iter().map(of).collect::<Result<Vec<_>>>()?;
+    let wanted = header::<serde_json::Value>(&file)?.checksum;
+    ensure!(sums.into_iter().fold(0, u64::wrapping_add) == wanted, "its contents do not match their checksum");
+    Ok(file)
+}
+
+impl Model {
+    pub fn save_state(&self, path: &Path, note: impl Serialize) -> Result<()> {
+        let (store, mut tensors) = (self.network.store(), Tensors::default());
+        for entry in self.layout.entries() {
+            tensors.push(format!("weights.{}", entry.name), entry.shape(), store.read(Buffer::Weights, entry.param)?);
+            for (prefix, buffer) in MOMENTS {
+                let (name, values) = (format!("{prefix}.{}", entry.name), store.read(buffer, entry.param)?);
+                match store.dormant().filter(|dormant| dormant.table == entry.param) {
+                    Some(dormant) => {
+                        let width = entry.param.columns;
+                        let rows: Vec<_> = dormant.awake_rows().map(|row| &values[row * width..][..width]).collect();
+                        tensors.push(name, vec![rows.len(), width], rows.concat().into());
+                    }
+                    None => tensors.push(name, entry.shape(), values),
+                }
+            }
+        }
+        if let Some(dormant) = store.dormant() {
+            tensors.push_indices(AWAKE.into(), dormant.awake_rows().map(|row| row as u32).collect());
+        }
+        let checksum = tensors.bytes().map(|(name, bytes)| checksum(name, bytes)).reduce(|| 0, u64::wrapping_add);
+        let header = Header { checksum, dormant_decay: store.dormant().map(|dormant| dormant.decay), note };
+        tensors.write(path, (KEY, serde_json::to_string(&header)?))
+    }
+
+    /// Fills a blank model from what [`read_state`] opened.
+    pub fn load_state(&mut self, file: &TensorFile) -> Result<()> {
+        let decay = header::<serde_json::Value>(file)?.dormant_decay;
+        let mut dormant = None;
+        if let Some(table) = self.layout.lookup_only {
+            // A device that keeps no row dormant has moments for all of them.
+            let mut awake = vec![decay.is_none(); table.rows];
+            for row in if decay.is_some() { file.read_u32(AWAKE)? } else { Vec::new() } {
+                *awake.get_mut(row as usize).context("it belongs to a larger vocabulary")? = true;
+            }
+            dormant = Some(Dormant { table, awake, decay: decay.unwrap_or(1.0) });
+        }
+        let store = self.network.store_mut();
+        for entry in self.layout.entries() {
+            for (prefix, buffer) in [("weights", Buffer::Weights)].into_iter().chain(MOMENTS) {
+                let params =
+                    match dormant.as_ref().filter(|rows| rows.table == entry.param && buffer != Buffer::Weights) {
+                        Some(dormant) => dormant.awake_rows().map(|row| entry.param.row(row)).collect(),
+                        None => vec![entry.param],
+                    };
+                let name = format!("{prefix}.{}", entry.name);
+                let (values, size) = (file.read_f32(&name)?, params.first().map_or(1, |param| param.size()));
+                ensure!(values.len() == params.len() * size, "{name} does not fit the run's model");
+                params
+                    .into_iter()
+                    .zip(values.chunks(size))
+                    .try_for_each(|(param, values)| store.write(buffer, param, values))?;
+            }
+        }
+        dormant.map_or(Ok(()), |dormant| store.adopt(dormant))
+    }
+}

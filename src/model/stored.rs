@@ -1,0 +1,93 @@
+//! Models at rest: a standard Hugging Face folder, or the starter inside the binary.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{Bits, Config, Head, Model, Placement};
+use crate::data::tensors::TensorFile;
+use crate::data::{atomic, source};
+use crate::ops::Purpose;
+use crate::settings::Encoding;
+use crate::text::Tokenizer;
+
+const CONFIG_FILE: &str = "config.json";
+pub const WEIGHTS_FILE: &str = "model.safetensors";
+
+static STARTER_CONFIG: &str = include_str!("../../assets/starter/config.json");
+static STARTER_TOKENIZER: &[u8] = include_bytes!("../../assets/starter/tokenizer.json");
+static STARTER_WEIGHTS: &[u8] = include_bytes!("../../assets/starter/model.safetensors");
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stored {
+    Starter,
+    Folder(PathBuf),
+}
+
+impl std::fmt::Display for Stored {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Starter => out.write_str("the starter model"),
+            Self::Folder(folder) => write!(out, "the model in {}", folder.display()),
+        }
+    }
+}
+
+impl Stored {
+    pub fn config(&self) -> Result<Config> {
+        let Self::Folder(folder) = self else { return Config::parse(STARTER_CONFIG) };
+        let path = folder.join(CONFIG_FILE);
+        Config::parse(&source::read(&path, Encoding::Utf8)?).with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    pub fn tokenizer(&self) -> Result<Tokenizer> {
+        match self {
+            Self::Starter => Tokenizer::from_json(STARTER_TOKENIZER),
+            Self::Folder(folder) => Tokenizer::load(folder),
+        }
+    }
+
+    pub fn weights(&self) -> Result<TensorFile> {
+        let Self::Folder(folder) = self else { return TensorFile::from_static(STARTER_WEIGHTS) };
+        match [WEIGHTS_FILE, "pytorch_model.bin"].iter().map(|name| folder.join(name)).find(|path| path.exists()) {
+            Some(path) => TensorFile::open(&path),
+            None => bail!("{} has no weights: neither {WEIGHTS_FILE} nor pytorch_model.bin", folder.display()),
+        }
+    }
+
+    /// Makes a model and reads the tokenizer side by side, since for XLM-R each takes a while.
+    pub fn with_tokenizer(&self, make: impl FnOnce() -> Result<Model> + Send) -> Result<(Model, Tokenizer)> {
+        let (model, tokenizer) = rayon::join(make, || self.tokenizer());
+        let (model, tokenizer) = (model.with_context(|| format!("cannot load {self}"))?, tokenizer?);
+        model.config.check_fit(&tokenizer).with_context(|| format!("cannot load {self}"))?;
+        Ok((model, tokenizer))
+    }
+
+    /// The model, ready to answer.
+    pub fn load(&self, placement: Placement) -> Result<(Model, Tokenizer)> {
+        self.with_tokenizer(|| {
+            let (mut model, weights) = (Model::blank(self.config()?, placement, Purpose::Inference)?, self.weights()?);
+            let has_head = model.config.head != Head::MaskedLm || model.finds_head_in(&weights);
+            ensure!(has_head, "it has no head that predicts masked words or tags; it can be fine-tuned");
+            model.load(&weights)?;
+            Ok(model)
+        })
+    }
+
+    /// Writes the parts of a model's folder that training does not change.
+    pub fn create(folder: &Path, config: &Config, tokenizer: &Tokenizer) -> Result<()> {
+        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        tokenizer.save(folder, config.window())?;
+        atomic::write(&folder.join(CONFIG_FILE), config.to_json()?)
+    }
+
+    /// Whether [`Stored::create`] has run to its end in `folder`.
+    pub fn is_created(folder: &Path) -> bool {
+        folder.join(CONFIG_FILE).exists()
+    }
+
+    pub fn save_weights(folder: &Path, model: &Model, bits: Bits) -> Result<()> {
+        atomic::replace(&folder.join(WEIGHTS_FILE), |path| model.weights(bits)?.write(path, ("format", "pt".into())))
+    }
+}

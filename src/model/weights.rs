@@ -1,0 +1,180 @@
+//! A model's weights: their first values, and the way to and from named tensors.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use half::f16;
+use half::vec::HalfFloatVecExt;
+use rayon::prelude::*;
+use safetensors::Dtype;
+
+use super::Model;
+use crate::data::tensors::TensorFile;
+use crate::ops::random::{Choice, Key};
+use crate::ops::{Buffer, Entry, Role};
+
+/// The deviation of a new weight, as in BERT.
+const SPREAD: f32 = 0.02;
+
+/// How wide a stored weight is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bits {
+    Sixteen,
+    ThirtyTwo,
+}
+
+enum Values<'a> {
+    F32(Cow<'a, [f32]>),
+    F16(Vec<f16>),
+    U32(Vec<u32>),
+}
+
+struct Tensor<'a> {
+    shape: Vec<usize>,
+    values: Values<'a>,
+}
+
+impl Tensor<'_> {
+    fn bytes(&self) -> &[u8] {
+        match &self.values {
+            Values::F32(values) => bytemuck::cast_slice(values),
+            Values::F16(values) => bytemuck::cast_slice(values),
+            Values::U32(values) => bytemuck::cast_slice(values),
+        }
+    }
+}
+
+impl safetensors::View for &Tensor<'_> {
+    fn dtype(&self) -> Dtype {
+        match self.values {
+            Values::F32(_) => Dtype::F32,
+            Values::F16(_) => Dtype::F16,
+            Values::U32(_) => Dtype::U32,
+        }
+    }
+
+    fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    fn data(&self) -> Cow<'_, [u8]> {
+        self.bytes().into()
+    }
+
+    fn data_len(&self) -> usize {
+        self.bytes().len()
+    }
+}
+
+/// Named tensors on their way to a file. Those of a model on the CPU are borrowed, not copied.
+#[derive(Default)]
+pub struct Tensors<'a>(Vec<(String, Tensor<'a>)>);
+
+impl<'a> Tensors<'a> {
+    pub(super) fn push(&mut self, name: String, shape: Vec<usize>, values: Cow<'a, [f32]>) {
+        self.0.push((name, Tensor { shape, values: Values::F32(values) }));
+    }
+
+    pub(super) fn push_indices(&mut self, name: String, indices: Vec<u32>) {
+        self.0.push((name, Tensor { shape: vec![indices.len()], values: Values::U32(indices) }));
+    }
+
+    pub(super) fn bytes(&self) -> impl IndexedParallelIterator<Item = (&str, &[u8])> {
+        self.0.par_iter().map(|(name, tensor)| (name.as_str(), tensor.bytes()))
+    }
+
+    /// Writes a safetensors file with one entry of metadata; more would come out in any order.
+    pub fn write(&self, path: &Path, (key, value): (&str, String)) -> Result<()> {
+        let tensors = self.0.iter().map(|(name, tensor)| (name, tensor));
+        Ok(safetensors::serialize_to_file(tensors, Some(HashMap::from([(key.into(), value)])), path)?)
+    }
+}
+
+/// One spelling for the names that published checkpoints give the same weight.
+fn canonical(name: &str) -> String {
+    let name = ["bert.", "roberta."].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
+    match name.rsplit_once('.') {
+        Some((layer, "gamma")) => format!("{layer}.weight"),
+        Some((layer, "beta")) => format!("{layer}.bias"),
+        Some(("lm_head.decoder", "bias")) => "lm_head.bias".into(),
+        Some(("cls.predictions.decoder", "bias")) => "cls.predictions.bias".into(),
+        _ => name.into(),
+    }
+}
+
+impl Model {
+    fn is_encoder(&self, entry: &Entry) -> bool {
+        entry.name.starts_with(self.config.model_type.prefix())
+    }
+
+    fn entries(&self, wanted: impl Fn(&Entry) -> bool) -> Vec<Entry> {
+        self.layout.entries().iter().filter(|entry| wanted(entry)).cloned().collect()
+    }
+
+    pub fn initialize(&mut self, seed: u32) -> Result<()> {
+        self.draw(&self.entries(|_| true), seed)
+    }
+
+    /// Takes every weight from `file`.
+    pub fn load(&mut self, file: &TensorFile) -> Result<()> {
+        self.copy(&self.entries(|_| true), file)
+    }
+
+    /// Takes the encoder from `file`, and starts the head afresh.
+    pub fn load_encoder(&mut self, file: &TensorFile, seed: u32) -> Result<()> {
+        self.copy(&self.entries(|entry| self.is_encoder(entry)), file)?;
+        self.draw(&self.entries(|entry| !self.is_encoder(entry)), seed)
+    }
+
+    /// Whether `file` has any weight of this model's head.
+    pub fn finds_head_in(&self, file: &TensorFile) -> bool {
+        let head = self.entries(|entry| !self.is_encoder(entry));
+        file.names().any(|name| head.iter().any(|entry| canonical(&entry.name) == canonical(name)))
+    }
+
+    fn draw(&mut self, entries: &[Entry], seed: u32) -> Result<()> {
+        for entry in entries {
+            let mut values = vec![if entry.role == Role::Gain { 1.0 } else { 0.0 }; entry.param.size()];
+            if entry.role == Role::Matrix {
+                let key = Key::new(seed, Choice::Weights).with(entry.param.offset as u64);
+                values.par_chunks_mut(2).enumerate().for_each(|(index, pair)| {
+                    pair.iter_mut().zip(key.with(index as u64).normals()).for_each(|(value, z)| *value = SPREAD * z);
+                });
+            }
+            self.network.store_mut().write(Buffer::Weights, entry.param, &values)?;
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, entries: &[Entry], file: &TensorFile) -> Result<()> {
+        let names: HashMap<_, _> = file.names().map(|name| (canonical(name), name)).collect();
+        for entry in entries {
+            let Some(name) = names.get(&canonical(&entry.name)) else { bail!("the weight {} is missing", entry.name) };
+            let (found, wanted) = (file.shape(name).context("a listed tensor has a shape")?, entry.shape());
+            ensure!(found == wanted, "the weight {name} has shape {found:?}, but config.json calls for {wanted:?}");
+            self.network.store_mut().write(Buffer::Weights, entry.param, &file.read_f32(name)?)?;
+        }
+        Ok(())
+    }
+
+    /// The weights as Transformers names them.
+    pub fn weights(&self, bits: Bits) -> Result<Tensors<'_>> {
+        let (store, mut tensors) = (self.network.store(), Tensors::default());
+        for entry in self.layout.entries() {
+            let mut values = store.read(Buffer::Weights, entry.param)?;
+            if let Some(dormant) =
+                store.dormant().filter(|dormant| dormant.table == entry.param && dormant.decay != 1.0)
+            {
+                dormant.settle(values.to_mut());
+            }
+            let values = match bits {
+                Bits::Sixteen => Values::F16(Vec::from_f32_slice(&values)),
+                Bits::ThirtyTwo => Values::F32(values),
+            };
+            tensors.0.push((entry.name.clone(), Tensor { shape: entry.shape(), values }));
+        }
+        Ok(tensors)
+    }
+}

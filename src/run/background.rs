@@ -1,0 +1,47 @@
+//! Gives a run a process of its own, which outlives the terminal.
+
+use std::fs::{self, File};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use super::{Run, Sessions};
+
+/// The hidden subcommand that such a process runs.
+pub const BACKGROUND_COMMAND: &str = "work";
+
+impl Run {
+    /// Starts or resumes the run in the background, and returns once its worker has taken it.
+    pub fn start_in_background(&self, sessions: &Sessions) -> Result<()> {
+        // Fails here, with the right words, if the run is taken or can't be written.
+        drop(self.claim()?);
+        let journal_size = || self.journal().metadata().map(|file| file.len());
+        let (before, log) = (journal_size()?, self.control().join("stderr.log"));
+        let mut process = Command::new(std::env::current_exe()?)
+            .arg(BACKGROUND_COMMAND)
+            .arg(&self.folder)
+            .arg("--sessions")
+            .arg(std::path::absolute(&sessions.folder)?)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(File::create(&log)?)
+            // Out of reach of the terminal's Ctrl-C and hang-up.
+            .process_group(0)
+            .spawn()
+            .context("cannot start a background process")?;
+        loop {
+            let has_exited = process.try_wait()?.is_some();
+            if journal_size()? != before {
+                thread::spawn(move || process.wait());
+                return Ok(());
+            }
+            if has_exited {
+                bail!("the background process could not take the run: {}", fs::read_to_string(&log)?.trim());
+            }
+            thread::sleep(Duration::from_millis(5));
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! A run's checkpoints: a file each, named for its step.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::{FORMAT, Run, check_format};
+use crate::data::atomic;
+use crate::data::tensors::TensorFile;
+use crate::model::{Model, read_state, state_note};
+use crate::train::Position;
+
+#[derive(Serialize, Deserialize)]
+struct Note {
+    format: u32,
+    position: Position,
+    fingerprint: u64,
+}
+
+pub struct Checkpoint {
+    pub state: TensorFile,
+    pub position: Position,
+    /// Of the examples that it was trained on.
+    pub fingerprint: u64,
+}
+
+/// Oldest first.
+fn list(run: &Run) -> Result<Vec<(u64, PathBuf)>> {
+    let step =
+        |path: &PathBuf| path.file_name()?.to_str()?.strip_prefix("step-")?.strip_suffix(".safetensors")?.parse().ok();
+    let paths = fs::read_dir(run.checkpoints())?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    let mut found: Vec<_> = paths.into_iter().filter_map(|path| Some((step(&path)?, path))).collect();
+    found.sort();
+    Ok(found)
+}
+
+/// Saves a checkpoint, and only then removes those before the latest `keep`.
+pub fn save(run: &Run, model: &Model, position: &Position, fingerprint: u64, keep: usize) -> Result<()> {
+    let path = run.checkpoints().join(format!("step-{:08}.safetensors", position.step));
+    let note = Note { format: FORMAT, position: position.clone(), fingerprint };
+    atomic::replace(&path, |partial| model.save_state(partial, note))?;
+    // A later one can only be damaged, or training would have gone on from it.
+    for (_, old) in list(run)?.iter().rev().filter(|(step, _)| *step <= position.step).skip(keep) {
+        fs::remove_file(old).with_context(|| format!("cannot remove {}", old.display()))?;
+    }
+    Ok(())
+}
+
+/// The latest checkpoint that is whole; `report` is told of any later one that is not.
+pub fn latest(run: &Run, report: impl Fn(String) -> Result<()>) -> Result<Option<Checkpoint>> {
+    let found = list(run)?;
+    for (_, path) in found.iter().rev() {
+        match read_state(path).and_then(|state| Ok((state_note::<Note>(&state)?, state))) {
+            Ok((Note { format, position, fingerprint }, state)) => {
+                check_format(format).with_context(|| format!("cannot use {}", path.display()))?;
+                return Ok(Some(Checkpoint { state, position, fingerprint }));
+            }
+            Err(error) => report(format!("passing over the damaged checkpoint {}: {error:#}", path.display()))?,
+        }
+    }
+    if !found.is_empty() {
+        bail!(
+            "every checkpoint in {} is damaged; remove them to train again from the start",
+            run.checkpoints().display()
+        );
+    }
+    Ok(None)
+}

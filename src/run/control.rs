@@ -1,0 +1,158 @@
+//! Requests to a worker, and signs of its life. All go through the run's folder, so no port is opened,
+//! and any machine that shares the disk can take part.
+
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::{Run, RunConfig};
+
+const BEAT: Duration = Duration::from_secs(2);
+/// Another machine's worker is taken for dead after this long; it allows for caches and for clocks that differ.
+const SILENCE: Duration = Duration::from_secs(90);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Running,
+    Paused,
+    Stopped,
+    Finished,
+    Failed,
+    /// Its worker vanished without a word.
+    Dead,
+}
+
+impl Status {
+    pub fn is_live(self) -> bool {
+        matches!(self, Self::Running | Self::Paused)
+    }
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    /// Holds until it is withdrawn.
+    Pause,
+    Stop,
+    Save,
+    Snapshot,
+}
+
+/// The right to write a run. While it is held, the run is live.
+pub struct Claim {
+    run: Run,
+    heartbeat: Option<(Sender<()>, JoinHandle<()>)>,
+}
+
+fn this_machine() -> String {
+    gethostname::gethostname().to_string_lossy().into_owned()
+}
+
+impl Run {
+    fn request_file(&self, request: Request) -> PathBuf {
+        self.control().join(format!("{request:?}").to_lowercase())
+    }
+
+    pub fn request(&self, request: Request) -> Result<()> {
+        fs::write(self.request_file(request), "").with_context(|| format!("cannot reach run `{}`", self.name))
+    }
+
+    pub fn withdraw(&self, request: Request) -> Result<()> {
+        match fs::remove_file(self.request_file(request)) {
+            Err(error) if error.kind() != ErrorKind::NotFound => bail!("cannot reach run `{}`: {error}", self.name),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn is_requested(&self, request: Request) -> bool {
+        self.request_file(request).exists()
+    }
+
+    /// Locked by the worker, who keeps writing its machine's name there and empties it on leaving.
+    fn heartbeat(&self) -> PathBuf {
+        self.control().join("heartbeat")
+    }
+
+    /// Locks do not always reach other machines, so there the heartbeat's age has to tell.
+    fn beats_elsewhere(&self) -> bool {
+        let is_fresh =
+            || Some(self.heartbeat().metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default() < SILENCE);
+        let machine = fs::read_to_string(self.heartbeat()).unwrap_or_default();
+        !machine.is_empty() && machine != this_machine() && is_fresh() == Some(true)
+    }
+
+    pub fn is_live(&self) -> bool {
+        let is_locked = |file: File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        File::open(self.heartbeat()).is_ok_and(is_locked) || self.beats_elsewhere()
+    }
+
+    pub fn claim(&self) -> Result<Claim> {
+        let unwritable = || format!("cannot write to run `{}`", self.name);
+        // Copies made by git or an archiver may lack the empty folders.
+        for folder in [self.control(), self.checkpoints(), self.model()] {
+            fs::create_dir_all(folder).with_context(unwritable)?;
+        }
+        let file =
+            File::options().write(true).create(true).truncate(false).open(self.heartbeat()).with_context(unwritable)?;
+        // A viewer holds the lock for an instant when it looks.
+        let mut attempts = 0..20;
+        let is_taken = loop {
+            match file.try_lock() {
+                Err(TryLockError::WouldBlock) if attempts.next().is_some() => thread::sleep(Duration::from_millis(10)),
+                Err(TryLockError::WouldBlock) => break true,
+                locked => break locked.with_context(unwritable).map(|()| self.beats_elsewhere())?,
+            }
+        };
+        if is_taken {
+            bail!("run `{0}` is already training; watch it with `nomolab attach {0}`", self.name);
+        }
+        [Request::Pause, Request::Stop, Request::Save, Request::Snapshot]
+            .into_iter()
+            .try_for_each(|stale| self.withdraw(stale))?;
+
+        let machine = this_machine();
+        file.set_len(0).and_then(|()| file.write_all_at(machine.as_bytes(), 0)).with_context(unwritable)?;
+        let (leaving, wait) = mpsc::channel();
+        let beat = move || {
+            // A missed beat is no reason to stop training; a disk in real trouble shows in the journal.
+            while wait.recv_timeout(BEAT) == Err(RecvTimeoutError::Timeout) {
+                file.write_all_at(machine.as_bytes(), 0).ok();
+            }
+            file.set_len(0).ok();
+        };
+        let thread = thread::Builder::new().name("heartbeat".into()).spawn(beat)?;
+        Ok(Claim { run: self.clone(), heartbeat: Some((leaving, thread)) })
+    }
+}
+
+impl Claim {
+    pub fn run(&self) -> &Run {
+        &self.run
+    }
+
+    pub fn reconfigure(&self, config: &RunConfig) -> Result<()> {
+        self.run.write_config(config)
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        if let Some((leaving, thread)) = self.heartbeat.take() {
+            drop(leaving);
+            thread.join().ok();
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! What lies where in a run's folder. Nothing in it names the folder itself, so it can be moved.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{FORMAT, check_format};
+use crate::data::{atomic, source};
+use crate::model::Placement;
+use crate::settings::{Encoding, Settings, TaskKind};
+
+const CONFIG_FILE: &str = "config.toml";
+
+/// What a run trains, on what, and how.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunConfig {
+    format: u32,
+    pub task: TaskKind,
+    pub data: Vec<PathBuf>,
+    #[serde(flatten)]
+    pub settings: Settings,
+}
+
+impl RunConfig {
+    pub fn new(task: TaskKind, data: Vec<PathBuf>, settings: Settings) -> Self {
+        Self { format: FORMAT, task, data, settings }
+    }
+
+    pub fn placement(&self) -> Placement {
+        Placement { device: self.settings.device, precision: self.settings.precision }
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        check_format(toml::from_str::<Versioned>(text)?.format)?;
+        let config: Self = toml::from_str(text)?;
+        config.settings.check()?;
+        Ok(config)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Run {
+    pub name: String,
+    pub folder: PathBuf,
+}
+
+impl Run {
+    /// The run in `folder`, if there is one.
+    pub fn at(folder: &Path) -> Option<Self> {
+        let folder = std::path::absolute(folder).ok()?;
+        let run = Self { name: folder.file_name()?.to_string_lossy().into_owned(), folder };
+        (run.folder.join(CONFIG_FILE).is_file() && run.journal().is_file()).then_some(run)
+    }
+
+    pub fn config(&self) -> Result<RunConfig> {
+        let path = self.folder.join(CONFIG_FILE);
+        RunConfig::parse(&source::read(&path, Encoding::Utf8)?)
+            .with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    pub(super) fn write_config(&self, config: &RunConfig) -> Result<()> {
+        atomic::write(&self.folder.join(CONFIG_FILE), toml::to_string(config)?)
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.folder.join("events.jsonl")
+    }
+
+    /// The best model on dev. Its config and tokenizer are there from the start, its weights from the first evaluation.
+    pub fn model(&self) -> PathBuf {
+        self.folder.join("model")
+    }
+
+    /// Recent weights of a live run, written when someone asks.
+    pub fn snapshot(&self) -> PathBuf {
+        self.folder.join("snapshot.safetensors")
+    }
+
+    pub(super) fn checkpoints(&self) -> PathBuf {
+        self.folder.join("checkpoints")
+    }
+
+    pub(super) fn control(&self) -> PathBuf {
+        self.folder.join("control")
+    }
+}

@@ -1,0 +1,167 @@
+//! What a journal adds up to. A run in this process, in another, or long finished is seen through the same code.
+
+use anyhow::Result;
+
+use super::journal::Reader;
+use super::{Evaluated, Event, Run, Start, Status, Step};
+
+#[derive(Clone, Debug, Default)]
+pub struct History {
+    /// The latest start.
+    pub start: Option<Start>,
+    /// The stage before training that is under way, and its share that is done.
+    pub preparing: Option<(String, f32)>,
+    /// The last complete step.
+    pub step: u64,
+    /// One curve, in order: steps that a restart repeated appear once.
+    pub steps: Vec<Step>,
+    pub evaluations: Vec<Evaluated>,
+    /// The steps after which training was taken up again.
+    pub restarts: Vec<u64>,
+    pub checkpoints: Vec<u64>,
+    pub notes: Vec<String>,
+    /// Why the run failed.
+    pub reason: Option<String>,
+    paused: bool,
+    ended: Option<Status>,
+}
+
+impl History {
+    pub fn apply(&mut self, event: Event) {
+        match event {
+            Event::Opened { .. } => (self.ended, self.reason, self.paused) = (None, None, false),
+            Event::Preparing { stage, done } => self.preparing = Some((stage, done)),
+            Event::Started(start) => {
+                self.step = start.step;
+                self.steps.truncate(self.steps.partition_point(|step| step.step <= start.step));
+                self.evaluations.retain(|evaluated| evaluated.step <= start.step);
+                self.checkpoints.retain(|&step| step <= start.step);
+                self.restarts.retain(|&step| step < start.step);
+                self.restarts.extend(self.start.is_some().then_some(start.step));
+                (self.start, self.preparing) = (Some(start), None);
+            }
+            Event::Step(step) => {
+                self.step = step.step;
+                self.steps.push(step);
+            }
+            Event::Evaluated(evaluated) => {
+                self.evaluations.retain(|earlier| earlier.step < evaluated.step);
+                self.evaluations.push(evaluated);
+            }
+            Event::Saved { step } => self.checkpoints.push(step),
+            Event::Paused => self.paused = true,
+            Event::Continued => self.paused = false,
+            Event::Note(note) => self.notes.push(note),
+            Event::Ended { status, step, reason } => {
+                (self.ended, self.reason, self.preparing) = (Some(status), reason, None);
+                self.step = self.step.max(step);
+            }
+        }
+    }
+
+    /// `is_live` must have been found before the journal was read, or a run that just ended would seem dead.
+    pub fn status(&self, is_live: bool) -> Status {
+        match self.ended {
+            Some(status) => status,
+            None if !is_live => Status::Dead,
+            None if self.paused => Status::Paused,
+            None => Status::Running,
+        }
+    }
+
+    /// The evaluation of the run's model.
+    pub fn best(&self) -> Option<&Evaluated> {
+        self.evaluations.iter().rfind(|evaluated| evaluated.best)
+    }
+
+    fn last(&self, count: usize) -> &[Step] {
+        &self.steps[self.steps.len().saturating_sub(count)..]
+    }
+
+    /// Real tokens a second over the last `count` steps, evaluation and saving aside.
+    pub fn tokens_per_second(&self, count: usize) -> Option<f64> {
+        let total = |of: fn(&Step) -> f64| self.last(count).iter().map(of).sum::<f64>();
+        let seconds = total(|step| step.seconds.into());
+        (seconds > 0.0).then(|| total(|step| step.tokens.into()) / seconds)
+    }
+
+    /// The mean loss of the last `count` steps.
+    pub fn loss(&self, count: usize) -> Option<f64> {
+        let losses: Vec<_> = self.last(count).iter().filter_map(|step| step.loss).map(f64::from).collect();
+        (!losses.is_empty()).then(|| losses.iter().sum::<f64>() / losses.len() as f64)
+    }
+
+    /// At the pace of the latest steps.
+    pub fn seconds_left(&self) -> Option<f64> {
+        let (recent, left) = (self.last(200), self.start.as_ref()?.steps.saturating_sub(self.step));
+        let seconds: f64 = recent.iter().map(|step| f64::from(step.seconds)).sum();
+        (!recent.is_empty()).then(|| seconds / recent.len() as f64 * left as f64)
+    }
+}
+
+/// Follows a run.
+pub struct Watcher {
+    run: Run,
+    reader: Reader,
+}
+
+impl Watcher {
+    pub fn new(run: &Run) -> Self {
+        Self { run: run.clone(), reader: Reader::from_start(run.journal()) }
+    }
+
+    /// Gives `each` the new events. Returns whether the run had a worker, for [`History::status`].
+    pub fn poll(&mut self, each: impl FnMut(Event)) -> Result<bool> {
+        let is_live = self.run.is_live();
+        self.reader.read(each)?;
+        Ok(is_live)
+    }
+
+    fn gather(mut self) -> Result<(History, Status)> {
+        let mut history = History::default();
+        let is_live = self.poll(|event| history.apply(event))?;
+        let status = history.status(is_live);
+        Ok((history, status))
+    }
+}
+
+impl Run {
+    pub fn history(&self) -> Result<(History, Status)> {
+        Watcher::new(self).gather()
+    }
+
+    /// The status and the step, from the journal's end alone.
+    pub fn standing(&self) -> Result<(Status, u64)> {
+        let (history, status) = Watcher { run: self.clone(), reader: Reader::near_end(self.journal()) }.gather()?;
+        Ok((status, history.step))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn repeated_steps_make_one_curve_with_a_mark() {
+        let start =
+            |step| Event::Started(Start { step, steps: 9, steps_per_epoch: 9, device: String::new(), parameters: 1 });
+        let step = |step, loss| {
+            Event::Step(Step {
+                step,
+                loss: Some(loss),
+                learning_rate: 0.0,
+                gradient_norm: 0.0,
+                tokens: 8,
+                seconds: 0.5,
+            })
+        };
+        let mut history = History::default();
+        for event in [start(0), step(1, 5.0), step(2, 4.0), step(3, 9.0), step(4, 9.0), start(2), step(3, 3.0)] {
+            history.apply(event);
+        }
+        assert!(history.steps.iter().map(|step| step.loss).eq([5.0, 4.0, 3.0].map(Some)));
+        assert_eq!((history.restarts.as_slice(), history.step), (&[2][..], 3));
+        assert_eq!((history.tokens_per_second(9), history.seconds_left()), (Some(16.0), Some(3.0)));
+        assert_eq!((history.status(true), history.status(false)), (Status::Running, Status::Dead));
+    }
+}

@@ -1,0 +1,138 @@
+//! events.jsonl: the worker's only way of reporting.
+
+use std::fs::{File, OpenOptions};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Status, check_format};
+use crate::metrics::Evaluation;
+use crate::train::Step;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// A worker took the run, at `time` seconds after 1970.
+    Opened {
+        format: u32,
+        time: u64,
+    },
+    /// Work that comes before training, and its share that is done.
+    Preparing {
+        stage: String,
+        done: f32,
+    },
+    Started(Start),
+    Step(Step),
+    Evaluated(Evaluated),
+    /// A checkpoint is safe on the disk.
+    Saved {
+        step: u64,
+    },
+    Paused,
+    Continued,
+    Note(String),
+    /// `reason` says why a run failed.
+    Ended {
+        status: Status,
+        step: u64,
+        reason: Option<String>,
+    },
+}
+
+/// Training begins, or begins again, after `step`. Whatever the journal holds of later steps is void.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    pub step: u64,
+    pub steps: u64,
+    pub steps_per_epoch: u64,
+    pub device: String,
+    pub parameters: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evaluated {
+    pub step: u64,
+    /// Whether it was the best so far, and so became the run's model.
+    pub best: bool,
+    pub dev: Evaluation,
+}
+
+pub struct Writer {
+    file: File,
+    path: PathBuf,
+}
+
+impl Writer {
+    /// Opens a journal to add to it, first cutting off a last line that a crash tore.
+    pub fn open(path: &Path) -> Result<Self> {
+        let open = || -> Result<File> {
+            let mut file = OpenOptions::new().read(true).append(true).open(path)?;
+            let (start, mut tail) = (file.metadata()?.len().saturating_sub(TAIL), Vec::new());
+            file.seek(SeekFrom::Start(start))?;
+            file.read_to_end(&mut tail)?;
+            file.set_len(start + memchr::memrchr(b'\n', &tail).map_or(0, |end| end as u64 + 1))?;
+            Ok(file)
+        };
+        Ok(Self { file: open().with_context(|| format!("cannot write {}", path.display()))?, path: path.to_owned() })
+    }
+
+    pub fn write(&self, event: &Event) -> Result<()> {
+        let mut line = serde_json::to_vec(event)?;
+        line.push(b'\n');
+        (&self.file).write_all(&line).with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    /// Makes what was written outlast a power cut, as a checkpoint does.
+    pub fn sync(&self) -> Result<()> {
+        self.file.sync_data().with_context(|| format!("cannot write {}", self.path.display()))
+    }
+}
+
+/// More than any line, and enough of a journal's end to tell where the run stands.
+const TAIL: u64 = 1 << 18;
+
+/// Reads a journal as it grows.
+pub struct Reader {
+    path: PathBuf,
+    offset: u64,
+    /// Whether `offset` may lie within a line.
+    adrift: bool,
+}
+
+impl Reader {
+    pub fn from_start(path: PathBuf) -> Self {
+        Self { path, offset: 0, adrift: false }
+    }
+
+    pub fn near_end(path: PathBuf) -> Self {
+        let offset = path.metadata().map_or(0, |file| file.len().saturating_sub(TAIL));
+        Self { path, offset, adrift: offset > 0 }
+    }
+
+    /// Gives `each` the events written since the last call. A line that is still unfinished waits for the next.
+    pub fn read(&mut self, mut each: impl FnMut(Event)) -> Result<()> {
+        let unreadable = || format!("cannot read {}", self.path.display());
+        // Opened afresh, since that is when a network file system shows what another machine wrote.
+        let mut file = BufReader::new(File::open(&self.path).with_context(unreadable)?);
+        file.seek(SeekFrom::Start(self.offset))?;
+        let mut line = Vec::new();
+        while file.read_until(b'\n', &mut line).with_context(unreadable)? > 0 && line.ends_with(b"\n") {
+            match serde_json::from_slice(&line) {
+                _ if std::mem::take(&mut self.adrift) => {}
+                Ok(event) => {
+                    if let Event::Opened { format, .. } = event {
+                        check_format(format).with_context(unreadable)?;
+                    }
+                    each(event);
+                }
+                Err(_) => each(Event::Note(format!("the journal has a damaged line at byte {}", self.offset))),
+            }
+            self.offset += line.len() as u64;
+            line.clear();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,165 @@
+//! The worker's side of a run's folder: it writes what training does, and heeds requests.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::journal::Writer;
+use super::{Evaluated, Event, Request, Run, checkpoints};
+use crate::metrics::Evaluation;
+use crate::model::{Bits, Model, Stored};
+use crate::settings::Settings;
+use crate::train::{Observer, Position, Step};
+
+/// The error that carries a request to stop up through whatever was under way.
+#[derive(Debug)]
+pub struct Stop;
+
+impl std::fmt::Display for Stop {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("stopped")
+    }
+}
+
+impl std::error::Error for Stop {}
+
+pub struct Reporter {
+    pub run: Run,
+    pub journal: Writer,
+    /// Set by a signal, or by the workbench in this process.
+    pub interrupt: Arc<AtomicBool>,
+}
+
+impl Reporter {
+    fn proceed(&self) -> Result<()> {
+        if self.interrupt.load(Ordering::Relaxed) || self.run.is_requested(Request::Stop) {
+            Err(Stop.into())
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn note(&self, note: String) -> Result<()> {
+        self.journal.write(&Event::Note(note))
+    }
+
+    /// Reports the progress of a stage before training, in hundredths, and lets it be stopped.
+    pub fn stage(&self, stage: &'static str) -> impl Fn(u64, u64) -> Result<()> + Sync {
+        let reported = AtomicU64::new(0);
+        move |done, total| {
+            let hundredths = done * 100 / total.max(1);
+            if reported.fetch_max(hundredths + 1, Ordering::Relaxed) <= hundredths {
+                self.journal.write(&Event::Preparing { stage: stage.into(), done: hundredths as f32 / 100.0 })?;
+            }
+            self.proceed()
+        }
+    }
+}
+
+/// Spaces out a chore so that it takes at most a hundredth of the time.
+struct Pace {
+    least: Duration,
+    next: Instant,
+}
+
+impl Pace {
+    fn is_due(&self) -> bool {
+        Instant::now() >= self.next
+    }
+
+    fn time(&mut self, chore: impl FnOnce() -> Result<()>) -> Result<()> {
+        let started = Instant::now();
+        chore()?;
+        self.next = Instant::now() + self.least.max(100 * started.elapsed());
+        Ok(())
+    }
+}
+
+pub struct Recorder<'a> {
+    reporter: &'a Reporter,
+    settings: &'a Settings,
+    fingerprint: u64,
+    saved: Position,
+    saving: Pace,
+    snapshot_step: Option<u64>,
+    snapshots: Pace,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(reporter: &'a Reporter, settings: &'a Settings, fingerprint: u64, saved: Position) -> Self {
+        let five_minutes = Duration::from_secs(300);
+        let saving = Pace { least: five_minutes, next: Instant::now() + five_minutes };
+        let snapshots = Pace { least: Duration::from_secs(1), next: Instant::now() };
+        Self { reporter, settings, fingerprint, saved, saving, snapshot_step: None, snapshots }
+    }
+
+    pub fn save(&mut self, position: &Position, model: &Model) -> Result<()> {
+        if *position == self.saved {
+            return Ok(());
+        }
+        let Reporter { run, journal, .. } = self.reporter;
+        journal.sync()?;
+        self.saving.time(|| checkpoints::save(run, model, position, self.fingerprint, self.settings.keep))?;
+        self.saved = position.clone();
+        journal.write(&Event::Saved { step: position.step })
+    }
+
+    /// Answers requests for a checkpoint or a snapshot.
+    fn serve(&mut self, position: &Position, model: &Model, is_paused: bool) -> Result<()> {
+        let run = &self.reporter.run;
+        if run.is_requested(Request::Save) {
+            run.withdraw(Request::Save)?;
+            self.save(position, model)?;
+        }
+        let is_stale = self.snapshot_step != Some(position.step) && (is_paused || self.snapshots.is_due());
+        if is_stale && run.is_requested(Request::Snapshot) {
+            run.withdraw(Request::Snapshot)?;
+            self.snapshot_step = Some(position.step);
+            let write = || model.weights(Bits::Sixteen)?.write(&run.snapshot(), ("step", position.step.to_string()));
+            // A viewer's wish must not end the run.
+            if let Err(error) = self.snapshots.time(write) {
+                self.snapshots.next = Instant::now() + self.saving.least;
+                self.reporter.note(format!("cannot write a snapshot: {error:#}"))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Observer for Recorder<'_> {
+    fn proceed(&self) -> Result<()> {
+        self.reporter.proceed()
+    }
+
+    fn stepped(&mut self, step: Step) -> Result<()> {
+        self.reporter.journal.write(&Event::Step(step))
+    }
+
+    fn evaluated(&mut self, step: u64, dev: Evaluation, best: bool, model: &Model) -> Result<()> {
+        if best {
+            Stored::save_weights(&self.reporter.run.model(), model, Bits::ThirtyTwo)?;
+        }
+        self.reporter.journal.write(&Event::Evaluated(Evaluated { step, best, dev }))
+    }
+
+    fn rest(&mut self, position: &Position, model: &Model) -> Result<()> {
+        let Reporter { run, journal, .. } = self.reporter;
+        if self.settings.save_every.map_or(self.saving.is_due(), |every| position.step.is_multiple_of(every)) {
+            self.save(position, model)?;
+        }
+        self.serve(position, model, false)?;
+        if run.is_requested(Request::Pause) {
+            self.save(position, model)?;
+            journal.write(&Event::Paused)?;
+            while run.is_requested(Request::Pause) {
+                self.proceed()?;
+                self.serve(position, model, true)?;
+                std::thread::sleep(Duration::from_millis(100));
+            }
+            journal.write(&Event::Continued)?;
+        }
+        self.proceed()
+    }
+}
