@@ -176,5 +176,5 @@ pub fn product_limit(placement: Placement) -> Result<(String, f64)> {
         Embeddings { words: table, positions: table, types: table },
         layout.linear(&["product".into()], 768, 3072),
     );
-    placement.check()?.open(&layout, Purpose::Inference, product)
+    placement.open(&layout, Purpose::Inference, product)
 }

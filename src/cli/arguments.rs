@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::export::Export;
+use super::report::Report;
 use crate::bench::Work;
 use crate::data::splits::Split;
 use crate::model::Placement;
@@ -126,22 +128,9 @@ pub enum Command {
         precision: Option<Precision>,
     },
     /// Draw a run's curves as SVG and PNG
-    Report {
-        run: String,
-        /// Where to write them [default: report/ in the run's folder]
-        #[arg(long, value_name = "DIR")]
-        out: Option<PathBuf>,
-    },
+    Report(Report),
     /// Copy a run's best model to a folder that Transformers loads
-    Export {
-        run: String,
-        /// A new or empty folder [default: the run's name with -model]
-        #[arg(long, value_name = "DIR")]
-        out: Option<PathBuf>,
-        /// Store the weights in 16 bits
-        #[arg(long)]
-        half: bool,
-    },
+    Export(Export),
     /// Time this machine at pretraining and inference
     Bench(Bench),
     #[command(name = BACKGROUND_COMMAND, hide = true)]

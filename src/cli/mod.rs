@@ -3,9 +3,11 @@
 mod arguments;
 mod bench;
 mod evaluate;
+mod export;
 mod follow;
 mod output;
 mod questions;
+mod report;
 mod runs;
 mod training;
 
@@ -90,8 +92,8 @@ impl Cli {
             Command::Resume { run, showing, device, precision } => {
                 self.resume(self.sessions.run(&run)?, showing, device, precision)
             }
-            Command::Report { run, out } => self.report(&self.sessions.run(&run)?, out),
-            Command::Export { run, out, half } => self.export(&self.sessions.run(&run)?, out, half),
+            Command::Report(report) => self.report(report),
+            Command::Export(export) => self.export(export),
             Command::Bench(bench) => in_pool(|| self.bench(&bench)),
             Command::Background { run } => self.work_in_background(&self.sessions.run(&run)?),
         }

@@ -1,6 +1,5 @@
 //! The commands about runs that exist.
 
-use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
@@ -10,11 +9,10 @@ use serde_json::json;
 
 use super::{Cli, follow, output};
 use crate::metrics::Scores;
-use crate::model::{Bits, Placement, Stored};
 use crate::report::table::{self, Align};
 use crate::report::words::{grouped, headline, printable};
 use crate::run::{Request, Run, Status};
-use crate::settings::{DeviceChoice, Precision, TaskKind};
+use crate::settings::TaskKind;
 
 #[derive(Serialize)]
 struct Listed {
@@ -106,22 +104,5 @@ impl Cli {
         }
         let now = listed(run)?;
         self.format.print(&now, || format!("{}: {} at step {}", printable(&now.run), now.status, now.step))
-    }
-
-    pub(super) fn report(&self, run: &Run, out: Option<PathBuf>) -> Result<()> {
-        let _ = (run, out);
-        Ok(())
-    }
-
-    pub(super) fn export(&self, run: &Run, out: Option<PathBuf>, half: bool) -> Result<()> {
-        let out = out.unwrap_or_else(|| format!("{}-model", run.name).into());
-        let is_free = !out.exists() || out.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-        ensure!(is_free, "{} exists; give --out a new or empty folder", out.display());
-        let placement = Placement { device: DeviceChoice::Cpu, precision: Precision::F32 };
-        let (model, tokenizer) = self.sessions.model(run.folder.to_str())?.load(placement)?;
-        Stored::create(&out, &model.config, &tokenizer)?;
-        Stored::save_weights(&out, &model, if half { Bits::Sixteen } else { Bits::ThirtyTwo })?;
-        let folder = out.to_string_lossy();
-        self.format.print(&json!({ "run": run.name, "model": folder }), || format!("wrote {}", printable(&folder)))
     }
 }

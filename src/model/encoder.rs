@@ -5,7 +5,7 @@
 use anyhow::{Context, Result};
 
 use super::config::Config;
-use crate::ops::{Batch, Device, Dropout, Embeddings, Layout, Linear, Merge, Norm, Purpose, Role};
+use crate::ops::{Activation, Batch, Device, Dropout, Embeddings, Layout, Linear, Merge, Norm, Purpose, Role};
 
 pub struct Encoder {
     pub embeddings: Embeddings,
@@ -152,7 +152,7 @@ impl Encoder {
             let residual = (selected_input.as_ref().unwrap_or(&input), pass.dropout(index, Site::Mix, rows));
             let (middle, attention_norm) = device.norm(mixed, Some(residual), layer.attention_norm)?;
 
-            let (activated, slope) = device.linear_gelu(&middle, layer.expand, pass.purpose)?; // [T, F]
+            let (activated, slope) = device.linear_activated(&middle, layer.expand, Activation::Gelu, pass.purpose)?; // [T, F]
             let contracted = device.linear(&activated, layer.contract)?; // [T, W]
             let residual = (&middle, pass.dropout(index, Site::Contract, rows));
             let (output, output_norm) = device.norm(contracted, Some(residual), layer.output_norm)?;

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::config::{Config, Family, Head};
 use super::encoder::{Encoder, Rows, Site};
 use crate::ops::cpu::OnDevice;
-use crate::ops::{Batch, Device, Layout, Linear, Merge, Norm, Purpose, Role, Store, Verdict};
+use crate::ops::{Activation, Batch, Device, Layout, Linear, Merge, Norm, Purpose, Role, Store, Verdict};
 
 /// Every method reads the batch's selected rows, of which there must be at least one.
 pub trait Network: Send {
@@ -83,7 +83,7 @@ impl<D: Device> Placed<D> {
     fn features(&mut self, batch: &Batch) -> Result<D::Matrix> {
         let hidden = self.hidden(batch)?;
         let Some((dense, norm)) = self.parts.transform else { return Ok(hidden) };
-        let (activated, _) = self.device.linear_gelu(&hidden, dense, Purpose::Inference)?;
+        let (activated, _) = self.device.linear_activated(&hidden, dense, Activation::Gelu, Purpose::Inference)?;
         Ok(self.device.norm(activated, None, norm)?.0)
     }
 }
@@ -95,11 +95,11 @@ impl<D: Device> Network for Placed<D> {
             (encoder.pass(device, batch, Purpose::Training, dropout)?, device.upload(batch.targets())?);
         let (hidden, tape) = encoder.forward(device, &pass)?;
         let gradient = if let Some((dense, norm)) = *transform {
-            let (activated, slope) = device.linear_gelu(&hidden, dense, Purpose::Training)?;
+            let (activated, slope) = device.linear_activated(&hidden, dense, Activation::Gelu, Purpose::Training)?;
             let (features, kept) = device.norm(activated, None, norm)?;
             let d_features = device.cross_entropy(&features, *output, &targets, scale)?;
             let (d_activated, _) = device.norm_backward(kept, None, norm, d_features)?;
-            let d_dense = device.multiply(d_activated, &slope.context("training keeps slopes")?)?;
+            let d_dense = device.merge(d_activated, Merge::Multiply(&slope.context("training keeps slopes")?))?;
             device.linear_backward(&hidden, dense, &d_dense, Merge::Nothing)?
         } else {
             let dropout = pass.dropout(0, Site::Head, Rows::Selected);

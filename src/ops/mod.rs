@@ -35,6 +35,13 @@ impl<D: Device> Clone for Dropout<'_, D> {
 
 impl<D: Device> Copy for Dropout<'_, D> {}
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activation {
+    /// The exact one, by the error function.
+    Gelu,
+    Tanh,
+}
+
 /// What a linear layer's backward pass does to its input's gradient while that is at hand.
 pub enum Merge<'a, M> {
     Nothing,
@@ -107,11 +114,12 @@ pub trait Device: Store + Sized {
     /// `input · weightᵀ + bias`
     fn linear(&mut self, input: &Self::Matrix, layer: Linear) -> Result<Self::Matrix>;
 
-    /// `gelu(linear(input))`, and for training the slope of GELU at each element.
-    fn linear_gelu(
+    /// `activation(linear(input))`, and for training the activation's slope at each element.
+    fn linear_activated(
         &mut self,
         input: &Self::Matrix,
         layer: Linear,
+        activation: Activation,
         purpose: Purpose,
     ) -> Result<(Self::Matrix, Option<Self::Matrix>)>;
 
@@ -165,8 +173,13 @@ pub trait Device: Store + Sized {
     /// Is its own backward pass.
     fn dropout(&mut self, input: Self::Matrix, dropout: Dropout<Self>) -> Result<Self::Matrix>;
 
-    /// Element by element.
-    fn multiply(&mut self, input: Self::Matrix, factors: &Self::Matrix) -> Result<Self::Matrix>;
+    /// A [`Merge`] by itself.
+    fn merge(&mut self, input: Self::Matrix, merge: Merge<Self::Matrix>) -> Result<Self::Matrix>;
+
+    /// Row `i` is the mean of rows `bounds[i]..bounds[i + 1]`.
+    fn pool(&mut self, input: &Self::Matrix, bounds: &Self::Indices) -> Result<Self::Matrix>;
+
+    fn pool_backward(&mut self, gradient: &Self::Matrix, bounds: &Self::Indices) -> Result<Self::Matrix>;
 
     /// The given rows, which rise.
     fn select(&mut self, input: &Self::Matrix, rows: &Self::Indices) -> Result<Self::Matrix>;

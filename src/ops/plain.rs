@@ -7,7 +7,8 @@ use candle_core::{D, DType, Tensor, Var};
 
 use super::random::RowMask;
 use super::{
-    AdamW, Buffer, Device, Dropout, Embeddings, Layout, Linear, Merge, Norm, Outcome, Param, Purpose, Store, Verdict,
+    Activation, AdamW, Buffer, Device, Dropout, Embeddings, Layout, Linear, Merge, Norm, Outcome, Param, Purpose,
+    Store, Verdict,
 };
 
 pub struct Plain {
@@ -102,6 +103,11 @@ fn layer_norm(input: &Tensor, weights: &[Tensor], epsilon: f32) -> Result<Tensor
     Ok(centred.broadcast_div(&deviation)?.broadcast_mul(&weights[0])?.broadcast_add(&weights[1])?)
 }
 
+fn means(input: &Tensor, bounds: &[u32]) -> Result<Tensor> {
+    let mean = |bounds: &[u32]| input.narrow(0, bounds[0] as usize, (bounds[1] - bounds[0]) as usize)?.mean_keepdim(0);
+    Ok(Tensor::cat(&bounds.windows(2).map(mean).collect::<Result<Vec<_>, _>>()?, 0)?)
+}
+
 fn log_softmax(scores: &Tensor) -> Result<Tensor> {
     let shifted = scores.broadcast_sub(&scores.max_keepdim(D::Minus1)?.detach())?;
     Ok(shifted.broadcast_sub(&shifted.exp()?.sum_keepdim(D::Minus1)?.log()?)?)
@@ -179,10 +185,17 @@ impl Device for Plain {
         affine(input, &self.weights([layer.weight, layer.bias])?)
     }
 
-    fn linear_gelu(&mut self, input: &Tensor, layer: Linear, purpose: Purpose) -> Result<(Tensor, Option<Tensor>)> {
+    fn linear_activated(
+        &mut self,
+        input: &Tensor,
+        layer: Linear,
+        activation: Activation,
+        purpose: Purpose,
+    ) -> Result<(Tensor, Option<Tensor>)> {
+        let activate = |sums: &Tensor| Ok(if activation == Activation::Gelu { sums.gelu_erf()? } else { sums.tanh()? });
         let sums = self.linear(input, layer)?;
-        let slope = || self.backward(&sums, [], &sums.ones_like()?, |sums, _| Ok(sums.gelu_erf()?));
-        Ok((sums.gelu_erf()?, (purpose == Purpose::Training).then(slope).transpose()?))
+        let slope = || self.backward(&sums, [], &sums.ones_like()?, |sums, _| activate(sums));
+        Ok((activate(&sums)?, (purpose == Purpose::Training).then(slope).transpose()?))
     }
 
     fn linear_backward(
@@ -193,11 +206,7 @@ impl Device for Plain {
         merge: Merge<Tensor>,
     ) -> Result<Tensor> {
         let gradient = self.backward(input, [layer.weight, layer.bias], gradient, affine)?;
-        Ok(match merge {
-            Merge::Nothing => gradient,
-            Merge::Add(other) => (gradient + other)?,
-            Merge::Multiply(other) => (gradient * other)?,
-        })
+        self.merge(gradient, merge)
     }
 
     fn attention(
@@ -252,8 +261,21 @@ impl Device for Plain {
         self.drop_out(&input, dropout.rate, dropout.site, dropout.keys)
     }
 
-    fn multiply(&mut self, input: Tensor, factors: &Tensor) -> Result<Tensor> {
-        Ok((input * factors)?)
+    fn merge(&mut self, input: Tensor, merge: Merge<Tensor>) -> Result<Tensor> {
+        Ok(match merge {
+            Merge::Nothing => input,
+            Merge::Add(other) => (input + other)?,
+            Merge::Multiply(other) => (input * other)?,
+        })
+    }
+
+    fn pool(&mut self, input: &Tensor, bounds: &Vec<u32>) -> Result<Tensor> {
+        means(input, bounds)
+    }
+
+    fn pool_backward(&mut self, gradient: &Tensor, bounds: &Vec<u32>) -> Result<Tensor> {
+        let any_input = Tensor::zeros((bounds[bounds.len() - 1] as usize, gradient.dim(1)?), DType::F32, &self.device)?;
+        self.backward(&any_input, [], gradient, |input, _| means(input, bounds))
     }
 
     fn select(&mut self, input: &Tensor, rows: &Vec<u32>) -> Result<Tensor> {

@@ -61,6 +61,7 @@ choice! {
         Auto = "auto",
         F32 = "f32",
         Bf16 = "bf16",
+        Fp16 = "fp16",
     }
 }
 

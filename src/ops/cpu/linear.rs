@@ -15,6 +15,24 @@ fn view(weights: &[f32], param: Param) -> View<'_, f32> {
     View { data: &weights[param.range()], rows: param.rows, columns: param.columns, stride: param.columns }
 }
 
+/// Writes `values`, merged with the cells from `(row, column)` on, to `out`.
+#[inline(always)]
+pub fn merge_into<E: Element>(out: &mut [E], values: &[f32], merge: &Merge<Matrix<E>>, (row, column): (usize, usize)) {
+    match merge {
+        Merge::Nothing => math::scale_into(out, values, 1.0),
+        Merge::Add(other) => {
+            for ((out, value), other) in out.iter_mut().zip(values).zip(&other.row(row)[column..]) {
+                *out = E::narrow(value + other.widen());
+            }
+        }
+        Merge::Multiply(other) => {
+            for ((out, value), other) in out.iter_mut().zip(values).zip(&other.row(row)[column..]) {
+                *out = E::narrow(value * other.widen());
+            }
+        }
+    }
+}
+
 impl<K: Kernel> Cpu<K> {
     /// Weights that never change are packed for good on their second use; a single answer is sooner without.
     fn remember(&mut self, weight: Param) {
@@ -78,12 +96,13 @@ impl<K: Kernel> Cpu<K> {
         );
     }
 
-    pub(super) fn affine_gelu(
+    /// `activate` gives a value and a slope.
+    pub(super) fn affine_activated(
         &mut self,
         input: View<K::Element>,
         layer: Linear,
-        out: &Shared<K::Element>,
-        slopes: Option<&Shared<K::Element>>,
+        activate: impl Fn(f32) -> (f32, f32) + Sync,
+        (out, slopes): (Shared<K::Element>, Option<Shared<K::Element>>),
     ) {
         self.forward(
             input,
@@ -92,19 +111,22 @@ impl<K: Kernel> Cpu<K> {
             |row, column, sums, biases| {
                 // SAFETY: each piece of a product is finished once.
                 let (out, slopes) = unsafe {
-                    (out.cells(row, column, sums.len()), slopes.map(|slopes| slopes.cells(row, column, sums.len())))
+                    (
+                        out.cells(row, column, sums.len()),
+                        slopes.as_ref().map(|slopes| slopes.cells(row, column, sums.len())),
+                    )
                 };
                 let cells_and_sums = out.iter_mut().zip(sums).zip(biases);
                 match slopes {
                     Some(slopes) => {
                         for (((out, sum), bias), slope) in cells_and_sums.zip(slopes) {
-                            let activated = math::gelu(sum + bias);
+                            let activated = activate(sum + bias);
                             (*out, *slope) = (Element::narrow(activated.0), Element::narrow(activated.1));
                         }
                     }
                     None => {
                         for ((out, sum), bias) in cells_and_sums {
-                            *out = Element::narrow(math::gelu(sum + bias).0);
+                            *out = Element::narrow(activate(sum + bias).0);
                         }
                     }
                 }
@@ -128,20 +150,7 @@ impl<K: Kernel> Cpu<K> {
             #[inline(always)]
             |row, column, sums| {
                 // SAFETY: each piece of a product is finished once.
-                let out = unsafe { out.cells(first_row + row, column, sums.len()) };
-                match merge {
-                    Merge::Nothing => math::scale_into(out, sums, 1.0),
-                    Merge::Add(other) => {
-                        for ((out, sum), other) in out.iter_mut().zip(sums).zip(&other.row(row)[column..]) {
-                            *out = Element::narrow(sum + other.widen());
-                        }
-                    }
-                    Merge::Multiply(other) => {
-                        for ((out, sum), other) in out.iter_mut().zip(sums).zip(&other.row(row)[column..]) {
-                            *out = Element::narrow(sum * other.widen());
-                        }
-                    }
-                }
+                merge_into(unsafe { out.cells(first_row + row, column, sums.len()) }, sums, &merge, (row, column));
             },
         );
     }

@@ -39,6 +39,12 @@ pub fn gelu(x: f32) -> (f32, f32) {
     (x * below, x.mul_add(density, below))
 }
 
+/// Its value and slope. Only a classifier's head uses it, on a row a document, so the library's will do.
+pub fn tanh(x: f32) -> (f32, f32) {
+    let value = x.tanh();
+    (value, 1.0 - value * value)
+}
+
 const LANES: usize = 16;
 
 /// Folds pairs in sixteen lanes, then the lanes: a fixed order, and one that fits in vectors.

@@ -22,8 +22,8 @@ use rayon::prelude::*;
 
 use super::random::RowMask;
 use super::{
-    AdamW, Buffer, Device, Dormant, Dropout, Embeddings, Layout, Linear, Merge, Norm, Outcome, Param, Purpose, Store,
-    Verdict,
+    Activation, AdamW, Buffer, Device, Dormant, Dropout, Embeddings, Layout, Linear, Merge, Norm, Outcome, Param,
+    Purpose, Store, Verdict,
 };
 pub use isa::{Isa, OnDevice};
 use kernel::{Element, Kernel, vectorized};
@@ -147,15 +147,20 @@ impl<K: Kernel> Device for Cpu<K> {
         Ok(out)
     }
 
-    fn linear_gelu(
+    fn linear_activated(
         &mut self,
         input: &Self::Matrix,
         layer: Linear,
+        activation: Activation,
         purpose: Purpose,
     ) -> Result<(Self::Matrix, Option<Self::Matrix>)> {
         let matrix = || self.pool.matrix(input.rows, layer.weight.rows);
         let (mut out, mut slopes) = (matrix(), (purpose == Purpose::Training).then(matrix));
-        self.affine_gelu(input.view(), layer, &out.shared(), slopes.as_mut().map(Matrix::shared).as_ref());
+        let cells = (out.shared(), slopes.as_mut().map(Matrix::shared));
+        match activation {
+            Activation::Gelu => self.affine_activated(input.view(), layer, math::gelu, cells),
+            Activation::Tanh => self.affine_activated(input.view(), layer, math::tanh, cells),
+        }
         Ok((out, slopes))
     }
 
@@ -223,13 +228,34 @@ impl<K: Kernel> Device for Cpu<K> {
         Ok(input)
     }
 
-    fn multiply(&mut self, mut input: Self::Matrix, factors: &Self::Matrix) -> Result<Self::Matrix> {
-        input.rows_mut().for_each(|(row, values)| {
-            for (value, factor) in values.iter_mut().zip(factors.row(row)) {
-                *value = Element::narrow(value.widen() * factor.widen());
-            }
+    fn merge(&mut self, mut input: Self::Matrix, merge: Merge<Self::Matrix>) -> Result<Self::Matrix> {
+        input.rows_mut().for_each_init(Vec::new, |values, (row, out)| {
+            values.resize(out.len(), 0.0);
+            vectorized!(K, {
+                math::scale_into(values, out, 1.0);
+                linear::merge_into(out, values, &merge, (row, 0));
+            });
         });
         Ok(input)
+    }
+
+    fn pool(&mut self, input: &Self::Matrix, bounds: &Vec<u32>) -> Result<Self::Matrix> {
+        let mut out = self.pool.matrix::<K::Element>(bounds.len() - 1, input.columns);
+        out.rows_mut().for_each(|(group, out)| {
+            let (rows, mut sums) = (bounds[group]..bounds[group + 1], vec![0.0; out.len()]);
+            rows.clone().for_each(|row| math::add_to(&mut sums, input.row(row as usize)));
+            math::scale_into(out, &sums, (rows.len() as f32).recip());
+        });
+        Ok(out)
+    }
+
+    fn pool_backward(&mut self, gradient: &Self::Matrix, bounds: &Vec<u32>) -> Result<Self::Matrix> {
+        let mut out = self.pool.matrix::<K::Element>(bounds[bounds.len() - 1] as usize, gradient.columns);
+        out.rows_mut().for_each(|(row, out)| {
+            let group = bounds.partition_point(|&bound| bound as usize <= row) - 1;
+            math::scale_into(out, gradient.row(group), ((bounds[group + 1] - bounds[group]) as f32).recip());
+        });
+        Ok(out)
     }
 
     fn select(&mut self, input: &Self::Matrix, rows: &Vec<u32>) -> Result<Self::Matrix> {
