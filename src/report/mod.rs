@@ -1,4 +1,5 @@
 //! Tables and figures from runs.
 
+pub mod series;
 pub mod table;
 pub mod words;
