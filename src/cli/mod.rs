@@ -17,22 +17,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-use crate::run::Sessions;
+use crate::run::{Sessions, WrongUsage};
 use crate::settings::TaskKind;
 use arguments::{Arguments, Command, TokenizerCommand, TrainCommand};
 use output::Format;
-
-/// Marks an error as the fault of the command line, for exit status 2.
-#[derive(Debug)]
-struct WrongUsage(anyhow::Error);
-
-impl std::fmt::Display for WrongUsage {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{:#}", self.0)
-    }
-}
-
-impl std::error::Error for WrongUsage {}
 
 /// What every command is given.
 struct Cli {

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, IsTerminal};
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -12,10 +12,10 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
 
 use super::arguments::{Showing, Training};
-use super::{Cli, WrongUsage, output};
-use crate::data::{atomic, source};
+use super::{Cli, output};
+use crate::data::atomic;
 use crate::report::words::printable;
-use crate::run::{CorpusSplit, Request, Run, RunConfig, STARTER, Status, Worker};
+use crate::run::{CorpusSplit, Request, Run, Status, Worker, WrongUsage, read_settings};
 use crate::settings::{DeviceChoice, Encoding, MAX_SEQUENCE, Overrides, Precision, Recipe, Settings, Size, TaskKind};
 use crate::text::train_tokenizer;
 
@@ -25,7 +25,7 @@ const SAMPLE: [(&str, &str); 2] = [
 ];
 
 /// A flag that signals set, so that the worker saves first. A second Ctrl-C does not wait for that.
-fn interrupt_on_signals() -> Result<Arc<AtomicBool>> {
+pub(super) fn interrupt_on_signals() -> Result<Arc<AtomicBool>> {
     let interrupt = Arc::new(AtomicBool::new(false));
     flag::register_conditional_shutdown(SIGINT, 130, interrupt.clone())?;
     flag::register(SIGINT, interrupt.clone())?;
@@ -33,21 +33,6 @@ fn interrupt_on_signals() -> Result<Arc<AtomicBool>> {
     // Under nohup, or in the background, a hang-up is meant to pass unheeded.
     flag::register(SIGHUP, if io::stderr().is_terminal() { interrupt.clone() } else { Arc::default() })?;
     Ok(interrupt)
-}
-
-/// Paths in a config file count from that file's folder.
-fn read_config(task: TaskKind, path: &Path) -> Result<Overrides> {
-    if let Some(preset) = Overrides::preset(task, &path.to_string_lossy()).filter(|_| !path.is_file()) {
-        return Overrides::parse(preset);
-    }
-    let mut file =
-        Overrides::parse(&source::read(path, Encoding::Utf8)?).with_context(|| format!("in {}", path.display()))?;
-    let folder = path.parent().unwrap_or(Path::new(""));
-    file.dev = file.dev.map(|dev| folder.join(dev));
-    for name in [&mut file.model, &mut file.tokenizer].into_iter().flatten().filter(|name| folder.join(name).is_dir()) {
-        *name = folder.join(&name).display().to_string();
-    }
-    Ok(file)
 }
 
 impl Cli {
@@ -81,7 +66,7 @@ impl Cli {
     }
 
     pub(super) fn train(&self, task: TaskKind, data: Vec<PathBuf>, training: Training) -> Result<()> {
-        let run = self.create(task, data, Overrides::default(), &task.to_string(), &training)?;
+        let run = self.create(task, &data, &Overrides::default(), &task.to_string(), &training)?;
         self.start(run, training.showing)
     }
 
@@ -94,45 +79,21 @@ impl Cli {
             }
         }
         let settings = Overrides::parse(include_str!("../../assets/presets/demo.toml"))?;
-        let run = self.create(TaskKind::Ner, vec![sample], settings, "demo", &training)?;
+        let run = self.create(TaskKind::Ner, &[sample], &settings, "demo", &training)?;
         self.start(run, Showing { in_process: true, ..training.showing })
     }
 
-    /// Resolves the settings, checks the inputs, and only then makes a run. `base` lies under the user's settings.
+    /// `base` lies under the user's settings.
     fn create(
         &self,
         task: TaskKind,
-        data: Vec<PathBuf>,
-        mut base: Overrides,
+        data: &[PathBuf],
+        base: &Overrides,
         stem: &str,
         training: &Training,
     ) -> Result<Run> {
-        let (flags, file) = (&*training.settings, training.config.as_deref().map(|path| read_config(task, path)));
-        let file = file.transpose().map_err(WrongUsage)?.unwrap_or_default();
-        base.model = (task != TaskKind::Pretrain).then(|| STARTER.to_owned());
-        let resolve = |base: &Overrides, size| Settings::resolve(task, size, &[base, &file, flags]).map_err(WrongUsage);
-        let mut settings = resolve(&base, flags.size.or(file.size).unwrap_or(Size::Small))?;
-        if let Some(name) = settings.model.clone() {
-            let parent = self.sessions.model(Some(&name))?.config()?;
-            settings = resolve(&base, parent.size())?;
-            if flags.seq_len.or(file.seq_len).is_none() {
-                settings.seq_len = settings.seq_len.min(parent.window());
-            }
-            let (wanted, most) = (settings.seq_len, parent.positions());
-            ensure!(wanted <= most, "--seq-len is {wanted}, but `{name}` has positions for {most} tokens");
-        } else if let Some(name) = &settings.tokenizer {
-            self.sessions.tokenizer(Some(name))?;
-        }
-        for name in [&mut settings.model, &mut settings.tokenizer].into_iter().flatten() {
-            *name = self.sessions.lasting_name(name)?;
-        }
-        settings.dev = settings.dev.map(path::absolute).transpose()?;
-        ensure!(
-            !data.contains(&source::STANDARD_INPUT.into()),
-            "a run can't be resumed from standard input; give it files"
-        );
-        let config = RunConfig::new(task, data.iter().map(path::absolute).collect::<Result<_, _>>()?, settings);
-        config.check_inputs()?;
+        let file = training.config.as_deref().map(|path| read_settings(task, path)).transpose()?.unwrap_or_default();
+        let config = self.sessions.plan(task, data, &[base, &file, &training.settings])?;
         self.sessions.create(training.name.as_deref(), stem, &config)
     }
 

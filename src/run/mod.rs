@@ -3,10 +3,12 @@
 mod background;
 mod checkpoints;
 mod control;
+mod evaluate;
 mod folder;
 mod history;
 mod inputs;
 mod journal;
+mod plan;
 mod recorder;
 mod sessions;
 mod setup;
@@ -14,10 +16,12 @@ mod worker;
 
 pub use background::BACKGROUND_COMMAND;
 pub use control::{Claim, Request, Status};
+pub use evaluate::Exam;
 pub use folder::{Run, RunConfig};
 pub use history::{History, Watcher};
 pub use inputs::CorpusSplit;
 pub use journal::{Evaluated, Event, Start};
+pub use plan::{WrongUsage, read_settings};
 pub use sessions::{STARTER, Sessions};
 pub use worker::Worker;
 

@@ -1,0 +1,69 @@
+//! From what a user asks for to a config that is whole and checked, before any run is made of it.
+
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{RunConfig, STARTER, Sessions};
+use crate::data::source;
+use crate::settings::{Encoding, Overrides, Settings, Size, TaskKind};
+
+/// Marks an error as the fault of what was asked, not of the data or the machine.
+#[derive(Debug)]
+pub struct WrongUsage(pub anyhow::Error);
+
+impl std::fmt::Display for WrongUsage {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{:#}", self.0)
+    }
+}
+
+impl std::error::Error for WrongUsage {}
+
+/// The settings in a TOML file, whose paths count from its own folder, or in the preset of that name.
+pub fn read_settings(task: TaskKind, path: &Path) -> Result<Overrides> {
+    if let Some(preset) = Overrides::preset(task, &path.to_string_lossy()).filter(|_| !path.is_file()) {
+        return Overrides::parse(preset);
+    }
+    let text = source::read(path, Encoding::Utf8)?;
+    let mut file = Overrides::parse(&text).with_context(|| format!("in {}", path.display())).map_err(WrongUsage)?;
+    let folder = path.parent().unwrap_or(Path::new(""));
+    file.dev = file.dev.map(|dev| folder.join(dev));
+    for name in [&mut file.model, &mut file.tokenizer].into_iter().flatten().filter(|name| folder.join(name).is_dir()) {
+        *name = folder.join(&name).display().to_string();
+    }
+    Ok(file)
+}
+
+impl Sessions {
+    /// Lays `layers` in turn over the defaults for the task and its model, and checks the inputs.
+    /// The last layer may hold only settings that have an effect.
+    pub fn plan(&self, task: TaskKind, data: &[PathBuf], layers: &[&Overrides]) -> Result<RunConfig> {
+        let base =
+            Overrides { model: (task != TaskKind::Pretrain).then(|| STARTER.to_owned()), ..Overrides::default() };
+        let resolve = |size| Settings::resolve(task, size, &[&[&base], layers].concat()).map_err(WrongUsage);
+        let mut settings = resolve(layers.iter().rev().find_map(|layer| layer.size).unwrap_or(Size::Small))?;
+        if let Some(name) = settings.model.clone() {
+            let parent = self.model(Some(&name))?.config()?;
+            settings = resolve(parent.size())?;
+            if layers.iter().all(|layer| layer.seq_len.is_none()) {
+                settings.seq_len = settings.seq_len.min(parent.window());
+            }
+            let (wanted, most) = (settings.seq_len, parent.positions());
+            ensure!(wanted <= most, "--seq-len is {wanted}, but `{name}` has positions for {most} tokens");
+        } else if let Some(name) = &settings.tokenizer {
+            self.tokenizer(Some(name))?;
+        }
+        for name in [&mut settings.model, &mut settings.tokenizer].into_iter().flatten() {
+            *name = self.lasting_name(name)?;
+        }
+        settings.dev = settings.dev.map(path::absolute).transpose()?;
+        ensure!(
+            !data.contains(&source::STANDARD_INPUT.into()),
+            "a run can't be resumed from standard input; give it files"
+        );
+        let config = RunConfig::new(task, data.iter().map(path::absolute).collect::<Result<_, _>>()?, settings);
+        config.check_inputs()?;
+        Ok(config)
+    }
+}

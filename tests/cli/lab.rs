@@ -1,0 +1,121 @@
+//! An empty working folder in which to run nomolab.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_nomolab");
+/// The bundled NER sample, which every lab holds as `ner/`.
+pub const TRAIN: &str = include_str!("../../assets/sample-ner/train.conll");
+pub const DEV: &str = include_str!("../../assets/sample-ner/dev.conll");
+/// Pretrains a tiny model on the lab's `corpus.txt`, at about a millisecond a step.
+pub const TINY: &str = "pretrain corpus.txt --size tiny --vocab-size 600 --batch 8 --seq-len 32";
+
+pub struct Lab(TempDir);
+
+/// The sentences of CoNLL text, a line each.
+pub fn sentences(conll: &str) -> String {
+    let words =
+        |sentence: &str| sentence.lines().filter_map(|line| line.split('\t').next()).collect::<Vec<_>>().join(" ");
+    conll.split("\n\n").map(words).collect::<Vec<_>>().join("\n")
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !condition() {
+        assert!(started.elapsed() < Duration::from_secs(60), "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+pub fn signal(process: &Child, name: &str) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", process.id())]).status().unwrap().success());
+}
+
+impl Lab {
+    pub fn new() -> Self {
+        let lab = Self(TempDir::new().unwrap());
+        lab.write("ner/train.conll", TRAIN);
+        lab.write("ner/dev.conll", DEV);
+        lab.write("corpus.txt", sentences(TRAIN));
+        lab
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    /// The names in a folder, sorted.
+    pub fn list(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(folder)).into_iter().flatten();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    /// `line` is split at spaces, except within single quotes. Nothing reaches the network or the user's caches.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(BINARY);
+        for (index, part) in line.split('\'').enumerate() {
+            command.args(if index % 2 == 1 { vec![part] } else { part.split_whitespace().collect() });
+        }
+        command.current_dir(self.path("")).env_remove("NOMOLAB_SESSIONS").stdin(Stdio::null());
+        // Tests run side by side, and no result depends on the number of threads.
+        command.env("HF_HUB_OFFLINE", "1").env("HF_HOME", self.path("hub")).env("RAYON_NUM_THREADS", "1");
+        command
+    }
+
+    pub fn spawn(&self, line: &str) -> Child {
+        self.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    /// Standard output and standard error of a command that exits with `status`.
+    #[track_caller]
+    pub fn run(&self, line: &str, status: i32) -> (String, String) {
+        let Output { status: found, stdout, stderr } = self.command(line).output().unwrap();
+        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(found.code(), Some(status), "nomolab {line}\n{stdout}{stderr}");
+        (stdout, stderr)
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        let (stdout, _) = self.run(&format!("{line} --json"), 0);
+        assert_eq!(stdout.lines().count(), 1, "{stdout}");
+        serde_json::from_str(&stdout).unwrap()
+    }
+
+    /// Checks that a command exits with `status` and says `words`.
+    #[track_caller]
+    pub fn refuses(&self, line: &str, status: i32, words: &str) {
+        let (_, stderr) = self.run(line, status);
+        assert!(stderr.contains(words), "nomolab {line}\n{stderr}");
+    }
+
+    /// The events of one kind in a run's journal.
+    pub fn events(&self, run: &str, kind: &str) -> Vec<Value> {
+        let journal = fs::read_to_string(self.path(format!("sessions/{run}/events.jsonl"))).unwrap_or_default();
+        journal.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()?.get(kind).cloned()).collect()
+    }
+
+    /// The bytes of a run's latest checkpoint.
+    pub fn last_checkpoint(&self, run: &str) -> Vec<u8> {
+        let folder = format!("sessions/{run}/checkpoints");
+        self.read(&format!("{folder}/{}", self.list(&folder).last().unwrap()))
+    }
+}

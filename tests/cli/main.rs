@@ -1,0 +1,7 @@
+//! Drives the real binary, as users do.
+
+mod lab;
+mod ner;
+mod pretraining;
+mod questions;
+mod runs;

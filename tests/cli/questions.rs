@@ -1,0 +1,45 @@
+use serde_json::Value;
+
+use crate::lab::Lab;
+
+fn candidates(filled: &Value, mask: usize) -> &Vec<Value> {
+    filled["masks"][mask]["candidates"].as_array().unwrap()
+}
+
+#[test]
+fn tokens_point_into_the_text_as_given() {
+    let tokens = Lab::new().json("tokenize '🙂 και\u{301} του'")["tokens"].as_array().unwrap().clone();
+    let described = |token: &Value| format!("{} {}..{}", token["text"].as_str().unwrap(), token["start"], token["end"]);
+    assert_eq!(tokens[tokens.len() - 2..].iter().map(described).collect::<Vec<_>>(), ["και 2..6", "του 7..10"]);
+}
+
+#[test]
+fn a_mask_is_filled_however_it_is_written() {
+    let lab = Lab::new();
+    let filled = lab.json("fill 'Ο <mask> ισχύει'");
+    let scores: Vec<_> = candidates(&filled, 0).iter().map(|candidate| candidate["score"].as_f64().unwrap()).collect();
+    assert!(scores.len() == 5 && scores.is_sorted_by(|a, b| a >= b) && scores.iter().sum::<f64>() <= 1.0001);
+    assert_eq!(filled["text"], format!("Ο {} ισχύει", candidates(&filled, 0)[0]["text"].as_str().unwrap()));
+    for prompt in ["Ο [MASK] ισχύει", "Ο  <mask> ισχύει"] {
+        assert_eq!(lab.json(&format!("fill '{prompt}'"))["masks"], filled["masks"]);
+    }
+    assert_eq!(candidates(&lab.json("fill '<mask> νόμος <mask>' --top 2"), 1).len(), 2);
+    lab.refuses("fill 'Ο νόμος ισχύει'", 1, "Ο <mask> ισχύει");
+}
+
+#[test]
+fn a_mask_deep_in_a_text_is_read_from_its_surroundings() {
+    let lab = Lab::new();
+    let near = format!("{0} του <mask> {0}", "και οι διατάξεις ".repeat(200));
+    let far = format!("{} {near}", "άρθρο πρώτο ".repeat(1000));
+    assert_eq!(lab.json(&format!("fill '{far}'"))["masks"], lab.json(&format!("fill '{near}'"))["masks"]);
+}
+
+#[test]
+fn escape_sequences_in_a_text_reach_no_terminal() {
+    let lab = Lab::new();
+    for command in ["tokenize", "fill"] {
+        let (stdout, _) = lab.run(&format!("{command} '\x1b[2J <mask> \x1b]0;x\x07'"), 0);
+        assert!(!stdout.contains(['\x1b', '\x07']), "{stdout:?}");
+    }
+}
