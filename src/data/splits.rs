@@ -27,6 +27,11 @@ impl Split {
         }
     }
 
+    /// The split that a cell or the name of a sheet stands for.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|split| split.is_named_in(name))
+    }
+
     fn is_named_in(self, name: &str) -> bool {
         let mut words = name.split(|letter: char| !letter.is_alphabetic());
         words.any(|word| self.names().iter().any(|known| known.eq_ignore_ascii_case(word)))

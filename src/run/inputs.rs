@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::RunConfig;
 use crate::data::corpus::Corpus;
 use crate::data::entities::{self, Reading, Sentence};
-use crate::data::source;
+use crate::data::source::{self, count_files};
 use crate::data::splits::{Split, Splits};
 use crate::ops::random::{Choice, Key};
 use crate::settings::{Encoding, TaskKind};
@@ -18,13 +18,6 @@ pub struct CorpusSplit {
     pub dev: Option<Corpus>,
     /// What the user should know of the choice.
     pub notes: Vec<String>,
-}
-
-fn count_files(paths: &[PathBuf], what: &str) -> Option<String> {
-    paths.first().map(|first| match paths.len() {
-        1 => format!("{} is {what}", first.display()),
-        count => format!("{} and {} more files are {what}", first.display(), count - 1),
-    })
 }
 
 impl CorpusSplit {

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::tags::{SpanReader, excerpt, is_tag};
+use super::tags::{SpanReader, is_tag};
 use super::{Document, Reading, Sentence, iob2};
-use crate::data::source;
+use crate::data::source::{self, excerpt};
 use crate::settings::Encoding;
 
 const DOCUMENT_START: &str = "-DOCSTART-";

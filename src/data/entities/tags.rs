@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use super::Span;
+use crate::data::source::excerpt;
 
 /// What to make of an `I-` tag that continues no entity.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,11 +39,6 @@ fn split(tag: &str) -> Result<Option<(Place, &str)>> {
 
 pub(super) fn is_tag(text: &str) -> bool {
     split(text).is_ok()
-}
-
-/// As much of a value as a message has room for.
-pub(super) fn excerpt(text: &str) -> String {
-    text.char_indices().nth(60).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 /// Gathers one sentence's spans, a tag at a time.

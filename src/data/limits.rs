@@ -1,0 +1,41 @@
+//! How large an input may be. Each limit is far above real use, and is checked while reading.
+
+/// A line, a JSON record or a row. The longest document of Greek Legal Code takes about 2 MB.
+pub const RECORD_BYTES: usize = 64 << 20;
+/// A file that is read whole.
+pub const WHOLE_FILE_BYTES: usize = 256 << 20;
+pub const COLUMNS: usize = 16_384;
+/// Levels of a label hierarchy, or of nesting in a Parquet schema.
+pub const LEVELS: usize = 16;
+pub const LABEL_BYTES: usize = 4096;
+pub const ARCHIVE_ENTRIES: usize = 1_000_000;
+
+/// Text packs to about a tenth of its size.
+const EXPANSION: u64 = 200;
+/// Up to this size any expansion is harmless.
+const FREE_EXPANSION_BYTES: u64 = 128 << 20;
+
+/// How much may still come out of a packed file.
+pub struct Expansion {
+    left: u64,
+}
+
+impl Expansion {
+    pub fn of(packed_bytes: u64) -> Self {
+        Self { left: packed_bytes.saturating_mul(EXPANSION).max(FREE_EXPANSION_BYTES) }
+    }
+
+    pub fn spend(&mut self, bytes: u64) -> std::io::Result<()> {
+        self.left = self.left.checked_sub(bytes).ok_or_else(|| {
+            std::io::Error::other(format!(
+                "it expands to over {EXPANSION} times its size, which is the limit; if you trust it, unpack it yourself"
+            ))
+        })?;
+        Ok(())
+    }
+}
+
+/// The end of a sentence about a line, record or row that is past [`RECORD_BYTES`].
+pub fn record_too_long() -> String {
+    format!("is over {} MB, which is the limit", RECORD_BYTES >> 20)
+}

@@ -1,0 +1,125 @@
+//! CSV and TSV, with whichever separator their header has.
+
+use std::borrow::Cow;
+use std::io::{self, Read};
+
+use anyhow::{Result, bail, ensure};
+use regex::bytes::Regex;
+
+use super::table::{TITLE_ROWS, Table};
+use super::{HeaderCheck, Place, Reader};
+use crate::data::{limits, source};
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// How much of a file is searched for its header.
+const START_BYTES: u64 = 1 << 18;
+
+/// Whether a spreadsheet would run the cell as a formula, were it not for any apostrophes before it.
+fn is_like_formula(cell: &str) -> bool {
+    let cell = cell.trim_start_matches('\'');
+    cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@'])
+}
+
+/// A cell that a spreadsheet shows as text and never runs. Reading the file takes the added apostrophe off again.
+pub fn spreadsheet_text(cell: &str) -> Cow<'_, str> {
+    if is_like_formula(cell) { format!("'{cell}").into() } else { cell.into() }
+}
+
+fn original_text(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| is_like_formula(rest)).unwrap_or(cell)
+}
+
+fn rows<R: Read>(text: R, separator: u8) -> csv::Reader<R> {
+    csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text)
+}
+
+/// The separator that gives a header, or failing that the one that gives most columns.
+fn separator(start: &[u8], usual: u8, is_header: HeaderCheck) -> u8 {
+    let merit = |&separator: &u8| {
+        let rows = rows(start, separator).into_records().map_while(Result::ok);
+        let rows: Vec<_> = rows.filter(|row| row.iter().any(|cell| !cell.is_empty())).take(TITLE_ROWS + 1).collect();
+        let header = rows.iter().find(|row| is_header(&row.iter().collect::<Vec<_>>()).is_ok());
+        (header.is_some(), header.or(rows.first()).map(|row| row.len()), separator == usual)
+    };
+    SEPARATORS.into_iter().max_by_key(merit).unwrap_or(usual)
+}
+
+/// Keeps the bytes of the row that is being read, since the csv crate forgives any quoting and counts only LF.
+struct Kept<R> {
+    text: R,
+    bytes: Vec<u8>,
+}
+
+impl<R: Read> Read for Kept<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.bytes.len() > limits::RECORD_BYTES {
+            return Err(io::Error::other(format!("a row {}; is a quote left open?", limits::record_too_long())));
+        }
+        let count = self.text.read(buffer)?;
+        self.bytes.extend_from_slice(&buffer[..count]);
+        Ok(count)
+    }
+}
+
+/// Counts lines that end in LF, CRLF or CR, over successive pieces of a file.
+#[derive(Default)]
+struct LineCount {
+    ends: usize,
+    after_return: bool,
+}
+
+impl LineCount {
+    fn pass(&mut self, bytes: &[u8]) {
+        for &byte in bytes {
+            self.ends += usize::from(byte == b'\r' || byte == b'\n' && !self.after_return);
+            self.after_return = byte == b'\r';
+        }
+    }
+}
+
+pub(super) fn read(reader: &mut Reader, usual: u8) -> Result<()> {
+    let path = reader.file.clone();
+    let unreadable = |error: io::Error| source::unreadable(&path, error);
+    let (mut rest, mut start) = (source::open(&path, reader.encoding)?, Vec::new());
+    rest.by_ref().take(START_BYTES).read_to_end(&mut start).map_err(unreadable)?;
+    let separator = separator(&start, usual, reader.is_header);
+    let between = format!(r"\x{separator:02X}");
+    let cell = format!(r#"(?:"(?:[^"]|"")*" *|[^"{between}][^{between}]*)?"#);
+    let well_quoted = Regex::new(&format!("(?-u)^{cell}(?:{between}{cell})*$"))?;
+
+    let mut rows = rows(Kept { text: start.chain(rest), bytes: Vec::new() }, separator);
+    let (mut table, mut row, mut lines, mut done) = (Table::default(), csv::ByteRecord::new(), LineCount::default(), 0);
+    while table.is_readable() && rows.read_byte_record(&mut row).map_err(|error| unreadable(io_cause(error)))? {
+        let length = rows.position().byte() - std::mem::replace(&mut done, rows.position().byte());
+        let raw: Vec<u8> = rows.get_mut().bytes.drain(..length as usize).collect();
+        let (blank, raw) = raw.split_at(raw.iter().take_while(|byte| b"\r\n".contains(byte)).count());
+        lines.pass(blank);
+        let place = Place::Line(lines.ends + 1);
+        lines.pass(raw);
+        ensure!(row.len() <= limits::COLUMNS, "{} has over {} columns", reader.origin(place), limits::COLUMNS);
+        let raw = &raw[..raw.iter().rposition(|byte| !b"\r\n".contains(byte)).map_or(0, |last| last + 1)];
+        let cells: Vec<&[u8]> = if well_quoted.is_match(raw) {
+            row.iter().collect()
+        } else if (separator == b'\t' || !table.has_header()) && memchr::memchr2(b'\r', b'\n', raw).is_none() {
+            // TSV is often written with no quoting at all, and so is a title.
+            raw.split(|&byte| byte == separator).collect()
+        } else {
+            bail!(
+                "{} has a cell that opens with a quote and does not end with one; put quotes around the whole cell, \
+                 and double those inside it",
+                reader.origin(place)
+            );
+        };
+        let cells = cells.into_iter().map(|cell| str::from_utf8(cell).map(|cell| original_text(cell).to_owned()));
+        let cells = cells.collect::<Result<_, _>>().map_err(|_| unreadable(io::ErrorKind::InvalidData.into()))?;
+        table.push(reader, place, cells)?;
+    }
+    table.finish()
+}
+
+fn io_cause(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    }
+}

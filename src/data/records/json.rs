@@ -1,0 +1,128 @@
+//! JSON with an object on each line, and JSON files of any size. serde_json refuses nesting past 128 levels.
+
+use std::cell::Cell;
+use std::fmt;
+use std::io::{self, BufReader, Read};
+
+use anyhow::{Result, anyhow};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+
+use super::{Fields, Place, Reader};
+use crate::data::{limits, source};
+
+pub(super) fn read_lines(reader: &mut Reader) -> Result<()> {
+    let path = reader.file.clone();
+    source::each_line(&path, source::open(&path, reader.encoding)?, |line, number| {
+        if line.trim().is_empty() {
+            return Ok(());
+        }
+        let fields = serde_json::from_str(line.trim()).map_err(|error| {
+            let cause = source::excerpt(&error.to_string().replace(" at line 1 column", " at column"));
+            let origin = reader.origin(Place::Line(number));
+            anyhow!("{origin} is not a JSON object ({cause}); JSONL has one whole object on each line")
+        })?;
+        reader.hand_over(Place::Line(number), fields)
+    })
+}
+
+/// Reads a list of objects, or objects one after another, a record at a time.
+pub(super) fn read(reader: &mut Reader) -> Result<()> {
+    let (path, record_bytes) = (reader.file.clone(), Cell::new(0));
+    let text = Bounded { text: source::open(&path, reader.encoding)?, record_bytes: &record_bytes };
+    let mut json = serde_json::Deserializer::from_reader(BufReader::new(text));
+    let mut records = Records { reader, record_bytes: &record_bytes, count: 0, refusal: None };
+    while json.end().is_err() {
+        let Err(error) = json.deserialize_any(&mut records) else { continue };
+        return Err(match records.refusal {
+            Some(refusal) => refusal,
+            None if error.is_io() => source::unreadable(&path, error.into()),
+            None if error.to_string().starts_with("invalid unicode code point") => {
+                source::unreadable(&path, io::ErrorKind::InvalidData.into())
+            }
+            None => {
+                let (line, cause) = (error.line(), source::excerpt(&error.to_string()));
+                anyhow!("{}, line {line} is not JSON with an object for each record ({cause})", path.display())
+            }
+        });
+    }
+    Ok(())
+}
+
+struct Bounded<'a, R> {
+    text: R,
+    record_bytes: &'a Cell<usize>,
+}
+
+impl<R: Read> Read for Bounded<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.record_bytes.get() > limits::RECORD_BYTES {
+            return Err(io::Error::other(format!("an object {}; save the data as JSONL", limits::record_too_long())));
+        }
+        let count = self.text.read(buffer)?;
+        self.record_bytes.update(|bytes| bytes + count);
+        Ok(count)
+    }
+}
+
+struct Records<'a, 'r> {
+    reader: &'a mut Reader<'r>,
+    record_bytes: &'a Cell<usize>,
+    count: usize,
+    /// The taker's error, which serde cannot carry.
+    refusal: Option<anyhow::Error>,
+}
+
+impl Records<'_, '_> {
+    fn hand_over<E: de::Error>(&mut self, fields: Fields) -> Result<(), E> {
+        self.count += 1;
+        self.record_bytes.set(0);
+        self.refusal = self.reader.hand_over(Place::Record(self.count), fields).err();
+        if self.refusal.is_some() { Err(E::custom("refused")) } else { Ok(()) }
+    }
+
+    /// The records of an outermost object: its columns as pandas saves them, the one list that it wraps, or itself.
+    fn within(&self, mut object: Fields) -> Vec<Fields> {
+        if object.values().all(Value::is_object) {
+            let mut rows = Fields::new();
+            for (name, column) in object {
+                for (row, value) in into_object(column) {
+                    rows.entry(row).or_insert(Value::Null)[&name] = value;
+                }
+            }
+            return rows.into_values().map(into_object).collect();
+        }
+        let is_record = (self.reader.is_header)(&object.keys().map(String::as_str).collect::<Vec<_>>()).is_ok();
+        let mut lists = object.values_mut().filter_map(Value::as_array_mut);
+        let mut lists = lists.by_ref().filter(|list| !list.is_empty() && list.iter().all(Value::is_object));
+        match (lists.next(), lists.next()) {
+            (Some(list), None) if !is_record => list.drain(..).map(into_object).collect(),
+            _ => vec![object],
+        }
+    }
+}
+
+fn into_object(value: Value) -> Fields {
+    if let Value::Object(fields) = value { fields } else { Fields::new() }
+}
+
+impl<'de> Visitor<'de> for &mut Records<'_, '_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object or a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
+        while let Some(fields) = list.next_element()? {
+            self.hand_over(fields)?;
+        }
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<(), A::Error> {
+        let object = Fields::deserialize(MapAccessDeserializer::new(object))?;
+        self.within(object).into_iter().try_for_each(|fields| self.hand_over(fields))
+    }
+}

@@ -1,0 +1,169 @@
+//! Rows with named columns, from JSONL, JSON, Parquet, CSV, TSV or xlsx. Readers of tasks see no format.
+
+mod delimited;
+mod json;
+mod parquet;
+mod table;
+mod workbook;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use serde_json::{Map, Value};
+use unicode_normalization::UnicodeNormalization;
+
+use super::source;
+use crate::settings::Encoding;
+pub use delimited::spreadsheet_text;
+
+pub const FORMATS: &str = "JSONL, JSON, Parquet, CSV, TSV or xlsx";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    JsonLines,
+    Json,
+    Parquet,
+    Csv,
+    Tsv,
+    Xlsx,
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Option<Self> {
+        match source::extension(path).as_str() {
+            "jsonl" | "ndjson" => Some(Self::JsonLines),
+            "json" => Some(Self::Json),
+            "parquet" => Some(Self::Parquet),
+            "csv" => Some(Self::Csv),
+            "tsv" | "tab" => Some(Self::Tsv),
+            "xlsx" | "xlsm" => Some(Self::Xlsx),
+            _ => None,
+        }
+    }
+}
+
+/// Where a record was read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Origin {
+    pub file: Arc<Path>,
+    pub place: Place,
+}
+
+/// Numbers count from 1.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Place {
+    Line(usize),
+    Record(usize),
+    SheetRow(Arc<str>, usize),
+}
+
+impl Origin {
+    pub fn number(&self) -> usize {
+        let (Place::Line(number) | Place::Record(number) | Place::SheetRow(_, number)) = self.place;
+        number
+    }
+
+    /// The form for programs, as in `a.jsonl:3`.
+    pub fn name(&self) -> String {
+        match &self.place {
+            Place::SheetRow(sheet, row) => format!("{}:{sheet}:{row}", self.file.display()),
+            _ => format!("{}:{}", self.file.display(), self.number()),
+        }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let file = self.file.display();
+        match &self.place {
+            Place::Line(line) => write!(formatter, "{file}, line {line}"),
+            Place::Record(record) => write!(formatter, "{file}, record {record}"),
+            Place::SheetRow(sheet, row) => write!(formatter, "{file}, sheet {sheet:?}, row {row}"),
+        }
+    }
+}
+
+pub type Fields = Map<String, Value>;
+
+pub struct Record {
+    pub origin: Origin,
+    pub fields: Fields,
+}
+
+impl Record {
+    pub fn names(&self) -> Vec<&str> {
+        self.fields.keys().map(String::as_str).collect()
+    }
+
+    /// Takes the value of the first of these columns that the record has.
+    pub fn take(&mut self, wanted: &[&str]) -> Option<Value> {
+        let index = find_column(&self.names(), wanted)?;
+        self.fields.values_mut().nth(index).map(Value::take)
+    }
+}
+
+/// A column's name without what people vary: case, accents, and spaces or dashes for underscores.
+fn letters(name: &str) -> impl Iterator<Item = char> {
+    let letters = name.nfd().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase);
+    letters.map(|letter| if letter == 'ς' { 'σ' } else { letter })
+}
+
+/// The place among `names` of the first of `wanted` that is there.
+pub fn find_column(names: &[&str], wanted: &[&str]) -> Option<usize> {
+    wanted.iter().find_map(|wanted| {
+        let alike = || names.iter().position(|name| letters(name).eq(letters(wanted)));
+        names.iter().position(|name| name == wanted).or_else(alike)
+    })
+}
+
+/// The names, for a message.
+pub fn list_columns(names: &[&str]) -> String {
+    let shown: Vec<_> = names.iter().take(12).map(|name| format!("{:?}", source::excerpt(name))).collect();
+    shown.join(", ") + if names.len() > shown.len() { " and more" } else { "" }
+}
+
+/// Accepts the names of the columns that the caller needs, or says what is missing. It tells a header from a title.
+pub type HeaderCheck<'a> = &'a dyn Fn(&[&str]) -> Result<()>;
+
+/// One file on its way to whoever takes its records.
+struct Reader<'a> {
+    file: Arc<Path>,
+    encoding: Encoding,
+    is_header: HeaderCheck<'a>,
+    take: &'a mut dyn FnMut(Record) -> Result<()>,
+    notes: Vec<String>,
+}
+
+impl Reader<'_> {
+    fn origin(&self, place: Place) -> Origin {
+        Origin { file: self.file.clone(), place }
+    }
+
+    fn hand_over(&mut self, place: Place, fields: Fields) -> Result<()> {
+        let origin = self.origin(place);
+        (self.take)(Record { origin, fields })
+    }
+}
+
+/// Hands `take` each record of a file, or of JSONL on standard input. Returns notes on what was passed over.
+pub fn read(
+    path: &Path,
+    encoding: Encoding,
+    is_header: HeaderCheck,
+    mut take: impl FnMut(Record) -> Result<()>,
+) -> Result<Vec<String>> {
+    let mut reader = Reader { file: path.into(), encoding, is_header, take: &mut take, notes: Vec::new() };
+    match Format::of(path) {
+        Some(Format::JsonLines) => json::read_lines(&mut reader),
+        Some(Format::Json) => json::read(&mut reader),
+        Some(Format::Parquet) => parquet::read(&mut reader),
+        Some(Format::Csv) => delimited::read(&mut reader, b','),
+        Some(Format::Tsv) => delimited::read(&mut reader, b'\t'),
+        Some(Format::Xlsx) => workbook::read(&mut reader),
+        None if path == Path::new(source::STANDARD_INPUT) => json::read_lines(&mut reader),
+        None => bail!("{} is not named as {FORMATS}; save it in one of these formats", path.display()),
+    }?;
+    Ok(reader.notes)
+}

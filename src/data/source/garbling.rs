@@ -1,0 +1,88 @@
+//! Refuses bytes that the chosen encoding would turn into nonsense. It never chooses an encoding.
+//!
+//! Every byte means something in the two older Greek encodings, so their decoders cannot fail, and the two differ in
+//! little but the place of Ά.
+
+use std::io::{self, Read};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use crate::settings::Encoding;
+
+/// Bytes that make no sense in one encoding, and the encoding in which they do.
+type Signs = Vec<(Regex, Option<Encoding>)>;
+
+const GREEK_IN_UTF8: &str = r"(?:[\xCE\xCF][\x80-\xBF]){2}|\xE2[\x80\x82][\x80-\x9F\xAC]";
+/// Enough of the previous read for a sign that straddles two.
+const OVERLAP: usize = 4;
+/// UTF-16 without its mark, and most files that are not text, have a zero byte this early.
+const START_BYTES: usize = 1024;
+
+static IN_WINDOWS_1253: LazyLock<Signs> = LazyLock::new(|| {
+    // ¶ρθρο, κατΆ and ¤ for Άρθρο, κατ’ and €.
+    let iso = r"\xB6[\xC1-\xFE]|[\xE1-\xF9]\xA2|\xA4";
+    signs(iso, Encoding::Iso8859_7, r"[\x81\x88\x8A\x8C-\x90\x98\x9A\x9C-\x9F\xAA\xD2\xFF]")
+});
+
+static IN_ISO_8859_7: LazyLock<Signs> = LazyLock::new(|| {
+    // Control codes for quotes and dashes, and ’ρθρο for Άρθρο: an apostrophe that starts a word, before a consonant.
+    let windows = r"[\x80-\x9F\xAE]|[\x00-\x40\xAB]\xA2[\xC2-\xC4\xC6\xC8\xCA-\xCE\xD0-\xD4\xD6-\xD8\xE2-\xE4\xE6\xE8\xEA-\xEE\xF0-\xF4\xF6-\xF8]";
+    signs(windows, Encoding::Windows1253, r"[\xD2\xFF]")
+});
+
+fn signs(of_other: &str, other: Encoding, unassigned: &str) -> Signs {
+    [(GREEK_IN_UTF8, Some(Encoding::Utf8)), (of_other, Some(other)), (unassigned, None)]
+        .map(|(pattern, encoding)| (Regex::new(&format!("(?-u){pattern}")).expect("a valid pattern"), encoding))
+        .into()
+}
+
+/// The bytes of a file without a byte-order mark, on their way to the decoder.
+pub(super) struct Checked<R> {
+    bytes: R,
+    encoding: Encoding,
+    window: Vec<u8>,
+    /// The line on which `window` starts. It starts as the line break before the first.
+    line: usize,
+    bytes_read: usize,
+}
+
+impl<R> Checked<R> {
+    pub fn new(bytes: R, encoding: Encoding) -> Self {
+        Self { bytes, encoding, window: vec![b'\n'], line: 0, bytes_read: 0 }
+    }
+
+    fn check(&mut self, fresh: &[u8]) -> Result<(), String> {
+        if fresh.iter().take(START_BYTES.saturating_sub(self.bytes_read)).any(|&byte| byte == 0) {
+            return Err("it is not text, or is UTF-16 without a byte-order mark; save it as UTF-8".into());
+        }
+        self.bytes_read += fresh.len();
+        let signs = match self.encoding {
+            Encoding::Utf8 => return Ok(()),
+            Encoding::Windows1253 => &*IN_WINDOWS_1253,
+            Encoding::Iso8859_7 => &*IN_ISO_8859_7,
+        };
+        self.window.extend_from_slice(fresh);
+        let line_at = |end: usize| self.line + memchr::memchr_iter(b'\n', &self.window[..end]).count();
+        if let Some((found, other)) = signs.iter().find_map(|(sign, other)| Some((sign.find(&self.window)?, other))) {
+            let advice = other.map_or("save it as UTF-8".into(), |other| {
+                format!(
+                    "pass --encoding {other}, or for a folder that mixes encodings see `nomolab data convert --help`"
+                )
+            });
+            return Err(format!("line {} would be garbled as {}; {advice}", line_at(found.end()), self.encoding));
+        }
+        let done = self.window.len().saturating_sub(OVERLAP);
+        self.line = line_at(done);
+        self.window.drain(..done);
+        Ok(())
+    }
+}
+
+impl<R: Read> Read for Checked<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.bytes.read(buffer)?;
+        self.check(&buffer[..count]).map_err(io::Error::other)?;
+        Ok(count)
+    }
+}

@@ -1,0 +1,137 @@
+//! The one way in for users' files: finding them, and turning their bytes into text.
+
+mod garbling;
+mod lines;
+mod packed;
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use walkdir::WalkDir;
+
+use super::limits;
+use crate::settings::Encoding;
+pub use lines::each_line;
+use packed::Packing;
+
+/// The name that stands for standard input.
+pub const STANDARD_INPUT: &str = "-";
+
+/// The file itself, or every file below a folder in the order of their names, stray ones aside.
+pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
+    if path == Path::new(STANDARD_INPUT) {
+        return Ok(vec![path.to_owned()]);
+    }
+    let visible = |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_stray(&entry.file_name().to_string_lossy());
+    let mut found = Vec::new();
+    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible) {
+        let entry = entry.with_context(|| format!("cannot read {}", path.display()))?;
+        if !entry.file_type().is_dir() {
+            found.push(entry.into_path());
+        }
+    }
+    if found.is_empty() {
+        bail!("{} holds no files", path.display());
+    }
+    Ok(found)
+}
+
+/// What systems and editors leave in a folder: hidden files, thumbnails, locks and backups.
+fn is_stray(name: &str) -> bool {
+    let known = ["Thumbs.db", "desktop.ini", "__MACOSX", "Icon\r"];
+    name.starts_with('.')
+        || name.starts_with("~$")
+        || name.ends_with('~')
+        || known.iter().any(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// The path without its `.gz`, `.zst` or `.xz`.
+pub fn unpacked_name(path: &Path) -> PathBuf {
+    if Packing::of(path).is_some() { path.with_extension("") } else { path.to_owned() }
+}
+
+/// What says which format a file is in: `jsonl` for both `a.JSONL` and `a.jsonl.gz`.
+pub fn extension(path: &Path) -> String {
+    unpacked_name(path).extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+fn file(path: &Path) -> Result<File> {
+    File::open(path).with_context(|| format!("cannot open {}", path.display()))
+}
+
+/// The bytes of a file, unpacked if it is compressed, or of standard input.
+pub fn bytes(path: &Path) -> Result<Box<dyn Read + Send>> {
+    if path == Path::new(STANDARD_INPUT) {
+        return Ok(Box::new(io::stdin()));
+    }
+    match Packing::of(path) {
+        Some(packing) => packing.unpack(file(path)?).map_err(|error| unreadable(path, error)),
+        None => Ok(Box::new(file(path)?)),
+    }
+}
+
+/// The same bytes, for a format that is not read from start to end.
+pub fn seekable(path: &Path) -> Result<File> {
+    if Packing::of(path).is_none() {
+        return file(path);
+    }
+    let mut copy = tempfile::tempfile().context("cannot make a temporary file")?;
+    io::copy(&mut bytes(path)?, &mut copy).map_err(|error| unreadable(path, error))?;
+    copy.rewind()?;
+    Ok(copy)
+}
+
+/// Opens a file, or standard input, as a stream of UTF-8. A byte-order mark overrides `encoding`.
+pub fn open(path: &Path, encoding: Encoding) -> Result<impl BufRead + use<>> {
+    let (mut rest, mut start) = (bytes(path)?, Vec::new());
+    rest.by_ref().take(3).read_to_end(&mut start).map_err(|error| unreadable(path, error))?;
+    let is_marked = encoding_rs::Encoding::for_bom(&start).is_some();
+    let bytes = io::Cursor::new(start).chain(rest);
+    let bytes: Box<dyn Read + Send> =
+        if is_marked { Box::new(bytes) } else { Box::new(garbling::Checked::new(bytes, encoding)) };
+    let decoder = match encoding {
+        Encoding::Utf8 => None,
+        Encoding::Windows1253 => Some(encoding_rs::WINDOWS_1253),
+        Encoding::Iso8859_7 => Some(encoding_rs::ISO_8859_7),
+    };
+    let mut builder = DecodeReaderBytesBuilder::new();
+    builder.encoding(decoder.filter(|_| !is_marked)).strip_bom(true).utf8_passthru(true);
+    Ok(BufReader::with_capacity(1 << 16, builder.build(bytes)))
+}
+
+/// The whole text of a file, or of standard input.
+pub fn read(path: &Path, encoding: Encoding) -> Result<String> {
+    let (mut bytes, limit) = (Vec::new(), limits::WHOLE_FILE_BYTES);
+    open(path, encoding)?.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(|error| unreadable(path, error))?;
+    ensure!(bytes.len() <= limit, "{} is over {} MB, which is the limit; divide it", path.display(), limit >> 20);
+    String::from_utf8(bytes).map_err(|_| unreadable(path, io::ErrorKind::InvalidData.into()))
+}
+
+/// A note such as "a.pdf and 2 more files are not read", if there are any.
+pub fn count_files(paths: &[PathBuf], what: &str) -> Option<String> {
+    paths.first().map(|first| match paths.len() {
+        1 => format!("{} is {what}", first.display()),
+        2 => format!("{} and {} are {what}", first.display(), paths[1].display()),
+        count => format!("{} and {} more files are {what}", first.display(), count - 1),
+    })
+}
+
+/// As much of a value as a message has room for.
+pub fn excerpt(text: &str) -> String {
+    text.char_indices().nth(60).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+/// Says why reading failed, and names the option that helps when the cause is the encoding.
+pub fn unreadable(path: &Path, error: io::Error) -> anyhow::Error {
+    if error.kind() == io::ErrorKind::InvalidData {
+        anyhow::anyhow!(
+            "{} is not UTF-8 text; for older Greek files pass --encoding windows-1253 or --encoding iso-8859-7",
+            path.display()
+        )
+    } else {
+        anyhow::Error::new(error).context(format!("cannot read {}", path.display()))
+    }
+}

@@ -1,0 +1,121 @@
+//! Which columns hold a document's text and its labels.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+
+use super::labels::{GLC_LEVELS, clean_label};
+use crate::data::limits;
+use crate::data::records::{Record, find_column, list_columns};
+use crate::data::source::excerpt;
+
+const TEXT: &[&str] = &["text", "κείμενο", "content", "body", "sentence", "input"];
+/// A document as in figure 7 of the Greek Legal Code paper.
+const PARTS: [&str; 2] = ["header", "articles"];
+const GREEK_LEVELS: [&str; 3] = ["τόμος", "κεφάλαιο", "θέμα"];
+const FLAT_LABEL: &[&str] = &["label", "labels", "topic", "category", "class", "ετικέτα", "κατηγορία"];
+
+/// The columns that the user named. Those left out are found by their usual names.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Columns {
+    pub text: Option<String>,
+    /// Top level first.
+    pub labels: Vec<String>,
+}
+
+/// A level's name, and its column as the file spells it.
+pub(super) struct Level {
+    pub name: String,
+    column: String,
+}
+
+impl Columns {
+    fn text_names(&self) -> Vec<&str> {
+        self.text.as_deref().map_or(TEXT.to_vec(), |name| vec![name])
+    }
+
+    /// Whether a record with these columns has a text.
+    pub fn check_text(&self, names: &[&str]) -> Result<()> {
+        let has_parts = || self.text.is_none() && PARTS.iter().all(|part| find_column(names, &[part]).is_some());
+        ensure!(
+            find_column(names, &self.text_names()).is_some() || has_parts(),
+            "there is no column {:?} among {}; name the one with the text in --text-column",
+            self.text_names()[0],
+            list_columns(names)
+        );
+        Ok(())
+    }
+
+    pub fn take_text(&self, record: &mut Record) -> Result<String> {
+        let text = match record.take(&self.text_names()) {
+            Some(text) => joined(text),
+            None => self
+                .check_text(&record.names())
+                .and_then(|()| joined(PARTS.iter().filter_map(|part| record.take(&[part])).collect())),
+        };
+        text.with_context(|| record.origin.to_string())
+    }
+
+    /// The levels that a record with these columns has.
+    pub(super) fn levels(&self, names: &[&str]) -> Result<Vec<Level>> {
+        let level = |wanted: &[&str]| {
+            let column = names[find_column(names, wanted)?].to_owned();
+            let known =
+                GLC_LEVELS.iter().zip(GREEK_LEVELS).find(|(_, greek)| find_column(&[&column], &[greek]).is_some());
+            Some(Level {
+                name: known.map_or_else(|| clean_label(&column).to_lowercase(), |(&name, _)| name.into()),
+                column,
+            })
+        };
+        let missing = |name: &str| {
+            format!("there is no column {name:?} among {}; name the labels' in --label-column", list_columns(names))
+        };
+        if !self.labels.is_empty() {
+            return self.labels.iter().map(|name| level(&[name]).with_context(|| missing(name))).collect();
+        }
+        let levels: Vec<_> =
+            GLC_LEVELS.iter().zip(GREEK_LEVELS).filter_map(|(name, greek)| level(&[name, greek])).collect();
+        // Beside a `label`, a lone `subject` or `volume` is more likely something else, such as a title.
+        match level(FLAT_LABEL) {
+            Some(flat) if levels.len() < 2 => Ok(vec![flat]),
+            None if levels.is_empty() => bail!(missing("label")),
+            _ => Ok(levels),
+        }
+    }
+}
+
+/// A text, or the texts in a list as lines of one.
+fn joined(value: Value) -> Result<String> {
+    Ok(match value {
+        Value::String(text) => text,
+        Value::Null => String::new(),
+        Value::Number(number) => number.to_string(),
+        Value::Array(parts) => {
+            let parts = parts.into_iter().map(joined).collect::<Result<Vec<_>>>()?;
+            parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+        }
+        other => bail!("{} is not a text", excerpt(&other.to_string())),
+    })
+}
+
+impl Level {
+    pub fn take_label(&self, record: &mut Record) -> Result<String> {
+        let value = record.take(&[&self.column]).unwrap_or_default();
+        let (origin, column) = (&record.origin, &self.column);
+        let one = if let Some([one]) = value.as_array().map(Vec::as_slice) { one } else { &value };
+        let label = match one {
+            Value::String(label) => clean_label(label),
+            Value::Null => String::new(),
+            // pandas saves 3 as 3.0 when a column has gaps.
+            Value::Number(number) => number.to_string().trim_end_matches(".0").to_owned(),
+            Value::Bool(truth) => truth.to_string(),
+            _ => bail!("{origin} has {} as its {column:?}; a document takes one label", excerpt(&one.to_string())),
+        };
+        ensure!(!label.is_empty(), "{origin} has no {column:?}; fill it in, or remove the row");
+        ensure!(
+            label.len() <= limits::LABEL_BYTES,
+            "{origin} has a {column:?} of over {} bytes, which is the limit; is it the text?",
+            limits::LABEL_BYTES
+        );
+        Ok(label)
+    }
+}

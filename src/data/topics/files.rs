@@ -1,0 +1,137 @@
+//! From the files of one split to its examples.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::columns::{Columns, Level};
+use super::{Example, GLC_LEVELS};
+use crate::data::records::{self, Place, Record};
+use crate::data::source;
+use crate::data::splits::Split;
+use crate::settings::Encoding;
+
+/// Reads files that must all have the same levels.
+pub(super) struct Files<'a> {
+    pub columns: &'a Columns,
+    pub encoding: Encoding,
+    /// The levels of the first file, and that file.
+    pub levels: Option<(Vec<String>, PathBuf)>,
+    pub notes: Vec<String>,
+}
+
+/// An example, and the split that its own row or sheet names.
+pub(super) type Row = (Example, Option<Split>);
+
+/// The level that a file's folder is named for, as on the Hub.
+fn folder_level(file: &Path) -> Option<usize> {
+    let file = std::path::absolute(file).ok()?;
+    let mut folders = file.ancestors().skip(1).take(2).filter_map(Path::file_name);
+    folders.find_map(|folder| GLC_LEVELS.iter().position(|level| folder.eq_ignore_ascii_case(level)))
+}
+
+fn named_split(record: &mut Record) -> Option<Split> {
+    let in_column = record.take(&["split"]).and_then(|name| Split::named(name.as_str()?));
+    in_column.or_else(|| if let Place::SheetRow(sheet, _) = &record.origin.place { Split::named(sheet) } else { None })
+}
+
+impl Files<'_> {
+    pub fn read(&mut self, files: &[PathBuf]) -> Result<Vec<Row>> {
+        refuse_twins(files)?;
+        let mut by_level: [Vec<&PathBuf>; 3] = Default::default();
+        files.iter().for_each(|file| folder_level(file).into_iter().for_each(|level| by_level[level].push(file)));
+        if by_level.iter().filter(|files| !files.is_empty()).count() > 1 && by_level.concat().len() == files.len() {
+            return self.read_side_by_side(&by_level);
+        }
+        let mut rows = Vec::new();
+        for file in files {
+            let levels = self.read_file(file, |row| {
+                rows.push(row);
+                Ok(())
+            })?;
+            self.agree(levels, file)?;
+        }
+        Ok(rows)
+    }
+
+    /// The Hub's layout: a folder for each level, all with the same documents in the same order.
+    fn read_side_by_side(&mut self, by_level: &[Vec<&PathBuf>]) -> Result<Vec<Row>> {
+        let (mut rows, mut levels) = (Vec::<Row>::new(), Vec::new());
+        let advice = "the folders of the levels need the same documents in the same order; or give one folder as DATA";
+        for (files, level) in by_level.iter().zip(GLC_LEVELS).filter(|(files, _)| !files.is_empty()) {
+            let mut count = 0;
+            for file in files {
+                self.read_file(file, |(example, split)| {
+                    ensure!(example.path.len() == 1, "{} has several levels; give one folder as DATA", example.origin);
+                    match rows.get_mut(count) {
+                        Some((first, _)) if first.text == example.text => first.path.extend(example.path),
+                        Some((first, _)) => bail!("{} and {} differ; {advice}", first.origin, example.origin),
+                        None if levels.is_empty() => rows.push((example, split)),
+                        None => bail!("{} is not in the folder {}; {advice}", example.origin, levels[0]),
+                    }
+                    count += 1;
+                    Ok(())
+                })?;
+            }
+            if let Some((missed, _)) = rows.get(count) {
+                bail!("{} is not in the folder {level}; {advice}", missed.origin);
+            }
+            levels.push(level.to_owned());
+        }
+        self.agree(levels, by_level.concat()[0])?;
+        Ok(rows)
+    }
+
+    /// Returns the names of the file's levels, or none if it is empty.
+    fn read_file(&mut self, file: &Path, mut take: impl FnMut(Row) -> Result<()>) -> Result<Vec<String>> {
+        let (columns, mut levels) = (self.columns, Vec::<Level>::new());
+        let is_header = |names: &[&str]| columns.check_text(names).and(columns.levels(names).map(drop));
+        let notes = records::read(file, self.encoding, &is_header, |mut record| {
+            let text = columns.take_text(&mut record)?;
+            if levels.is_empty() {
+                levels = columns.levels(&record.names()).with_context(|| record.origin.to_string())?;
+            }
+            let path = levels.iter().map(|level| level.take_label(&mut record)).collect::<Result<_>>()?;
+            let split = named_split(&mut record);
+            take((Example { text, path, origin: record.origin }, split))
+        })?;
+        self.notes.extend(notes);
+        if levels.is_empty() {
+            self.notes.push(format!("{} holds no documents", file.display()));
+        }
+        Ok(match (&levels[..], folder_level(file)) {
+            ([only], Some(level)) if only.name == "label" => vec![GLC_LEVELS[level].to_owned()],
+            _ => levels.into_iter().map(|level| level.name).collect(),
+        })
+    }
+
+    fn agree(&mut self, levels: Vec<String>, file: &Path) -> Result<()> {
+        match &self.levels {
+            _ if levels.is_empty() => {}
+            None => self.levels = Some((levels, file.to_owned())),
+            Some((expected, first)) => ensure!(
+                *expected == levels,
+                "{} has the labels {expected:?}, but {} has {levels:?}; choose among them with --label-column",
+                first.display(),
+                file.display()
+            ),
+        }
+        Ok(())
+    }
+}
+
+/// `train.csv` beside `train.xlsx` or `train.csv.gz` is the same data, which would count twice.
+fn refuse_twins(files: &[PathBuf]) -> Result<()> {
+    let mut seen = HashMap::new();
+    for file in files {
+        if let Some(twin) = seen.insert(source::unpacked_name(file).with_extension(""), file) {
+            bail!(
+                "{} and {} look like the same data twice; move one away or rename it",
+                twin.display(),
+                file.display()
+            );
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,124 @@
+//! A hierarchy file: a label on each line, indented below its parent.
+//!
+//! The catalogue of Greek Legal Code spells many labels otherwise than its documents do, so names are matched loosely
+//! and the documents' spelling is kept. A label that came in two spellings would be two classes.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use unicode_normalization::UnicodeNormalization;
+
+use super::labels::{GLC_LEVELS, clean_label};
+use crate::data::{limits, source};
+use crate::greek::letters;
+use crate::settings::Encoding;
+
+type Paths = Vec<Vec<String>>;
+
+fn has_name(path: &Path, names: &[&str]) -> bool {
+    let path = source::unpacked_name(path);
+    path.file_name().is_some_and(|name| names.iter().any(|known| name.eq_ignore_ascii_case(known)))
+}
+
+pub(super) fn is_hierarchy(path: &Path) -> bool {
+    has_name(path, &["classes-list.txt", "hierarchy.txt"])
+}
+
+/// The file that lists, for each level, the names as the documents spell them.
+pub(super) fn is_name_list(path: &Path) -> bool {
+    has_name(path, &["label-names.json"])
+}
+
+pub(super) fn read_name_list(path: &Path, encoding: Encoding) -> Result<BTreeMap<String, Vec<String>>> {
+    serde_json::from_str(&source::read(path, encoding)?)
+        .with_context(|| format!("{} must hold a list of names for each level", path.display()))
+}
+
+/// The paths in the file, cut down to `levels`.
+pub(super) fn read(path: &Path, encoding: Encoding, levels: &[String]) -> Result<Paths> {
+    let mut lines = Vec::new();
+    source::each_line(path, source::open(path, encoding)?, |line, number| {
+        ensure!(line.len() <= limits::LABEL_BYTES, "{}, line {number} is too long for a label", path.display());
+        let name = clean_label(line);
+        if !name.is_empty() {
+            lines.push((line.chars().take_while(|letter| letter.is_whitespace()).count(), name));
+        }
+        Ok(())
+    })?;
+    let are_numbered = 2 * lines.iter().filter(|(_, line)| without_number(line).is_some()).count() > lines.len();
+    let (mut paths, mut open) = (Paths::new(), Vec::<(usize, &str)>::new());
+    for (index, (indent, line)) in lines.iter().enumerate() {
+        open.retain(|(above, _)| above < indent);
+        open.push((*indent, without_number(line).filter(|_| are_numbered).unwrap_or(line)));
+        ensure!(open.len() <= limits::LEVELS, "{} has over {} levels", path.display(), limits::LEVELS);
+        if lines.get(index + 1).is_none_or(|(next, _)| next <= indent) {
+            paths.push(open.iter().map(|&(_, name)| name.to_owned()).collect());
+        }
+    }
+    let depth = paths.iter().map(Vec::len).max().unwrap_or(0);
+    let in_glc = || levels.iter().map(|level| GLC_LEVELS.iter().position(|known| known == level)).collect();
+    let kept: Option<Vec<_>> = match depth {
+        3 if let Some(kept) = in_glc() => Some(kept),
+        _ if depth == levels.len() => Some((0..depth).collect()),
+        _ => None,
+    };
+    let kept = kept.with_context(|| {
+        format!("{} has {depth} levels, but the data has {levels:?}; mend it or move it away", path.display())
+    })?;
+    // A chapter that has no subjects is its own subject.
+    Ok(paths.iter().map(|path| kept.iter().map(|&level| path[level.min(path.len() - 1)].clone()).collect()).collect())
+}
+
+/// The name in `15.Β - ΚΟΙΝΩΝΙΚΕΣ ΑΣΦΑΛΙΣΕΙΣ`.
+fn without_number(line: &str) -> Option<&str> {
+    line.split_once(" - ").filter(|(number, _)| number.chars().count() <= 8).map(|(_, name)| name)
+}
+
+/// A name without case, accents, punctuation or Latin look-alikes.
+fn loosely(name: &str) -> String {
+    let letters = name.nfd().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_uppercase);
+    letters.map(|letter| letters::greek_look_alike(letter).unwrap_or(letter)).collect()
+}
+
+/// Gives `listed` the spelling of the documents' paths, and of `names`, which holds further names for each level.
+pub(super) fn respell(listed: &mut Paths, used: &BTreeSet<&Vec<String>>, names: &[Vec<String>]) {
+    let mut known = Vec::new();
+    for (level, names) in names.iter().enumerate() {
+        let spellings: Vec<_> = names.iter().map(|name| clean_label(name)).collect();
+        let spellings = || spellings.iter().chain(used.iter().map(|path| &path[level]));
+        let exact: HashSet<_> = spellings().cloned().collect();
+        let loose: HashMap<_, _> = spellings().map(|name| (loosely(name), name)).collect();
+        for name in listed.iter_mut().map(|path| &mut path[level]).filter(|name| !exact.contains(*name)) {
+            if let Some(&spelling) = loose.get(&loosely(name)) {
+                name.clone_from(spelling);
+            }
+        }
+        known.push(exact);
+    }
+    for (level, known) in known.iter().enumerate().take(names.len() - 1) {
+        rename_by_children(listed, used, level, known);
+    }
+}
+
+/// A parent that no document names, such as one whose name is cut short, takes the name under which the documents
+/// file its children.
+fn rename_by_children(listed: &mut Paths, used: &BTreeSet<&Vec<String>>, level: usize, known: &HashSet<String>) {
+    let others = |path: &[String]| [&path[..level], &path[level + 1..]].concat();
+    let is_listed: HashSet<_> = listed.iter().collect();
+    let unlisted = used.iter().filter(|path| !is_listed.contains(**path));
+    let parents: HashMap<_, _> = unlisted.map(|path| (others(path), &path[level])).collect();
+    let mut renamed = HashMap::new();
+    for path in listed.iter().filter(|path| !known.contains(&path[level])) {
+        let is_alike = |parent: &&&String| {
+            let (old, new) = (loosely(&path[level]), loosely(parent));
+            new.starts_with(&old) || old.starts_with(&new) || strsim::normalized_levenshtein(&old, &new) > 0.8
+        };
+        renamed.extend(parents.get(&others(path)).filter(is_alike).map(|&parent| (path[level].clone(), parent)));
+    }
+    for path in listed {
+        if let Some(&parent) = renamed.get(&path[level]) {
+            path[level].clone_from(parent);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The label hierarchy.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
+/// The levels of Greek Legal Code, top first.
+pub const GLC_LEVELS: [&str; 3] = ["volume", "chapter", "subject"];
+
+/// A set of paths, each with a label for every level. It is no tree of names, since a name can have several parents.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Stored")]
+pub struct Labels {
+    levels: Vec<String>,
+    paths: Vec<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    levels: Vec<String>,
+    paths: Vec<Vec<String>>,
+}
+
+impl TryFrom<Stored> for Labels {
+    type Error = anyhow::Error;
+
+    fn try_from(Stored { levels, paths }: Stored) -> Result<Self> {
+        // A model's outputs are in this order, so sorting here would change their meaning.
+        ensure!(paths.is_sorted_by(|one, next| one < next), "the label paths are not sorted and distinct");
+        Self::new(levels, paths)
+    }
+}
+
+impl Labels {
+    pub fn new(levels: Vec<String>, paths: impl IntoIterator<Item = Vec<String>>) -> Result<Self> {
+        let paths = Vec::from_iter(BTreeSet::from_iter(paths));
+        ensure!(!levels.is_empty() && !paths.is_empty(), "there are no labels");
+        ensure!(paths.iter().all(|path| path.len() == levels.len()), "a path needs a label for each of {levels:?}");
+        Ok(Self { levels, paths })
+    }
+
+    /// The names of the levels, top first.
+    pub fn levels(&self) -> &[String] {
+        &self.levels
+    }
+
+    /// Sorted and distinct.
+    pub fn paths(&self) -> &[Vec<String>] {
+        &self.paths
+    }
+
+    /// The distinct names at one level, sorted.
+    pub fn names(&self, level: usize) -> Vec<&str> {
+        Vec::from_iter(self.paths.iter().map(|path| path[level].as_str()).collect::<BTreeSet<_>>())
+    }
+
+    /// One level as flat labels, in which a name under several parents is one label.
+    pub fn only(&self, level: usize) -> Self {
+        let paths = self.names(level).into_iter().map(|name| vec![name.to_owned()]).collect();
+        Self { levels: vec![self.levels[level].clone()], paths }
+    }
+}
+
+/// The one spelling of labels that differ only by spaces, invisible characters or Unicode form.
+pub fn clean_label(label: &str) -> String {
+    let is_visible = |letter: &char| !matches!(letter, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
+    let label: String = label.chars().filter(is_visible).nfc().collect();
+    label.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// How well a label is represented in the training split.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Frequency {
+    Frequent,
+    FewShot,
+    ZeroShot,
+}
+
+impl Frequency {
+    pub const ALL: [Self; 3] = [Self::Frequent, Self::FewShot, Self::ZeroShot];
+
+    pub fn of(training_documents: u64) -> Self {
+        match training_documents {
+            0 => Self::ZeroShot,
+            1..=10 => Self::FewShot,
+            _ => Self::Frequent,
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Documents with a label for each level of a hierarchy, as in Greek Legal Code. Flat data has one level.
+
+mod columns;
+mod files;
+mod hierarchy;
+mod labels;
+mod page_headers;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+pub use super::records::Origin;
+use super::records::{FORMATS, Format};
+use super::source::count_files;
+use super::splits::{Split, Splits};
+use crate::settings::Encoding;
+pub use columns::Columns;
+use files::{Files, Row};
+pub use labels::{Frequency, GLC_LEVELS, Labels, clean_label};
+pub use page_headers::{blank_page_headers, count_page_headers};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Example {
+    pub text: String,
+    /// A label for each level, top first.
+    pub path: Vec<String>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub struct TopicSet {
+    splits: [Vec<Example>; 3],
+    /// Those of a hierarchy file and of the training split, or without such a file those of all splits.
+    pub labels: Labels,
+    /// What the user should know of how the data was read.
+    pub notes: Vec<String>,
+    /// Whether the data named no splits, and was divided by seed.
+    pub was_split: bool,
+}
+
+/// Whether the file can hold documents, as opposed to describing them.
+pub fn holds_documents(file: &Path) -> bool {
+    let describes = ["dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json"];
+    Format::of(file).is_some() && !hierarchy::is_name_list(file) && !describes.iter().any(|name| file.ends_with(name))
+}
+
+impl TopicSet {
+    /// Reads a folder, or one file. A split that the data lacks while it names others stays empty.
+    pub fn read(data: &Path, columns: &Columns, encoding: Encoding, seed: u32) -> Result<Self> {
+        let found = Splits::find(data)?;
+        let mut files = Files { columns, encoding, levels: None, notes: Vec::new() };
+        let mut others = found.skipped().to_vec();
+        let mut read = |paths: &[PathBuf]| {
+            let (paths, rest): (Vec<_>, Vec<_>) =
+                paths.iter().cloned().partition(|it| it == data || holds_documents(it));
+            others.extend(rest);
+            files.read(&paths)
+        };
+        let mut rows = read(found.unsplit())?;
+        for split in Split::ALL {
+            rows.extend(read(found.files(split))?.into_iter().map(|(example, _)| (example, Some(split))));
+        }
+        let Files { levels, mut notes, .. } = files;
+        let (levels, _) =
+            levels.with_context(|| format!("{} holds no documents; topics are read from {FORMATS}", data.display()))?;
+
+        let blank: Vec<_> = rows.iter().filter(|(example, _)| example.text.trim().is_empty()).collect();
+        notes.extend(
+            blank
+                .first()
+                .map(|(first, _)| format!("documents without text: {}, the first at {}", blank.len(), first.origin)),
+        );
+        let was_split = rows.iter().all(|(_, split)| split.is_none());
+        if was_split {
+            assign_splits(&mut rows, seed);
+            notes.push(format!("{} names no splits, so it is divided 60/20/20 by seed {seed}", data.display()));
+        }
+        let mut splits: [Vec<Example>; 3] = Default::default();
+        for (example, split) in rows {
+            let Some(split) = split else {
+                bail!("{} names no split although other rows do; write train, dev or test", example.origin)
+            };
+            splits[split as usize].push(example);
+        }
+        let labels = labels(levels, &splits, &others, encoding, &mut notes)?;
+        others.retain(|file| !hierarchy::is_hierarchy(file) && !hierarchy::is_name_list(file));
+        notes.extend(count_files(&others, "not read, being in no split or in another format"));
+        Ok(Self { splits, labels, notes, was_split })
+    }
+
+    pub fn examples(&self, split: Split) -> &[Example] {
+        &self.splits[split as usize]
+    }
+
+    /// Moves a split out, and leaves it empty.
+    pub fn take(&mut self, split: Split) -> Vec<Example> {
+        std::mem::take(&mut self.splits[split as usize])
+    }
+}
+
+/// Deals each path's documents 60/20/20, as the Greek Legal Code paper does. The order of the rows plays no part.
+fn assign_splits(rows: &mut [Row], seed: u32) {
+    const DEAL: [Split; 5] = [Split::Train, Split::Dev, Split::Train, Split::Test, Split::Train];
+    let hash = |text: &str| xxh3_64_with_seed(text.as_bytes(), seed.into());
+    let mut order: Vec<_> = rows.iter_mut().collect();
+    order.sort_by_cached_key(|(example, _)| (hash(&example.path.join("\n")), hash(&example.text)));
+    for ((_, split), dealt) in order.into_iter().zip(DEAL.into_iter().cycle()) {
+        *split = Some(dealt);
+    }
+}
+
+fn labels(
+    levels: Vec<String>,
+    splits: &[Vec<Example>; 3],
+    beside: &[PathBuf],
+    encoding: Encoding,
+    notes: &mut Vec<String>,
+) -> Result<Labels> {
+    let used: BTreeSet<_> = splits.iter().flatten().map(|example| &example.path).collect();
+    let Some(file) = beside.iter().find(|file| hierarchy::is_hierarchy(file)) else {
+        return Labels::new(levels, used.into_iter().cloned());
+    };
+    let name_list = beside.iter().find(|file| hierarchy::is_name_list(file));
+    let mut names = name_list.map(|file| hierarchy::read_name_list(file, encoding)).transpose()?.unwrap_or_default();
+    let names: Vec<_> = levels.iter().map(|level| names.remove(level).unwrap_or_default()).collect();
+    let mut listed = hierarchy::read(file, encoding, &levels)?;
+    hierarchy::respell(&mut listed, &used, &names);
+    let trained = splits[Split::Train as usize].iter().map(|example| example.path.clone());
+    let labels = Labels::new(levels, listed.into_iter().chain(trained))?;
+    notes.push(format!("the labels are those of {} and of the training split", file.display()));
+    let unlisted = used.iter().filter(|path| labels.paths().binary_search(path).is_err()).count();
+    if unlisted > 0 {
+        notes.push(format!("label paths of dev or test that are in neither, and cannot be predicted: {unlisted}"));
+    }
+    Ok(labels)
+}
