@@ -9,21 +9,21 @@ use super::{LabelScores, Score};
 use crate::data::entities::{Document, Sentence, Span};
 
 #[derive(Default)]
-struct Counts {
-    gold: u64,
-    predicted: u64,
-    right: u64,
+pub(super) struct Counts {
+    pub gold: u64,
+    pub predicted: u64,
+    pub right: u64,
 }
 
 impl Counts {
-    fn score(&self) -> Score {
+    pub fn score(&self) -> Score {
         let precision = ratio(self.right as f64, self.predicted as f64);
         let recall = ratio(self.right as f64, self.gold as f64);
         Score { precision, recall, f1: ratio(2.0 * precision * recall, precision + recall), support: self.gold }
     }
 }
 
-fn ratio(part: f64, whole: f64) -> f64 {
+pub(super) fn ratio(part: f64, whole: f64) -> f64 {
     if whole == 0.0 { 0.0 } else { part / whole }
 }
 

@@ -1,6 +1,7 @@
 //! Scores.
 
 pub mod entities;
+pub mod topics;
 
 use std::collections::BTreeMap;
 
