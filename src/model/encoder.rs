@@ -10,14 +10,14 @@ use crate::ops::{Activation, Batch, Device, Dropout, Embeddings, Layout, Linear,
 pub struct Encoder {
     pub embeddings: Embeddings,
     embedding_norm: Norm,
-    layers: Vec<Layer>,
-    heads: usize,
+    pub layers: Vec<Layer>,
+    pub heads: usize,
     first_position: u32,
 }
 
-struct Layer {
-    qkv: Linear,
-    mix: Linear,
+pub struct Layer {
+    pub qkv: Linear,
+    pub mix: Linear,
     attention_norm: Norm,
     expand: Linear,
     contract: Linear,

@@ -2,6 +2,7 @@
 
 mod config;
 mod encoder;
+mod locality;
 mod network;
 mod placement;
 mod state;

@@ -27,7 +27,7 @@ pub trait Network: Send {
 
 /// Which parameter plays which part.
 pub struct Architecture {
-    encoder: Encoder,
+    pub encoder: Encoder,
     /// The masked-LM head's layers before its output.
     transform: Option<(Linear, Norm)>,
     output: Linear,

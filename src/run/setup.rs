@@ -9,7 +9,7 @@ use super::{Run, RunConfig, Sessions};
 use crate::data::corpus::Corpus;
 use crate::model::{Config, Head, Model, Stored};
 use crate::ops::Purpose;
-use crate::settings::TaskKind;
+use crate::settings::{Init, TaskKind};
 use crate::task::masked::Pretraining;
 use crate::task::{Task, ner};
 use crate::text::{TokenCache, Tokenizer, train_tokenizer};
@@ -121,7 +121,10 @@ impl Setup<'_> {
 
     fn first_weights(&self, model: &mut Model) -> Result<()> {
         let seed = self.config.settings.seed;
-        let Some(parent) = self.parent()? else { return model.initialize(seed) };
+        let Some(parent) = self.parent()? else {
+            model.initialize(seed)?;
+            return if self.config.settings.init == Some(Init::Local) { model.start_local() } else { Ok(()) };
+        };
         let weights = parent.weights()?;
         let keeps_head = parent.config()?.head == model.config.head && model.finds_head_in(&weights);
         if !keeps_head && model.config.head == Head::MaskedLm {

@@ -47,6 +47,16 @@ choice! {
 }
 
 choice! {
+    /// The first weights of a model trained from scratch.
+    Init {
+        /// Some heads start out reading the neighbouring tokens, which saves thousands of steps
+        Local = "local",
+        /// All random, as in BERT and Transformers
+        Random = "random",
+    }
+}
+
+choice! {
     /// Where a model runs.
     DeviceChoice {
         Auto = "auto",

@@ -1,6 +1,6 @@
 //! The settings that train well at each size without tuning.
 
-use super::{DeviceChoice, Encoding, MAX_SEQUENCE, Precision, Recipe, Settings, Size, TaskKind};
+use super::{DeviceChoice, Encoding, Init, MAX_SEQUENCE, Precision, Recipe, Settings, Size, TaskKind};
 
 impl Size {
     pub fn layers(self) -> usize {
@@ -55,6 +55,7 @@ pub(super) fn for_run(task: TaskKind, size: Size, has_model: bool, has_tokenizer
         save_every: None,
         dev: None,
         size: None,
+        init: None,
         tokenizer: None,
         vocab_size: None,
         recipe: None,
@@ -76,6 +77,7 @@ pub(super) fn for_run(task: TaskKind, size: Size, has_model: bool, has_tokenizer
                 lr: if has_model { lr / 4.0 } else { lr },
                 steps: Some(steps),
                 size: (!has_model).then_some(size),
+                init: (!has_model).then_some(Init::Local),
                 vocab_size: (!has_tokenizer).then_some(size.vocabulary()),
                 recipe: (!has_tokenizer).then_some(Recipe::Greek),
                 mask_rate: Some(0.15),

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-pub use choices::{DeviceChoice, Encoding, Precision, Recipe, Size, TaskKind};
+pub use choices::{DeviceChoice, Encoding, Init, Precision, Recipe, Size, TaskKind};
 
 /// The longest sequence, start and end tokens included.
 pub const MAX_SEQUENCE: usize = 512;
@@ -112,6 +112,8 @@ settings! {
         dev: PathBuf = "PATH",
         /// Pretraining: shape of the model
         size: Size = "SIZE",
+        /// Pretraining: the first weights
+        init: Init = "KIND",
         /// Pretraining: a tokenizer's folder, or a model to take it from; without it one is trained on the corpus
         tokenizer: String = "DIR",
         /// Pretraining: size of the tokenizer to train
@@ -140,10 +142,10 @@ impl Settings {
         // A config file may describe a whole experiment, so only flags are held to being of use.
         for name in layers.last().into_iter().flat_map(|flags| flags.given()) {
             let reason = match name {
-                "size" | "tokenizer" | "vocab_size" | "recipe" | "mask_rate" if task != TaskKind::Pretrain => {
+                "size" | "init" | "tokenizer" | "vocab_size" | "recipe" | "mask_rate" if task != TaskKind::Pretrain => {
                     "it is for pretraining"
                 }
-                "size" | "tokenizer" | "vocab_size" | "recipe" if has_model => "--model brings its own",
+                "size" | "init" | "tokenizer" | "vocab_size" | "recipe" if has_model => "--model brings its own",
                 "vocab_size" | "recipe" if has_tokenizer => "--tokenizer brings its own",
                 _ => continue,
             };
