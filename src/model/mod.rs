@@ -18,7 +18,7 @@ pub use config::{Config, Family, Head};
 use network::Architecture;
 pub use network::Network;
 pub use placement::Placement;
-pub use state::{read_state, state_note};
+pub use state::{State, read_state, state_note};
 pub use stored::{Stored, WEIGHTS_FILE};
 pub use weights::{Bits, Tensors};
 

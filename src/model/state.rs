@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{Model, Tensors};
 use crate::data::tensors::TensorFile;
-use crate::ops::{Buffer, Dormant};
+use crate::ops::{Buffer, Dormant, LossScale};
 
 const KEY: &str = "nomolab";
 const MOMENTS: [(&str, Buffer); 2] = [("first_moment", Buffer::FirstMoment), ("second_moment", Buffer::SecondMoment)];
@@ -21,6 +21,7 @@ const AWAKE: &str = "awake_rows";
 struct Header<T> {
     checksum: u64,
     dormant_decay: Option<f64>,
+    loss_scale: Option<LossScale>,
     #[serde(flatten)]
     note: T,
 }
@@ -52,8 +53,32 @@ pub fn read_state(path: &Path) -> Result<TensorFile> {
     Ok(file)
 }
 
+/// A model's state on its way to a file.
+pub struct State<'a> {
+    tensors: Tensors<'a>,
+    dormant_decay: Option<f64>,
+    loss_scale: Option<LossScale>,
+}
+
+impl State<'_> {
+    /// A state read from a GPU is a copy, which can be written while the model trains on. Any other comes back.
+    pub fn detach(self) -> Result<State<'static>, Self> {
+        let Self { tensors, dormant_decay, loss_scale } = self;
+        match tensors.detach() {
+            Ok(tensors) => Ok(State { tensors, dormant_decay, loss_scale }),
+            Err(tensors) => Err(Self { tensors, dormant_decay, loss_scale }),
+        }
+    }
+
+    pub fn write(&self, path: &Path, note: impl Serialize) -> Result<()> {
+        let checksum = self.tensors.bytes().map(|(name, bytes)| checksum(name, bytes)).reduce(|| 0, u64::wrapping_add);
+        let header = Header { checksum, dormant_decay: self.dormant_decay, loss_scale: self.loss_scale, note };
+        self.tensors.write(path, (KEY, serde_json::to_string(&header)?))
+    }
+}
+
 impl Model {
-    pub fn save_state(&self, path: &Path, note: impl Serialize) -> Result<()> {
+    pub fn state(&self) -> Result<State<'_>> {
         let (store, mut tensors) = (self.network.store(), Tensors::default());
         for entry in self.layout.entries() {
             tensors.push(format!("weights.{}", entry.name), entry.shape(), store.read(Buffer::Weights, entry.param)?);
@@ -72,14 +97,16 @@ impl Model {
         if let Some(dormant) = store.dormant() {
             tensors.push_indices(AWAKE.into(), dormant.awake_rows().map(|row| row as u32).collect());
         }
-        let checksum = tensors.bytes().map(|(name, bytes)| checksum(name, bytes)).reduce(|| 0, u64::wrapping_add);
-        let header = Header { checksum, dormant_decay: store.dormant().map(|dormant| dormant.decay), note };
-        tensors.write(path, (KEY, serde_json::to_string(&header)?))
+        Ok(State {
+            tensors,
+            dormant_decay: store.dormant().map(|dormant| dormant.decay),
+            loss_scale: store.loss_scale()?,
+        })
     }
 
     /// Fills a blank model from what [`read_state`] opened.
     pub fn load_state(&mut self, file: &TensorFile) -> Result<()> {
-        let decay = header::<serde_json::Value>(file)?.dormant_decay;
+        let Header { dormant_decay: decay, loss_scale, .. } = header::<serde_json::Value>(file)?;
         let mut dormant = None;
         if let Some(table) = self.layout.lookup_only {
             // A device that keeps no row dormant has moments for all of them.
@@ -106,6 +133,7 @@ impl Model {
                     .try_for_each(|(param, values)| store.write(buffer, param, values))?;
             }
         }
+        loss_scale.map_or(Ok(()), |scale| store.set_loss_scale(scale))?;
         dormant.map_or(Ok(()), |dormant| store.adopt(dormant))
     }
 }

@@ -85,6 +85,22 @@ impl<'a> Tensors<'a> {
         self.0.par_iter().map(|(name, tensor)| (name.as_str(), tensor.bytes()))
     }
 
+    /// The same tensors free of their model, if that takes no copy; or else themselves.
+    pub(super) fn detach(self) -> Result<Tensors<'static>, Self> {
+        if self.0.iter().any(|(_, tensor)| matches!(tensor.values, Values::F32(Cow::Borrowed(_)))) {
+            return Err(self);
+        }
+        let own = |(name, Tensor { shape, values })| {
+            let values = match values {
+                Values::F32(values) => Values::F32(values.into_owned().into()),
+                Values::F16(values) => Values::F16(values),
+                Values::U32(values) => Values::U32(values),
+            };
+            (name, Tensor { shape, values })
+        };
+        Ok(Tensors(self.0.into_iter().map(own).collect()))
+    }
+
     /// Writes a safetensors file with one entry of metadata; more would come out in any order.
     pub fn write(&self, path: &Path, (key, value): (&str, String)) -> Result<()> {
         let tensors = self.0.iter().map(|(name, tensor)| (name, tensor));

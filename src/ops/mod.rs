@@ -6,16 +6,18 @@
 mod adamw;
 mod batch;
 pub mod cpu;
+mod loss_scale;
 mod parameters;
 pub mod plain;
 pub mod random;
 
 use std::borrow::Cow;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 pub use adamw::{AdamW, Outcome};
 pub use batch::Batch;
+pub use loss_scale::LossScale;
 pub use parameters::{Buffer, Dormant, Embeddings, Entry, Layout, Linear, Norm, Param, Purpose, Role};
 
 /// Dropout at one place in a model. Its mask is a function of these, so it is never stored.
@@ -59,6 +61,18 @@ pub struct Verdict {
     pub rank: u32,
 }
 
+/// The error of a device that has no room for what it was asked. A smaller batch may still fit.
+#[derive(Debug)]
+pub struct OutOfMemory;
+
+impl std::fmt::Display for OutOfMemory {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("the GPU is out of memory")
+    }
+}
+
+impl std::error::Error for OutOfMemory {}
+
 /// A model's weights, gradients and optimiser state, as flat buffers on some device.
 pub trait Store: Send {
     /// The hardware and number format, for people.
@@ -72,6 +86,36 @@ pub trait Store: Send {
     /// Clips the accumulated gradients, takes an AdamW step and clears them.
     /// If the loss or gradient is not finite, the weights and moments stay as they were.
     fn update(&mut self, step: &AdamW) -> Result<Outcome>;
+
+    /// Starts an [`Store::update`]. A device that lags behind the host leaves its outcome to [`Store::collect`].
+    fn submit(&mut self, step: &AdamW) -> Result<Option<Outcome>> {
+        self.update(step).map(Some)
+    }
+
+    /// Waits for the earliest outcome that [`Store::submit`] held back.
+    fn collect(&mut self) -> Result<Outcome> {
+        bail!("no update is under way")
+    }
+
+    /// Forgets the gradients and loss since the last update, after [`OutOfMemory`].
+    fn discard(&mut self) -> Result<()> {
+        bail!("this device cannot take back a part of a step")
+    }
+
+    /// What the user should be told and has not been yet.
+    fn take_notes(&mut self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// None where the number format needs none.
+    fn loss_scale(&self) -> Result<Option<LossScale>> {
+        Ok(None)
+    }
+
+    /// Has no effect where the number format needs none.
+    fn set_loss_scale(&mut self, _: LossScale) -> Result<()> {
+        Ok(())
+    }
 
     fn dormant(&self) -> Option<&Dormant> {
         None

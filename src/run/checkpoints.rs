@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{FORMAT, Run, check_format};
 use crate::data::atomic;
 use crate::data::tensors::TensorFile;
-use crate::model::{Model, read_state, state_note};
+use crate::model::{State, read_state, state_note};
 use crate::train::Position;
 
 #[derive(Serialize, Deserialize)]
@@ -37,10 +37,10 @@ fn list(run: &Run) -> Result<Vec<(u64, PathBuf)>> {
 }
 
 /// Saves a checkpoint, and only then removes those before the latest `keep`.
-pub fn save(run: &Run, model: &Model, position: &Position, fingerprint: u64, keep: usize) -> Result<()> {
+pub fn save(run: &Run, state: &State, position: &Position, fingerprint: u64, keep: usize) -> Result<()> {
     let path = run.checkpoints().join(format!("step-{:08}.safetensors", position.step));
     let note = Note { format: FORMAT, position: position.clone(), fingerprint };
-    atomic::replace(&path, |partial| model.save_state(partial, note))?;
+    atomic::replace(&path, |partial| state.write(partial, note))?;
     // A later one can only be damaged, or training would have gone on from it.
     for (_, old) in list(run)?.iter().rev().filter(|(step, _)| *step <= position.step).skip(keep) {
         fs::remove_file(old).with_context(|| format!("cannot remove {}", old.display()))?;

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::journal::Writer;
 use super::{Evaluated, Event, Request, Run, checkpoints};
 use crate::metrics::Evaluation;
-use crate::model::{Bits, Model, Stored};
+use crate::model::{Bits, Model, State, Stored};
 use crate::settings::Settings;
 use crate::train::{Observer, Position, Step};
 
@@ -83,6 +84,8 @@ pub struct Recorder<'a> {
     fingerprint: u64,
     saved: Position,
     saving: Pace,
+    /// The thread that is writing the checkpoint of `saved`.
+    writing: Option<JoinHandle<Result<()>>>,
     snapshot_step: Option<u64>,
     snapshots: Pace,
 }
@@ -92,18 +95,38 @@ impl<'a> Recorder<'a> {
         let five_minutes = Duration::from_secs(300);
         let saving = Pace { least: five_minutes, next: Instant::now() + five_minutes };
         let snapshots = Pace { least: Duration::from_secs(1), next: Instant::now() };
-        Self { reporter, settings, fingerprint, saved, saving, snapshot_step: None, snapshots }
+        Self { reporter, settings, fingerprint, saved, saving, writing: None, snapshot_step: None, snapshots }
     }
 
+    /// Makes a checkpoint. That of a model on a GPU is only begun: [`Recorder::settle`] waits for it.
     pub fn save(&mut self, position: &Position, model: &Model) -> Result<()> {
         if *position == self.saved {
             return Ok(());
         }
+        self.settle()?;
         let Reporter { run, journal, .. } = self.reporter;
         journal.sync()?;
-        self.saving.time(|| checkpoints::save(run, model, position, self.fingerprint, self.settings.keep))?;
         self.saved = position.clone();
-        journal.write(&Event::Saved { step: position.step })
+        let (run, position, fingerprint, keep) = (run.clone(), position.clone(), self.fingerprint, self.settings.keep);
+        let write = move |state: State| checkpoints::save(&run, &state, &position, fingerprint, keep);
+        self.saving.time(|| match model.state()?.detach() {
+            Ok(copy) => {
+                self.writing = Some(thread::Builder::new().name("checkpoint".into()).spawn(move || write(copy))?);
+                Ok(())
+            }
+            Err(state) => write(state).and_then(|()| journal.write(&Event::Saved { step: self.saved.step })),
+        })
+    }
+
+    /// Waits until the checkpoint that is being written, if any, is safe on the disk.
+    pub fn settle(&mut self) -> Result<()> {
+        let Some(writing) = self.writing.take() else { return Ok(()) };
+        writing.join().map_err(|_| anyhow!("a fault in nomolab: writing a checkpoint panicked"))??;
+        self.reporter.journal.write(&Event::Saved { step: self.saved.step })
+    }
+
+    fn is_save_due(&self, step: u64) -> bool {
+        self.settings.save_every.map_or(self.saving.is_due(), |every| step.is_multiple_of(every))
     }
 
     /// Answers requests for a checkpoint or a snapshot.
@@ -134,7 +157,14 @@ impl Observer for Recorder<'_> {
     }
 
     fn stepped(&mut self, step: Step) -> Result<()> {
+        if self.writing.as_ref().is_some_and(JoinHandle::is_finished) {
+            self.settle()?;
+        }
         self.reporter.journal.write(&Event::Step(step))
+    }
+
+    fn noted(&mut self, note: String) -> Result<()> {
+        self.reporter.note(note)
     }
 
     fn evaluated(&mut self, step: u64, dev: Evaluation, best: bool, model: &Model) -> Result<()> {
@@ -144,19 +174,28 @@ impl Observer for Recorder<'_> {
         self.reporter.journal.write(&Event::Evaluated(Evaluated { step, best, dev }))
     }
 
+    fn wants_rest(&self, step: u64) -> bool {
+        let is_requested = |request| self.reporter.run.is_requested(request);
+        self.is_save_due(step)
+            || is_requested(Request::Save)
+            || is_requested(Request::Pause)
+            || (self.snapshots.is_due() && is_requested(Request::Snapshot))
+    }
+
     fn rest(&mut self, position: &Position, model: &Model) -> Result<()> {
         let Reporter { run, journal, .. } = self.reporter;
-        if self.settings.save_every.map_or(self.saving.is_due(), |every| position.step.is_multiple_of(every)) {
+        if self.is_save_due(position.step) {
             self.save(position, model)?;
         }
         self.serve(position, model, false)?;
         if run.is_requested(Request::Pause) {
             self.save(position, model)?;
+            self.settle()?;
             journal.write(&Event::Paused)?;
             while run.is_requested(Request::Pause) {
                 self.proceed()?;
                 self.serve(position, model, true)?;
-                std::thread::sleep(Duration::from_millis(100));
+                thread::sleep(Duration::from_millis(100));
             }
             journal.write(&Event::Continued)?;
         }

@@ -96,5 +96,5 @@ fn work(reporter: &Reporter, sessions: &Sessions, position: &mut Position) -> Re
     if result.as_ref().err().is_none_or(|error| error.is::<Stop>()) {
         recorder.save(position, &model)?;
     }
-    result
+    recorder.settle().and(result)
 }

@@ -1,34 +1,22 @@
 //! The one training loop. It knows no terminal and no particular task.
 
 mod schedule;
+mod step;
+#[cfg(test)]
+mod tests;
 
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::metrics::Evaluation;
 use crate::model::Model;
-use crate::ops::Batch;
-use crate::ops::random::{Choice, Key};
-use crate::task::{Draw, Task};
+use crate::ops::OutOfMemory;
+use crate::task::Task;
 pub use schedule::Schedule;
-
-/// A loss this many times that of blind guessing is past recovery.
-const DIVERGED: f64 = 50.0;
-
-/// One optimiser step.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Step {
-    pub step: u64,
-    /// The mean over the step's targets; none if it had none.
-    pub loss: Option<f32>,
-    pub learning_rate: f32,
-    /// Before clipping.
-    pub gradient_norm: f32,
-    pub tokens: u32,
-    pub seconds: f32,
-}
+use step::{Launched, check_loss};
+pub use step::{Step, take_step};
 
 /// How far training has come. With the model's state, it is all that resuming needs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -48,13 +36,19 @@ pub trait Observer: Sync {
 
     fn stepped(&mut self, step: Step) -> Result<()>;
 
+    fn noted(&mut self, note: String) -> Result<()>;
+
     fn evaluated(&mut self, step: u64, evaluation: Evaluation, is_best: bool, model: &Model) -> Result<()>;
+
+    /// Whether a device that lags behind the host must catch up after `step`, so that [`Observer::rest`] is called.
+    fn wants_rest(&self, step: u64) -> bool;
 
     /// Between steps, when the model may be saved.
     fn rest(&mut self, position: &Position, model: &Model) -> Result<()>;
 }
 
-/// Trains from `position` to the end. After an error, `position` and the weights are those of the last whole step.
+/// Trains from `position` to the end. After an error from [`Observer::proceed`], `position` and the weights
+/// are those of the last whole step.
 pub fn train(
     model: &mut Model,
     task: &dyn Task,
@@ -62,74 +56,100 @@ pub fn train(
     position: &mut Position,
     observer: &mut dyn Observer,
 ) -> Result<()> {
-    loop {
-        let is_due = |every| position.step.is_multiple_of(every);
-        let is_last = position.step >= schedule.steps;
-        if position.evaluated < position.step && (is_last || schedule.settings.eval_every.is_some_and(is_due)) {
-            let evaluation = task.evaluate(model, &|_, _| observer.proceed())?;
-            check_loss(evaluation.loss, position.step, task)?;
-            let merit = evaluation.merit();
-            let is_best = position.best.is_none_or(|best| merit >= best);
-            observer.evaluated(position.step, evaluation, is_best, model)?;
-            position.evaluated = position.step;
-            position.best = if is_best { Some(merit) } else { position.best };
-        }
-        if is_last {
-            return Ok(());
-        }
-        observer.rest(position, model)?;
-        let step = take_step(model, task, schedule, position.step + 1, &|| observer.proceed())?;
-        position.step = step.step;
-        observer.stepped(step)?;
-    }
+    let (batch, finished) = (schedule.settings.batch, Instant::now());
+    let mut training = Training { model, task, schedule, position, observer, batch, under_way: None, finished };
+    let result = training.run();
+    // The step under way is whole, whatever kept the next from starting.
+    training.finish().and(result)
 }
 
-pub fn take_step(
-    model: &mut Model,
-    task: &dyn Task,
-    schedule: &Schedule,
-    step: u64,
-    proceed: &dyn Fn() -> Result<()>,
-) -> Result<Step> {
-    let (started, settings) = (Instant::now(), schedule.settings);
-
-    // A sequence's masks follow from its place in the whole step, so splitting the batch changes nothing.
-    let mut batches = Vec::new();
-    for (place, example) in schedule.examples(step).into_iter().enumerate() {
-        if place % settings.batch == 0 {
-            batches.push(Batch::default());
-        }
-        let key = |choice| Key::new(settings.seed, choice).with(step).with(place as u64);
-        let draw = Draw { mask: key(Choice::Mask), dropout: key(Choice::Dropout) };
-        task.push(example, draw, &mut batches[place / settings.batch]);
-    }
-
-    let targets: usize = batches.iter().map(|batch| batch.targets().len()).sum();
-    for batch in batches.iter().filter(|batch| !batch.targets().is_empty()) {
-        proceed()?;
-        model.network.accumulate(batch, settings.dropout as f32, 1.0 / targets as f32)?;
-    }
-    let optimizer = schedule.optimizer(step);
-    let outcome = model.network.store_mut().update(&optimizer)?;
-    check_loss(if outcome.is_finite() { outcome.loss } else { f64::NAN }, step, task)?;
-
-    Ok(Step {
-        step,
-        loss: (targets > 0).then_some(outcome.loss as f32),
-        learning_rate: optimizer.learning_rate as f32,
-        gradient_norm: outcome.gradient_norm as f32,
-        tokens: batches.iter().map(|batch| batch.ids().len() as u32).sum(),
-        seconds: started.elapsed().as_secs_f32(),
-    })
+struct Training<'a> {
+    model: &'a mut Model,
+    task: &'a dyn Task,
+    schedule: &'a Schedule<'a>,
+    position: &'a mut Position,
+    observer: &'a mut dyn Observer,
+    /// Sequences in a forward pass: the setting, until memory runs out.
+    batch: usize,
+    /// The step that a GPU works on while the host prepares the next.
+    under_way: Option<Launched>,
+    /// When the step before that one ended.
+    finished: Instant,
 }
 
-fn check_loss(loss: f64, step: u64, task: &dyn Task) -> Result<()> {
-    const ADVICE: &str = "start a run with a lower --lr";
-    ensure!(loss.is_finite(), "training diverged at step {step}: the loss or its gradient is not finite; {ADVICE}");
-    let guessing = (task.classes() as f64).ln();
-    ensure!(
-        loss <= DIVERGED * guessing,
-        "training diverged at step {step}: the loss is {loss:.0}, where blind guessing gives {guessing:.1}; {ADVICE}"
-    );
-    Ok(())
+impl Training<'_> {
+    fn run(&mut self) -> Result<()> {
+        self.pass_on_notes()?;
+        loop {
+            let step = self.position.step + u64::from(self.under_way.is_some());
+            let is_last = step >= self.schedule.steps;
+            let is_due = is_last || self.schedule.settings.eval_every.is_some_and(|every| step.is_multiple_of(every));
+            if is_due || (self.under_way.is_some() && self.observer.wants_rest(step)) {
+                self.finish()?;
+            }
+            if is_due && self.position.evaluated < step {
+                self.evaluate()?;
+            }
+            if is_last {
+                return Ok(());
+            }
+            if self.under_way.is_none() {
+                self.observer.rest(self.position, self.model)?;
+            }
+            let next = self.launch(step + 1)?;
+            self.finish()?;
+            if self.under_way.insert(next).is_done() {
+                self.finish()?;
+            }
+        }
+    }
+
+    fn launch(&mut self, step: u64) -> Result<Launched> {
+        loop {
+            let proceed = || self.observer.proceed();
+            match Launched::new(self.model, self.task, self.schedule, step, self.batch, &proceed) {
+                Err(error) if error.is::<OutOfMemory>() && self.batch > 1 => self.halve_batch(step)?,
+                Err(error) if error.is::<OutOfMemory>() => {
+                    return Err(error.context("even one sequence does not fit; lower --seq-len, or use --device cpu"));
+                }
+                launched => return launched,
+            }
+        }
+    }
+
+    fn halve_batch(&mut self, step: u64) -> Result<()> {
+        self.model.network.store_mut().discard()?;
+        self.batch = self.batch.div_ceil(2);
+        let (batch, settings) = (self.batch, self.schedule.settings);
+        let passes = (settings.batch * settings.accumulate).div_ceil(batch);
+        self.observer.noted(format!(
+            "out of GPU memory at step {step}: going on with batch {batch} and accumulation {passes}, \
+             which gives the same result up to rounding"
+        ))
+    }
+
+    /// Waits for the step under way, if any, and reports it.
+    fn finish(&mut self) -> Result<()> {
+        let Some(launched) = self.under_way.take() else { return Ok(()) };
+        let step = launched.finish(self.model, self.task, &mut self.finished)?;
+        self.position.step = step.step;
+        self.observer.stepped(step)?;
+        self.pass_on_notes()
+    }
+
+    fn pass_on_notes(&mut self) -> Result<()> {
+        self.model.network.store_mut().take_notes().into_iter().try_for_each(|note| self.observer.noted(note))
+    }
+
+    fn evaluate(&mut self) -> Result<()> {
+        let Self { model, task, position, observer, .. } = self;
+        let evaluation = task.evaluate(model, &|_, _| observer.proceed())?;
+        check_loss(evaluation.loss, position.step, *task)?;
+        let merit = evaluation.merit();
+        let is_best = position.best.is_none_or(|best| merit >= best);
+        observer.evaluated(position.step, evaluation, is_best, model)?;
+        position.evaluated = position.step;
+        position.best = if is_best { Some(merit) } else { position.best };
+        Ok(())
+    }
 }

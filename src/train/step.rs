@@ -1,0 +1,121 @@
+//! One optimiser step, in two halves: handing it to the device, and learning how it went.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::Schedule;
+use crate::model::Model;
+use crate::ops::random::{Choice, Key};
+use crate::ops::{Batch, Outcome};
+use crate::task::{Draw, Task};
+
+/// A loss this many times that of blind guessing is past recovery.
+const DIVERGED: f64 = 50.0;
+
+/// One optimiser step.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub step: u64,
+    /// The mean over the step's targets; none if it had none.
+    pub loss: Option<f32>,
+    pub learning_rate: f32,
+    /// Before clipping.
+    pub gradient_norm: f32,
+    pub tokens: u32,
+    /// Wall time. Where steps overlap, each moment counts for one of them.
+    pub seconds: f32,
+}
+
+/// A step that the device has been given.
+pub(super) struct Launched {
+    step: u64,
+    learning_rate: f64,
+    tokens: u32,
+    has_targets: bool,
+    started: Instant,
+    outcome: Option<Outcome>,
+}
+
+impl Launched {
+    /// Reads the step's sequences `batch` at a time.
+    pub fn new(
+        model: &mut Model,
+        task: &dyn Task,
+        schedule: &Schedule,
+        step: u64,
+        batch: usize,
+        proceed: &dyn Fn() -> Result<()>,
+    ) -> Result<Self> {
+        let (started, settings) = (Instant::now(), schedule.settings);
+
+        // A sequence's masks follow from its place in the whole step, so splitting the batch changes nothing.
+        let mut batches = Vec::new();
+        for (place, example) in schedule.examples(step).into_iter().enumerate() {
+            if place % batch == 0 {
+                batches.push(Batch::default());
+            }
+            let key = |choice| Key::new(settings.seed, choice).with(step).with(place as u64);
+            let draw = Draw { mask: key(Choice::Mask), dropout: key(Choice::Dropout) };
+            task.push(example, draw, &mut batches[place / batch]);
+        }
+
+        let targets: usize = batches.iter().map(|batch| batch.targets().len()).sum();
+        for batch in batches.iter().filter(|batch| !batch.targets().is_empty()) {
+            proceed()?;
+            model.network.accumulate(batch, settings.dropout as f32, 1.0 / targets as f32)?;
+        }
+        let optimizer = schedule.optimizer(step);
+        Ok(Self {
+            step,
+            learning_rate: optimizer.learning_rate,
+            tokens: batches.iter().map(|batch| batch.ids().len() as u32).sum(),
+            has_targets: targets > 0,
+            started,
+            outcome: model.network.store_mut().submit(&optimizer)?,
+        })
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.outcome.is_some()
+    }
+
+    /// `finished` goes from the end of the step before to the end of this one.
+    pub fn finish(self, model: &mut Model, task: &dyn Task, finished: &mut Instant) -> Result<Step> {
+        let outcome = self.outcome.map_or_else(|| model.network.store_mut().collect(), Ok)?;
+        check_loss(if outcome.is_finite() { outcome.loss } else { f64::NAN }, self.step, task)?;
+        let since = std::mem::replace(finished, Instant::now()).max(self.started);
+        Ok(Step {
+            step: self.step,
+            loss: self.has_targets.then_some(outcome.loss as f32),
+            learning_rate: self.learning_rate as f32,
+            gradient_norm: outcome.gradient_norm as f32,
+            tokens: self.tokens,
+            seconds: (*finished - since).as_secs_f32(),
+        })
+    }
+}
+
+/// Takes a step and waits for it.
+pub fn take_step(
+    model: &mut Model,
+    task: &dyn Task,
+    schedule: &Schedule,
+    step: u64,
+    proceed: &dyn Fn() -> Result<()>,
+) -> Result<Step> {
+    let mut started = Instant::now();
+    Launched::new(model, task, schedule, step, schedule.settings.batch, proceed)?.finish(model, task, &mut started)
+}
+
+pub(super) fn check_loss(loss: f64, step: u64, task: &dyn Task) -> Result<()> {
+    const ADVICE: &str = "start a run with a lower --lr";
+    ensure!(loss.is_finite(), "training diverged at step {step}: the loss or its gradient is not finite; {ADVICE}");
+    let guessing = (task.classes() as f64).ln();
+    ensure!(
+        loss <= DIVERGED * guessing,
+        "training diverged at step {step}: the loss is {loss:.0}, where blind guessing gives {guessing:.1}; {ADVICE}"
+    );
+    Ok(())
+}

@@ -1,0 +1,207 @@
+//! The loop on a stand-in for a GPU, which reports late and has little memory.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{bail, ensure};
+
+use super::*;
+use crate::metrics::{MaskedScores, Scores};
+use crate::model::{Config, Network};
+use crate::ops::cpu::Isa;
+use crate::ops::{AdamW, Batch, Buffer, Outcome, Param, Purpose, Store, Verdict};
+use crate::settings::{Overrides, Precision, Settings, Size, TaskKind};
+use crate::task::Draw;
+use crate::task::masked::Masker;
+use crate::text::Progress;
+
+const VOCABULARY: usize = 40;
+
+struct Counting;
+
+impl Task for Counting {
+    fn examples(&self) -> usize {
+        30
+    }
+
+    fn classes(&self) -> usize {
+        VOCABULARY
+    }
+
+    fn push(&self, example: usize, draw: Draw, batch: &mut Batch) {
+        Masker::synthetic(VOCABULARY).push(&Vec::from_iter(5 + example as u32..9 + example as u32), 0.7, draw, batch);
+    }
+
+    fn evaluate(&self, _: &mut Model, _: Progress) -> Result<Evaluation> {
+        Ok(Evaluation { loss: 1.0, scores: Scores::Masked(MaskedScores { top1: 0.0, top5: 0.0 }) })
+    }
+
+    fn fingerprint(&self) -> u64 {
+        0
+    }
+}
+
+struct StandIn {
+    cpu: Box<dyn Network>,
+    most_sequences: usize,
+    outcomes: VecDeque<Outcome>,
+}
+
+impl Network for StandIn {
+    /// Runs out of memory only after it has spoilt the gradients.
+    fn accumulate(&mut self, batch: &Batch, dropout: f32, scale: f32) -> Result<()> {
+        self.cpu.accumulate(batch, dropout, scale)?;
+        ensure!(batch.bounds().len() - 1 <= self.most_sequences, OutOfMemory);
+        Ok(())
+    }
+
+    fn encode(&mut self, batch: &Batch) -> Result<Vec<f32>> {
+        self.cpu.encode(batch)
+    }
+
+    fn logits(&mut self, batch: &Batch) -> Result<Vec<f32>> {
+        self.cpu.logits(batch)
+    }
+
+    fn judge(&mut self, batch: &Batch) -> Result<Vec<Verdict>> {
+        self.cpu.judge(batch)
+    }
+
+    fn store(&self) -> &dyn Store {
+        self
+    }
+
+    fn store_mut(&mut self) -> &mut dyn Store {
+        self
+    }
+}
+
+impl Store for StandIn {
+    fn description(&self) -> String {
+        "a stand-in".into()
+    }
+
+    fn read(&self, buffer: Buffer, param: Param) -> Result<Cow<'_, [f32]>> {
+        self.cpu.store().read(buffer, param)
+    }
+
+    fn write(&mut self, buffer: Buffer, param: Param, values: &[f32]) -> Result<()> {
+        self.cpu.store_mut().write(buffer, param, values)
+    }
+
+    fn update(&mut self, step: &AdamW) -> Result<Outcome> {
+        self.cpu.store_mut().update(step)
+    }
+
+    fn submit(&mut self, step: &AdamW) -> Result<Option<Outcome>> {
+        let outcome = self.update(step)?;
+        self.outcomes.push_back(outcome);
+        Ok(None)
+    }
+
+    fn collect(&mut self) -> Result<Outcome> {
+        Ok(self.outcomes.pop_front().unwrap())
+    }
+
+    /// An update that is not finite only clears the gradients.
+    fn discard(&mut self) -> Result<()> {
+        self.write(Buffer::Gradients, Param { offset: 0, rows: 1, columns: 1 }, &[f32::NAN])?;
+        let any =
+            AdamW { step: 1, learning_rate: 0.0, beta1: 0.0, beta2: 0.0, epsilon: 1.0, weight_decay: 0.0, clip: 0.0 };
+        self.update(&any).map(drop)
+    }
+}
+
+#[derive(Default)]
+struct Log {
+    passes: AtomicUsize,
+    stop_at_pass: Option<usize>,
+    steps: Vec<Step>,
+    notes: Vec<String>,
+    /// The weights at each rest, and at the end.
+    states: Vec<(u64, Vec<f32>)>,
+    error: Option<String>,
+}
+
+impl Observer for Log {
+    fn proceed(&self) -> Result<()> {
+        if self.stop_at_pass == Some(self.passes.fetch_add(1, Ordering::Relaxed)) {
+            bail!("stopped");
+        }
+        Ok(())
+    }
+
+    fn stepped(&mut self, step: Step) -> Result<()> {
+        self.steps.push(step);
+        Ok(())
+    }
+
+    fn noted(&mut self, note: String) -> Result<()> {
+        self.notes.push(note);
+        Ok(())
+    }
+
+    fn evaluated(&mut self, _: u64, _: Evaluation, _: bool, _: &Model) -> Result<()> {
+        Ok(())
+    }
+
+    fn wants_rest(&self, step: u64) -> bool {
+        step == 2
+    }
+
+    fn rest(&mut self, position: &Position, model: &Model) -> Result<()> {
+        let all = Param { offset: 0, rows: 1, columns: model.layout.size() };
+        self.states.push((position.step, model.network.store().read(Buffer::Weights, all)?.into_owned()));
+        Ok(())
+    }
+}
+
+/// Five steps of six sequences: on the CPU, or on a stand-in with room for `most_sequences`.
+fn run(most_sequences: Option<usize>, stop_at_pass: Option<usize>) -> Log {
+    let given = Overrides::parse("steps = 5\nbatch = 6").unwrap();
+    let settings = Settings::resolve(TaskKind::Pretrain, Size::Tiny, &[&given]).unwrap();
+    let config = Config { hidden_size: 16, intermediate_size: 16, ..Config::roberta(Size::Tiny, VOCABULARY) };
+    let mut model = Model::on_cpu(config, Isa::choose(Precision::F32).unwrap(), Purpose::Training).unwrap();
+    model.initialize(1).unwrap();
+    if let Some(most_sequences) = most_sequences {
+        model.network = Box::new(StandIn { cpu: model.network, most_sequences, outcomes: VecDeque::new() });
+    }
+    let (mut log, mut position) = (Log { stop_at_pass, ..Log::default() }, Position::default());
+    let result = train(&mut model, &Counting, &Schedule::new(&settings, 30), &mut position, &mut log);
+    log.error = result.err().map(|error| format!("{error:#}"));
+    log.rest(&position, &model).unwrap();
+    log
+}
+
+#[test]
+fn late_outcomes_change_nothing_and_their_seconds_do_not_overlap() {
+    let (prompt, started, late) = (run(None, None), Instant::now(), run(Some(6), None));
+    assert!(late.steps.iter().map(|step| step.seconds).sum::<f32>() <= started.elapsed().as_secs_f32());
+    let untimed = |log: &Log| Vec::from_iter(log.steps.iter().map(|&step| Step { seconds: 0.0, ..step }));
+    assert_eq!(untimed(&late), untimed(&prompt));
+    assert!(late.states == [0, 2, 5].map(|step| prompt.states[step].clone()));
+}
+
+#[test]
+fn a_stop_counts_the_step_that_was_under_way() {
+    let stopped = run(Some(6), Some(4));
+    assert_eq!((stopped.error.as_deref(), stopped.steps.len()), (Some("stopped"), 4));
+    assert!(stopped.states.last() == Some(&run(None, None).states[4]));
+}
+
+#[test]
+fn running_out_of_memory_splits_the_batch_and_keeps_the_result() {
+    let (whole, split) = (run(None, None), run(Some(2), None));
+    assert!(split.notes.len() == 2 && split.notes[1].contains("batch 2 and accumulation 3"), "{:?}", split.notes);
+    assert_eq!(split.steps.len(), 5);
+    for (whole, split) in whole.steps.iter().zip(&split.steps) {
+        assert!((whole.loss.unwrap() - split.loss.unwrap()).abs() < 1e-5);
+        assert!((whole.gradient_norm / split.gradient_norm - 1.0).abs() < 1e-4);
+    }
+}
+
+#[test]
+fn a_sequence_that_does_not_fit_is_an_error_with_advice() {
+    assert!(run(Some(0), None).error.unwrap().contains("lower --seq-len"));
+}
