@@ -127,7 +127,8 @@ pub enum Command {
         #[arg(long, value_name = "FORMAT")]
         precision: Option<Precision>,
     },
-    /// Draw a run's curves as SVG and PNG
+    /// Write the curves and score tables of runs or sweeps, side by side
+    #[command(after_help = "Example: nomolab report ner-1 ner-2 --split test --out paper/tables")]
     Report(Report),
     /// Copy a run's best model to a folder that Transformers loads
     Export(Export),

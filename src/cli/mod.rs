@@ -80,7 +80,7 @@ impl Cli {
             Command::Resume { run, showing, device, precision } => {
                 self.resume(self.sessions.run(&run)?, showing, device, precision)
             }
-            Command::Report(report) => self.report(report),
+            Command::Report(report) => in_pool(|| self.report(report)),
             Command::Export(export) => self.export(export),
             Command::Bench(bench) => in_pool(|| self.bench(&bench)),
             Command::Background { run } => self.work_in_background(&self.sessions.run(&run)?),

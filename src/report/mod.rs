@@ -1,5 +1,13 @@
 //! Tables and figures from runs.
 
+pub mod comparison;
+mod curves;
+pub mod document;
+pub mod figure;
+pub mod measures;
 pub mod series;
+pub mod sheet;
+pub mod spread;
 pub mod table;
+mod tensorboard;
 pub mod words;

@@ -13,12 +13,16 @@ pub enum Align {
 
 pub fn table<const N: usize>(columns: [(&str, Align); N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     let header = columns.map(|(title, _)| title.to_owned());
-    let rows: Vec<_> =
-        [header].into_iter().chain(rows).map(|row| row.map(|cell| printable(&cell).into_owned())).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
-    let line = |row: &[String; N]| {
-        let cells = row.iter().zip(widths).zip(columns).map(|((cell, width), (_, align))| {
+    aligned(&columns.map(|(_, align)| align), [header].into_iter().chain(rows).map(Vec::from))
+}
+
+/// Rows of a cell for each of `aligns`.
+pub fn aligned(aligns: &[Align], rows: impl Iterator<Item = Vec<String>>) -> String {
+    let rows: Vec<Vec<_>> = rows.map(|row| row.iter().map(|cell| printable(cell).into_owned()).collect()).collect();
+    let widest = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..aligns.len()).map(widest).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).zip(aligns).map(|((cell, width), &align)| {
             let padding = " ".repeat(width - cell.width());
             if align == Align::Left { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
         });

@@ -12,6 +12,7 @@ mod plan;
 mod recorder;
 mod sessions;
 mod setup;
+mod testing;
 mod worker;
 
 pub use background::BACKGROUND_COMMAND;
@@ -23,6 +24,7 @@ pub use inputs::CorpusSplit;
 pub use journal::{Evaluated, Event, Start};
 pub use plan::{WrongUsage, read_settings};
 pub use sessions::{STARTER, Sessions};
+pub use testing::test_data;
 pub use worker::Worker;
 
 pub use crate::train::Step;

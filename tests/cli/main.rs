@@ -4,4 +4,5 @@ mod lab;
 mod ner;
 mod pretraining;
 mod questions;
+mod report;
 mod runs;

@@ -1,0 +1,130 @@
+//! Runs' histories as figures, CSV and TensorBoard events.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::figure::plot::{Curve, Look, Marks, Panel, Plot};
+use super::measures::{self, distinct};
+use super::series::{Point, smoothed, usual_span};
+use super::sheet::csv;
+use super::tensorboard::Events;
+use crate::data::atomic;
+use crate::metrics::Evaluation;
+use crate::run::{History, Step};
+
+type Reading = fn(&Step) -> Option<f32>;
+const LOSS: Reading = |step| step.loss;
+const LEARNING_RATE: Reading = |step| Some(step.learning_rate);
+const GRADIENT_NORM: Reading = |step| Some(step.gradient_norm);
+const READINGS: [(&str, Reading); 4] = [
+    ("train/loss", LOSS),
+    ("train/learning_rate", LEARNING_RATE),
+    ("train/gradient_norm", GRADIENT_NORM),
+    ("train/tokens_per_second", |step| (step.seconds > 0.0).then(|| step.tokens as f32 / step.seconds)),
+];
+
+fn of_steps(history: &History, read: Reading) -> Vec<Point> {
+    history.steps.iter().filter_map(|step| Some((step.step as f64, read(step)?.into()))).collect()
+}
+
+fn of_evaluations(history: &History, read: impl Fn(&Evaluation) -> Option<f64>) -> Vec<Point> {
+    history.evaluations.iter().filter_map(|it| Some((it.step as f64, read(&it.dev)?))).collect()
+}
+
+/// Each leading score's name, and its curve in percent.
+fn dev_scores(history: &History) -> Vec<(String, Vec<Point>)> {
+    let names = history.evaluations.first().map(|first| measures::leading(&first.dev)).unwrap_or_default();
+    let curve = |index: usize| of_evaluations(history, |dev| Some(100.0 * measures::leading(dev).get(index)?.1));
+    names.into_iter().enumerate().map(|(index, (name, _))| (name, curve(index))).collect()
+}
+
+fn calmed(label: &str, colour: usize, points: &[Point]) -> Curve {
+    Curve::new(label, colour, Look::Line, &smoothed(points, usual_span(points.len())))
+}
+
+fn noisy(label: &str, points: &[Point]) -> Vec<Curve> {
+    vec![Curve::new(label, 0, Look::Faint, points), calmed(label, 0, points)]
+}
+
+pub fn of_one(name: &str, history: &History) -> Plot {
+    let mut loss = noisy("train", &of_steps(history, LOSS));
+    loss.push(Curve::new("dev", 1, Look::LineWithDots, &of_evaluations(history, |dev| Some(dev.loss))));
+    let score = |(index, (name, points)): (usize, (String, Vec<Point>))| {
+        Curve::new(&name, index + 1, Look::LineWithDots, &points)
+    };
+    let panels = [
+        (format!("{name}: loss"), loss),
+        ("dev scores, %".into(), dev_scores(history).into_iter().enumerate().map(score).collect()),
+        ("learning rate".into(), vec![Curve::new("", 0, Look::Line, &of_steps(history, LEARNING_RATE))]),
+        ("gradient norm, before clipping".into(), noisy("", &of_steps(history, GRADIENT_NORM))),
+    ];
+    let marks = vec![Marks::restarts(&history.restarts), Marks::best(history.best().map(|best| best.step))];
+    Plot { across: "step", panels: panels.map(|(title, curves)| Panel { title, curves }).into(), marks }
+}
+
+pub fn of_several(runs: &[(&str, &History)]) -> Plot {
+    let panel = |title: &str, curve: &dyn Fn(&str, usize, &History) -> Curve| Panel {
+        title: title.into(),
+        curves: runs.iter().enumerate().map(|(index, (name, history))| curve(name, index, history)).collect(),
+    };
+    let mut panels = vec![
+        panel("train loss, smoothed", &|name, index, history| calmed(name, index, &of_steps(history, LOSS))),
+        panel("dev loss", &|name, index, history| {
+            Curve::new(name, index, Look::LineWithDots, &of_evaluations(history, |dev| Some(dev.loss)))
+        }),
+        panel("learning rate", &|name, index, history| {
+            Curve::new(name, index, Look::Line, &of_steps(history, LEARNING_RATE))
+        }),
+    ];
+    for score in distinct(runs.iter().flat_map(|(_, history)| dev_scores(history).into_iter().take(1)).map(|it| it.0)) {
+        panels.push(panel(&format!("dev {score}, %"), &|name, index, history| {
+            let points = dev_scores(history).into_iter().find(|curve| curve.0 == score).unwrap_or_default().1;
+            Curve::new(name, index, Look::LineWithDots, &points)
+        }));
+    }
+    Plot { across: "step", panels, marks: Vec::new() }
+}
+
+/// `steps.csv` with a row for each step, and `evaluations.csv` with one for each evaluation.
+pub fn write_csv(folder: &Path, history: &History) -> Result<()> {
+    let header = ["step"].into_iter().chain(READINGS.map(|(name, _)| name)).map(String::from).collect();
+    let row = |step: &Step| {
+        let readings = READINGS.map(|(_, read)| read(step).map(|value| value.to_string()).unwrap_or_default());
+        [step.step.to_string()].into_iter().chain(readings).collect()
+    };
+    csv::write(&folder.join("steps.csv"), [header].into_iter().chain(history.steps.iter().map(row)))?;
+
+    let scores: Vec<_> = history.evaluations.iter().map(|evaluated| measures::all(&evaluated.dev)).collect();
+    let names = distinct(scores.iter().flatten().map(|(name, _)| name));
+    let header = ["step".into(), "best".into()].into_iter().chain(names.iter().map(|name| format!("dev/{name}")));
+    let best = history.best().map(|best| best.step);
+    let rows = history.evaluations.iter().zip(&scores).map(|(evaluated, scores)| {
+        let scores: HashMap<_, _> = scores.iter().map(|(name, score)| (name, score)).collect();
+        let cells = names.iter().map(|name| scores.get(name).map(ToString::to_string).unwrap_or_default());
+        [evaluated.step.to_string(), (Some(evaluated.step) == best).to_string()].into_iter().chain(cells).collect()
+    });
+    csv::write(&folder.join("evaluations.csv"), [header.collect()].into_iter().chain(rows))
+}
+
+/// The journal keeps no time of day for a step, so the clock runs in training time and stops at `end`.
+pub fn write_events(folder: &Path, history: &History, end: f64) -> Result<()> {
+    atomic::replace(&folder.join("events.out.tfevents.nomolab"), |path| {
+        let mut time = end - history.steps.iter().map(|step| f64::from(step.seconds)).sum::<f64>();
+        let mut file = BufWriter::new(File::create(path)?);
+        let (mut events, mut evaluations) = (Events::new(&mut file, time)?, history.evaluations.iter().peekable());
+        for step in &history.steps {
+            time += f64::from(step.seconds);
+            events.scalars(time, step.step, READINGS.iter().filter_map(|(name, read)| Some((*name, read(step)?))))?;
+            while let Some(evaluated) = evaluations.next_if(|evaluated| evaluated.step <= step.step) {
+                let scores = measures::all(&evaluated.dev).into_iter();
+                let scores: Vec<_> = scores.map(|(name, score)| (format!("dev/{name}"), score as f32)).collect();
+                events.scalars(time, evaluated.step, scores.iter().map(|(name, score)| (name.as_str(), *score)))?;
+            }
+        }
+        Ok(file.flush()?)
+    })
+}

@@ -1,0 +1,25 @@
+//! The final score of a run's model, on data that played no part in choosing it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{Exam, Run, Sessions};
+use crate::data::splits::{Split, Splits};
+use crate::metrics::Evaluation;
+use crate::text::Progress;
+
+/// The first of these folders that has a test split.
+pub fn test_data(data: &[PathBuf]) -> Option<&PathBuf> {
+    data.iter().find(|data| Splits::find(data).is_ok_and(|splits| !splits.files(Split::Test).is_empty()))
+}
+
+impl Sessions {
+    /// Scores a run's model on the test split of `data`, or on all of `data` if it has no splits.
+    pub fn test(&self, run: &Run, data: &Path, progress: Progress) -> Result<Evaluation> {
+        let config = run.config()?;
+        let exam = Exam { data, split: Some(Split::Test), encoding: config.settings.encoding, predictions: None };
+        let result = exam.evaluate(&self.model(run.folder.to_str())?, config.placement(), progress);
+        Ok(result.with_context(|| format!("cannot test run `{}`", run.name))?.0)
+    }
+}
