@@ -50,6 +50,14 @@ impl Prober {
         Self { sessions, run, tokenizer: None, loaded: None }
     }
 
+    /// Turns to `run`, keeping what is loaded if it is the same one.
+    pub fn about(&mut self, run: Option<Run>) -> &mut Self {
+        if self.run != run {
+            *self = Self::new(self.sessions.clone(), run);
+        }
+        self
+    }
+
     /// The model that predicts masked words for `name`: itself, or the one that it was fine-tuned from.
     /// Returns that model's name, and whether it is such a parent.
     pub fn masked_model(sessions: &Sessions, name: Option<&str>) -> Result<(String, bool)> {

@@ -77,7 +77,7 @@ impl Run {
         }
     }
 
-    pub(super) fn is_requested(&self, request: Request) -> bool {
+    pub fn is_requested(&self, request: Request) -> bool {
         self.request_file(request).exists()
     }
 

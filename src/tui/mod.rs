@@ -1,8 +1,64 @@
-//! The workbench.
+//! The workbench. [`update`] turns a message into a new state and effects, [`view`] draws the state, and only
+//! [`outside`] touches the terminal, the disk or a model.
 
-use crate::run::{Run, Sessions, Worker};
+mod dialogs;
+mod field;
+mod header;
+mod keys;
+mod messages;
+mod outside;
+mod paint;
+mod panes;
+mod state;
+#[cfg(test)]
+mod tests;
+mod trace;
+mod update;
+mod view;
+
+use std::io::{self, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use anyhow::Result;
+
+use crate::report::words::{grouped, printable};
+use crate::run::{Run, Sessions, Status, Worker};
+use paint::Theme;
+use state::State;
 
 /// Opens the workbench on `run`, or else on the most recent run. `worker` trains that run in this process.
-pub fn open(_sessions: Sessions, _run: Option<Run>, worker: Option<Worker>) -> anyhow::Result<()> {
-    worker.map_or(Ok(()), Worker::join)
+pub fn open(sessions: Sessions, run: Option<Run>, worker: Option<Worker>) -> Result<()> {
+    let own_run = run.clone().filter(|_| worker.is_some());
+    let run = if run.is_some() { run } else { sessions.runs()?.into_iter().next() };
+    let mut state = State::new(Theme::from_environment(), run, own_run.clone());
+    // Even a fault in the workbench lets the worker save.
+    let shown = catch_unwind(AssertUnwindSafe(|| outside::show(&sessions, &mut state)));
+    let trained = worker.map_or(Ok(()), |worker| {
+        worker.stop();
+        worker.join()
+    });
+    let watched = state.run.filter(|run| Some(run) != own_run.as_ref());
+    for run in own_run.iter().chain(&watched) {
+        if let Ok(line) = farewell(&sessions, run) {
+            // The terminal may have gone.
+            writeln!(io::stderr(), "{}", printable(&line)).ok();
+        }
+    }
+    trained.and(shown.unwrap_or_else(|panic| resume_unwind(panic)))
+}
+
+/// Where the run stands, and the command that takes it further.
+fn farewell(sessions: &Sessions, run: &Run) -> Result<String> {
+    let (status, step) = run.standing()?;
+    let is_usual = sessions.folder == std::env::var_os("NOMOLAB_SESSIONS").unwrap_or("sessions".into());
+    let by_name = is_usual && Run::at(&sessions.folder.join(&run.name)).as_ref() == Some(run);
+    let name = if by_name { run.name.as_str().into() } else { run.folder.to_string_lossy() };
+    let is_one_word = name.chars().all(|letter| letter.is_alphanumeric() || "/._-+=,@".contains(letter));
+    let name = if is_one_word { name.into_owned() } else { format!("'{}'", name.replace('\'', r"'\''")) };
+    let (advice, command) = match status {
+        Status::Running => ("watch it with", "attach"),
+        Status::Finished | Status::Failed => ("see it again with", "attach"),
+        Status::Paused | Status::Stopped | Status::Dead => ("continue it with", "resume"),
+    };
+    Ok(format!("{}: {status} at step {}; {advice} `nomolab {command} {name}`", run.name, grouped(step)))
 }

@@ -6,3 +6,5 @@ mod pretraining;
 mod questions;
 mod report;
 mod runs;
+mod workbench;
+mod workbench_terminal;

@@ -1,0 +1,86 @@
+//! A line of text that the user edits.
+
+use crossterm::event::Event;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use tui_input::backend::crossterm::to_input_request;
+use tui_input::{Input, InputRequest};
+
+use super::paint::{Painter, below, text};
+use crate::report::words::grouped;
+
+const MOST_CHARACTERS: usize = 20_000;
+
+#[derive(Default)]
+pub struct Field {
+    input: Input,
+    /// Typing replaces an example; moving or deleting in it makes it the user's own.
+    is_example: bool,
+}
+
+impl Field {
+    pub fn example(text: &str) -> Self {
+        Self { input: text.into(), is_example: true }
+    }
+
+    pub fn text(&self) -> &str {
+        self.input.value()
+    }
+
+    /// In characters.
+    pub fn cursor(&self) -> usize {
+        self.input.cursor()
+    }
+
+    /// The error says why the text was refused.
+    pub fn edit(&mut self, event: &Event) -> Result<(), String> {
+        match (event, to_input_request(event)) {
+            (Event::Paste(text), _) => return self.insert(&text.replace("\r\n", " ").replace(['\r', '\n', '\t'], " ")),
+            (_, Some(InputRequest::InsertChar(letter))) => return self.insert(&letter.to_string()),
+            (_, Some(request)) => {
+                self.input.handle(request);
+                self.is_example = false;
+            }
+            (_, None) => {}
+        }
+        Ok(())
+    }
+
+    pub fn insert(&mut self, text: &str) -> Result<(), String> {
+        let (kept, cursor) = if self.is_example { ("", 0) } else { (self.text(), self.cursor()) };
+        let added = text.chars().count();
+        if kept.chars().count() + added > MOST_CHARACTERS {
+            let most = grouped(MOST_CHARACTERS as u64);
+            return Err(format!("a prompt holds {most} characters; give longer texts to the command line"));
+        }
+        let value: String = kept.chars().take(cursor).chain(text.chars()).chain(kept.chars().skip(cursor)).collect();
+        *self = Self { input: Input::new(value).with_cursor(cursor + added), is_example: false };
+        Ok(())
+    }
+
+    /// Draws the text in at most `rows` rows, keeping the cursor in view, and returns the area below it.
+    pub fn draw(&self, painter: &mut Painter, area: Rect, rows: u16, is_active: bool) -> Rect {
+        let theme = painter.theme;
+        painter.line(area, Span::styled("›", if is_active { theme.accent().bold() } else { theme.muted() }));
+        let inner = Rect { x: area.x + 2, width: area.width.saturating_sub(2), ..area };
+        let style = if self.is_example && is_active { Style::new().underlined() } else { Style::new() };
+        // The last space gives the cursor a place at the end.
+        let lines = text::wrap(Line::from(vec![Span::styled(self.text(), style), " ".into()]), inner.width);
+        let (mut row, mut column, mut left) = (0, 0, self.cursor());
+        for (index, line) in lines.iter().enumerate() {
+            let letters = || line.spans.iter().flat_map(|span| span.content.chars());
+            (row, column) = (index, text::width(&letters().take(left).collect::<String>()));
+            let Some(rest) = left.checked_sub(letters().count()) else { break };
+            left = rest;
+        }
+        let height = lines.len().min(rows.min(area.height).into());
+        let first = (row + 1).saturating_sub(height);
+        painter.lines(inner, lines.into_iter().skip(first).take(height));
+        if is_active && height > 0 && inner.width > 0 {
+            let column = (column as u16).min(inner.width - 1);
+            painter.drawn.cursor = Some(Position::new(inner.x + column, inner.y + (row - first) as u16));
+        }
+        below(area, height as u16)
+    }
+}

@@ -1,0 +1,117 @@
+//! The event loop, and the threads that do what must not hold up a frame.
+
+mod chores;
+mod journals;
+mod probes;
+mod terminal;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use crossterm::event::{Event, MouseEventKind};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::time::{Instant, MissedTickBehavior, interval_at};
+
+use super::messages::{Effect, Message, Outcome};
+use super::state::State;
+use super::update::{needs, update};
+use crate::run::Sessions;
+use terminal::Screen;
+
+/// The way back to the event loop.
+#[derive(Clone)]
+struct Post(UnboundedSender<Message>);
+
+impl Post {
+    fn send(&self, message: Message) {
+        // After the workbench has closed there is nobody to tell.
+        self.0.send(message).ok();
+    }
+}
+
+/// Runs `work`, turning its error or its panic into words.
+fn attempt<T>(work: impl FnOnce() -> Result<T>) -> Outcome<T> {
+    let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(anyhow!("a fault in nomolab: {}", message.unwrap_or("it panicked")))
+    });
+    result.map_err(|error| format!("{error:#}"))
+}
+
+/// Starts a thread that serves a queue of its own.
+fn serve<T: Send + 'static>(
+    name: &str,
+    work: impl FnOnce(Receiver<T>) + Send + 'static,
+) -> Result<(Sender<T>, JoinHandle<()>)> {
+    let (sender, queue) = mpsc::channel();
+    Ok((sender, thread::Builder::new().name(name.into()).spawn(move || work(queue))?))
+}
+
+/// Shows the workbench until the user quits, a signal comes or the terminal goes.
+pub fn show(sessions: &Sessions, state: &mut State) -> Result<()> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(run(sessions, state))
+}
+
+async fn run(sessions: &Sessions, state: &mut State) -> Result<()> {
+    let (mut hang_up, mut interrupt) = (signal(SignalKind::hangup())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut quit) = (signal(SignalKind::terminate())?, signal(SignalKind::quit())?);
+    let (post, mut inbox) = unbounded_channel();
+    let post = Post(post);
+    let journals = journals::start(sessions.clone(), post.clone())?;
+    let probes = probes::Probes::start(sessions, &post)?;
+    let (chores, doing_chores) = chores::start(sessions.clone(), post.clone())?;
+    let mut screen = Screen::open(post)?;
+    let second = Duration::from_secs(1);
+    let mut clock = interval_at(Instant::now() + second, second);
+    clock.set_missed_tick_behavior(MissedTickBehavior::Skip);
+
+    let (mut effects, mut is_stale) = (needs(state), true);
+    let result = 'showing: loop {
+        for effect in effects.drain(..) {
+            // A thread's queue closes only when the workbench does.
+            match effect {
+                Effect::Follow(runs) => drop(journals.send(runs)),
+                Effect::Inspect(question) => drop(probes.tokenizer.send(question)),
+                Effect::Fill(question) => drop(probes.model.send(question)),
+                Effect::Chore(chore) => drop(chores.send(chore)),
+                Effect::Copy(text) => screen.copy(&text),
+                Effect::Quit => break 'showing Ok(()),
+            }
+        }
+        // Text that arrives in a rush is drawn once. Other keys act on what the last frame showed.
+        if is_stale && (inbox.is_empty() || !state.is_typing) {
+            if let Err(error) = screen.draw(state) {
+                break if Screen::is_gone() { Ok(()) } else { Err(error) };
+            }
+            is_stale = false;
+        }
+        let message = tokio::select! {
+            Some(message) = inbox.recv() => message,
+            _ = clock.tick() => if Screen::is_gone() { break Ok(()) } else { Message::Tick },
+            _ = hang_up.recv() => break Ok(()),
+            _ = interrupt.recv() => break Ok(()),
+            _ = terminate.recv() => break Ok(()),
+            _ = quit.recv() => break Ok(()),
+        };
+        is_stale |= match &message {
+            Message::Tick => state.notice.is_some(),
+            Message::Terminal(Event::Mouse(mouse)) => mouse.kind != MouseEventKind::Moved,
+            _ => true,
+        };
+        effects = update(state, message);
+    };
+    drop((screen, chores));
+    // Waiting for a run to save may take a while, and a signal ends the wait.
+    while !doing_chores.is_finished() {
+        tokio::select! {
+            () = tokio::time::sleep(Duration::from_millis(5)) => {}
+            _ = interrupt.recv() => break,
+            _ = terminate.recv() => break,
+        }
+    }
+    result
+}

@@ -1,0 +1,111 @@
+//! The four panes, and the views of each.
+
+pub mod fill;
+pub mod scores;
+pub mod tokenizer;
+pub mod training;
+
+use ratatui::layout::{Margin, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::keys::Action;
+use super::paint::{Painter, split_bottom, split_top};
+use super::state::State;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pane {
+    Training,
+    Scores,
+    Tokenizer,
+    Fill,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum View {
+    Curves,
+    Metrics,
+    Log,
+    Table,
+    Pieces,
+    Masks,
+}
+
+impl Pane {
+    pub const ALL: [Self; 4] = [Self::Training, Self::Scores, Self::Tokenizer, Self::Fill];
+
+    pub fn title(self) -> &'static str {
+        ["Training", "Scores", "Tokenizer", "Fill-mask"][self as usize]
+    }
+
+    pub fn views(self) -> &'static [View] {
+        match self {
+            Self::Training => &[View::Curves, View::Metrics, View::Log],
+            Self::Scores => &[View::Table],
+            Self::Tokenizer => &[View::Pieces],
+            Self::Fill => &[View::Masks],
+        }
+    }
+}
+
+impl View {
+    pub fn pane(self) -> Pane {
+        Pane::ALL.into_iter().find(|pane| pane.views().contains(&self)).unwrap_or(Pane::Training)
+    }
+
+    fn title(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    pub fn has_plots(self) -> bool {
+        matches!(self, Self::Curves | Self::Metrics)
+    }
+}
+
+pub fn draw(state: &State, painter: &mut Painter, pane: Pane, area: Rect) {
+    let (theme, view) = (state.theme, state.views[pane as usize]);
+    painter.has_focus = state.focus == pane && state.dialog.is_none();
+    painter.hotspot(area, Action::Focus(pane));
+    let inside = painter.frame(area);
+    let border = area.inner(Margin::new(1, 0));
+    let style = if painter.has_focus { theme.accent().reversed() } else { Style::new() }.bold().not_dim();
+    let plain = Style::reset();
+    let number = Span::styled(format!(" {}", pane as usize + 1), if painter.has_focus { style } else { theme.muted() });
+    let title = Line::from(vec![number, Span::styled(format!(" {} ", pane.title()), style)]).style(plain);
+    let rest = painter.button(split_top(border, 1).0, title, Action::Focus(pane));
+    draw_tabs(painter, rest, view);
+
+    let caption = draw_view(state, painter, view, inside);
+    if !caption.is_empty() {
+        let caption = Span::styled(format!(" {caption} "), plain.patch(theme.muted()));
+        let row = split_bottom(border, 1).1;
+        if painter.right(row, caption.clone()) == row {
+            painter.line(row, caption);
+        }
+    }
+}
+
+/// The names of all the pane's views, or where they do not fit, of the one that is shown.
+fn draw_tabs(painter: &mut Painter, area: Rect, shown: View) {
+    let (views, theme) = (shown.pane().views(), painter.theme);
+    let width = |views: &[View]| views.iter().map(|view| view.title().len() + 1).sum::<usize>() as u16 + 1;
+    let (tabs, has_all) = if width(views) < area.width { (views, true) } else { (&[shown][..], false) };
+    let more = if has_all { " " } else { " › " };
+    let mut area = super::paint::split_left(area, area.width.saturating_sub(width(tabs) + 2 * u16::from(!has_all))).1;
+    for &view in tabs {
+        let style = if view == shown { Style::new().underlined() } else { theme.muted() };
+        let line = Line::from(vec![" ".into(), Span::styled(view.title(), style)]).style(Style::reset());
+        area = painter.button(area, line, if has_all { Action::Show(view) } else { Action::NextView(1) });
+    }
+    painter.line(area, Span::styled(more, Style::reset()));
+}
+
+/// Returns a caption for the pane's lower border.
+pub fn draw_view(state: &State, painter: &mut Painter, view: View, area: Rect) -> String {
+    match view.pane() {
+        Pane::Training => training::draw(state, painter, view, area),
+        Pane::Scores => scores::draw(state, painter, area),
+        Pane::Tokenizer => tokenizer::draw(state, painter, area),
+        Pane::Fill => fill::draw(state, painter, area),
+    }
+}

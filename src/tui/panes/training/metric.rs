@@ -1,0 +1,105 @@
+//! What can be plotted, and the curves of each.
+
+use crate::metrics::{Evaluation, Scores};
+use crate::tui::paint::chart::Curve;
+use crate::tui::state::State;
+use crate::tui::trace::{Axis, PerStep, Trace};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Metric {
+    Step(PerStep),
+    DevLoss,
+    DevScore,
+}
+
+/// The part of a curve that is wanted, and how finely.
+#[derive(Clone, Copy)]
+pub struct Sampling {
+    pub axis: Axis,
+    pub window: (f64, f64),
+    pub columns: usize,
+    /// The share of the steps in view that each point is the mean of.
+    pub smoothing: f64,
+}
+
+/// The name and the value, in percent, of the score that tells most.
+fn main_score(evaluation: &Evaluation) -> (&'static str, f64) {
+    match &evaluation.scores {
+        Scores::Masked(scores) => ("dev top-1 %", 100.0 * scores.top1),
+        _ => ("dev micro-F1", 100.0 * evaluation.merit()),
+    }
+}
+
+impl Metric {
+    /// Those that the watched run has, or will have.
+    pub fn known(_state: &State) -> Vec<Self> {
+        let [loss, rate, norm, speed] =
+            [PerStep::Loss, PerStep::LearningRate, PerStep::GradientNorm, PerStep::Throughput].map(Self::Step);
+        vec![loss, Self::DevScore, rate, norm, speed, Self::DevLoss]
+    }
+
+    pub fn title(self, trace: &Trace) -> &'static str {
+        match self {
+            Self::Step(PerStep::Loss) => "loss",
+            Self::Step(PerStep::LearningRate) => "learning rate",
+            Self::Step(PerStep::GradientNorm) => "gradient norm",
+            Self::Step(PerStep::Throughput) => "tokens/s",
+            Self::DevLoss => "dev loss",
+            Self::DevScore => trace.history.evaluations.first().map_or("dev score", |first| main_score(&first.dev).0),
+        }
+    }
+
+    /// The steps at which a metric that not every step has was measured, with its values.
+    fn samples(self, trace: &Trace) -> Vec<(u64, f64)> {
+        let evaluations = trace.history.evaluations.iter();
+        match self {
+            Self::Step(_) => Vec::new(),
+            Self::DevLoss => evaluations.map(|it| (it.step, it.dev.loss)).collect(),
+            Self::DevScore => evaluations.map(|it| (it.step, main_score(&it.dev).1)).collect(),
+        }
+    }
+
+    /// The latest value that was measured at or before the step at this place in the history.
+    pub fn value(self, trace: &Trace, place: usize) -> Option<f64> {
+        let step = trace.history.steps.get(place)?;
+        match self {
+            Self::Step(metric) => metric.of(step).map(f64::from),
+            _ => self.samples(trace).into_iter().rfind(|&(at, _)| at <= step.step).map(|(_, value)| value),
+        }
+    }
+
+    pub fn curve(self, trace: &Trace, sampling: Sampling) -> Curve {
+        match self {
+            Self::Step(metric) => dense(trace, metric, sampling),
+            _ => {
+                let points = self.samples(trace).into_iter().map(|(step, y)| (trace.place(sampling.axis, step), y));
+                Curve { points: points.collect(), marker: Some('◆'), ..Curve::default() }
+            }
+        }
+    }
+}
+
+/// A point for each column of dots, and a band that keeps every extreme in sight.
+fn dense(trace: &Trace, metric: PerStep, Sampling { axis, window: (from, to), columns, smoothing }: Sampling) -> Curve {
+    let (total, width) = (trace.history.steps.len(), (to - from) / columns.max(1) as f64);
+    let steps_in_view = total as f64 * (to - from) / trace.end(axis).max(f64::MIN_POSITIVE);
+    let is_noisy = metric != PerStep::LearningRate;
+    let reach = if is_noisy { (steps_in_view * smoothing / 2.0) as usize } else { 0 };
+    let (mut curve, mut start) = (Curve::default(), trace.count_until(axis, from));
+    for column in 1..=columns {
+        let end = trace.count_until(axis, if column == columns { to } else { from + width * column as f64 });
+        let (places, x) = (start..end, from + width * (column as f64 - 0.5));
+        start = end;
+        let own = trace.spread(metric, places.clone());
+        if own.mean().is_none() {
+            continue;
+        }
+        // As far to one side as to the other, or a falling curve would start too low.
+        let (before, after) = (reach.min(places.start), reach.min(places.start).min(total - end));
+        curve.points.extend(trace.spread(metric, places.start - before..end + after).mean().map(|mean| (x, mean)));
+        if is_noisy {
+            curve.band.push((x, own.least.into(), own.most.into()));
+        }
+    }
+    curve
+}

@@ -1,0 +1,82 @@
+//! A run as the workbench knows it: its history, a summary that makes any part of it quick to plot, and its log.
+
+mod summary;
+
+use std::ops::Range;
+
+use crate::report::words::{grouped, headline};
+use crate::run::{Event, History, Run, RunConfig, Status};
+use summary::Summary;
+pub use summary::{Axis, PerStep, Spread};
+
+pub struct Trace {
+    pub run: Run,
+    pub config: Option<RunConfig>,
+    pub history: History,
+    pub is_live: bool,
+    /// Each line with the step at which it was written.
+    pub log: Vec<(u64, String)>,
+    summary: Summary,
+}
+
+impl Trace {
+    pub fn new(run: Run, config: Option<RunConfig>) -> Self {
+        Self { run, config, history: History::default(), is_live: false, log: Vec::new(), summary: Summary::default() }
+    }
+
+    pub fn apply(&mut self, event: Event) {
+        let line = self.describe(&event);
+        self.history.apply(event);
+        self.summary.keep_up(&self.history.steps);
+        self.log.extend(line.map(|line| (self.history.step, line)));
+    }
+
+    fn describe(&self, event: &Event) -> Option<String> {
+        let is_new = |stage| self.history.preparing.as_ref().is_none_or(|(current, _)| current != stage);
+        Some(match event {
+            Event::Preparing { stage, .. } if is_new(stage) => stage.clone(),
+            Event::Started(start) => {
+                let verb = if self.history.start.is_some() { "resumed" } else { "started" };
+                format!("{verb}: {} parameters on {}", grouped(start.parameters), start.device)
+            }
+            Event::Evaluated(evaluated) => {
+                format!("dev {}{}", headline(&evaluated.dev), if evaluated.best { "  (best)" } else { "" })
+            }
+            Event::Saved { .. } => "saved a checkpoint".into(),
+            Event::Paused => "paused".into(),
+            Event::Continued => "continued".into(),
+            Event::Note(note) => note.clone(),
+            Event::Ended { status, reason: Some(reason), .. } => format!("{status}: {reason}"),
+            Event::Ended { status, .. } => status.to_string(),
+            _ => return None,
+        })
+    }
+
+    pub fn status(&self) -> Status {
+        self.history.status(self.is_live)
+    }
+
+    /// Of the steps at these places in the history.
+    pub fn spread(&self, metric: PerStep, places: Range<usize>) -> Spread {
+        self.summary.spread(&self.history.steps, metric, places)
+    }
+
+    /// Where on the axis the first `count` steps of the history end.
+    pub fn reach(&self, axis: Axis, count: usize) -> f64 {
+        self.summary.reach(&self.history.steps, axis, count)
+    }
+
+    /// How many steps of the history end at or before `x`.
+    pub fn count_until(&self, axis: Axis, x: f64) -> usize {
+        self.summary.count_until(&self.history.steps, axis, x)
+    }
+
+    /// Where the step of this number lies on the axis.
+    pub fn place(&self, axis: Axis, step: u64) -> f64 {
+        if axis == Axis::Steps { step as f64 } else { self.reach(axis, self.count_until(Axis::Steps, step as f64)) }
+    }
+
+    pub fn end(&self, axis: Axis) -> f64 {
+        self.reach(axis, self.history.steps.len())
+    }
+}

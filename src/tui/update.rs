@@ -1,0 +1,202 @@
+//! From a message to the next state, and to what the outside should do. Nothing here waits or touches anything.
+
+use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::Position;
+
+use super::dialogs::Dialog;
+use super::keys::{self, Action};
+use super::messages::{Chore, Effect, Message};
+use super::panes::{Pane, View, fill, tokenizer, training};
+use super::state::State;
+use super::view;
+use crate::run::{Request, Status};
+
+pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
+    let (mut effects, status) = (Vec::new(), state.status());
+    match message {
+        Message::Terminal(event) => effects = input(state, &event),
+        Message::Tick => tick(state),
+        Message::Loaded(trace) => drop(state.traces.insert(trace.run.folder.clone(), *trace)),
+        Message::Grew { folder, events, is_live } => {
+            if let Some(trace) = state.traces.get_mut(&folder) {
+                trace.is_live = is_live;
+                events.into_iter().for_each(|event| trace.apply(event));
+            }
+        }
+        Message::Listed(listing) => state.listing = listing,
+        Message::Inspected(reply) => state.tokenizer.asked.reply = Some(reply),
+        Message::Filled(reply) => state.fill.asked.reply = Some(reply),
+        Message::Notice(notice) => state.say(notice),
+    }
+    if status.is_some() && state.status() != status {
+        state.tokenizer.asked.repeat();
+        state.fill.asked.repeat();
+    }
+    effects.extend(needs(state));
+    effects
+}
+
+/// What the state needs from outside, and has not yet asked for.
+pub fn needs(state: &mut State) -> Vec<Effect> {
+    let mut wanted: Vec<_> = state.run.iter().chain(&state.overlays).cloned().collect();
+    wanted.extend(state.scored_run().filter(|run| !wanted.contains(run)).cloned());
+    let mut effects = Vec::new();
+    if wanted != state.followed {
+        state.traces.retain(|_, trace| wanted.contains(&trace.run));
+        state.followed.clone_from(&wanted);
+        effects.push(Effect::Follow(wanted));
+    }
+    effects.extend(tokenizer::question(state).map(Effect::Inspect));
+    effects.extend(fill::question(state).map(Effect::Fill));
+    effects
+}
+
+fn tick(state: &mut State) {
+    state.clock += 1;
+    state.notice.take_if(|(_, until)| *until <= state.clock);
+    if state.is_live() {
+        // A run that is getting ready has no tokenizer or weights at first.
+        if state.tokenizer.asked.has_failed() {
+            state.tokenizer.asked.repeat();
+        }
+        fill::tick(state);
+    }
+}
+
+fn input(state: &mut State, event: &Event) -> Vec<Effect> {
+    match event {
+        Event::Key(key) if key.kind != KeyEventKind::Release => {
+            state.notice = None;
+            if let Some(action) = keys::action(state, key) {
+                return act(state, action);
+            }
+        }
+        Event::Mouse(mouse) => return point(state, *mouse),
+        Event::Paste(_) if state.dialog.is_none() => {
+            let pane = if state.field_mut().is_some() { state.focus } else { Pane::Tokenizer };
+            focus(state, pane);
+        }
+        _ => {}
+    }
+    let takes_text = state.dialog.is_none() && state.is_typing;
+    if let Some(Err(refusal)) = state.field_mut().filter(|_| takes_text).map(|field| field.edit(event)) {
+        state.say(refusal);
+    }
+    Vec::new()
+}
+
+fn point(state: &mut State, mouse: MouseEvent) -> Vec<Effect> {
+    let position = Position::new(mouse.column, mouse.row);
+    let under = state.drawn.actions_at(position);
+    let pane = under.iter().copied().filter(|action| matches!(action, Action::Focus(_)));
+    let on_plot = under.iter().copied().filter(|action| matches!(action, Action::Point(_)));
+    let actions: Vec<_> = match (mouse.kind, on_plot.clone().next().is_some()) {
+        (MouseEventKind::Down(MouseButton::Left), _) => under.clone(),
+        (MouseEventKind::Drag(MouseButton::Left), _) => on_plot.collect(),
+        (MouseEventKind::ScrollUp, true) => pane.chain(on_plot).chain([Action::ZoomIn]).collect(),
+        (MouseEventKind::ScrollDown, true) => pane.chain([Action::ZoomOut]).collect(),
+        (MouseEventKind::ScrollUp, false) => pane.chain([Action::Up]).collect(),
+        (MouseEventKind::ScrollDown, false) => pane.chain([Action::Down]).collect(),
+        _ => Vec::new(),
+    };
+    actions.into_iter().flat_map(|action| act(state, action)).collect()
+}
+
+fn focus(state: &mut State, pane: Pane) {
+    state.focus = pane;
+    state.is_typing = state.field_mut().is_some();
+}
+
+fn show(state: &mut State, view: View) {
+    let pane = view.pane() as usize;
+    (state.views[pane], state.rows[pane]) = (view, 0);
+}
+
+/// The item `by` places after `current`, going round.
+pub fn cycled<T: Copy + PartialEq>(items: &[T], current: T, by: isize) -> T {
+    let place = items.iter().position(|&item| item == current).unwrap_or(0) as isize;
+    items[(place + by).rem_euclid(items.len() as isize) as usize]
+}
+
+fn scroll(state: &mut State, by: isize) {
+    let last = state.drawn.last_row;
+    let row = state.row_mut();
+    *row = last.min(*row).saturating_add_signed(by).min(last);
+}
+
+fn act(state: &mut State, action: Action) -> Vec<Effect> {
+    let page = state.drawn.page.max(1) as isize;
+    match action {
+        Action::Quit | Action::Leave | Action::StopAndLeave => return quit(state, action),
+        Action::Pause | Action::Resume | Action::Save | Action::Stop => return control(state, action),
+        Action::AskToStop => state.open(Dialog::Stop),
+        Action::Help => state.open(Dialog::Help),
+        Action::Back => back(state),
+        Action::Focus(pane) => focus(state, pane),
+        Action::NextPane(by) => focus(state, cycled(&Pane::ALL, state.focus, by)),
+        Action::Show(view) => show(state, view),
+        Action::NextView(by) => show(state, cycled(state.focus.views(), state.view(), by)),
+        Action::FullScreen => state.is_zoomed ^= true,
+        Action::Type => state.is_typing = true,
+        Action::Glyphs => state.theme.switch_glyphs(),
+        Action::Copy => {
+            state.say(format!("sent the {} pane to the terminal's clipboard", state.focus.title().to_lowercase()));
+            return vec![Effect::Copy(view::focused_text(state))];
+        }
+        Action::Up => scroll(state, -1),
+        Action::Down => scroll(state, 1),
+        Action::Page(by) => scroll(state, by * page),
+        Action::First => scroll(state, isize::MIN),
+        Action::Last => scroll(state, isize::MAX),
+        Action::Select(row) => *state.row_mut() = row,
+        Action::Cursor(_) | Action::Point(_) | Action::ZoomIn | Action::ZoomOut => training::navigate(state, action),
+        Action::Smooth => state.training.smooth_more(),
+        Action::LogScale => state.training.is_logarithmic ^= true,
+        Action::Axis => state.training.next_axis(),
+        Action::Metric => training::next_metric(state),
+        Action::NextSort => state.scores.sort_by_next(),
+        Action::Sort(column) => state.scores.sort_by(column),
+        Action::Reverse => state.scores.is_reversed ^= true,
+    }
+    Vec::new()
+}
+
+/// Undoes the innermost thing that is open.
+fn back(state: &mut State) {
+    if state.dialog.take().is_some() || std::mem::take(&mut state.is_typing) {
+        return;
+    }
+    if state.focus != Pane::Training || !state.training.reset() {
+        state.is_zoomed = false;
+    }
+}
+
+fn quit(state: &mut State, action: Action) -> Vec<Effect> {
+    let chores = match (action, state.run.clone()) {
+        (Action::Quit, _) if state.is_live() && state.run != state.own_run => {
+            state.open(Dialog::Quit);
+            return Vec::new();
+        }
+        (Action::StopAndLeave, Some(run)) => vec![Chore::Request(run.clone(), Request::Stop), Chore::AwaitEnd(run)],
+        _ => Vec::new(),
+    };
+    chores.into_iter().map(Effect::Chore).chain([Effect::Quit]).collect()
+}
+
+fn control(state: &mut State, action: Action) -> Vec<Effect> {
+    let Some(run) = state.run.clone() else { return Vec::new() };
+    let (chore, notice) = match action {
+        Action::Pause => (Chore::Request(run, Request::Pause), "saving, then pausing"),
+        Action::Save => (Chore::Request(run, Request::Save), "saving a checkpoint"),
+        Action::Stop => (Chore::Request(run, Request::Stop), "saving, then stopping"),
+        _ if state.status() == Some(Status::Paused) => (Chore::Resume(run), "continuing"),
+        _ => {
+            // Its new worker is a process of its own.
+            state.own_run.take_if(|own| *own == run);
+            (Chore::Resume(run), "resuming from the latest checkpoint")
+        }
+    };
+    state.dialog = None;
+    state.say(notice);
+    vec![Effect::Chore(chore)]
+}
