@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::data::DataCommand;
 use super::export::Export;
 use super::report::Report;
 use crate::bench::Work;
@@ -78,9 +79,12 @@ pub enum Command {
     /// Find the entities in raw text
     #[command(after_help = "Example: nomolab tag law.txt --model ner-1")]
     Tag {
-        /// Text files, JSONL files with a document a line, folders, or - for standard input
+        /// Text files, tables or JSONL with a document a row, folders, or - for standard input
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
+        /// The column with the documents' text
+        #[arg(long, value_name = "NAME")]
+        text_column: Option<String>,
         /// A run, a folder or a Hub id
         #[arg(long, value_name = "M")]
         model: String,
@@ -92,7 +96,7 @@ pub enum Command {
     /// Score a model on held-out data
     #[command(after_help = "Example: nomolab eval greek-legal-ner --model ner-1 --split test")]
     Eval(Eval),
-    /// Score predicted entities against gold ones, both in CoNLL files
+    /// Score predicted entities against gold ones
     Score {
         gold: PathBuf,
         predicted: PathBuf,
@@ -132,6 +136,9 @@ pub enum Command {
     Report(Report),
     /// Copy a run's best model to a folder that Transformers loads
     Export(Export),
+    /// Fetch, describe and convert data sets
+    #[command(subcommand)]
+    Data(DataCommand),
     /// Time this machine at pretraining and inference
     Bench(Bench),
     #[command(name = BACKGROUND_COMMAND, hide = true)]

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::arguments::Eval;
 use super::{Cli, output};
 use crate::data::entities::{self, Reading};
-use crate::data::source;
+use crate::data::{documents, store};
 use crate::metrics::{self, Scores};
 use crate::report::table;
 use crate::report::words::headline;
@@ -17,10 +17,11 @@ use crate::settings::Encoding;
 impl Cli {
     pub(super) fn eval(&self, eval: &Eval) -> Result<()> {
         let exam = Exam {
-            data: &eval.data,
+            data: &store::locate(&eval.data)?,
             split: eval.split,
             encoding: eval.input.encoding,
             predictions: eval.predictions.as_deref(),
+            note: &output::note,
         };
         let model = self.sessions.model(eval.model.as_deref())?;
         let (evaluation, split) = exam.evaluate(&model, eval.hardware.into(), &output::progress("evaluating"))?;
@@ -35,8 +36,10 @@ impl Cli {
 
     pub(super) fn score(&self, gold: &Path, predicted: &Path, strict: bool, encoding: Encoding) -> Result<()> {
         let reading = if strict { Reading::Strict } else { Reading::Lenient };
-        let read = |path| entities::read(&source::files(path)?, encoding, reading);
+        let mut notes = Vec::new();
+        let mut read = |path: &Path| entities::read(&documents::files(&[path.into()])?, encoding, reading, &mut notes);
         let scores = metrics::entities::score_documents(&read(gold)?, &read(predicted)?)?;
+        notes.iter().for_each(|note| output::note(note));
         self.format.print(&scores, || table::scores(&scores))
     }
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod bench;
+mod data;
 mod evaluate;
 mod export;
 mod follow;
@@ -68,8 +69,8 @@ impl Cli {
             Command::Fill { text, model, top, hardware, input } => {
                 in_pool(|| self.fill(&questions::text(text, input)?, model.as_deref(), top as usize, hardware.into()))
             }
-            Command::Tag { files, model, hardware, input } => {
-                in_pool(|| self.tag(&files, &model, hardware.into(), input.encoding))
+            Command::Tag { files, text_column, model, hardware, input } => {
+                in_pool(|| self.tag(&files, text_column, &model, hardware.into(), input.encoding))
             }
             Command::Eval(eval) => in_pool(|| self.eval(&eval)),
             Command::Score { gold, predicted, strict, input } => self.score(&gold, &predicted, strict, input.encoding),
@@ -82,6 +83,7 @@ impl Cli {
             }
             Command::Report(report) => in_pool(|| self.report(report)),
             Command::Export(export) => self.export(export),
+            Command::Data(command) => self.data(command),
             Command::Bench(bench) => in_pool(|| self.bench(&bench)),
             Command::Background { run } => self.work_in_background(&self.sessions.run(&run)?),
         }

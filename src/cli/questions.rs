@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::arguments::Input;
 use super::{Cli, output};
+use crate::data::topics::Columns;
 use crate::data::{documents, source};
 use crate::model::Placement;
 use crate::probe::{self, Prober};
@@ -66,12 +67,20 @@ impl Cli {
         })
     }
 
-    pub(super) fn tag(&self, files: &[PathBuf], model: &str, placement: Placement, encoding: Encoding) -> Result<()> {
+    pub(super) fn tag(
+        &self,
+        files: &[PathBuf],
+        text_column: Option<String>,
+        model: &str,
+        placement: Placement,
+        encoding: Encoding,
+    ) -> Result<()> {
         let files = documents::files(files)?;
         let stored = self.sessions.model(Some(model))?;
         tagging::tags(&stored.config()?)?;
         let (mut model, tokenizer) = stored.load(placement)?;
-        documents::read(&files, encoding, |documents| {
+        let columns = Columns { text: text_column, labels: Vec::new() };
+        let notes = documents::read(&files, &columns, encoding, |documents| {
             let texts: Vec<_> = documents.iter().map(|document| document.text.as_str()).collect();
             for (document, entities) in documents.iter().zip(probe::tag(&mut model, &tokenizer, &texts)?) {
                 self.format.print(&json!({ "document": document.name, "entities": entities }), || {
@@ -86,6 +95,8 @@ impl Cli {
                 })?;
             }
             Ok(())
-        })
+        })?;
+        notes.iter().for_each(|note| super::output::note(note));
+        Ok(())
     }
 }

@@ -1,25 +1,23 @@
-//! Plain text, Markdown and JSONL files as one stream of documents, read in bounded blocks.
+//! Plain text, Markdown, JSONL and Parquet files as one stream of documents, read in bounded blocks.
 
-use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, mem, str};
 
-use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
+use anyhow::{Context, Result, ensure};
 
-use super::source;
+use super::topics::{self, Columns};
+use super::{records, source};
 use crate::greek::letters;
 use crate::settings::Encoding;
 
 const BLOCK_BYTES: usize = 1 << 17;
 /// How far a block may grow in search of a clean place to end.
 const LONGEST_PART: usize = 1 << 20;
-const LONGEST_JSON_LINE: u64 = 256 << 20;
-const KINDS: &str = "a corpus is made of .txt, .md and .jsonl files";
+const KINDS: &str = "a corpus is made of .txt, .md, .jsonl and .parquet files";
 
-/// The files to learn from. A file is a document, and so is a line of JSONL.
+/// The files to learn from. A file is a document, and so is a record.
 #[derive(Clone, Debug)]
 pub struct Corpus {
     files: Vec<CorpusFile>,
@@ -40,15 +38,15 @@ pub struct CorpusFile {
 enum Format {
     Text,
     Markdown,
-    JsonLines,
+    Records,
 }
 
 impl Format {
     fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-            "txt" => Some(Self::Text),
+        match source::extension(path).as_str() {
+            "txt" if !topics::lists_labels(path) => Some(Self::Text),
             "md" | "markdown" => Some(Self::Markdown),
-            "jsonl" | "ndjson" => Some(Self::JsonLines),
+            "jsonl" | "ndjson" | "parquet" => Some(Self::Records),
             _ => None,
         }
     }
@@ -120,6 +118,11 @@ impl Corpus {
         self.encoding
     }
 
+    /// Each file as a corpus of its own.
+    pub fn each_file(&self) -> impl Iterator<Item = Self> {
+        self.files.iter().map(|file| Self { files: vec![file.clone()], skipped: Vec::new(), encoding: self.encoding })
+    }
+
     /// The size of the files on disk.
     pub fn bytes(&self) -> u64 {
         self.files.iter().map(|file| file.bytes).sum()
@@ -136,10 +139,9 @@ impl Corpus {
         let mut blocks = Blocks { take, block: Block::default(), pending: String::new(), bytes_read: 0, file_end: 0 };
         for file in &self.files {
             blocks.file_end += file.bytes;
-            let reader = source::open(&file.path, self.encoding)?;
             match file.format {
-                Format::Text | Format::Markdown => blocks.read_text(file, reader)?,
-                Format::JsonLines => blocks.read_json_lines(&file.path, reader)?,
+                Format::Text | Format::Markdown => blocks.read_text(file, source::open(&file.path, self.encoding)?)?,
+                Format::Records => blocks.read_records(&file.path, self.encoding)?,
             }
             blocks.bytes_read = blocks.file_end;
         }
@@ -172,11 +174,7 @@ impl<F: FnMut(Block) -> Result<()>> Blocks<F> {
             whole -= usize::from(!at_end && bytes[..whole].ends_with(b"\r"));
             let text = str::from_utf8(&bytes[..whole])
                 .map_err(|error| unreadable(io::Error::new(io::ErrorKind::InvalidData, error)))?;
-            let text = if memchr::memchr(b'\r', &bytes).is_some() {
-                text.replace("\r\n", "\n").into()
-            } else {
-                Cow::from(text)
-            };
+            let text = source::with_line_feeds(text);
             self.extend_document(if mem::take(&mut may_have_front_matter) {
                 without_front_matter(&text)
             } else {
@@ -189,33 +187,17 @@ impl<F: FnMut(Block) -> Result<()>> Blocks<F> {
         }
     }
 
-    fn read_json_lines(&mut self, path: &Path, mut reader: impl BufRead) -> Result<()> {
-        #[derive(Deserialize)]
-        struct Record<'a> {
-            #[serde(borrow)]
-            text: Cow<'a, str>,
-        }
-        let mut line = String::new();
-        for number in 1u64.. {
-            line.clear();
-            let count = reader.by_ref().take(LONGEST_JSON_LINE).read_line(&mut line);
-            let count = count.map_err(|error| source::unreadable(path, error))? as u64;
-            self.bytes_read += count;
-            match count {
-                0 => break,
-                LONGEST_JSON_LINE => {
-                    bail!("{}, line {number} is over 256 MB; save so long a document as a .txt file", path.display())
-                }
-                _ if line.trim().is_empty() => continue,
-                _ => {}
-            }
-            let record: Record = serde_json::from_str(&line).with_context(|| {
-                format!("{}, line {number} is not a JSON object with a `text` string", path.display())
-            })?;
-            self.extend_document(&record.text)?;
-            self.end_document()?;
-        }
-        Ok(())
+    fn read_records(&mut self, path: &Path, encoding: Encoding) -> Result<()> {
+        let columns = Columns::default();
+        let notes = records::read(path, encoding, &|_| Ok(()), |mut record| {
+            ensure!(columns.check_text(&record.names()).is_ok(), "{} has no `text`", record.origin);
+            let text = columns.take_text(&mut record)?;
+            self.bytes_read += text.len() as u64;
+            self.extend_document(&text)?;
+            self.end_document()
+        });
+        // Only tables have rows to pass over.
+        notes.map(drop)
     }
 
     fn extend_document(&mut self, mut text: &str) -> Result<()> {
@@ -330,7 +312,7 @@ mod tests {
     fn bad_files_are_named_with_the_cause() {
         let message = |name, content| format!("{:#}", documents(&[(name, content)], Encoding::Utf8).unwrap_err());
         assert!(message("a.txt", b"\xed\xfc\xec").contains("a.txt is not UTF-8"));
-        assert!(message("a.jsonl", b"{\"text\": \"a\"}\n{\"body\": \"b\"}").contains("a.jsonl, line 2 is not"));
+        assert!(message("a.jsonl", b"{\"text\": \"a\"}\n{\"title\": \"b\"}").contains("a.jsonl, line 2 has no `text`"));
         assert!(message("a.pdf", b"a").contains(KINDS));
     }
 }

@@ -1,32 +1,36 @@
 //! Whole documents, exactly as given, for a model to answer about.
 
-use std::io::BufRead;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use serde::Deserialize;
+use anyhow::Result;
 
-use super::source;
+use super::records::{self, Format};
+use super::topics::Columns;
+use super::{source, store};
 use crate::settings::Encoding;
 
 /// Short documents are handed over together, up to this much text, so that they share forward passes.
 const GROUP_BYTES: usize = 1 << 18;
 
-#[derive(Deserialize)]
 pub struct Document {
-    /// Its file, and for JSONL its line.
-    #[serde(skip)]
+    /// Its file, and for a record its line or number.
     pub name: String,
     pub text: String,
 }
 
 /// Every file at or below the paths.
 pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    Ok(paths.iter().map(|path| source::files(path)).collect::<Result<Vec<_>>>()?.concat())
+    Ok(paths.iter().map(|path| source::files(&store::locate(path)?)).collect::<Result<Vec<_>>>()?.concat())
 }
 
-/// Hands `take` the documents in order, a group at a time. A file is one, and so is a line of JSONL.
-pub fn read(files: &[PathBuf], encoding: Encoding, mut take: impl FnMut(&[Document]) -> Result<()>) -> Result<()> {
+/// Hands `take` the documents in order, a group at a time. A text file is one, and so is a record or a row.
+/// Returns notes on what was passed over.
+pub fn read(
+    files: &[PathBuf],
+    columns: &Columns,
+    encoding: Encoding,
+    mut take: impl FnMut(&[Document]) -> Result<()>,
+) -> Result<Vec<String>> {
     let (mut group, mut bytes) = (Vec::new(), 0);
     let mut add = |document: Document| {
         bytes += document.text.len() + 1;
@@ -37,20 +41,15 @@ pub fn read(files: &[PathBuf], encoding: Encoding, mut take: impl FnMut(&[Docume
         bytes = 0;
         take(&std::mem::take(&mut group))
     };
+    let mut notes = Vec::new();
     for path in files {
-        if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl")) {
+        if Format::of(path).is_none() {
             add(Document { name: path.display().to_string(), text: source::read(path, encoding)? })?;
             continue;
         }
-        for (line, number) in source::open(path, encoding)?.lines().zip(1..) {
-            let (line, name) =
-                (line.map_err(|error| source::unreadable(path, error))?, format!("{}:{number}", path.display()));
-            if !line.trim().is_empty() {
-                let document =
-                    serde_json::from_str(&line).with_context(|| format!("{name} is not an object with a `text`"))?;
-                add(Document { name, ..document })?;
-            }
-        }
+        notes.extend(records::read(path, encoding, &|names| columns.check_text(names), |mut record| {
+            add(Document { text: columns.take_text(&mut record)?, name: record.origin.name() })
+        })?);
     }
-    take(&group)
+    take(&group).map(|()| notes)
 }

@@ -1,5 +1,7 @@
 //! How large an input may be. Each limit is far above real use, and is checked while reading.
 
+use std::io::{self, Read, Write};
+
 /// A line, a JSON record or a row. The longest document of Greek Legal Code takes about 2 MB.
 pub const RECORD_BYTES: usize = 64 << 20;
 /// A file that is read whole.
@@ -25,9 +27,15 @@ impl Expansion {
         Self { left: packed_bytes.saturating_mul(EXPANSION).max(FREE_EXPANSION_BYTES) }
     }
 
-    pub fn spend(&mut self, bytes: u64) -> std::io::Result<()> {
+    /// Copies all of `from`, unless it is too much.
+    pub fn copy(&mut self, from: &mut impl Read, to: &mut impl Write) -> io::Result<()> {
+        let copied = io::copy(&mut from.take(self.left.saturating_add(1)), to)?;
+        self.spend(copied)
+    }
+
+    pub fn spend(&mut self, bytes: u64) -> io::Result<()> {
         self.left = self.left.checked_sub(bytes).ok_or_else(|| {
-            std::io::Error::other(format!(
+            io::Error::other(format!(
                 "it expands to over {EXPANSION} times its size, which is the limit; if you trust it, unpack it yourself"
             ))
         })?;

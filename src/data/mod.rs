@@ -1,15 +1,20 @@
 //! Users' files, as typed records.
 
+mod archive;
 pub mod atomic;
+pub mod convert;
 pub mod corpus;
 pub mod documents;
 pub mod entities;
 #[cfg(test)]
 mod fixtures;
 pub mod hub;
+pub mod kind;
 pub mod limits;
 pub mod records;
 pub mod source;
 pub mod splits;
+pub mod stats;
+pub mod store;
 pub mod tensors;
 pub mod topics;

@@ -69,6 +69,17 @@ impl Splits {
         &self.named[split as usize]
     }
 
+    /// The files of each split that has any, or else all the files under no split.
+    pub fn parts(&self) -> Vec<(Option<Split>, &[PathBuf])> {
+        let named = Split::ALL.map(|split| (Some(split), self.files(split)));
+        named.into_iter().chain([(None, self.unsplit())]).filter(|(_, files)| !files.is_empty()).collect()
+    }
+
+    /// What to tell the user of the files in no split.
+    pub fn note(&self) -> Option<String> {
+        source::count_files(self.skipped(), "named for no split, and not read")
+    }
+
     /// The one file given, or all the files of a folder in which nothing is named for a split.
     pub fn unsplit(&self) -> &[PathBuf] {
         if self.has_splits() { &[] } else { &self.unnamed }

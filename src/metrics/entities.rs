@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::{LabelScores, Score};
-use crate::data::entities::{Document, Sentence, Span};
+use crate::data::entities::{Document, Sentence, Span, line_of};
 
 #[derive(Default)]
 pub(super) struct Counts {
@@ -82,7 +82,7 @@ fn located(documents: &[Document]) -> impl Iterator<Item = (&Path, &Sentence)> {
 fn describe(side: &str, sentence: Option<(&Path, &Sentence)>, word: usize) -> String {
     let Some((path, sentence)) = sentence else { return format!("the {side} sentences have run out") };
     let found = sentence.words.get(word).map_or("ends the sentence".into(), |word| format!("has {word:?}"));
-    format!("{}, line {} {found}", path.display(), sentence.line + word)
+    format!("{}, line {} {found}", path.display(), line_of(path, sentence, word))
 }
 
 #[cfg(test)]

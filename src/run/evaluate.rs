@@ -25,6 +25,8 @@ pub struct Exam<'a> {
     pub encoding: Encoding,
     /// A new file for the model's answers.
     pub predictions: Option<&'a Path>,
+    /// Is told what the user should know of how the data was read.
+    pub note: &'a dyn Fn(&str),
 }
 
 impl Exam<'_> {
@@ -80,7 +82,9 @@ impl Exam<'_> {
         tokenizer: &Tokenizer,
         progress: Progress,
     ) -> Result<Evaluation> {
-        let mut documents = entities::read(&documents::files(files)?, self.encoding, Reading::Lenient)?;
+        let mut notes = Vec::new();
+        let mut documents = entities::read(&documents::files(files)?, self.encoding, Reading::Lenient, &mut notes)?;
+        notes.iter().for_each(|note| (self.note)(note));
         let sentences = documents.iter().flat_map(|document| document.sentences.iter().cloned()).collect();
         let (evaluation, predicted) = Labelled::new(sentences, &model.config, tokenizer)?.evaluate(model, progress)?;
         for (sentence, spans) in documents.iter_mut().flat_map(|document| &mut document.sentences).zip(predicted) {

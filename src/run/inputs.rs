@@ -9,6 +9,7 @@ use crate::data::corpus::Corpus;
 use crate::data::entities::{self, Reading, Sentence};
 use crate::data::source::{self, count_files};
 use crate::data::splits::{Split, Splits};
+use crate::data::store;
 use crate::ops::random::{Choice, Key};
 use crate::settings::{Encoding, TaskKind};
 
@@ -23,6 +24,7 @@ pub struct CorpusSplit {
 impl CorpusSplit {
     /// Files named for dev or test are held out only where others beside them are named for train.
     pub fn open(paths: &[PathBuf], dev: Option<&Path>, encoding: Encoding) -> Result<Self> {
+        let paths = &paths.iter().map(|path| store::locate(path)).collect::<Result<Vec<_>>>()?;
         let named_dev = dev.map(|dev| Corpus::open(&[dev.to_owned()], encoding)).transpose()?;
         let (mut found_dev, mut test) = (Vec::new(), Vec::new());
         let whole = Corpus::open(paths, encoding)?;
@@ -42,7 +44,7 @@ impl CorpusSplit {
         ensure!(!train.is_empty(), "all of the corpus is also dev data; give --dev other text, or leave it out");
 
         let notes = [
-            count_files(whole.skipped(), "not text, Markdown or JSONL, and not read"),
+            count_files(whole.skipped(), "not text, Markdown, JSONL or Parquet, and not read"),
             count_files(&left_out, "held out"),
         ];
         found_dev.retain(|path| left_out.contains(path));
@@ -55,8 +57,11 @@ impl CorpusSplit {
     }
 }
 
-fn read_sentences(files: &[PathBuf], encoding: Encoding) -> Result<Vec<Sentence>> {
-    Ok(entities::read(files, encoding, Reading::Lenient)?.into_iter().flat_map(|document| document.sentences).collect())
+fn read_sentences(files: &[PathBuf], encoding: Encoding, notes: &mut Vec<String>) -> Result<Vec<Sentence>> {
+    Ok(entities::read(files, encoding, Reading::Lenient, notes)?
+        .into_iter()
+        .flat_map(|document| document.sentences)
+        .collect())
 }
 
 pub struct SentenceSplit {
@@ -81,8 +86,8 @@ impl SentenceSplit {
             data.display()
         );
 
-        let mut notes = Vec::from_iter(count_files(splits.skipped(), "named for no split, and not read"));
-        let mut train = read_sentences(&train_files, settings.encoding)?;
+        let mut notes = Vec::from_iter(splits.note());
+        let mut train = read_sentences(&train_files, settings.encoding, &mut notes)?;
         let dev: Vec<_>;
         if dev_files.is_empty() {
             let (count, order) = (train.len(), Key::new(settings.seed, Choice::HoldOut));
@@ -92,7 +97,7 @@ impl SentenceSplit {
                 train.into_iter().partition(|_| places.next().is_some_and(|place| place < count.div_ceil(10)));
             notes.push(format!("there is no dev data, so {} of the {count} sentences are held out", dev.len()));
         } else {
-            dev = read_sentences(&dev_files, settings.encoding)?;
+            dev = read_sentences(&dev_files, settings.encoding, &mut notes)?;
         }
         ensure!(
             train.iter().any(|sentence| !sentence.spans.is_empty()),

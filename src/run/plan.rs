@@ -5,7 +5,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::{RunConfig, STARTER, Sessions};
-use crate::data::source;
+use crate::data::{source, store};
 use crate::settings::{Encoding, Overrides, Settings, Size, TaskKind};
 
 /// Marks an error as the fault of what was asked, not of the data or the machine.
@@ -28,7 +28,7 @@ pub fn read_settings(task: TaskKind, path: &Path) -> Result<Overrides> {
     let text = source::read(path, Encoding::Utf8)?;
     let mut file = Overrides::parse(&text).with_context(|| format!("in {}", path.display())).map_err(WrongUsage)?;
     let folder = path.parent().unwrap_or(Path::new(""));
-    file.dev = file.dev.map(|dev| folder.join(dev));
+    file.dev = file.dev.map(|dev| store::relative_to(folder, &dev));
     for name in [&mut file.model, &mut file.tokenizer].into_iter().flatten().filter(|name| folder.join(name).is_dir()) {
         *name = folder.join(&name).display().to_string();
     }
@@ -57,12 +57,13 @@ impl Sessions {
         for name in [&mut settings.model, &mut settings.tokenizer].into_iter().flatten() {
             *name = self.lasting_name(name)?;
         }
-        settings.dev = settings.dev.map(path::absolute).transpose()?;
+        let locate = |named: &PathBuf| anyhow::Ok(path::absolute(store::locate(named)?)?);
+        settings.dev = settings.dev.as_ref().map(locate).transpose()?;
         ensure!(
             !data.contains(&source::STANDARD_INPUT.into()),
             "a run can't be resumed from standard input; give it files"
         );
-        let config = RunConfig::new(task, data.iter().map(path::absolute).collect::<Result<_, _>>()?, settings);
+        let config = RunConfig::new(task, data.iter().map(locate).collect::<Result<_, _>>()?, settings);
         config.check_inputs()?;
         Ok(config)
     }

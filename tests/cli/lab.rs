@@ -77,6 +77,7 @@ impl Lab {
         command.current_dir(self.path("")).env_remove("NOMOLAB_SESSIONS").stdin(Stdio::null());
         // Tests run side by side, and no result depends on the number of threads.
         command.env("HF_HUB_OFFLINE", "1").env("HF_HOME", self.path("hub")).env("RAYON_NUM_THREADS", "1");
+        command.env("NOMOLAB_DATA", self.path("store"));
         command
     }
 

@@ -1,5 +1,7 @@
 //! Drives the real binary, as users do.
 
+mod data;
+mod data_fetch;
 mod lab;
 mod ner;
 mod pretraining;

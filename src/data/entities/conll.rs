@@ -1,39 +1,29 @@
 //! The CoNLL format: a word and its tag on each line, and a blank line after each sentence.
 
-use std::io::{self, Write};
+use std::io::{self, BufRead, Write};
 use std::mem::take;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
 use super::tags::{SpanReader, is_tag};
-use super::{Document, Reading, Sentence, iob2};
+use super::{Document, Reading, Scheme, Sentence};
 use crate::data::source::{self, excerpt};
-use crate::settings::Encoding;
 
 const DOCUMENT_START: &str = "-DOCSTART-";
 const SEPARATORS: [char; 2] = ['\t', ' '];
 
-/// The documents of all the files, in order. Files that hold no sentence between them are an error.
-pub fn read(files: &[PathBuf], encoding: Encoding, reading: Reading) -> Result<Vec<Document>> {
-    let mut documents = Vec::new();
-    for path in files {
-        documents.extend(parse(path, &source::read(path, encoding)?, reading)?);
-    }
-    if let (Some(first), []) = (files.first(), &documents[..]) {
-        bail!("{} holds no sentences; a CoNLL file has a word and its tag on each line", first.display());
-    }
-    Ok(documents)
-}
-
 /// The documents in the text of one file.
 pub fn parse(path: &Path, text: &str, reading: Reading) -> Result<Vec<Document>> {
+    read(path, text.as_bytes(), reading)
+}
+
+pub(super) fn read(path: &Path, text: impl BufRead, reading: Reading) -> Result<Vec<Document>> {
     let mut documents = Vec::new();
     let mut sentences = Vec::new();
     let mut sentence = Sentence::default();
     let mut reader = SpanReader::default();
-    let lines = text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r'));
-    for (line, number) in lines.chain([DOCUMENT_START]).zip(1..) {
+    let mut take_line = |line: &str, number| {
         let starts_document = line.split_whitespace().next() == Some(DOCUMENT_START);
         if starts_document || line.trim().is_empty() {
             if !sentence.words.is_empty() {
@@ -42,23 +32,32 @@ pub fn parse(path: &Path, text: &str, reading: Reading) -> Result<Vec<Document>>
             if starts_document && !sentences.is_empty() {
                 documents.push(Document { path: path.to_owned(), sentences: take(&mut sentences) });
             }
-            continue;
+            return Ok(());
         }
         if sentence.words.is_empty() {
             if is_comment(line) {
-                continue;
+                return Ok(());
             }
             sentence.line = number;
         }
         let place = || format!("{}, line {number}", path.display());
         let (word, tag) = word_and_tag(line).with_context(place)?;
-        reader.push(tag, reading).with_context(place)?;
         sentence.words.push(word.to_owned());
-    }
+        reader.push(tag, reading).with_context(place)
+    };
+    source::each_line(path, text, &mut take_line)?;
+    take_line(DOCUMENT_START, 0)?;
     if words_are_row_numbers(&documents) {
         bail!("the first column of {} numbers the words; remove it, so that the word comes first", path.display());
     }
     Ok(documents)
+}
+
+/// Whether most lines of a file's start end in a tag.
+pub fn looks_like_conll(start: &str) -> bool {
+    let lines = start.split(['\n', '\r']).filter(|line| !line.trim().is_empty() && !is_comment(line));
+    let tagged = lines.clone().filter(|line| word_and_tag(line).is_ok_and(|(_, tag)| is_tag(tag)));
+    2 * tagged.count() > lines.count()
 }
 
 /// A line such as `# sent_id = 7`, as opposed to the word `#` with its tag.
@@ -92,12 +91,16 @@ fn words_are_row_numbers(documents: &[Document]) -> bool {
 
 /// Writes each word, a tab and its IOB2 tag. Several documents each get a `-DOCSTART-` line.
 pub fn write_conll(out: &mut impl Write, documents: &[Document]) -> io::Result<()> {
+    write(out, documents, Scheme::Iob2)
+}
+
+pub(super) fn write(out: &mut impl Write, documents: &[Document], scheme: Scheme) -> io::Result<()> {
     for document in documents {
         if documents.len() > 1 {
             writeln!(out, "{DOCUMENT_START}\tO\n")?;
         }
         for sentence in &document.sentences {
-            for (word, tag) in sentence.words.iter().zip(iob2(&sentence.spans, sentence.words.len())) {
+            for (word, tag) in sentence.words.iter().zip(scheme.tags(&sentence.spans, sentence.words.len())) {
                 if word.is_empty() || word == DOCUMENT_START || word.contains(['\t', '\n', '\r']) {
                     let message = format!("{}: CoNLL cannot hold the word {word:?}", document.path.display());
                     return Err(io::Error::new(io::ErrorKind::InvalidInput, message));

@@ -1,14 +1,20 @@
-//! Sentences with labelled entities, and the CoNLL files that hold them.
+//! Sentences with labelled entities, and the files that hold them: CoNLL, records of words or of spans, and brat.
 
+mod brat;
 mod conll;
+mod files;
+mod marked;
+mod rows;
 mod tags;
 #[cfg(test)]
 mod tests;
 
 use std::path::PathBuf;
 
-pub use conll::{parse, read, write_conll};
-pub use tags::{Reading, iob2, spans};
+pub use conll::{looks_like_conll, parse, write_conll};
+pub use files::{Annotated, Layout, has_annotations, line_of, read, read_as_given, write, write_brat};
+pub use rows::holds_entities;
+pub use tags::{Reading, Scheme, iob2, spans};
 
 /// An entity over the words `start..end` of a sentence.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,11 +29,11 @@ pub struct Sentence {
     pub words: Vec<String>,
     /// In the order of their words, and never overlapping.
     pub spans: Vec<Span>,
-    /// The line of the first word, counted from 1. Each further word is one line further down.
+    /// The line of the first word, or the number of its record, counted from 1.
     pub line: usize,
 }
 
-/// A file, or its part from one `-DOCSTART-` line to the next.
+/// A file, its part from one `-DOCSTART-` line to the next, or one text with spans.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Document {
     pub path: PathBuf,

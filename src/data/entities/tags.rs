@@ -77,13 +77,44 @@ pub fn spans(tags: &[impl AsRef<str>], reading: Reading) -> Result<Vec<Span>> {
     Ok(reader.spans)
 }
 
+/// A way of writing entities as tags.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Scheme {
+    Iob1,
+    #[default]
+    Iob2,
+    Iobes,
+    Biluo,
+}
+
+impl Scheme {
+    /// The tag of each of a sentence's words.
+    pub fn tags(self, spans: &[Span], words: usize) -> Vec<String> {
+        let mut tags = vec!["O".to_owned(); words];
+        for (index, span) in spans.iter().enumerate() {
+            let follows_its_like =
+                spans[..index].last().is_some_and(|last| last.end == span.start && last.label == span.label);
+            let [single, first, last] = match self {
+                Self::Iob1 if !follows_its_like => ['I', 'I', 'I'],
+                Self::Iob1 | Self::Iob2 => ['B', 'B', 'I'],
+                Self::Iobes => ['S', 'B', 'E'],
+                Self::Biluo => ['U', 'B', 'L'],
+            };
+            for (word, tag) in tags.iter_mut().enumerate().take(span.end).skip(span.start) {
+                let place = match (word == span.start, word + 1 == span.end) {
+                    (true, true) => single,
+                    (true, false) => first,
+                    (false, true) => last,
+                    (false, false) => 'I',
+                };
+                *tag = format!("{place}-{}", span.label);
+            }
+        }
+        tags
+    }
+}
+
 /// The IOB2 tag of each of a sentence's words.
 pub fn iob2(spans: &[Span], words: usize) -> Vec<String> {
-    let mut tags = vec!["O".to_owned(); words];
-    for span in spans {
-        for (word, tag) in tags.iter_mut().enumerate().take(span.end).skip(span.start) {
-            *tag = format!("{}-{}", if word == span.start { 'B' } else { 'I' }, span.label);
-        }
-    }
-    tags
+    Scheme::Iob2.tags(spans, words)
 }

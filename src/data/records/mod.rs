@@ -45,14 +45,14 @@ impl Format {
 }
 
 /// Where a record was read.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Origin {
     pub file: Arc<Path>,
     pub place: Place,
 }
 
 /// Numbers count from 1.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Place {
     Line(usize),
     Record(usize),
@@ -95,6 +95,10 @@ pub struct Record {
 impl Record {
     pub fn names(&self) -> Vec<&str> {
         self.fields.keys().map(String::as_str).collect()
+    }
+
+    pub fn get(&self, wanted: &[&str]) -> Option<&Value> {
+        self.fields.values().nth(find_column(&self.names(), wanted)?)
     }
 
     /// Takes the value of the first of these columns that the record has.
@@ -166,4 +170,14 @@ pub fn read(
         None => bail!("{} is not named as {FORMATS}; save it in one of these formats", path.display()),
     }?;
     Ok(reader.notes)
+}
+
+/// The first record of a file, without reading further.
+pub fn first(path: &Path, encoding: Encoding, is_header: HeaderCheck) -> Result<Option<Record>> {
+    let mut first = None;
+    let stopped = read(path, encoding, is_header, |record| {
+        first = Some(record);
+        bail!("one is enough")
+    });
+    if first.is_some() { Ok(first) } else { stopped.map(|_| None) }
 }

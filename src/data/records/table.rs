@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::Value;
 
 use super::{Fields, Place, Reader};
-use crate::data::source::excerpt;
+use crate::data::source::{excerpt, with_line_feeds};
 
 /// How many rows that are not empty may stand above the header.
 pub(super) const TITLE_ROWS: usize = 20;
@@ -42,9 +42,8 @@ impl Table {
             header.len(),
             excerpt(&cells[width - 1])
         );
-        let cells = cells.into_iter().chain(std::iter::repeat(String::new())).map(|cell| {
-            Value::String(if cell.contains('\r') { cell.replace("\r\n", "\n").replace('\r', "\n") } else { cell })
-        });
+        let cells = cells.into_iter().chain(std::iter::repeat(String::new()));
+        let cells = cells.map(|cell| Value::from(with_line_feeds(cell)));
         let fields: Fields = header.iter().cloned().zip(cells).filter(|(name, _)| !name.is_empty()).collect();
         // Tables that were joined end to end repeat their header.
         if fields.iter().all(|(name, cell)| cell == name) {

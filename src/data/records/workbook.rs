@@ -1,6 +1,6 @@
 //! Excel workbooks. Every sheet that has the header is read.
 
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufReader, Seek};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -57,10 +57,7 @@ fn check_expansion(file: &mut std::fs::File) -> Result<()> {
     let mut expansion = Expansion::of(file.metadata()?.len());
     let mut parts = zip::ZipArchive::new(BufReader::new(&*file))?;
     for index in 0..parts.len() {
-        let mut part = parts.by_index(index)?;
-        while let count @ 1.. = io::copy(&mut part.by_ref().take(1 << 20), &mut io::sink())? {
-            expansion.spend(count)?;
-        }
+        expansion.copy(&mut parts.by_index(index)?, &mut io::sink())?;
     }
     Ok(file.rewind()?)
 }

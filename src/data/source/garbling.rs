@@ -15,19 +15,25 @@ type Signs = Vec<(Regex, Option<Encoding>)>;
 
 const GREEK_IN_UTF8: &str = r"(?:[\xCE\xCF][\x80-\xBF]){2}|\xE2[\x80\x82][\x80-\x9F\xAC]";
 /// Enough of the previous read for a sign that straddles two.
-const OVERLAP: usize = 4;
+const OVERLAP: usize = 6;
 /// UTF-16 without its mark, and most files that are not text, have a zero byte this early.
 const START_BYTES: usize = 1024;
 
 static IN_WINDOWS_1253: LazyLock<Signs> = LazyLock::new(|| {
-    // ¶ρθρο, κατΆ and ¤ for Άρθρο, κατ’ and €.
-    let iso = r"\xB6[\xC1-\xFE]|[\xE1-\xF9]\xA2|\xA4";
+    // ¶ρθρο, κατΆ and ¤ for Άρθρο, κατ’ and €; then ΑΆ, ΥΠΆ, ΑΠΆ, ΕΠΆ, ΑΦΆ, ΕΦΆ and ΚΑΘΆ as whole words.
+    let iso = concat!(
+        r"\xB6[\xC1-\xFE]|[0-9\xDC-\xFE]\xA2[\x00-\x7F]|[\xE1-\xF9]\xA2[\xDC-\xDF\xE1\xE5\xE7\xE9\xEF\xF5\xF9\xFC-\xFE]|\xA4|",
+        r"[\x00-\x7F\xAB](?:[A-Z\xC1-\xD9]|\xD5\xD0|[\xC1\xC5][\xD0\xD6]|\xCA\xC1\xC8)\xA2[\x00-\x7F]"
+    );
     signs(iso, Encoding::Iso8859_7, r"[\x81\x88\x8A\x8C-\x90\x98\x9A\x9C-\x9F\xAA\xD2\xFF]")
 });
 
 static IN_ISO_8859_7: LazyLock<Signs> = LazyLock::new(|| {
     // Control codes for quotes and dashes, and ’ρθρο for Άρθρο: an apostrophe that starts a word, before a consonant.
-    let windows = r"[\x80-\x9F\xAE]|[\x00-\x40\xAB]\xA2[\xC2-\xC4\xC6\xC8\xCA-\xCE\xD0-\xD4\xD6-\xD8\xE2-\xE4\xE6\xE8\xEA-\xEE\xF0-\xF4\xF6-\xF8]";
+    let windows = concat!(
+        r"[\x80-\x9F\xAE]|[\x00-\x2D\xAB]\xA2",
+        r"[\xC2-\xC4\xC6\xC8\xCA-\xCE\xD0-\xD4\xD6-\xD8\xE2-\xE4\xE6\xE8\xEA-\xEE\xF0-\xF4\xF6-\xF8]"
+    );
     signs(windows, Encoding::Windows1253, r"[\xD2\xFF]")
 });
 

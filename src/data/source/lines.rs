@@ -13,8 +13,10 @@ pub fn each_line(path: &Path, mut text: impl BufRead, mut take: impl FnMut(&str,
     let (mut line, mut number, mut after_return) = (Vec::new(), 1, false);
     loop {
         let buffer = text.fill_buf().map_err(|error| unreadable(path, error))?;
-        if std::mem::take(&mut after_return) && buffer.starts_with(b"\n") {
-            text.consume(1);
+        // A program that adds a CR to every LF turns CRLF into CR CR LF.
+        let rest_of_end = [&b"\n"[..], b"\r\n"].into_iter().find(|rest| buffer.starts_with(rest));
+        if let Some(rest) = rest_of_end.filter(|_| std::mem::take(&mut after_return)) {
+            text.consume(rest.len());
             continue;
         }
         let (end, at_end) = (memchr::memchr2(b'\n', b'\r', buffer), buffer.is_empty());

@@ -3,7 +3,10 @@
 mod garbling;
 mod lines;
 mod packed;
+#[cfg(test)]
+mod tests;
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
@@ -19,6 +22,7 @@ use packed::Packing;
 
 /// The name that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
+const BLOCK_BYTES: usize = 1 << 16;
 
 /// The file itself, or every file below a folder in the order of their names, stray ones aside.
 pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
@@ -46,6 +50,13 @@ fn is_stray(name: &str) -> bool {
         || name.starts_with("~$")
         || name.ends_with('~')
         || known.iter().any(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// Whether the file tells people or tools about the data beside it, as a README does.
+pub fn is_about_the_data(path: &Path) -> bool {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let known = ["readme", "license", "licence", "citation", "dataset_info", "dataset_infos", "dataset_dict"];
+    known.contains(&stem.as_str()) || extension(path) == "conf"
 }
 
 /// The path without its `.gz`, `.zst` or `.xz`.
@@ -87,11 +98,12 @@ pub fn seekable(path: &Path) -> Result<File> {
 /// Opens a file, or standard input, as a stream of UTF-8. A byte-order mark overrides `encoding`.
 pub fn open(path: &Path, encoding: Encoding) -> Result<impl BufRead + use<>> {
     let (mut rest, mut start) = (bytes(path)?, Vec::new());
-    rest.by_ref().take(3).read_to_end(&mut start).map_err(|error| unreadable(path, error))?;
+    rest.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut start).map_err(|error| unreadable(path, error))?;
     let is_marked = encoding_rs::Encoding::for_bom(&start).is_some();
     let bytes = io::Cursor::new(start).chain(rest);
-    let bytes: Box<dyn Read + Send> =
-        if is_marked { Box::new(bytes) } else { Box::new(garbling::Checked::new(bytes, encoding)) };
+    // The check names the right encoding best when it sees whole blocks.
+    let checked = |bytes| BufReader::with_capacity(BLOCK_BYTES, garbling::Checked::new(bytes, encoding));
+    let bytes: Box<dyn Read + Send> = if is_marked { Box::new(bytes) } else { Box::new(checked(bytes)) };
     let decoder = match encoding {
         Encoding::Utf8 => None,
         Encoding::Windows1253 => Some(encoding_rs::WINDOWS_1253),
@@ -99,7 +111,7 @@ pub fn open(path: &Path, encoding: Encoding) -> Result<impl BufRead + use<>> {
     };
     let mut builder = DecodeReaderBytesBuilder::new();
     builder.encoding(decoder.filter(|_| !is_marked)).strip_bom(true).utf8_passthru(true);
-    Ok(BufReader::with_capacity(1 << 16, builder.build(bytes)))
+    Ok(BufReader::with_capacity(BLOCK_BYTES, builder.build(bytes)))
 }
 
 /// The whole text of a file, or of standard input.
@@ -108,6 +120,12 @@ pub fn read(path: &Path, encoding: Encoding) -> Result<String> {
     open(path, encoding)?.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(|error| unreadable(path, error))?;
     ensure!(bytes.len() <= limit, "{} is over {} MB, which is the limit; divide it", path.display(), limit >> 20);
     String::from_utf8(bytes).map_err(|_| unreadable(path, io::ErrorKind::InvalidData.into()))
+}
+
+/// The text with LF for each CRLF and CR.
+pub fn with_line_feeds<'a>(text: impl Into<Cow<'a, str>>) -> Cow<'a, str> {
+    let text = text.into();
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
 }
 
 /// A note such as "a.pdf and 2 more files are not read", if there are any.

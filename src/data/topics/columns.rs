@@ -45,6 +45,11 @@ impl Columns {
         Ok(())
     }
 
+    /// Whether a record with these columns has labels.
+    pub fn has_labels(&self, names: &[&str]) -> bool {
+        self.levels(names).is_ok()
+    }
+
     pub fn take_text(&self, record: &mut Record) -> Result<String> {
         let text = match record.take(&self.text_names()) {
             Some(text) => joined(text),

@@ -25,6 +25,11 @@ pub(super) fn is_hierarchy(path: &Path) -> bool {
     has_name(path, &["classes-list.txt", "hierarchy.txt"])
 }
 
+/// Whether the file holds labels and no documents.
+pub fn lists_labels(path: &Path) -> bool {
+    is_hierarchy(path) || is_name_list(path)
+}
+
 /// The file that lists, for each level, the names as the documents spell them.
 pub(super) fn is_name_list(path: &Path) -> bool {
     has_name(path, &["label-names.json"])

@@ -16,11 +16,12 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 pub use super::records::Origin;
 use super::records::{FORMATS, Format};
-use super::source::count_files;
+use super::source::{self, count_files};
 use super::splits::{Split, Splits};
 use crate::settings::Encoding;
 pub use columns::Columns;
 use files::{Files, Row};
+pub use hierarchy::lists_labels;
 pub use labels::{Frequency, GLC_LEVELS, Labels, clean_label};
 pub use page_headers::{blank_page_headers, count_page_headers};
 
@@ -44,9 +45,8 @@ pub struct TopicSet {
 }
 
 /// Whether the file can hold documents, as opposed to describing them.
-pub fn holds_documents(file: &Path) -> bool {
-    let describes = ["dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json"];
-    Format::of(file).is_some() && !hierarchy::is_name_list(file) && !describes.iter().any(|name| file.ends_with(name))
+fn holds_documents(file: &Path) -> bool {
+    Format::of(file).is_some() && !lists_labels(file) && !source::is_about_the_data(file)
 }
 
 impl TopicSet {
@@ -78,7 +78,7 @@ impl TopicSet {
         let was_split = rows.iter().all(|(_, split)| split.is_none());
         if was_split {
             assign_splits(&mut rows, seed);
-            notes.push(format!("{} names no splits, so it is divided 60/20/20 by seed {seed}", data.display()));
+            notes.push(Self::split_note(data, seed));
         }
         let mut splits: [Vec<Example>; 3] = Default::default();
         for (example, split) in rows {
@@ -88,9 +88,13 @@ impl TopicSet {
             splits[split as usize].push(example);
         }
         let labels = labels(levels, &splits, &others, encoding, &mut notes)?;
-        others.retain(|file| !hierarchy::is_hierarchy(file) && !hierarchy::is_name_list(file));
+        others.retain(|file| !lists_labels(file));
         notes.extend(count_files(&others, "not read, being in no split or in another format"));
         Ok(Self { splits, labels, notes, was_split })
+    }
+
+    pub(super) fn split_note(data: &Path, seed: u32) -> String {
+        format!("{} names no splits, so it is divided 60/20/20 by seed {seed}", data.display())
     }
 
     pub fn examples(&self, split: Split) -> &[Example] {

@@ -1,3 +1,5 @@
+mod layouts;
+
 use std::path::Path;
 
 use proptest::prelude::*;
@@ -89,9 +91,17 @@ fn files_are_decoded_and_must_hold_something() {
     let folder = tempfile::tempdir().unwrap();
     let files = [folder.path().join("a.conll")];
     std::fs::write(&files[0], encoding_rs::WINDOWS_1253.encode(CLEAN).0).unwrap();
-    assert_eq!(content(read(&files, Encoding::Windows1253, Reading::Lenient).unwrap()), content(parsed(CLEAN)));
+    assert_eq!(
+        content(read(&files, Encoding::Windows1253, Reading::Lenient, &mut Vec::new()).unwrap()),
+        content(parsed(CLEAN))
+    );
     std::fs::write(&files[0], "\n").unwrap();
-    assert!(read(&files, Encoding::Utf8, Reading::Lenient).unwrap_err().to_string().contains("no sentences"));
+    assert!(
+        read(&files, Encoding::Utf8, Reading::Lenient, &mut Vec::new())
+            .unwrap_err()
+            .to_string()
+            .contains("no sentences")
+    );
 }
 
 #[test]

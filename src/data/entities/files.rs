@@ -1,0 +1,158 @@
+//! Which reader a file goes to, and the writers of every layout.
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use super::marked::MarkedText;
+use super::{Document, Reading, Scheme, Sentence, brat, conll, rows};
+use crate::data::records::Format;
+use crate::data::source::{self, count_files, excerpt};
+use crate::settings::Encoding;
+
+/// A document in the form that its file has.
+#[derive(Clone, Debug)]
+pub enum Annotated {
+    Words(Document),
+    Text(MarkedText),
+}
+
+enum Reader {
+    Conll,
+    Rows,
+    /// With the path of the `.ann` file.
+    Brat(PathBuf),
+}
+
+impl Reader {
+    fn of(path: &Path) -> Self {
+        match (Format::of(path), source::extension(path).as_str()) {
+            (Some(Format::JsonLines | Format::Json | Format::Parquet), _) => Self::Rows,
+            (_, "ann") => Self::Brat(path.to_owned()),
+            (_, "txt") => brat::partner(path, "ann").map_or(Self::Conll, Self::Brat),
+            _ => Self::Conll,
+        }
+    }
+}
+
+/// Whether the file is a text with a brat file beside it.
+pub fn has_annotations(path: &Path) -> bool {
+    matches!(Reader::of(path), Reader::Brat(_))
+}
+
+/// The line of a sentence's word: in CoNLL each has its own.
+pub fn line_of(path: &Path, sentence: &Sentence, word: usize) -> usize {
+    sentence.line + if matches!(Reader::of(path), Reader::Conll) { word } else { 0 }
+}
+
+/// The documents of all the files, in order. Files that hold no sentence between them are an error.
+pub fn read(files: &[PathBuf], encoding: Encoding, reading: Reading, notes: &mut Vec<String>) -> Result<Vec<Document>> {
+    let documents = as_words(read_as_given(files, encoding, reading, notes)?, notes);
+    if let (Some(first), []) = (files.first(), &documents[..]) {
+        bail!("{} holds no sentences; a CoNLL file has a word and its tag on each line", first.display());
+    }
+    Ok(documents)
+}
+
+pub fn read_as_given(
+    files: &[PathBuf],
+    encoding: Encoding,
+    reading: Reading,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Annotated>> {
+    let (mut documents, mut skipped, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    let (mut with_others, mut with_divided) = (Vec::new(), Vec::new());
+    for path in files {
+        match Reader::of(path) {
+            _ if files.len() > 1 && source::is_about_the_data(path) => skipped.push(path.clone()),
+            Reader::Conll => {
+                documents.extend(
+                    conll::read(path, source::open(path, encoding)?, reading)?.into_iter().map(Annotated::Words),
+                );
+            }
+            Reader::Rows => documents.extend(rows::read(path, encoding, reading, notes)?),
+            Reader::Brat(annotations) if seen.insert(annotations.clone()) => {
+                let (text, extras) = brat::read(&annotations, encoding)?;
+                documents.push(Annotated::Text(text));
+                with_others.extend((extras.other_annotations > 0).then(|| annotations.clone()));
+                with_divided.extend((extras.divided_entities > 0).then_some(annotations));
+            }
+            Reader::Brat(_) => {}
+        }
+    }
+    notes.extend(count_files(&skipped, "not data, and not read"));
+    notes.extend(count_files(&with_others, "read for entities only, without relations, events or notes"));
+    notes.extend(count_files(&with_divided, "read with each piece of a discontinuous entity as an entity"));
+    Ok(documents)
+}
+
+fn as_words(documents: Vec<Annotated>, notes: &mut Vec<String>) -> Vec<Document> {
+    let (mut overlaps, mut first) = (0, None);
+    let as_words = |document| match document {
+        Annotated::Words(document) => document,
+        Annotated::Text(marked) => {
+            let (document, left_out) = marked.to_words();
+            overlaps += left_out.len();
+            if let (Some(mark), None) = (left_out.first(), &first) {
+                first = Some(format!("{:?} in {}", excerpt(&marked.text[mark.bytes.clone()]), marked.path.display()));
+            }
+            document
+        }
+    };
+    let documents = documents.into_iter().map(as_words).filter(|document| !document.sentences.is_empty()).collect();
+    notes.extend(first.map(|first| {
+        format!("entities left out because they overlap an earlier or longer one: {overlaps}, the first {first}")
+    }));
+    documents
+}
+
+impl Annotated {
+    fn into_text(self) -> MarkedText {
+        match self {
+            Self::Words(document) => MarkedText::from_words(&document),
+            Self::Text(marked) => marked,
+        }
+    }
+}
+
+/// A layout that holds any number of documents in one file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    Conll(Scheme),
+    /// JSONL with a sentence's words and tags on each line.
+    Words(Scheme),
+    /// JSONL with a document's text and entities on each line.
+    Spans,
+}
+
+pub fn write(out: &mut impl Write, documents: Vec<Annotated>, layout: Layout, notes: &mut Vec<String>) -> Result<()> {
+    match layout {
+        Layout::Conll(scheme) => conll::write(out, &as_words(documents, notes), scheme)?,
+        Layout::Words(scheme) => {
+            for (document, number) in as_words(documents, notes).iter().zip(1..) {
+                for sentence in &document.sentences {
+                    writeln!(out, "{}", rows::words_record(number, sentence, scheme))?;
+                }
+            }
+        }
+        Layout::Spans => {
+            for document in documents {
+                writeln!(out, "{}", rows::spans_record(&document.into_text()))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Writes a numbered `.txt` and `.ann` file for each document. Names of the sources could be taken for splits.
+pub fn write_brat(folder: &Path, documents: Vec<Annotated>) -> Result<()> {
+    std::fs::create_dir_all(folder)?;
+    let digits = documents.len().to_string().len();
+    for (marked, number) in documents.into_iter().map(Annotated::into_text).zip(1usize..) {
+        std::fs::write(folder.join(format!("{number:0digits$}.ann")), brat::annotations(&marked)?)?;
+        std::fs::write(folder.join(format!("{number:0digits$}.txt")), marked.text)?;
+    }
+    Ok(())
+}

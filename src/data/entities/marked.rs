@@ -1,0 +1,145 @@
+//! Raw text with entities at character offsets, and the way from it to words and back.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+
+use super::{Document, Sentence, Span};
+use crate::data::limits;
+use crate::data::source::excerpt;
+use crate::data::topics::clean_label;
+use crate::greek::segment;
+
+/// An entity over some bytes of a text, with no white space at either end.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mark {
+    pub bytes: Range<usize>,
+    pub label: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MarkedText {
+    pub path: PathBuf,
+    /// The line or record that holds the text, or on which it starts.
+    pub line: usize,
+    pub text: String,
+    /// In any order. They may overlap.
+    pub marks: Vec<Mark>,
+}
+
+/// Turns offsets in code points, which files hold, into offsets in bytes, and back.
+pub struct Offsets<'a> {
+    text: &'a str,
+    starts: Vec<u32>,
+}
+
+const _: () = assert!(limits::WHOLE_FILE_BYTES < u32::MAX as usize);
+
+impl<'a> Offsets<'a> {
+    pub fn of(text: &'a str) -> Self {
+        Self { text, starts: text.char_indices().map(|(at, _)| at).chain([text.len()]).map(|at| at as u32).collect() }
+    }
+
+    pub fn point(&self, byte: usize) -> usize {
+        self.starts.partition_point(|&start| (start as usize) < byte)
+    }
+
+    pub fn bytes(&self, Range { start, end }: Range<usize>) -> Result<Range<usize>> {
+        let length = self.starts.len() - 1;
+        ensure!(start < end && end <= length, "{start} to {end} is no span in a text of {length} characters");
+        Ok(self.starts[start] as usize..self.starts[end] as usize)
+    }
+
+    /// Checks the text that a file quotes beside its offsets, which shows offsets that count something else.
+    pub fn check(&self, pieces: &[Range<usize>], quoted: &str) -> Result<()> {
+        let found = pieces.iter().map(|bytes| &self.text[bytes.clone()]).collect::<Vec<_>>().join(" ");
+        if !found.split_whitespace().eq(quoted.split_whitespace()) {
+            let [found, quoted] = [&found, quoted].map(excerpt);
+            bail!(
+                "the offsets of {quoted:?} point at {found:?}; they must count characters of the text as saved, from 0"
+            );
+        }
+        Ok(())
+    }
+
+    pub fn mark(&self, bytes: Range<usize>, label: &str) -> Result<Mark> {
+        let (text, label) = (&self.text[bytes.clone()], clean_label(label));
+        ensure!(!text.trim().is_empty(), "a span of {:?} holds only white space", excerpt(&label));
+        ensure!(!label.is_empty(), "the span {:?} has no label", excerpt(text));
+        Ok(Mark { bytes: bytes.end - text.trim_start().len()..bytes.start + text.trim_end().len(), label })
+    }
+}
+
+impl MarkedText {
+    /// Words with spaces between them, and a paragraph for each sentence.
+    pub fn from_words(document: &Document) -> Self {
+        let (mut text, mut marks) = (String::new(), Vec::new());
+        for sentence in &document.sentences {
+            let mut words = Vec::new();
+            for (index, word) in sentence.words.iter().enumerate() {
+                text += if text.is_empty() {
+                    ""
+                } else if index == 0 {
+                    "\n\n"
+                } else {
+                    " "
+                };
+                words.push(text.len()..text.len() + word.len());
+                text += word;
+            }
+            let mark = |span: &Span| Mark {
+                bytes: words[span.start].start..words[span.end - 1].end,
+                label: span.label.clone(),
+            };
+            marks.extend(sentence.spans.iter().map(mark));
+        }
+        Self {
+            path: document.path.clone(),
+            line: document.sentences.first().map_or(1, |first| first.line),
+            text,
+            marks,
+        }
+    }
+
+    /// Cuts the text as `tag` does, except that a word also ends at an entity's edge, and no sentence ends inside one.
+    /// Tags cannot hold entities that overlap, so the earlier, or the longer, is kept. Also returns those left out.
+    pub fn to_words(&self) -> (Document, Vec<&Mark>) {
+        let mut marks: Vec<_> = self.marks.iter().collect();
+        marks.sort_by_key(|mark| (mark.bytes.start, std::cmp::Reverse(mark.bytes.end)));
+        let (mut kept, mut left_out) = (Vec::<&Mark>::new(), Vec::new());
+        for mark in marks {
+            let is_free = kept.last().is_none_or(|last| last.bytes.end <= mark.bytes.start);
+            if is_free { &mut kept } else { &mut left_out }.push(mark);
+        }
+        let mut kept = kept.into_iter().peekable();
+        let (mut sentences, mut sentence, mut first_word) = (Vec::new(), Sentence::default(), None);
+        for words in segment::sentences(&self.text) {
+            for Range { mut start, end } in words {
+                while start < end {
+                    if kept.peek().is_some_and(|mark| mark.bytes.start <= start) {
+                        first_word.get_or_insert(sentence.words.len());
+                    }
+                    let edge =
+                        kept.peek().map(|mark| if first_word.is_some() { mark.bytes.end } else { mark.bytes.start });
+                    let stop = edge.filter(|&edge| edge > start).map_or(end, |edge| edge.min(end));
+                    sentence.words.push(self.text[std::mem::replace(&mut start, stop)..stop].to_owned());
+                    if let Some(first) = first_word
+                        && let Some(mark) = kept.next_if(|mark| mark.bytes.end <= stop)
+                    {
+                        sentence.spans.push(Span {
+                            label: mark.label.clone(),
+                            start: first,
+                            end: sentence.words.len(),
+                        });
+                        first_word = None;
+                    }
+                }
+            }
+            if first_word.is_none() {
+                sentences.push(Sentence { line: self.line, ..std::mem::take(&mut sentence) });
+            }
+        }
+        (Document { path: self.path.clone(), sentences }, left_out)
+    }
+}

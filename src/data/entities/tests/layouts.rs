@@ -1,0 +1,123 @@
+//! The layouts other than CoNLL, and the ways between them.
+
+use anyhow::Result;
+use proptest::prelude::*;
+
+use crate::data::entities::marked::{MarkedText, Offsets};
+use crate::data::entities::*;
+use crate::data::fixtures::{folder, seeded};
+use crate::data::source;
+use crate::settings::Encoding;
+
+/// The sentences as `word/TAG word`, with `|` between them, and the notes.
+fn tagged(files: &[(&str, impl AsRef<[u8]>)]) -> Result<(String, String)> {
+    let (data, mut notes) = (folder(files), Vec::new());
+    let documents = read(&source::files(data.path())?, Encoding::Utf8, Reading::Lenient, &mut notes)?;
+    let shown = documents.iter().flat_map(|document| &document.sentences).map(|Sentence { words, spans, .. }| {
+        let words = words.iter().zip(iob2(spans, words.len())).map(|(word, tag)| format!("{word}/{tag}"));
+        words.collect::<Vec<_>>().join(" ").replace("/O", "")
+    });
+    Ok((shown.collect::<Vec<_>>().join(" | "), notes.join("\n")))
+}
+
+#[test]
+fn every_layout_gives_the_same_sentence() {
+    let text = "Η Νέα Υόρκη ψηφίζει";
+    let spans = |spans: &str| format!(r#"{{"text": "{text}", {spans}}}"#);
+    let layouts: Vec<Vec<(&str, String)>> = vec![
+        vec![(
+            "a.jsonl",
+            r#"{"words": ["Η", "Νέα", "\n", "Υόρκη", "ψηφίζει"], "ner": ["O", "B-GPE", "I-GPE", "I-GPE", "O"]}"#.into(),
+        )],
+        vec![("a.jsonl", r#"{"input": ["Η", "Νέα", "Υόρκη", "ψηφίζει"], "label": [0, 3, 4, 0]}"#.into())],
+        vec![(
+            "a.json",
+            r#"[{"Tokens": ["Η", "Νέα", "Υόρκη", "ψηφίζει"], "NER Tags": ["O", "B-GPE", "L-GPE", "O"]}]"#.into(),
+        )],
+        vec![("a.jsonl", spans(r#""label": [[2, 11, "GPE"]]"#))],
+        vec![("a.jsonl", spans(r#""entities": [{"start_offset": 1, "end_offset": 12, "label": "GPE"}]"#))],
+        vec![(
+            "a.json",
+            spans(r#""tokens": [{"id": 0}], "spans": [{"start": 2, "end": 11, "label": "GPE", "text": "Νέα Υόρκη"}]"#),
+        )],
+        vec![("a.txt", text.into()), ("a.ann", "T1\tGPE 2 11\tΝέα Υόρκη\r\n".into()), ("README.md", "α".into())],
+        vec![("a.txt", "Η Νέα\r\nΥόρκη ψηφίζει".into()), ("a.ann", "T1\tGPE 2 5;7 12\tΝέα Υόρκη".into())],
+        vec![("a.txt", "Η Νέα\r\nΥόρκη ψηφίζει".into()), ("a.ann", "T1\tGPE 2 5;6 11\tΝέα Υόρκη".into())],
+        vec![("a.tsv", "Η\tO\r\r\nΝέα\tB-GPE\r\r\nΥόρκη\tI-GPE\r\r\nψηφίζει\tO".into())],
+    ];
+    for files in layouts {
+        assert_eq!(tagged(&files).unwrap().0, "Η Νέα/B-GPE Υόρκη/I-GPE ψηφίζει", "{files:?}");
+    }
+}
+
+#[test]
+fn spans_decide_where_words_and_sentences_end() {
+    let record =
+        r#"{"text": "του ν.4412/2016. Βουλή. Νέα Αρχή", "label": [[6, 15, "L"], [17, 27, "X"], [24, 32, "Y"]]}"#;
+    let (sentences, notes) = tagged(&[("a.jsonl", record)]).unwrap();
+    assert_eq!(sentences, "του ν. 4412/2016/B-L . | Βουλή/B-X ./I-X Νέα/I-X Αρχή");
+    assert!(notes.contains("overlap an earlier or longer one: 1, the first \"Νέα Αρχή\""), "{notes}");
+    let files = [("a.txt", "α και β"), ("a.ann", "T1\tX 0 1;6 7\tα β\n#1\tAnnotatorNotes T1\tσχόλιο")];
+    let (sentences, notes) = tagged(&files).unwrap();
+    assert_eq!((&*sentences, notes.lines().count()), ("α/B-X και β/B-X", 2));
+}
+
+#[test]
+fn faults_are_named_with_their_place() {
+    for (name, content, expected) in [
+        ("a.jsonl", r#"{"words": ["α"], "ner": []}"#, "a.jsonl, line 1: there are 1 words but 0 tags"),
+        ("a.jsonl", r#"{"tokens": ["α"], "ner_tags": [3]}"#, "the tag 3 has no name"),
+        ("a.jsonl", r#"{"text": "αβ", "label": "φόροι"}"#, "entities need the lists"),
+        ("a.jsonl", r#"{"text": "αβ", "label": [[0, 4, "X"]]}"#, "0 to 4 is no span in a text of 2 characters"),
+        ("a.jsonl", r#"{"text": "αβ", "label": [[0, "X"]]}"#, "is not a span"),
+        ("b.ann", "\nT1\tX 2 4\tβ", "b.ann, line 2: the offsets of \"β\" point at \"γδ\""),
+        ("b.ann", "T1 X 0 1 α", "is not a brat entity"),
+        ("a.ann", "", "needs its text beside it"),
+    ] {
+        let error = format!("{:#}", tagged(&[(name, content), ("b.txt", "αβγδ")]).unwrap_err());
+        assert!(error.contains(expected), "{error}");
+    }
+}
+
+fn squeezed(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+proptest! {
+    #![proptest_config(seeded(128))]
+
+    #[test]
+    fn every_scheme_reads_back(tags in prop::collection::vec("O|[BI]-[XY]", 0..9)) {
+        let expected = spans(&tags, Reading::Lenient).unwrap();
+        for scheme in [Scheme::Iob1, Scheme::Iob2, Scheme::Iobes, Scheme::Biluo] {
+            prop_assert_eq!(&spans(&scheme.tags(&expected, tags.len()), Reading::Lenient).unwrap(), &expected);
+        }
+    }
+
+    #[test]
+    fn no_character_or_entity_is_lost_between_layouts(
+        pieces in prop::collection::vec(("[αΒν1😀.,«\u{301}\u{ad}\u{a0} \r\n#]{1,6}", any::<bool>()), 1..8),
+    ) {
+        let text: String = pieces.iter().map(|(piece, _)| piece.as_str()).collect();
+        let (offsets, mut start, mut marks) = (Offsets::of(&text), 0, Vec::new());
+        for (piece, is_entity) in &pieces {
+            marks.extend(offsets.mark(start..start + piece.len(), "X").ok().filter(|_| *is_entity));
+            start += piece.len();
+        }
+        let marked = MarkedText { path: "a".into(), line: 1, text: text.clone(), marks };
+        let entities = |it: &MarkedText| Vec::from_iter(it.marks.iter().map(|mark| squeezed(&it.text[mark.bytes.clone()])));
+        let again = MarkedText::from_words(&marked.to_words().0);
+        prop_assert_eq!((squeezed(&again.text), entities(&again)), (squeezed(&text), entities(&marked)));
+
+        let (given, mut spans) = (vec![Annotated::Text(marked.clone())], Vec::new());
+        write(&mut spans, given.clone(), Layout::Spans, &mut Vec::new()).unwrap();
+        let data = folder(&[("a.jsonl", spans)]);
+        write_brat(data.path(), given).unwrap();
+        let files = source::files(data.path()).unwrap();
+        let documents = read_as_given(&files, Encoding::Utf8, Reading::Lenient, &mut Vec::new()).unwrap();
+        prop_assert_eq!(documents.len(), 2);
+        for document in documents {
+            prop_assert!(matches!(document, Annotated::Text(read) if read.text == text && read.marks == marked.marks));
+        }
+    }
+}
