@@ -18,7 +18,14 @@ impl Sessions {
     /// Scores a run's model on the test split of `data`, or on all of `data` if it has no splits.
     pub fn test(&self, run: &Run, data: &Path, progress: Progress) -> Result<Evaluation> {
         let config = run.config()?;
-        let exam = Exam { data, split: Some(Split::Test), encoding: config.settings.encoding, predictions: None };
+        // `eval` and `data stats` show how the data is read.
+        let exam = Exam {
+            data,
+            split: Some(Split::Test),
+            encoding: config.settings.encoding,
+            predictions: None,
+            note: &|_| {},
+        };
         let result = exam.evaluate(&self.model(run.folder.to_str())?, config.placement(), progress);
         Ok(result.with_context(|| format!("cannot test run `{}`", run.name))?.0)
     }
