@@ -43,9 +43,27 @@ pub fn save(run: &Run, state: &State, position: &Position, fingerprint: u64, kee
     atomic::replace(&path, |partial| state.write(partial, note))?;
     // A later one can only be damaged, or training would have gone on from it.
     for (_, old) in list(run)?.iter().rev().filter(|(step, _)| *step <= position.step).skip(keep) {
-        fs::remove_file(old).with_context(|| format!("cannot remove {}", old.display()))?;
+        remove(old)?;
     }
     Ok(())
+}
+
+impl Run {
+    /// Frees the room that only resuming needs.
+    pub fn discard_checkpoints(&self) -> Result<()> {
+        let found = if self.checkpoints().is_dir() { list(self)? } else { Vec::new() };
+        found.iter().try_for_each(|(_, path)| remove(path))
+    }
+
+    /// Leaves a run that has ended with its settings and its journal.
+    pub fn discard_weights(&self) -> Result<()> {
+        let weights = self.model().join(crate::model::WEIGHTS_FILE);
+        self.discard_checkpoints().and_then(|()| if weights.exists() { remove(&weights) } else { Ok(()) })
+    }
+}
+
+fn remove(path: &std::path::Path) -> Result<()> {
+    fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))
 }
 
 /// The latest checkpoint that is whole; `report` is told of any later one that is not.

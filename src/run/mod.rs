@@ -22,8 +22,8 @@ pub use folder::{Run, RunConfig};
 pub use history::{History, Watcher};
 pub use inputs::CorpusSplit;
 pub use journal::{Evaluated, Event, Start};
-pub use plan::{WrongUsage, read_settings};
-pub use sessions::{STARTER, Sessions};
+pub use plan::{WrongUsage, anchored, read_settings};
+pub use sessions::{STARTER, Sessions, check_name};
 pub use testing::test_data;
 pub use worker::Worker;
 
@@ -32,7 +32,7 @@ pub use crate::train::Step;
 /// The version of a run's files: config.toml, the journal and the checkpoints.
 pub const FORMAT: u32 = 1;
 
-fn check_format(format: u32) -> anyhow::Result<()> {
+pub fn check_format(format: u32) -> anyhow::Result<()> {
     anyhow::ensure!(
         format <= FORMAT,
         "it is in format {format}, and this nomolab reads up to {FORMAT}; upgrade nomolab"

@@ -26,13 +26,18 @@ pub fn read_settings(task: TaskKind, path: &Path) -> Result<Overrides> {
         return Overrides::parse(preset);
     }
     let text = source::read(path, Encoding::Utf8)?;
-    let mut file = Overrides::parse(&text).with_context(|| format!("in {}", path.display())).map_err(WrongUsage)?;
+    let file = Overrides::parse(&text).with_context(|| format!("in {}", path.display())).map_err(WrongUsage)?;
+    Ok(anchored(file, path))
+}
+
+/// Settings from the file at `path`, with their paths counted from its folder.
+pub fn anchored(mut file: Overrides, path: &Path) -> Overrides {
     let folder = path.parent().unwrap_or(Path::new(""));
     file.dev = file.dev.map(|dev| store::relative_to(folder, &dev));
     for name in [&mut file.model, &mut file.tokenizer].into_iter().flatten().filter(|name| folder.join(name).is_dir()) {
         *name = folder.join(&name).display().to_string();
     }
-    Ok(file)
+    file
 }
 
 impl Sessions {

@@ -14,6 +14,16 @@ use crate::text::Tokenizer;
 /// The name of the bundled model.
 pub const STARTER: &str = "starter";
 
+pub fn check_name(name: &str) -> Result<()> {
+    let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || " ._-+=,@".contains(letter));
+    ensure!(
+        is_plain && name.starts_with(char::is_alphanumeric) && name.len() <= 200 && name != STARTER,
+        "{name:?} can't name a run: start with a letter or digit, use only those, spaces and ._-+=,@, \
+         stay within 200 bytes, and leave `{STARTER}` to the bundled model"
+    );
+    Ok(())
+}
+
 #[derive(Clone, Debug)]
 pub struct Sessions {
     pub folder: PathBuf,
@@ -58,14 +68,7 @@ impl Sessions {
 
     /// Makes a new run, named `name`, or else `stem` and the first free number. It never takes over a folder.
     pub fn create(&self, name: Option<&str>, stem: &str, config: &RunConfig) -> Result<Run> {
-        if let Some(name) = name {
-            let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || " ._-+=,@".contains(letter));
-            ensure!(
-                is_plain && name.starts_with(char::is_alphanumeric) && name.len() <= 200 && name != STARTER,
-                "{name:?} can't name a run: start with a letter or digit, use only those, spaces and ._-+=,@, \
-                 stay within 200 bytes, and leave `{STARTER}` to the bundled model"
-            );
-        }
+        name.map(check_name).transpose()?;
         fs::create_dir_all(&self.folder).with_context(|| format!("cannot create {}", self.folder.display()))?;
         let mut number = 0;
         let run = loop {
@@ -102,6 +105,12 @@ impl Sessions {
     pub fn model(&self, name: Option<&str>) -> Result<Stored> {
         if let Some(run) = self.run_of_model(name) {
             let has_weights = run.model().join(WEIGHTS_FILE).exists();
+            let has_lost = !has_weights && run.standing()?.0 == super::Status::Finished;
+            ensure!(
+                !has_lost,
+                "run `{}` has no weights: they were removed, as when a trial has lost in a sweep",
+                run.name
+            );
             ensure!(has_weights, "run `{}` has no model yet: it saves one at its first evaluation", run.name);
         }
         self.locate(name, hub::fetch_model)

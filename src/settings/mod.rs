@@ -31,7 +31,7 @@ macro_rules! settings {
         }
 
         /// The settings that flags or a config file give.
-        #[derive(Clone, Debug, Default, clap::Args, Deserialize)]
+        #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
         #[serde(rename_all = "kebab-case")]
         #[command(next_help_heading = "Settings", about = None, long_about = None)]
         pub struct Overrides {

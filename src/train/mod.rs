@@ -15,8 +15,8 @@ use crate::model::Model;
 use crate::ops::OutOfMemory;
 use crate::task::Task;
 pub use schedule::Schedule;
+pub use step::{Diverged, Step, take_step};
 use step::{Launched, check_loss};
-pub use step::{Step, take_step};
 
 /// How far training has come. With the model's state, it is all that resuming needs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

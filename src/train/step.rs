@@ -109,13 +109,27 @@ pub fn take_step(
     Launched::new(model, task, schedule, step, schedule.settings.batch, proceed)?.finish(model, task, &mut started)
 }
 
+/// The failure that is the settings' fault, so that a sweep can go on to others.
+#[derive(Debug)]
+pub struct Diverged {
+    step: u64,
+    sign: String,
+}
+
+impl std::fmt::Display for Diverged {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "training diverged at step {}: {}; start a run with a lower --lr", self.step, self.sign)
+    }
+}
+
+impl std::error::Error for Diverged {}
+
 pub(super) fn check_loss(loss: f64, step: u64, task: &dyn Task) -> Result<()> {
-    const ADVICE: &str = "start a run with a lower --lr";
-    ensure!(loss.is_finite(), "training diverged at step {step}: the loss or its gradient is not finite; {ADVICE}");
+    ensure!(loss.is_finite(), Diverged { step, sign: "the loss or its gradient is not finite".into() });
     let guessing = (task.classes() as f64).ln();
     ensure!(
         loss <= DIVERGED * guessing,
-        "training diverged at step {step}: the loss is {loss:.0}, where blind guessing gives {guessing:.1}; {ADVICE}"
+        Diverged { step, sign: format!("the loss is {loss:.0}, where blind guessing gives {guessing:.1}") }
     );
     Ok(())
 }
