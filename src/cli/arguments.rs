@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::data::DataCommand;
 use super::export::Export;
@@ -11,7 +11,7 @@ use crate::bench::Work;
 use crate::data::splits::Split;
 use crate::model::Placement;
 use crate::run::BACKGROUND_COMMAND;
-use crate::settings::{DeviceChoice, Encoding, Overrides, Precision, Recipe, Size};
+use crate::settings::{DeviceChoice, Encoding, Overrides, Precision, Recipe, Size, TaskKind};
 
 /// A terminal workbench for Greek legal language models. Without a command it opens the workbench.
 #[derive(Parser)]
@@ -31,7 +31,13 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Open the workbench with a run under way on the bundled sample
-    Demo(Training),
+    Demo {
+        /// Classify topics instead of finding entities
+        #[arg(long)]
+        topics: bool,
+        #[command(flatten)]
+        training: Training,
+    },
     /// Train a tokenizer
     #[command(subcommand)]
     Tokenizer(TokenizerCommand),
@@ -59,7 +65,7 @@ pub enum Command {
         #[command(flatten)]
         input: Input,
     },
-    /// Predict the words behind each <mask>
+    /// Predict the token behind each <mask>, and the whole word behind each <word>
     #[command(after_help = "Example: nomolab fill 'Με απόφαση του <mask> Οικονομικών'")]
     Fill {
         /// The text, or - for standard input
@@ -78,20 +84,15 @@ pub enum Command {
     },
     /// Find the entities in raw text
     #[command(after_help = "Example: nomolab tag law.txt --model ner-1")]
-    Tag {
-        /// Text files, tables or JSONL with a document a row, folders, or - for standard input
-        #[arg(required = true, value_name = "FILE")]
-        files: Vec<PathBuf>,
-        /// The column with the documents' text
-        #[arg(long, value_name = "NAME")]
-        text_column: Option<String>,
-        /// A run, a folder or a Hub id
-        #[arg(long, value_name = "M")]
-        model: String,
+    Tag(Documents),
+    /// Give the likeliest topics of raw text
+    #[command(after_help = "Example: nomolab classify law.txt --model topics-1")]
+    Classify {
         #[command(flatten)]
-        hardware: Hardware,
-        #[command(flatten)]
-        input: Input,
+        documents: Documents,
+        /// Labels for each level
+        #[arg(long, default_value_t = 5, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+        top: u32,
     },
     /// Score a model on held-out data
     #[command(after_help = "Example: nomolab eval greek-legal-ner --model ner-1 --split test")]
@@ -174,6 +175,14 @@ pub enum TrainCommand {
         #[command(flatten)]
         training: Training,
     },
+    /// Fine-tune to classify documents, at one level or all
+    #[command(after_help = "Example: nomolab train topics glc --level volume --model FacebookAI/xlm-roberta-base")]
+    Topics {
+        /// A folder with train and dev in the names of its files or subfolders, or one file
+        data: PathBuf,
+        #[command(flatten)]
+        training: Training,
+    },
 }
 
 #[derive(Args)]
@@ -181,7 +190,7 @@ pub struct Training {
     /// The run's name [default: the task and a number]
     #[arg(long)]
     pub name: Option<String>,
-    /// A TOML file of settings, or the preset `thesis`; flags override it
+    /// A TOML file of settings, or a preset (`thesis`; for topics also `glc`); flags override it
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
     #[command(flatten)]
@@ -227,8 +236,25 @@ pub struct Input {
 }
 
 #[derive(Args)]
+pub struct Documents {
+    /// Text files, tables or JSONL with a document a row, folders, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// The column with the documents' text
+    #[arg(long, value_name = "NAME")]
+    pub text_column: Option<String>,
+    /// A run, a folder or a Hub id
+    #[arg(long, value_name = "M")]
+    pub model: String,
+    #[command(flatten)]
+    pub hardware: Hardware,
+    #[command(flatten)]
+    pub input: Input,
+}
+
+#[derive(Args)]
 pub struct Eval {
-    /// CoNLL files for a tagger, or a corpus for a masked LM
+    /// Labelled data for a fine-tuned model, or a corpus for a masked LM
     pub data: PathBuf,
     /// A run, a folder or a Hub id [default: the starter model]
     #[arg(long, value_name = "M")]
@@ -236,7 +262,7 @@ pub struct Eval {
     /// The part of DATA to read [default: dev, else test, else all of it]
     #[arg(long)]
     pub split: Option<Split>,
-    /// Also write a tagger's predictions to this new CoNLL file
+    /// Also write the predictions to this new file: CoNLL for entities, JSONL for topics
     #[arg(long, value_name = "FILE")]
     pub predictions: Option<PathBuf>,
     #[command(flatten)]
@@ -262,4 +288,25 @@ pub struct Bench {
     pub steps: u16,
     #[command(flatten)]
     pub hardware: Hardware,
+}
+
+impl Arguments {
+    /// Parses the command line. Each command's help lists only the settings of its own task.
+    pub fn read() -> Self {
+        let only = |task| {
+            move |command: clap::Command| {
+                command.mut_args(|arg| {
+                    let is_foreign = !Overrides::suits(arg.get_id().as_str(), task);
+                    arg.hide(is_foreign)
+                })
+            }
+        };
+        let command = Self::command()
+            .mut_subcommand("pretrain", only(TaskKind::Pretrain))
+            .mut_subcommand("demo", only(TaskKind::Ner))
+            .mut_subcommand("train", |train| {
+                train.mut_subcommand("ner", only(TaskKind::Ner)).mut_subcommand("topics", only(TaskKind::Topics))
+            });
+        Self::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+    }
 }

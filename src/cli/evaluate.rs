@@ -8,7 +8,7 @@ use super::arguments::Eval;
 use super::{Cli, output};
 use crate::data::entities::{self, Reading};
 use crate::data::{documents, store};
-use crate::metrics::{self, Scores};
+use crate::metrics;
 use crate::report::table;
 use crate::report::words::headline;
 use crate::run::Exam;
@@ -25,13 +25,12 @@ impl Cli {
         };
         let model = self.sessions.model(eval.model.as_deref())?;
         let (evaluation, split) = exam.evaluate(&model, eval.hardware.into(), &output::progress("evaluating"))?;
-        if let Some(split) = split.filter(|_| eval.split.is_none()) {
-            output::note(&format!("scores of the {split} split"));
+        match (eval.split, split) {
+            (None, Some(split)) => output::note(&format!("scores of the {split} split")),
+            (_, None) => output::note(&format!("scores of all of {}, which names no splits", eval.data.display())),
+            _ => {}
         }
-        self.format.print(&evaluation, || match &evaluation.scores {
-            Scores::Masked(_) => headline(&evaluation),
-            Scores::Entities(scores) => table::scores(scores),
-        })
+        self.format.print(&evaluation, || table::details(&evaluation.scores).unwrap_or_else(|| headline(&evaluation)))
     }
 
     pub(super) fn score(&self, gold: &Path, predicted: &Path, strict: bool, encoding: Encoding) -> Result<()> {

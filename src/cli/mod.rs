@@ -16,7 +16,6 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
 
 use crate::run::{Sessions, WrongUsage};
 use crate::settings::TaskKind;
@@ -30,7 +29,7 @@ struct Cli {
 }
 
 pub fn main() -> ExitCode {
-    let Arguments { command, sessions, json } = Arguments::parse();
+    let Arguments { command, sessions, json } = Arguments::read();
     let cli = Cli { sessions: Sessions { folder: sessions }, format: if json { Format::Json } else { Format::Text } };
     let Err(error) = cli.run(command) else { return ExitCode::SUCCESS };
     // `nomolab tag … | head` has all that it wants.
@@ -59,7 +58,12 @@ impl Cli {
             return crate::tui::open(self.sessions.clone(), None, None);
         };
         match command {
-            Command::Demo(training) => self.demo(training),
+            Command::Demo { topics, training } => {
+                self.demo(if topics { TaskKind::Topics } else { TaskKind::Ner }, training)
+            }
+            Command::Train(TrainCommand::Topics { data, training }) => {
+                self.train(TaskKind::Topics, vec![data], training)
+            }
             Command::Tokenizer(TokenizerCommand::Train { corpus, out, vocab_size, recipe, input }) => {
                 self.train_tokenizer(&corpus, &out, vocab_size, recipe, input.encoding)
             }
@@ -69,9 +73,8 @@ impl Cli {
             Command::Fill { text, model, top, hardware, input } => {
                 in_pool(|| self.fill(&questions::text(text, input)?, model.as_deref(), top as usize, hardware.into()))
             }
-            Command::Tag { files, text_column, model, hardware, input } => {
-                in_pool(|| self.tag(&files, text_column, &model, hardware.into(), input.encoding))
-            }
+            Command::Tag(documents) => in_pool(|| self.tag(&documents)),
+            Command::Classify { documents, top } => in_pool(|| self.classify(&documents, top as usize)),
             Command::Eval(eval) => in_pool(|| self.eval(&eval)),
             Command::Score { gold, predicted, strict, input } => self.score(&gold, &predicted, strict, input.encoding),
             Command::Runs => self.runs(),

@@ -1,21 +1,21 @@
 //! The commands that ask a model about a text.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::arguments::Input;
+use super::arguments::{Documents, Input};
 use super::{Cli, output};
 use crate::data::topics::Columns;
 use crate::data::{documents, source};
-use crate::model::Placement;
+use crate::model::{Model, Placement};
 use crate::probe::{self, Prober};
 use crate::report::table::Align::{Left, Right};
 use crate::report::table::table;
 use crate::report::words::printable;
-use crate::settings::{Encoding, Precision};
-use crate::task::tagging;
+use crate::settings::Precision;
+use crate::text::Tokenizer;
 
 /// The argument itself, or for `-` standard input.
 pub fn text(argument: String, input: Input) -> Result<String> {
@@ -62,41 +62,61 @@ impl Cli {
                 };
                 mask.candidates.iter().map(row)
             });
-            let table = table([("mask", Right), ("candidate", Left), ("score", Right)], rows);
-            format!("{table}\n{}", printable(filling.text.trim_end()))
+            let each = table([("mask", Right), ("candidate", Left), ("score", Right)], rows);
+            let joint = filling.joint.iter().map(|joint| [format!("{:.4}", joint.score), joint.fillers.join(" | ")]);
+            let joint = (!filling.joint.is_empty()).then(|| table([("score", Right), ("together", Left)], joint));
+            [each]
+                .into_iter()
+                .chain(joint)
+                .chain([printable(filling.text.trim_end()).into()])
+                .collect::<Vec<_>>()
+                .join("\n\n")
         })
     }
 
-    pub(super) fn tag(
+    /// Has `answer` answer for each group of documents, and prints a result for each, under `key` in JSON.
+    fn ask_each<T>(
         &self,
-        files: &[PathBuf],
-        text_column: Option<String>,
-        model: &str,
-        placement: Placement,
-        encoding: Encoding,
+        Documents { files, text_column, model, hardware, input }: &Documents,
+        answer: impl Fn(&mut Model, &Tokenizer, &[&str]) -> Result<Vec<T>>,
+        (key, json): (&str, impl Fn(&T) -> Value),
+        text: impl Fn(&T) -> String,
     ) -> Result<()> {
         let files = documents::files(files)?;
-        let stored = self.sessions.model(Some(model))?;
-        tagging::tags(&stored.config()?)?;
-        let (mut model, tokenizer) = stored.load(placement)?;
-        let columns = Columns { text: text_column, labels: Vec::new() };
-        let notes = documents::read(&files, &columns, encoding, |documents| {
+        let (mut model, tokenizer) = self.sessions.model(Some(model))?.load((*hardware).into())?;
+        let columns = Columns { text: text_column.clone(), labels: Vec::new() };
+        let notes = documents::read(&files, &columns, input.encoding, |documents| {
             let texts: Vec<_> = documents.iter().map(|document| document.text.as_str()).collect();
-            for (document, entities) in documents.iter().zip(probe::tag(&mut model, &tokenizer, &texts)?) {
-                self.format.print(&json!({ "document": document.name, "entities": entities }), || {
-                    let rows = entities.iter().map(|entity| {
-                        let text = entity.text.split_whitespace().collect::<Vec<_>>().join(" ");
-                        let score = format!("{:.2}", entity.score);
-                        [entity.start.to_string(), entity.end.to_string(), entity.label.clone(), score, text]
-                    });
-                    let columns = [("start", Right), ("end", Right), ("label", Left), ("score", Right), ("text", Left)];
-                    let body = if entities.is_empty() { "no entities".into() } else { table(columns, rows) };
-                    format!("{}:\n{body}", printable(&document.name))
-                })?;
-            }
-            Ok(())
+            documents.iter().zip(answer(&mut model, &tokenizer, &texts)?).try_for_each(|(document, result)| {
+                let line = json!({ "document": document.name, key: json(&result) });
+                self.format.print(&line, || format!("{}:\n{}", printable(&document.name), text(&result)))
+            })
         })?;
-        notes.iter().for_each(|note| super::output::note(note));
+        notes.iter().for_each(|note| output::note(note));
         Ok(())
+    }
+
+    pub(super) fn tag(&self, documents: &Documents) -> Result<()> {
+        self.ask_each(documents, probe::tag, ("entities", |entities| json!(entities)), |entities| {
+            let rows = entities.iter().map(|entity| {
+                let (text, score) =
+                    (entity.text.split_whitespace().collect::<Vec<_>>().join(" "), format!("{:.2}", entity.score));
+                [entity.start.to_string(), entity.end.to_string(), entity.label.clone(), score, text]
+            });
+            let columns = [("start", Right), ("end", Right), ("label", Left), ("score", Right), ("text", Left)];
+            if entities.is_empty() { "no entities".into() } else { table(columns, rows) }
+        })
+    }
+
+    pub(super) fn classify(&self, documents: &Documents, top: usize) -> Result<()> {
+        let answer =
+            |model: &mut Model, tokenizer: &Tokenizer, texts: &[&str]| probe::classify(model, tokenizer, texts, top);
+        let json = |levels: &probe::Classification| levels.iter().map(|(name, topics)| (name, json!(topics))).collect();
+        self.ask_each(documents, answer, ("levels", json), |levels| {
+            let rows = levels.iter().flat_map(|(name, topics)| {
+                topics.iter().map(move |topic| [name.clone(), format!("{:.3}", topic.score), topic.label.clone()])
+            });
+            table([("level", Left), ("score", Right), ("label", Left)], rows)
+        })
     }
 }

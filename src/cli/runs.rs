@@ -8,7 +8,6 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Cli, follow, output};
-use crate::metrics::Scores;
 use crate::report::table::{self, Align};
 use crate::report::words::{grouped, headline, printable};
 use crate::run::{Request, Run, Status};
@@ -63,9 +62,7 @@ impl Cli {
             let mut lines = vec![format!("{}: {status} at step {}{speed}", printable(&run.name), history.step)];
             if let Some(best) = best {
                 lines.push(format!("best on dev at step {}: {}", best.step, headline(&best.dev)));
-                if let Scores::Entities(scores) = &best.dev.scores {
-                    lines.push(table::scores(scores));
-                }
+                lines.extend(table::details(&best.dev.scores));
                 lines.push(format!("model: {}", printable(&run.model().to_string_lossy())));
             }
             lines.join("\n")

@@ -19,9 +19,12 @@ use crate::run::{CorpusSplit, Request, Run, Status, Worker, WrongUsage, read_set
 use crate::settings::{DeviceChoice, Encoding, MAX_SEQUENCE, Overrides, Precision, Recipe, Settings, Size, TaskKind};
 use crate::text::train_tokenizer;
 
-const SAMPLE: [(&str, &str); 2] = [
-    ("train.conll", include_str!("../../assets/sample-ner/train.conll")),
-    ("dev.conll", include_str!("../../assets/sample-ner/dev.conll")),
+const SAMPLES: [(TaskKind, &str, &str); 5] = [
+    (TaskKind::Ner, "train.conll", include_str!("../../assets/sample-ner/train.conll")),
+    (TaskKind::Ner, "dev.conll", include_str!("../../assets/sample-ner/dev.conll")),
+    (TaskKind::Topics, "train.jsonl", include_str!("../../assets/sample-topics/train.jsonl")),
+    (TaskKind::Topics, "dev.jsonl", include_str!("../../assets/sample-topics/dev.jsonl")),
+    (TaskKind::Topics, "test.jsonl", include_str!("../../assets/sample-topics/test.jsonl")),
 ];
 
 /// A flag that signals set, so that the worker saves first. A second Ctrl-C does not wait for that.
@@ -70,16 +73,16 @@ impl Cli {
         self.start(run, training.showing)
     }
 
-    pub(super) fn demo(&self, training: Training) -> Result<()> {
-        let sample = self.sessions.folder.join(".sample");
+    pub(super) fn demo(&self, task: TaskKind, training: Training) -> Result<()> {
+        let sample = self.sessions.folder.join(format!(".sample-{task}"));
         fs::create_dir_all(&sample).with_context(|| format!("cannot create {}", sample.display()))?;
-        for (name, text) in SAMPLE {
+        for (_, name, text) in SAMPLES.into_iter().filter(|sample| sample.0 == task) {
             if fs::read(sample.join(name)).ok().as_deref() != Some(text.as_bytes()) {
                 atomic::write(&sample.join(name), text)?;
             }
         }
         let settings = Overrides::parse(include_str!("../../assets/presets/demo.toml"))?;
-        let run = self.create(TaskKind::Ner, &[sample], &settings, "demo", &training)?;
+        let run = self.create(task, &[sample], &settings, "demo", &training)?;
         self.start(run, Showing { in_process: true, ..training.showing })
     }
 

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::settings::Selection;
+
 /// Precision, recall and F1 as fractions, over `support` gold items.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Score {
@@ -53,6 +55,7 @@ pub struct MaskedScores {
 pub enum Scores {
     Masked(MaskedScores),
     Entities(LabelScores),
+    Topics(topics::TopicScores),
 }
 
 /// A model's result on held-out data.
@@ -66,10 +69,14 @@ pub struct Evaluation {
 
 impl Evaluation {
     /// The figure that models are chosen by; higher is better.
-    pub fn merit(&self) -> f64 {
+    pub fn merit(&self, select: Selection) -> f64 {
         match &self.scores {
+            _ if select == Selection::Loss => -self.loss,
             Scores::Masked(_) => -self.loss,
             Scores::Entities(scores) => scores.micro.f1,
+            Scores::Topics(scores) => {
+                scores.levels.iter().map(|(_, level)| level.micro.f1).sum::<f64>() / scores.levels.len() as f64
+            }
         }
     }
 }

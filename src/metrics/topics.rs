@@ -16,6 +16,9 @@ use crate::data::topics::Frequency;
 pub struct TopicScores {
     #[serde(with = "in_order")]
     pub levels: Vec<(String, LevelScores)>,
+    /// Where documents have page headers, which may spell their label: the scores with those blanked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub without_page_headers: Option<Box<TopicScores>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -129,7 +132,10 @@ mod tests {
 
     #[test]
     fn json_keeps_the_order_of_levels_and_shows_a_group_as_its_micro_average() {
-        let scores = TopicScores { levels: vec![("volume".into(), scored()), ("chapter".into(), Default::default())] };
+        let scores = TopicScores {
+            levels: vec![("volume".into(), scored()), ("chapter".into(), Default::default())],
+            without_page_headers: None,
+        };
         let json = serde_json::to_value(&scores).unwrap();
         let group = &json["levels"]["volume"]["few_shot"];
         assert_eq!((&group["f1"], &group["labels"]), (&group["micro"]["f1"], &3.into()));

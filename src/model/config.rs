@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::settings::{MAX_SEQUENCE, MAX_VOCABULARY, Size};
+use crate::data::topics::Labels;
+use crate::settings::{Decoding, MAX_SEQUENCE, MAX_VOCABULARY, Size};
 use crate::text::Tokenizer;
 
 /// The version of what nomolab adds to a config.json.
@@ -28,12 +29,48 @@ impl Family {
 }
 
 /// What sits on top of the encoder.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Head {
     #[default]
     MaskedLm,
     /// A tag for each token, from this list.
     Tags(Vec<String>),
+    /// A label for each level of a document.
+    Topics(Topics),
+}
+
+impl Head {
+    /// Whether the weights of one mean the same in the other.
+    pub fn has_outputs_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Topics(ours), Self::Topics(theirs)) => ours.labels == theirs.labels,
+            _ => self == other,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Topics {
+    #[serde(flatten)]
+    pub labels: Labels,
+    /// How many training documents each path had.
+    pub documents: Vec<u64>,
+    /// The most windows of a document that are read.
+    pub windows: usize,
+    /// What it counts for when a document repeats a label's name.
+    pub name_weight: f64,
+    /// How its data was read, so that `eval` reads it the same way.
+    pub text_column: Option<String>,
+    pub label_columns: Vec<String>,
+    pub split_seed: Option<u32>,
+}
+
+impl Topics {
+    /// With one level the head is Transformers' own, on each window's first token. With more it reads
+    /// the mean of all tokens.
+    pub fn is_flat(&self) -> bool {
+        self.labels.levels().len() == 1
+    }
 }
 
 /// What nomolab knows of a model beyond Transformers' fields.
@@ -46,6 +83,14 @@ pub struct Extras {
     /// The punctuation that a tagger met in training; it is not shown any other.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub marks: Option<Vec<String>>,
+    /// The tokens of neighbouring sentences that a tagger is shown on each side.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decoding: Option<Decoding>,
+    /// Where a file keeps [`Head::Topics`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    topics: Option<Topics>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -158,6 +203,12 @@ impl Config {
             ensure!(!tags.is_empty() && tags.keys().copied().eq(0..tags.len()), "its id2label has gaps or is missing");
             config.head = Head::Tags(tags.into_values().collect());
         }
+        if let Some(topics) = config.nomolab.topics.take() {
+            let is_whole =
+                topics.documents.len() == topics.labels.paths().len() && (1..=1024).contains(&topics.windows);
+            ensure!(is_whole, "its nomolab.topics is damaged");
+            config.head = Head::Topics(topics);
+        }
         config.check()?;
         Ok(config)
     }
@@ -188,22 +239,32 @@ impl Config {
         Ok(())
     }
 
+    /// The same encoder under another head.
+    pub fn with_head(self, head: Head) -> Self {
+        Self { head, nomolab: Extras { window: self.nomolab.window, ..Extras::default() }, ..self }
+    }
+
     pub fn to_json(&self) -> Result<String> {
-        let mut json =
-            serde_json::to_value(Self { nomolab: Extras { format: FORMAT, ..self.nomolab.clone() }, ..self.clone() })?;
+        let (class, names, topics) = match &self.head {
+            Head::MaskedLm => ("ForMaskedLM", Vec::new(), None),
+            Head::Tags(tags) => ("ForTokenClassification", tags.iter().map(String::as_str).collect(), None),
+            Head::Topics(topics) if topics.is_flat() => {
+                ("ForSequenceClassification", topics.labels.names(0), Some(topics))
+            }
+            // Transformers has no head like it, and would give wrong answers with one of its own.
+            Head::Topics(topics) => ("Model", Vec::new(), Some(topics)),
+        };
+        let nomolab = Extras { format: FORMAT, topics: topics.cloned(), ..self.nomolab.clone() };
+        let mut json = serde_json::to_value(Self { nomolab, ..self.clone() })?;
         let fields = json.as_object_mut().context("a config is an object")?;
         fields.retain(|_, value| !value.is_null());
+        if !names.is_empty() {
+            let names = || names.iter().copied().enumerate();
+            fields.insert("id2label".into(), names().map(|(id, name)| (id.to_string(), name)).collect());
+            fields.insert("label2id".into(), names().map(|(id, name)| (name, id)).collect());
+        }
         let family = ["Bert", "Roberta", "XLMRoberta"][self.model_type as usize];
-        let head = match &self.head {
-            Head::MaskedLm => "MaskedLM",
-            Head::Tags(tags) => {
-                let tags = || tags.iter().enumerate();
-                fields.insert("id2label".into(), tags().map(|(id, tag)| (id.to_string(), tag.as_str())).collect());
-                fields.insert("label2id".into(), tags().map(|(id, tag)| (tag.as_str(), id)).collect());
-                "TokenClassification"
-            }
-        };
-        fields.insert("architectures".into(), vec![format!("{family}For{head}")].into());
+        fields.insert("architectures".into(), vec![format!("{family}{class}")].into());
         fields.insert("hidden_act".into(), "gelu".into());
         Ok(serde_json::to_string_pretty(&json)? + "\n")
     }

@@ -2,6 +2,7 @@
 
 mod config;
 mod encoder;
+mod head;
 mod locality;
 mod network;
 mod placement;
@@ -14,7 +15,7 @@ use anyhow::Result;
 use crate::ops::cpu::{Isa, OnDevice};
 use crate::ops::plain::Plain;
 use crate::ops::{Layout, Purpose};
-pub use config::{Config, Family, Head};
+pub use config::{Config, Family, Head, Topics};
 use network::Architecture;
 pub use network::Network;
 pub use placement::Placement;

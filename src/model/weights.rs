@@ -140,8 +140,12 @@ impl Model {
 
     /// Takes the encoder from `file`, and starts the head afresh.
     pub fn load_encoder(&mut self, file: &TensorFile, seed: u32) -> Result<()> {
-        self.copy(&self.entries(|entry| self.is_encoder(entry)), file)?;
-        self.draw(&self.entries(|entry| !self.is_encoder(entry)), seed)
+        // BERT's pooler was pretrained too, but not every checkpoint has kept it.
+        let has_pooler = file.names().any(|name| canonical(name) == "pooler.dense.weight");
+        let is_kept = |entry: &Entry| self.is_encoder(entry) && (has_pooler || !entry.name.contains("pooler"));
+        let (kept, fresh) = (self.entries(is_kept), self.entries(|entry| !is_kept(entry)));
+        self.copy(&kept, file)?;
+        self.draw(&fresh, seed)
     }
 
     /// Whether `file` has any weight of this model's head.

@@ -10,11 +10,19 @@ pub struct Batch {
     keys: Vec<u32>,
     selected: Vec<u32>,
     targets: Vec<u32>,
+    documents: Vec<u32>,
 }
 
 impl Default for Batch {
     fn default() -> Self {
-        Self { ids: Vec::new(), bounds: vec![0], keys: Vec::new(), selected: Vec::new(), targets: Vec::new() }
+        Self {
+            ids: Vec::new(),
+            bounds: vec![0],
+            keys: Vec::new(),
+            selected: Vec::new(),
+            targets: Vec::new(),
+            documents: vec![0],
+        }
     }
 }
 
@@ -22,17 +30,40 @@ impl Batch {
     /// Adds a sequence, whose dropout follows from `key`. `reads` gives, in rising order, the positions
     /// that the head reads, each with its target (any, where only predictions are wanted).
     pub fn push(&mut self, ids: &[u32], key: Key, reads: impl IntoIterator<Item = (usize, u32)>) {
+        let (positions, targets): (Vec<_>, Vec<_>) = reads.into_iter().unzip();
+        self.push_window(ids, key, positions);
+        self.targets.extend(targets);
+    }
+
+    /// Adds a sequence of a document, whose rows at `positions` are pooled with those of its other windows.
+    pub fn push_window(&mut self, ids: &[u32], key: Key, positions: impl IntoIterator<Item = usize>) {
         assert!(!ids.is_empty(), "a sequence has at least one token");
         let first = self.ids.len();
         self.ids.extend_from_slice(ids);
         self.bounds.push(self.ids.len() as u32);
         self.keys.extend((0..ids.len()).map(|position| key.with(position as u64).bits() as u32));
-        for (position, target) in reads {
+        for position in positions {
             let row = (first + position) as u32;
             assert!(position < ids.len() && self.selected.last().is_none_or(|&last| last < row));
             self.selected.push(row);
-            self.targets.push(target);
         }
+    }
+
+    /// Makes one document of the windows added since the last, with a target for each level.
+    pub fn end_document(&mut self, targets: &[u32]) {
+        assert!(self.documents.last() < Some(&(self.selected.len() as u32)), "a document selects a row");
+        self.documents.push(self.selected.len() as u32);
+        self.targets.extend(targets);
+    }
+
+    /// Document `i` is the selected rows `documents[i]..documents[i + 1]`.
+    pub fn documents(&self) -> &[u32] {
+        &self.documents
+    }
+
+    /// Each document's dropout key: that of its first selected row.
+    pub fn document_keys(&self) -> Vec<u32> {
+        self.documents.windows(2).map(|rows| self.keys[self.selected[rows[0] as usize] as usize]).collect()
     }
 
     pub fn ids(&self) -> &[u32] {

@@ -32,6 +32,17 @@ pub struct Linear {
     pub bias: Param,
 }
 
+impl Linear {
+    /// The layer that gives only these of its outputs.
+    pub fn outputs(self, outputs: Range<usize>) -> Self {
+        assert!(outputs.end <= self.weight.rows);
+        Self {
+            weight: Param { rows: outputs.len(), ..self.weight.row(outputs.start) },
+            bias: Param { offset: self.bias.offset + outputs.start, rows: 1, columns: outputs.len() },
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Norm {
     pub gain: Param,

@@ -29,6 +29,11 @@ impl Key {
         Self(bits ^ (bits >> 31))
     }
 
+    /// A key that changes whenever the values or their order do.
+    pub fn of(values: impl IntoIterator<Item = u32>) -> Self {
+        values.into_iter().fold(Self::default(), |key, value| key.with(value.into()))
+    }
+
     pub fn bits(self) -> u64 {
         self.0
     }

@@ -1,32 +1,47 @@
-//! What a model would put in place of each mask.
+//! What a model would put in place of each `<mask>`, a token, and each `<word>`, a word of any length.
 
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
+use super::beam::{Guess, Reader};
 use crate::model::{Head, Model};
-use crate::ops::Batch;
-use crate::ops::random::Key;
-use crate::task::{framed, in_batches, log_softmax};
-use crate::text::{Mask, Tokenizer};
+use crate::text::{Gap, Mask, Prompt, Tokenizer};
+
+/// With more gaps than this, each is filled by itself: a joint search reads the text once for each gap and beam.
+const MOST_JOINED: usize = 8;
+const JOINT_BEAM: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Candidate {
     pub text: String,
     /// Its probability.
     pub score: f32,
+    /// Its first token.
     pub id: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct FilledMask {
-    /// Best first.
+    /// Best first, with the other gaps left open.
     pub candidates: Vec<Candidate>,
+}
+
+/// A filling of all the gaps, each chosen in view of those before it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Joint {
+    pub fillers: Vec<String>,
+    /// The whole prompt, filled.
+    pub text: String,
+    pub score: f32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Filling {
     pub masks: Vec<FilledMask>,
-    /// The prompt with the best candidate in place of each mask.
+    /// Best first; only for a prompt with several gaps.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub joint: Vec<Joint>,
+    /// The prompt with its best filling.
     pub text: String,
 }
 
@@ -34,46 +49,81 @@ pub fn fill(model: &mut Model, tokenizer: &Tokenizer, prompt: &str, top: usize) 
     if model.config.head != Head::MaskedLm {
         bail!("this model was fine-tuned and does not predict masked words; ask the model that it started from");
     }
-    let encoded = tokenizer.encode_prompt(prompt)?;
-    ensure!(
-        !encoded.masks.is_empty(),
-        "the text has no mask; write <mask> for the missing word, as in: Ο <mask> ισχύει"
-    );
+    let Prompt { ids, masks } = tokenizer.encode_prompt(prompt)?;
+    ensure!(!masks.is_empty(), "the text has no mask; write <mask> for the missing word, as in: Ο <mask> ισχύει");
+    let mut reader = Reader { model, tokenizer };
 
-    // Each mask is read from the window around it; masks with the same window share a pass.
-    let (length, room) = (encoded.ids.len(), model.config.window() - 2);
-    let start_of = |mask: &Mask| mask.index.saturating_sub(room / 2).min(length.saturating_sub(room));
-    let groups: Vec<_> = encoded.masks.chunk_by(|first, second| start_of(first) == start_of(second)).collect();
-    let push = |group: usize, batch: &mut Batch| {
-        let start = start_of(&groups[group][0]);
-        let ids = framed(&encoded.ids[start..length.min(start + room)], tokenizer.special());
-        batch.push(&ids, Key::default(), groups[group].iter().map(|mask| (mask.index - start + 1, 0)));
+    let at = |gap| masks.iter().filter(move |mask| mask.gap == gap).map(|mask| (ids.as_slice(), mask.index));
+    let mut tokens = reader.tokens(&at(Gap::Token).collect::<Vec<_>>(), top)?.into_iter();
+    let mut words =
+        at(Gap::Word).map(|(ids, index)| reader.words(ids, index, top)).collect::<Result<Vec<_>>>()?.into_iter();
+    let next = |mask: &Mask| if mask.gap == Gap::Token { tokens.next() } else { words.next() };
+    let alone: Vec<Vec<Guess>> = masks.iter().filter_map(next).collect();
+
+    let written = |fillers: &[Guess]| write(prompt, &masks, fillers, tokenizer);
+    let joined =
+        if (2..=MOST_JOINED).contains(&masks.len()) { join(&mut reader, &ids, &masks, top)? } else { Vec::new() };
+    let joint = |fillers: &Vec<Guess>| Joint {
+        fillers: fillers.iter().map(|guess| guess.text(tokenizer)).collect(),
+        text: written(fillers),
+        score: likelihood(fillers).exp(),
     };
-    let mut masks = Vec::new();
-    in_batches(groups.len(), &|_, _| Ok(()), push, |batch| {
-        let classes = model.config.vocab_size;
-        masks.extend(model.network.logits(batch)?.chunks_mut(classes).map(|logits| best(logits, tokenizer, top)));
-        Ok(())
-    })?;
-
-    let (mut text, mut copied) = (String::new(), 0);
-    for (mask, filled) in encoded.masks.iter().zip(&masks) {
-        text += &prompt[copied..mask.bytes.start];
-        text.extend(filled.candidates.first().map(|best| best.text.as_str()));
-        copied = mask.bytes.end;
-    }
-    Ok(Filling { masks, text: text + &prompt[copied..] })
+    let firsts: Vec<_> = alone.iter().map(|guesses| guesses.first().cloned().unwrap_or_default()).collect();
+    let candidate =
+        |guess: &Guess| Candidate { text: guess.text(tokenizer), score: guess.likelihood.exp(), id: guess.ids[0] };
+    Ok(Filling {
+        masks: alone.iter().map(|guesses| FilledMask { candidates: guesses.iter().map(candidate).collect() }).collect(),
+        joint: joined.iter().map(joint).collect(),
+        text: written(joined.first().unwrap_or(&firsts)),
+    })
 }
 
-fn best(logits: &mut [f32], tokenizer: &Tokenizer, top: usize) -> FilledMask {
-    log_softmax(logits);
-    let mut ids: Vec<u32> = (0..tokenizer.vocab_size() as u32).collect();
-    let likelier = |a: &u32, b: &u32| logits[*b as usize].total_cmp(&logits[*a as usize]).then(a.cmp(b));
-    if top < ids.len() {
-        ids.select_nth_unstable_by(top, likelier);
-        ids.truncate(top);
+fn likelihood(fillers: &[Guess]) -> f32 {
+    fillers.iter().map(|guess| guess.likelihood).sum()
+}
+
+/// Beam search from the first gap to the last.
+fn join(reader: &mut Reader, ids: &[u32], masks: &[Mask], top: usize) -> Result<Vec<Vec<Guess>>> {
+    let (mut beam, width) = (vec![Vec::<Guess>::new()], top.clamp(JOINT_BEAM, 4 * JOINT_BEAM));
+    for mask in masks {
+        let filled = |fillers: &Vec<Guess>| {
+            let mut filled = ids.to_vec();
+            for (mask, guess) in masks.iter().zip(fillers).rev() {
+                filled.splice(mask.index..=mask.index, guess.ids.iter().copied());
+            }
+            let index = mask.index + filled.len() - ids.len();
+            (filled, index)
+        };
+        let texts: Vec<_> = beam.iter().map(filled).collect();
+        let guesses = match mask.gap {
+            Gap::Token => {
+                reader.tokens(&texts.iter().map(|(ids, index)| (ids.as_slice(), *index)).collect::<Vec<_>>(), width)?
+            }
+            Gap::Word => texts.iter().map(|(ids, index)| reader.words(ids, *index, width)).collect::<Result<_>>()?,
+        };
+        let extended = |(fillers, guesses): (&Vec<Guess>, Vec<Guess>)| {
+            guesses.into_iter().map(|guess| [fillers.as_slice(), &[guess]].concat()).collect::<Vec<_>>()
+        };
+        beam = beam.iter().zip(guesses).flat_map(extended).collect();
+        beam.sort_by(|a, b| likelihood(b).total_cmp(&likelihood(a)));
+        beam.truncate(width);
     }
-    ids.sort_unstable_by(likelier);
-    let candidate = |id| Candidate { text: tokenizer.piece(id).text, score: logits[id as usize].exp(), id };
-    FilledMask { candidates: ids.into_iter().map(candidate).collect() }
+    beam.truncate(top);
+    Ok(beam)
+}
+
+/// The prompt with its own spacing, but for a piece that goes on from the gap just before it.
+fn write(prompt: &str, masks: &[Mask], fillers: &[Guess], tokenizer: &Tokenizer) -> String {
+    let (mut text, mut copied, mut run) = (String::new(), 0, Guess::default());
+    for (mask, guess) in masks.iter().zip(fillers) {
+        let between = &prompt[copied..mask.bytes.start];
+        let follows = copied > 0 && between.trim().is_empty();
+        if !follows || guess.ids.first().is_none_or(|&id| tokenizer.piece(id).starts_word) {
+            text += &std::mem::take(&mut run).text(tokenizer);
+            text += if follows && between.is_empty() { " " } else { between };
+        }
+        run.ids.extend(&guess.ids);
+        copied = mask.bytes.end;
+    }
+    text + &run.text(tokenizer) + &prompt[copied..]
 }

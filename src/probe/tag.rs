@@ -25,7 +25,10 @@ pub fn tag(model: &mut Model, tokenizer: &Tokenizer, texts: &[&str]) -> Result<V
     let words: Vec<Vec<&str>> =
         sentences.iter().map(|(text, words)| words.iter().map(|word| &texts[*text][word.clone()]).collect()).collect();
     let words: Vec<_> = words.iter().map(Vec::as_slice).collect();
-    let shown = tagging::show(tokenizer, model.config.nomolab.marks.as_deref(), &words)?;
+    let mut rest = words.as_slice();
+    let documents =
+        sentences.chunk_by(|a, b| a.0 == b.0).filter_map(|text| Some(rest.split_off(..text.len())?.to_vec()));
+    let shown = tagging::show(tokenizer, &model.config, &documents.collect::<Vec<_>>())?;
 
     // Entities come in order, so one walk over a text counts the code points for all of them.
     let (mut entities, mut walked) = (vec![Vec::new(); texts.len()], vec![(0, 0); texts.len()]);

@@ -25,6 +25,9 @@ pub fn leading(evaluation: &Evaluation) -> Vec<(String, f64)> {
     match &evaluation.scores {
         Scores::Masked(scores) => vec![("top-1".into(), scores.top1), ("top-5".into(), scores.top5)],
         Scores::Entities(scores) => vec![("micro-F1".into(), scores.micro.f1), ("macro-F1".into(), scores.macro_.f1)],
+        Scores::Topics(scores) => {
+            scores.levels.iter().map(|(name, level)| (format!("{name} micro-F1"), level.micro.f1)).collect()
+        }
     }
 }
 

@@ -3,7 +3,8 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::words::{percent, printable};
-use crate::metrics::{LabelScores, Score};
+use crate::metrics::topics::{LevelScores, TopicScores};
+use crate::metrics::{LabelScores, Score, Scores};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Align {
@@ -49,4 +50,36 @@ pub fn scores(scores: &LabelScores) -> String {
     let columns = [("entity", Left), ("precision", Right), ("recall", Right), ("F1", Right), ("support", Right)];
     let body = table(columns, labels.chain([Default::default()]).chain(averages));
     [body].into_iter().chain(few_note(scores)).collect::<Vec<_>>().join("\n")
+}
+
+/// As tables 5 and 6 of the Greek Legal Code paper have them.
+pub fn topic_scores(scores: &TopicScores) -> String {
+    use Align::{Left, Right};
+    let rows = scores.levels.iter().flat_map(|(name, LevelScores { micro, macro_, frequent, few_shot, zero_shot })| {
+        let groups = [("frequent", frequent), ("few-shot", few_shot), ("zero-shot", zero_shot)];
+        let groups = groups
+            .into_iter()
+            .filter(|(_, group)| group.labels > 0)
+            .map(|(name, group)| (name, &group.micro, &group.macro_));
+        [("all", micro, macro_)].into_iter().chain(groups).map(move |(group, micro, macro_)| {
+            let [[p, r, f1], [macro_p, macro_r, macro_f1]] =
+                [micro, macro_].map(|score| [score.precision, score.recall, score.f1].map(percent));
+            [name.clone(), group.into(), p, r, f1, macro_p, macro_r, macro_f1, micro.support.to_string()]
+        })
+    });
+    let titles = ["level", "labels", "micro P", "R", "F1", "macro P", "R", "F1", "documents"];
+    let body = table(std::array::from_fn(|column| (titles[column], if column < 2 { Left } else { Right })), rows);
+    match &scores.without_page_headers {
+        Some(blanked) => format!("{body}\n\nwith page headers blanked:\n{}", topic_scores(blanked)),
+        None => body,
+    }
+}
+
+/// The table of a task that has one.
+pub fn details(all: &Scores) -> Option<String> {
+    match all {
+        Scores::Masked(_) => None,
+        Scores::Entities(entities) => Some(scores(entities)),
+        Scores::Topics(topics) => Some(topic_scores(topics)),
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::metrics::topics::LevelScores;
 use crate::metrics::{Evaluation, Scores};
 
 /// Text that a terminal shows and does not obey: control and direction characters are spelt out.
@@ -40,6 +41,11 @@ pub fn headline(evaluation: &Evaluation) -> String {
     let scores = match &evaluation.scores {
         Scores::Masked(scores) => format!("top-1 {}%  top-5 {}%", percent(scores.top1), percent(scores.top5)),
         Scores::Entities(scores) => format!("micro-F1 {}", percent(scores.micro.f1)),
+        Scores::Topics(scores) => {
+            let level =
+                |(name, level): &(String, LevelScores)| format!("{} {}", printable(name), percent(level.micro.f1));
+            format!("micro-F1 {}", scores.levels.iter().map(level).collect::<Vec<_>>().join(", "))
+        }
     };
     format!("loss {:.4}  {scores}", evaluation.loss)
 }

@@ -4,17 +4,20 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
 
+use super::topic_inputs::{all_examples, keep_levels};
 use crate::data::corpus::Corpus;
 use crate::data::documents;
 use crate::data::entities::{self, Reading};
 use crate::data::splits::{Split, Splits};
-use crate::metrics::Evaluation;
-use crate::model::{Head, Model, Placement, Stored};
+use crate::data::topics::{Columns, Example, TopicSet, blank_page_headers, count_page_headers};
+use crate::metrics::{Evaluation, Scores};
+use crate::model::{Head, Model, Placement, Stored, Topics};
 use crate::settings::Encoding;
-use crate::task::masked::Masker;
-use crate::task::ner::Labelled;
+use crate::task::topics::Classifier;
+use crate::task::{masked, ner, topics};
 use crate::text::{Progress, TokenCache, Tokenizer};
 
 /// What to score a model on.
@@ -37,16 +40,72 @@ impl Exam<'_> {
         placement: Placement,
         progress: Progress,
     ) -> Result<(Evaluation, Option<Split>)> {
-        let (files, split) = self.files()?;
         if let Some(path) = self.predictions {
             ensure!(!path.exists(), "{} exists; give --predictions a new file", path.display());
         }
+        if let Head::Topics(topics) = stored.config()?.head {
+            let (examples, split) = self.documents(&topics)?;
+            let (mut model, tokenizer) = stored.load(placement)?;
+            return Ok((self.topics(examples, &mut model, &tokenizer, progress)?, split));
+        }
+        let (files, split) = self.files()?;
         let (mut model, tokenizer) = stored.load(placement)?;
-        let evaluation = match model.config.head {
-            Head::MaskedLm => self.masked(&files, &mut model, &tokenizer, progress)?,
-            Head::Tags(_) => self.entities(&files, &mut model, &tokenizer, progress)?,
+        let evaluate = if model.config.head == Head::MaskedLm { Self::masked } else { Self::entities };
+        Ok((evaluate(self, &files, &mut model, &tokenizer, progress)?, split))
+    }
+
+    fn choose(&self, has: impl Fn(Split) -> bool) -> Result<Split> {
+        let candidates = self.split.map_or(vec![Split::Dev, Split::Test], |split| vec![split]);
+        let chosen = candidates.iter().copied().find(|&split| has(split));
+        chosen.with_context(|| format!("{} has no file or folder named {}", self.data.display(), candidates[0]))
+    }
+
+    /// Data that names no splits is split again only if that is asked for, and the model's own data was split so.
+    fn documents(&self, topics: &Topics) -> Result<(Vec<Example>, Option<Split>)> {
+        let columns = Columns { text: topics.text_column.clone(), labels: topics.label_columns.clone() };
+        let mut set = TopicSet::read(self.data, &columns, self.encoding, topics.split_seed.unwrap_or(0))?;
+        let levels = set.labels.levels().to_vec();
+        let (mut examples, split) = if set.was_split && self.split.and(topics.split_seed).is_none() {
+            (all_examples(set), None)
+        } else {
+            let split = self.choose(|split| !set.examples(split).is_empty())?;
+            (set.take(split), Some(split))
         };
-        Ok((evaluation, split))
+        keep_levels(&mut examples, &levels, topics.labels.levels(), self.data)?;
+        Ok((examples, split))
+    }
+
+    fn topics(
+        &self,
+        mut examples: Vec<Example>,
+        model: &mut Model,
+        tokenizer: &Tokenizer,
+        progress: Progress,
+    ) -> Result<Evaluation> {
+        let classifier = Classifier::new(&model.config, tokenizer)?;
+        let mut evaluate = |examples: &[Example]| {
+            topics::Labelled::new(examples, &classifier, tokenizer)?.evaluate(model, &classifier, progress)
+        };
+        let (mut evaluation, chosen) = evaluate(&examples)?;
+        let paths = classifier.topics.labels.paths();
+        self.write_predictions(|file| {
+            examples.iter().zip(chosen).try_for_each(|(example, path)| {
+                writeln!(
+                    file,
+                    "{}",
+                    json!({ "document": example.origin.to_string(), "gold": example.path, "predicted": paths[path] })
+                )
+            })
+        })?;
+        if examples.iter().any(|example| count_page_headers(&example.text) > 0) {
+            examples.iter_mut().for_each(|example| example.text = blank_page_headers(&example.text).into_owned());
+            if let (Scores::Topics(scores), Scores::Topics(blanked)) =
+                (&mut evaluation.scores, evaluate(&examples)?.0.scores)
+            {
+                scores.without_page_headers = Some(Box::new(blanked));
+            }
+        }
+        Ok(evaluation)
     }
 
     fn files(&self) -> Result<(Vec<PathBuf>, Option<Split>)> {
@@ -54,11 +113,8 @@ impl Exam<'_> {
         let Some(splits) = splits.filter(|splits| splits.unsplit().is_empty()) else {
             return Ok((vec![self.data.to_owned()], None));
         };
-        let candidates = self.split.map_or(vec![Split::Dev, Split::Test], |split| vec![split]);
-        match candidates.iter().find(|&&split| !splits.files(split).is_empty()) {
-            Some(&split) => Ok((splits.files(split).to_vec(), Some(split))),
-            None => bail!("{} has no file or folder named {}", self.data.display(), candidates[0]),
-        }
+        let split = self.choose(|split| !splits.files(split).is_empty())?;
+        Ok((splits.files(split).to_vec(), Some(split)))
     }
 
     fn masked(
@@ -72,7 +128,7 @@ impl Exam<'_> {
         let (corpus, scratch) = (Corpus::open(files, self.encoding)?, tempfile::tempdir()?);
         let chunks =
             TokenCache::build(&corpus, tokenizer, scratch.path(), progress)?.into_chunks(model.config.window() - 2);
-        Masker::new(tokenizer).evaluate(model, &chunks, chunks.len(), progress)
+        masked::evaluate(model, tokenizer, &[(&chunks, chunks.len())], progress)
     }
 
     fn entities(
@@ -85,8 +141,8 @@ impl Exam<'_> {
         let mut notes = Vec::new();
         let mut documents = entities::read(&documents::files(files)?, self.encoding, Reading::Lenient, &mut notes)?;
         notes.iter().for_each(|note| (self.note)(note));
-        let sentences = documents.iter().flat_map(|document| document.sentences.iter().cloned()).collect();
-        let (evaluation, predicted) = Labelled::new(sentences, &model.config, tokenizer)?.evaluate(model, progress)?;
+        let (evaluation, predicted) =
+            ner::Labelled::new(&documents, &model.config, tokenizer)?.evaluate(model, progress)?;
         for (sentence, spans) in documents.iter_mut().flat_map(|document| &mut document.sentences).zip(predicted) {
             sentence.spans = spans;
         }

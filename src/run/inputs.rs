@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::RunConfig;
 use crate::data::corpus::Corpus;
-use crate::data::entities::{self, Reading, Sentence};
+use crate::data::entities::{self, Document, Reading};
 use crate::data::source::{self, count_files};
 use crate::data::splits::{Split, Splits};
 use crate::data::store;
@@ -57,16 +57,14 @@ impl CorpusSplit {
     }
 }
 
-fn read_sentences(files: &[PathBuf], encoding: Encoding, notes: &mut Vec<String>) -> Result<Vec<Sentence>> {
-    Ok(entities::read(files, encoding, Reading::Lenient, notes)?
-        .into_iter()
-        .flat_map(|document| document.sentences)
-        .collect())
+/// A tenth of `count` things, chosen by seed: for each in turn, whether it is held out.
+pub fn held_out(count: usize, seed: u32) -> impl Iterator<Item = bool> {
+    (0..count).map(move |index| Key::new(seed, Choice::HoldOut).permute(index, count) < count.div_ceil(10))
 }
 
 pub struct SentenceSplit {
-    pub train: Vec<Sentence>,
-    pub dev: Vec<Sentence>,
+    pub train: Vec<Document>,
+    pub dev: Vec<Document>,
     pub notes: Vec<String>,
 }
 
@@ -87,20 +85,24 @@ impl SentenceSplit {
         );
 
         let mut notes = Vec::from_iter(splits.note());
-        let mut train = read_sentences(&train_files, settings.encoding, &mut notes)?;
-        let dev: Vec<_>;
-        if dev_files.is_empty() {
-            let (count, order) = (train.len(), Key::new(settings.seed, Choice::HoldOut));
+        let read = |files, notes: &mut _| entities::read(files, settings.encoding, Reading::Lenient, notes);
+        let mut train = read(&train_files, &mut notes)?;
+        let dev = if dev_files.is_empty() {
+            let count: usize = train.iter().map(|document| document.sentences.len()).sum();
             ensure!(count >= 2, "{} has too few sentences to train on some and hold some out", data.display());
-            let mut places = (0..count).map(|index| order.permute(index, count));
-            (dev, train) =
-                train.into_iter().partition(|_| places.next().is_some_and(|place| place < count.div_ceil(10)));
-            notes.push(format!("there is no dev data, so {} of the {count} sentences are held out", dev.len()));
+            notes
+                .push(format!("there is no dev data, so {} of the {count} sentences are held out", count.div_ceil(10)));
+            let mut held = held_out(count, settings.seed);
+            let take = |Document { path, sentences }: &mut Document| Document {
+                path: path.clone(),
+                sentences: sentences.extract_if(.., |_| held.next() == Some(true)).collect(),
+            };
+            train.iter_mut().map(take).collect()
         } else {
-            dev = read_sentences(&dev_files, settings.encoding, &mut notes)?;
-        }
+            read(&dev_files, &mut notes)?
+        };
         ensure!(
-            train.iter().any(|sentence| !sentence.spans.is_empty()),
+            train.iter().flat_map(|document| &document.sentences).any(|sentence| !sentence.spans.is_empty()),
             "the training data in {} has no entities",
             data.display()
         );
@@ -114,8 +116,15 @@ impl RunConfig {
         self.placement().check()?;
         match self.task {
             TaskKind::Pretrain => {
+                let (corpora, weights) =
+                    (self.data.len(), self.settings.weights.as_ref().map(|weights| weights.0.len()));
+                ensure!(
+                    weights.is_none_or(|weights| weights == corpora),
+                    "--weights needs a number for each of the {corpora} corpora"
+                );
                 CorpusSplit::open(&self.data, self.settings.dev.as_deref(), self.settings.encoding).map(drop)
             }
+            TaskKind::Topics => super::topic_inputs::TopicSplit::read(self).map(drop),
             TaskKind::Ner => SentenceSplit::read(self).map(drop),
         }
     }

@@ -13,6 +13,7 @@ mod recorder;
 mod sessions;
 mod setup;
 mod testing;
+mod topic_inputs;
 mod worker;
 
 pub use background::BACKGROUND_COMMAND;

@@ -5,13 +5,14 @@ use anyhow::{Context, Result, ensure};
 use super::checkpoints;
 use super::inputs::{CorpusSplit, SentenceSplit};
 use super::recorder::Reporter;
+use super::topic_inputs::TopicSplit;
 use super::{Run, RunConfig, Sessions};
 use crate::data::corpus::Corpus;
 use crate::model::{Config, Head, Model, Stored};
 use crate::ops::Purpose;
 use crate::settings::{Init, TaskKind};
 use crate::task::masked::Pretraining;
-use crate::task::{Task, ner};
+use crate::task::{Task, ner, topics};
 use crate::text::{TokenCache, Tokenizer, train_tokenizer};
 use crate::train::Position;
 
@@ -26,7 +27,8 @@ impl Setup<'_> {
     pub fn prepare(&self) -> Result<(Model, Box<dyn Task>, Position)> {
         let (config, task) = match self.config.task {
             TaskKind::Pretrain => self.pretraining()?,
-            TaskKind::Ner => self.fine_tuning()?,
+            TaskKind::Ner => self.entities()?,
+            TaskKind::Topics => self.topics()?,
         };
         self.reporter.stage("loading the model")(0, 1)?;
         let mut model = Model::blank(config, self.config.placement(), Purpose::Training)?;
@@ -69,11 +71,7 @@ impl Setup<'_> {
             CorpusSplit::open(&self.config.data, settings.dev.as_deref(), settings.encoding)?;
         notes.into_iter().try_for_each(|note| self.reporter.note(note))?;
         let (config, tokenizer) = self.frame(|| match self.parent()? {
-            Some(parent) => {
-                let mut config = parent.config()?;
-                (config.head, config.nomolab.marks) = (Head::MaskedLm, None);
-                Ok((config, parent.tokenizer()?))
-            }
+            Some(parent) => Ok((parent.config()?.with_head(Head::MaskedLm), parent.tokenizer()?)),
             None => {
                 let tokenizer = self.new_tokenizer(&train)?;
                 Ok((Config::for_tokenizer(settings.size.context("no size is set")?, &tokenizer), tokenizer))
@@ -84,15 +82,29 @@ impl Setup<'_> {
             TokenCache::build(corpus, &tokenizer, &self.sessions.token_cache(), &self.reporter.stage(stage))
         };
         let dev = dev.map(|dev| cache(&dev, "tokenizing the dev text")).transpose()?;
-        let train = cache(&train, "tokenizing the corpus")?;
-        self.reporter.note(format!("the corpus has {} tokens", train.tokens()))?;
-        let rate = settings.mask_rate.context("no mask rate is set")?;
-        let task = Pretraining::new(&tokenizer, train, dev, settings.seq_len, rate)?;
+        let mut corpora = Vec::new();
+        for (corpus, weight) in self.weighed(train)? {
+            corpora.push((cache(&corpus, "tokenizing the corpus")?, weight));
+        }
+        let tokens: Vec<_> = corpora.iter().map(|(cache, _)| cache.tokens().to_string()).collect();
+        self.reporter.note(format!("the corpus has {} tokens", tokens.join(" + ")))?;
+        let task = Pretraining::new(&tokenizer, corpora, dev, settings)?;
         if task.held_out() > 0 {
             self.reporter
                 .note(format!("there is no dev text, so {} sequences of the corpus are held out", task.held_out()))?;
         }
         Ok((config, Box::new(task)))
+    }
+
+    /// With weights, the part of `whole` that lies under each path that the user named.
+    fn weighed(&self, whole: Corpus) -> Result<Vec<(Corpus, f64)>> {
+        let Some(weights) = &self.config.settings.weights else { return Ok(vec![(whole, 1.0)]) };
+        let part = |(path, &weight)| {
+            let files: Vec<_> =
+                whole.files().iter().map(|file| file.path.clone()).filter(|file| file.starts_with(path)).collect();
+            Ok((Corpus::open(&files, whole.encoding())?, weight))
+        };
+        self.config.data.iter().zip(&weights.0).map(part).collect()
     }
 
     fn new_tokenizer(&self, corpus: &Corpus) -> Result<Tokenizer> {
@@ -105,17 +117,28 @@ impl Setup<'_> {
         }
     }
 
-    fn fine_tuning(&self) -> Result<(Config, Box<dyn Task>)> {
+    /// The frame of a run that puts a new head on its parent.
+    fn headed(&self, notes: Vec<String>, head: impl FnOnce(Config) -> Config) -> Result<(Config, Tokenizer)> {
+        notes.into_iter().try_for_each(|note| self.reporter.note(note))?;
+        self.frame(|| {
+            let parent = self.parent()?.context("no model is set")?;
+            Ok((head(parent.config()?), parent.tokenizer()?))
+        })
+    }
+
+    fn entities(&self) -> Result<(Config, Box<dyn Task>)> {
         self.reporter.stage("reading the data")(0, 1)?;
         let SentenceSplit { train, dev, notes } = SentenceSplit::read(self.config)?;
-        notes.into_iter().try_for_each(|note| self.reporter.note(note))?;
-        let (config, tokenizer) = self.frame(|| {
-            let parent = self.parent()?.context("no model is set")?;
-            let mut config = parent.config()?;
-            ner::configure(&mut config, &train);
-            Ok((config, parent.tokenizer()?))
-        })?;
-        let task = ner::FineTuning::new(train, dev, &config, &tokenizer)?;
+        let (config, tokenizer) = self.headed(notes, |parent| ner::configure(parent, &train, &self.config.settings))?;
+        let task = ner::FineTuning::new(&train, &dev, &config, &tokenizer)?;
+        Ok((config, Box::new(task)))
+    }
+
+    fn topics(&self) -> Result<(Config, Box<dyn Task>)> {
+        self.reporter.stage("reading the data")(0, 1)?;
+        let TopicSplit { train, dev, topics, notes } = TopicSplit::read(self.config)?;
+        let (config, tokenizer) = self.headed(notes, |parent| parent.with_head(Head::Topics(topics)))?;
+        let task = topics::FineTuning::new(&train, &dev, &config, &tokenizer)?;
         Ok((config, Box::new(task)))
     }
 
@@ -126,7 +149,7 @@ impl Setup<'_> {
             return if self.config.settings.init == Some(Init::Local) { model.start_local() } else { Ok(()) };
         };
         let weights = parent.weights()?;
-        let keeps_head = parent.config()?.head == model.config.head && model.finds_head_in(&weights);
+        let keeps_head = parent.config()?.head.has_outputs_of(&model.config.head) && model.finds_head_in(&weights);
         if !keeps_head && model.config.head == Head::MaskedLm {
             self.reporter.note(format!("{parent} has no masked-LM head, so that starts from random weights"))?;
         }

@@ -77,7 +77,7 @@ fn work(reporter: &Reporter, sessions: &Sessions, position: &mut Position) -> Re
         let Schedule { steps, steps_per_epoch, .. } = Schedule::new(&config.settings, task.examples());
         config.settings.eval_every = Some(match config.task {
             TaskKind::Pretrain => (steps / 20).clamp(100, 1000),
-            TaskKind::Ner => steps_per_epoch.div_ceil(2),
+            TaskKind::Ner | TaskKind::Topics => steps_per_epoch.div_ceil(2),
         });
         run.write_config(&config)?;
     }

@@ -25,6 +25,7 @@ choice! {
     TaskKind {
         Pretrain = "pretrain",
         Ner = "ner",
+        Topics = "topics",
     }
 }
 
@@ -57,6 +58,40 @@ choice! {
 }
 
 choice! {
+    /// What is masked as one.
+    Masking {
+        Tokens = "tokens",
+        Words = "words",
+    }
+}
+
+choice! {
+    /// How a tagger's scores become tags.
+    Decoding {
+        /// The likeliest sequence in which every entity starts with B- and keeps its type
+        Viterbi = "viterbi",
+        /// Each word's likeliest tag, as in the thesis
+        Greedy = "greedy",
+    }
+}
+
+choice! {
+    /// The kind of classifier.
+    Method {
+        Encoder = "encoder",
+    }
+}
+
+choice! {
+    /// What makes a model the best on dev.
+    Selection {
+        /// Micro-F1, averaged over the levels for topics; for a masked LM, the loss
+        Score = "score",
+        Loss = "loss",
+    }
+}
+
+choice! {
     /// Where a model runs.
     DeviceChoice {
         Auto = "auto",
@@ -81,5 +116,17 @@ choice! {
         Utf8 = "utf-8",
         Windows1253 = "windows-1253",
         Iso8859_7 = "iso-8859-7",
+    }
+}
+
+/// Positive numbers: `3,1` as a flag, `[3, 1]` in TOML.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Weights(pub Vec<f64>);
+
+impl std::str::FromStr for Weights {
+    type Err = std::num::ParseFloatError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.split(',').map(|number| number.trim().parse()).collect::<Result<_, _>>().map(Self)
     }
 }

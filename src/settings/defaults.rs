@@ -1,6 +1,9 @@
 //! The settings that train well at each size without tuning.
 
-use super::{DeviceChoice, Encoding, Init, MAX_SEQUENCE, Precision, Recipe, Settings, Size, TaskKind};
+use super::{
+    ALL_LEVELS, Decoding, DeviceChoice, Encoding, Init, MAX_SEQUENCE, Masking, Method, Precision, Recipe, Selection,
+    Settings, Size, TaskKind,
+};
 
 impl Size {
     pub fn layers(self) -> usize {
@@ -44,6 +47,7 @@ pub(super) fn for_run(task: TaskKind, size: Size, has_model: bool, has_tokenizer
         clip: 1.0,
         dropout: 0.1,
         seed: 1,
+        select: Selection::Score,
         keep: 2,
         device: DeviceChoice::Auto,
         precision: Precision::Auto,
@@ -60,7 +64,20 @@ pub(super) fn for_run(task: TaskKind, size: Size, has_model: bool, has_tokenizer
         vocab_size: None,
         recipe: None,
         mask_rate: None,
+        patience: None,
+        final_mask_rate: None,
+        masking: None,
+        weights: None,
+        context: None,
+        decoding: None,
+        level: None,
+        method: None,
+        windows: None,
+        name_weight: None,
+        text_column: None,
+        label_column: None,
     };
+    let fine_tuning = Settings { beta2: 0.999, epsilon: 1e-8, ..shared.clone() };
     match task {
         TaskKind::Pretrain => {
             let (batch, accumulate, seq_len, lr, steps) = match size {
@@ -81,6 +98,7 @@ pub(super) fn for_run(task: TaskKind, size: Size, has_model: bool, has_tokenizer
                 vocab_size: (!has_tokenizer).then_some(size.vocabulary()),
                 recipe: (!has_tokenizer).then_some(Recipe::Greek),
                 mask_rate: Some(0.15),
+                masking: Some(Masking::Tokens),
                 ..shared
             }
         }
@@ -91,7 +109,24 @@ pub(super) fn for_run(task: TaskKind, size: Size, has_model: bool, has_tokenizer
                 Size::Base => (8, 5e-5, 4.0),
                 Size::Large => (16, 2e-5, 4.0),
             };
-            Settings { batch, lr, epochs: Some(epochs), beta2: 0.999, epsilon: 1e-8, ..shared }
+            Settings {
+                batch,
+                lr,
+                epochs: Some(epochs),
+                context: Some(0),
+                decoding: Some(Decoding::Viterbi),
+                ..fine_tuning
+            }
+        }
+        TaskKind::Topics => {
+            let (batch, lr, epochs) = match size {
+                Size::Tiny => (16, 2e-3, 20.0),
+                Size::Small => (16, 5e-4, 12.0),
+                Size::Base => (8, 5e-5, 12.0),
+                Size::Large => (16, 2e-5, 10.0),
+            };
+            let (level, method) = (Some(ALL_LEVELS.into()), Some(Method::Encoder));
+            Settings { batch, lr, epochs: Some(epochs), patience: Some(6), level, method, ..fine_tuning }
         }
     }
 }

@@ -4,7 +4,9 @@ use anyhow::{Context, Result, bail};
 
 use super::{Overrides, TaskKind};
 
-const PRESETS: [(TaskKind, &str, &str); 2] = [
+const PRESETS: [(TaskKind, &str, &str); 4] = [
+    (TaskKind::Topics, "thesis", include_str!("../../assets/presets/thesis-topics.toml")),
+    (TaskKind::Topics, "glc", include_str!("../../assets/presets/glc-topics.toml")),
     (TaskKind::Pretrain, "thesis", include_str!("../../assets/presets/thesis-pretrain.toml")),
     (TaskKind::Ner, "thesis", include_str!("../../assets/presets/thesis-ner.toml")),
 ];
@@ -72,6 +74,6 @@ mod tests {
         };
         assert_eq!(refusal(TaskKind::Ner, "seq-len = 600"), "--seq-len is 600; it must be from 8 to 512");
         assert_eq!(refusal(TaskKind::Ner, "lr = nan"), "--lr is NaN; it must be from 0 to 1000000");
-        assert_eq!(refusal(TaskKind::Ner, "size = 'base'"), "--size has no effect here: it is for pretraining");
+        assert_eq!(refusal(TaskKind::Ner, "size = 'base'"), "--size has no effect here: it is for another task");
     }
 }

@@ -9,7 +9,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-pub use choices::{DeviceChoice, Encoding, Init, Precision, Recipe, Size, TaskKind};
+pub use choices::{
+    Decoding, DeviceChoice, Encoding, Init, Masking, Method, Precision, Recipe, Selection, Size, TaskKind, Weights,
+};
 
 /// The longest sequence, start and end tokens included.
 pub const MAX_SEQUENCE: usize = 512;
@@ -17,11 +19,14 @@ pub const MAX_SEQUENCE: usize = 512;
 pub const MIN_VOCABULARY: usize = 261;
 pub const MAX_VOCABULARY: usize = 1 << 20;
 
+/// The `level` that asks for the whole hierarchy.
+pub const ALL_LEVELS: &str = "all";
+
 /// Defines `Settings`, where each has its value, and `Overrides`, where a user gives some.
 macro_rules! settings {
     (
         always { $($(#[doc = $doc:literal])* $name:ident: $kind:ty = $value:literal,)* }
-        optional { $($(#[doc = $optional_doc:literal])* $optional:ident: $optional_kind:ty = $optional_value:literal,)* }
+        optional { $($(#[doc = $optional_doc:literal])* $optional:ident: $optional_kind:ty = $optional_value:literal $(for $task:ident)?,)* }
     ) => {
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
         #[serde(rename_all = "kebab-case")]
@@ -44,6 +49,12 @@ macro_rules! settings {
 
         impl Overrides {
             const NAMES: &[&str] = &[$(stringify!($optional),)* $(stringify!($name),)*];
+
+            /// Whether the setting of this field name has any effect on `task`.
+            pub fn suits(name: &str, task: TaskKind) -> bool {
+                $($(if name == stringify!($optional) { return task == TaskKind::$task; })?)*
+                true
+            }
 
             fn given(&self) -> impl Iterator<Item = &'static str> {
                 let given = [$(self.$optional.is_some(),)* $(self.$name.is_some(),)*];
@@ -88,6 +99,8 @@ settings! {
         dropout: f64 = "RATE",
         /// Seed of the initial weights, shuffling, masking and dropout
         seed: u32 = "N",
+        /// What makes a model the best on dev
+        select: Selection = "WHAT",
         /// Checkpoints to keep
         keep: usize = "N",
         /// Where to train
@@ -110,18 +123,45 @@ settings! {
         save_every: u64 = "N",
         /// Held-out data; without it a part of the training data is set aside
         dev: PathBuf = "PATH",
-        /// Pretraining: shape of the model
-        size: Size = "SIZE",
-        /// Pretraining: the first weights
-        init: Init = "KIND",
-        /// Pretraining: a tokenizer's folder, or a model to take it from; without it one is trained on the corpus
-        tokenizer: String = "DIR",
-        /// Pretraining: size of the tokenizer to train
-        vocab_size: usize = "N",
-        /// Pretraining: recipe of the tokenizer to train
-        recipe: Recipe = "RECIPE",
-        /// Pretraining: share of tokens to predict
-        mask_rate: f64 = "SHARE",
+        /// Stop after this many evaluations in a row that are not the best; 0 for never
+        patience: u32 = "N",
+
+        /// Shape of the model
+        size: Size = "SIZE" for Pretrain,
+        /// The first weights
+        init: Init = "KIND" for Pretrain,
+        /// A tokenizer's folder, or a model to take it from; without it one is trained on the corpus
+        tokenizer: String = "DIR" for Pretrain,
+        /// Size of the tokenizer to train
+        vocab_size: usize = "N" for Pretrain,
+        /// Recipe of the tokenizer to train
+        recipe: Recipe = "RECIPE" for Pretrain,
+        /// Share of tokens to predict
+        mask_rate: f64 = "SHARE" for Pretrain,
+        /// The share at the last step, reached linearly; without it the share stays the same
+        final_mask_rate: f64 = "SHARE" for Pretrain,
+        /// Whether single tokens or whole words are masked
+        masking: Masking = "UNIT" for Pretrain,
+        /// How much of the training each CORPUS gets, such as 3,1; without it, as much as it has text
+        weights: Weights = "LIST" for Pretrain,
+
+        /// Tokens of the neighbouring sentences to show on each side
+        context: usize = "N" for Ner,
+        /// How scores become tags
+        decoding: Decoding = "HOW" for Ner,
+
+        /// volume, chapter, subject, another label column, or all
+        level: String = "LEVEL" for Topics,
+        /// The kind of classifier
+        method: Method = "METHOD" for Topics,
+        /// Sequences of each document to read and pool; 1 cuts it to its start
+        windows: usize = "N" for Topics,
+        /// What the labels' names count for; 0 leaves them unused
+        name_weight: f64 = "X" for Topics,
+        /// The column that holds the text
+        text_column: String = "NAME" for Topics,
+        /// The columns that hold the labels, top level first, with commas between
+        label_column: String = "NAMES" for Topics,
     }
 }
 
@@ -142,9 +182,7 @@ impl Settings {
         // A config file may describe a whole experiment, so only flags are held to being of use.
         for name in layers.last().into_iter().flat_map(|flags| flags.given()) {
             let reason = match name {
-                "size" | "init" | "tokenizer" | "vocab_size" | "recipe" | "mask_rate" if task != TaskKind::Pretrain => {
-                    "it is for pretraining"
-                }
+                _ if !Overrides::suits(name, task) => "it is for another task",
                 "size" | "init" | "tokenizer" | "vocab_size" | "recipe" if has_model => "--model brings its own",
                 "vocab_size" | "recipe" if has_tokenizer => "--tokenizer brings its own",
                 _ => continue,
@@ -182,6 +220,14 @@ impl Settings {
         within("eval_every", self.eval_every, 1, 1 << 40)?;
         within("save_every", self.save_every, 1, 1 << 40)?;
         within("vocab_size", self.vocab_size, MIN_VOCABULARY, MAX_VOCABULARY)?;
+        within("final_mask_rate", self.final_mask_rate, 0.001, 0.9)?;
+        within("context", self.context, 0, MAX_SEQUENCE)?;
+        within("windows", self.windows, 1, 1024)?;
+        within("name_weight", self.name_weight, 0.0, 1000.0)?;
+        self.weights
+            .iter()
+            .flat_map(|weights| &weights.0)
+            .try_for_each(|&weight| within("weights", Some(weight), 0.001, 1e3))?;
         within("mask_rate", self.mask_rate, 0.001, 0.9)
     }
 }

@@ -1,8 +1,11 @@
 //! What there is to learn: examples to batches, and a model's answers to scores.
 
+mod decoding;
 pub mod masked;
+pub mod masking;
 pub mod ner;
 pub mod tagging;
+pub mod topics;
 
 use anyhow::Result;
 
@@ -20,6 +23,8 @@ const INFERENCE_TOKENS: usize = 2048;
 pub struct Draw {
     pub mask: Key,
     pub dropout: Key,
+    /// The share of the run that lies behind.
+    pub done: f64,
 }
 
 /// Training and dev data for one kind of head.

@@ -6,20 +6,27 @@ use anyhow::{Result, ensure};
 
 use super::tagging::{self, Shown, Window};
 use super::{Draw, Task};
-use crate::data::entities::{Sentence, Span};
+use crate::data::entities::{Document, Sentence, Span};
 use crate::metrics::{self, Evaluation, Scores};
 use crate::model::{Config, Head, Model};
 use crate::ops::Batch;
 use crate::ops::random::Key;
+use crate::settings::Settings;
 use crate::text::{Progress, SpecialIds, Tokenizer};
 
-/// Gives `config` the head that suits `train`: `O`, then `B-` and `I-` for each entity type.
-pub fn configure(config: &mut Config, train: &[Sentence]) {
-    let types: BTreeSet<_> = train.iter().flat_map(|sentence| &sentence.spans).map(|span| &span.label).collect();
+fn sentences(documents: &[Document]) -> impl Iterator<Item = &Sentence> {
+    documents.iter().flat_map(|document| &document.sentences)
+}
+
+/// `parent` with the head that suits `train`: `O`, then `B-` and `I-` for each entity type.
+pub fn configure(parent: Config, train: &[Document], settings: &Settings) -> Config {
+    let types: BTreeSet<_> = sentences(train).flat_map(|sentence| &sentence.spans).map(|span| &span.label).collect();
     let tags = types.into_iter().flat_map(|label| [format!("B-{label}"), format!("I-{label}")]);
-    config.head = Head::Tags(["O".to_owned()].into_iter().chain(tags).collect());
-    let words = train.iter().flat_map(|sentence| &sentence.words);
+    let mut config = parent.with_head(Head::Tags(["O".to_owned()].into_iter().chain(tags).collect()));
+    let words = sentences(train).flat_map(|sentence| &sentence.words);
     config.nomolab.marks = Some(tagging::common_marks(words.map(String::as_str)));
+    (config.nomolab.context, config.nomolab.decoding) = (settings.context, settings.decoding);
+    config
 }
 
 /// Labelled sentences, as one model sees them.
@@ -32,10 +39,12 @@ pub struct Labelled {
 }
 
 impl Labelled {
-    pub fn new(sentences: Vec<Sentence>, config: &Config, tokenizer: &Tokenizer) -> Result<Self> {
-        let words: Vec<_> = sentences.iter().map(|sentence| sentence.words.as_slice()).collect();
-        let shown = tagging::show(tokenizer, config.nomolab.marks.as_deref(), &words)?;
-        let spans: Vec<_> = sentences.into_iter().map(|sentence| sentence.spans).collect();
+    pub fn new(documents: &[Document], config: &Config, tokenizer: &Tokenizer) -> Result<Self> {
+        let words = documents
+            .iter()
+            .map(|document| document.sentences.iter().map(|sentence| sentence.words.as_slice()).collect());
+        let shown = tagging::show(tokenizer, config, &words.collect::<Vec<_>>())?;
+        let spans: Vec<_> = sentences(documents).map(|sentence| sentence.spans.clone()).collect();
         let tags = tagging::tags(config)?;
         let targets = shown.iter().zip(&spans).map(|(shown, spans)| align_labels(&shown.words, spans, tags)).collect();
         Ok(Self { special: tokenizer.special(), shown, spans, targets })
@@ -82,11 +91,10 @@ pub struct FineTuning {
 }
 
 impl FineTuning {
-    pub fn new(train: Vec<Sentence>, dev: Vec<Sentence>, config: &Config, tokenizer: &Tokenizer) -> Result<Self> {
+    pub fn new(train: &[Document], dev: &[Document], config: &Config, tokenizer: &Tokenizer) -> Result<Self> {
         let (train, dev) = (Labelled::new(train, config, tokenizer)?, Labelled::new(dev, config, tokenizer)?);
-        let windows_of = |(index, shown): (usize, &Shown)| {
-            shown.windows(config.window()).into_iter().map(move |window| (index, window))
-        };
+        let windows_of =
+            |(index, shown): (usize, &Shown)| shown.windows().into_iter().map(move |window| (index, window));
         let windows: Vec<_> = train.shown.iter().enumerate().flat_map(windows_of).collect();
         ensure!(!windows.is_empty(), "the training data has no words");
         Ok(Self { train, windows, dev, classes: tagging::tags(config)?.len() })
@@ -117,13 +125,11 @@ impl Task for FineTuning {
     }
 
     fn fingerprint(&self) -> u64 {
-        let mut key = Key::default();
-        for (shown, targets) in [&self.train, &self.dev].into_iter().flat_map(|set| set.shown.iter().zip(&set.targets))
-        {
-            let tags = targets.iter().map(|[first, _]| first.unwrap_or(u32::MAX));
-            key = shown.alignment.ids().iter().copied().chain(tags).fold(key, |key, value| key.with(value.into()));
-        }
-        key.bits()
+        let sentences = [&self.train, &self.dev].into_iter().flat_map(|set| set.shown.iter().zip(&set.targets));
+        Key::of(sentences.flat_map(|(shown, targets)| {
+            shown.alignment.ids().iter().copied().chain(targets.iter().map(|[first, _]| first.unwrap_or(u32::MAX)))
+        }))
+        .bits()
     }
 }
 

@@ -5,11 +5,13 @@ use std::ops::Range;
 
 use anyhow::{Result, bail};
 
+use super::decoding::Decoder;
 use super::{framed, in_batches, log_softmax};
 use crate::data::entities::{self, Reading, Span};
 use crate::model::{Config, Head, Model};
 use crate::ops::Batch;
 use crate::ops::random::Key;
+use crate::settings::Decoding;
 use crate::text::{Alignment, Progress, SpecialIds, Tokenizer};
 
 /// Punctuation rarer than one word in this many has taught a tagger nothing.
@@ -37,18 +39,39 @@ pub struct Shown {
     /// Which of the sentence's words are shown.
     pub words: Vec<usize>,
     pub alignment: Alignment,
+    /// The tokens next to it in its document, as many as may be shown.
+    before: Vec<u32>,
+    after: Vec<u32>,
+    /// The most tokens between a sequence's start and end tokens.
+    room: usize,
 }
 
-/// Tokenizes sentences, leaving out punctuation that is not among `marks`.
-pub fn show<S: AsRef<str>>(tokenizer: &Tokenizer, marks: Option<&[String]>, sentences: &[&[S]]) -> Result<Vec<Shown>> {
-    let marks: Option<HashSet<&str>> = marks.map(|marks| marks.iter().map(String::as_str).collect());
+/// Tokenizes the sentences of each document for a tagger, leaving out the punctuation that it does not know.
+pub fn show<S: AsRef<str>>(tokenizer: &Tokenizer, config: &Config, documents: &[Vec<&[S]>]) -> Result<Vec<Shown>> {
+    let marks: Option<HashSet<&str>> =
+        config.nomolab.marks.as_ref().map(|marks| marks.iter().map(String::as_str).collect());
     let is_shown = |word: &str| !is_mark(word) || marks.as_ref().is_none_or(|marks| marks.contains(word));
-    let (indices, words): (Vec<Vec<usize>>, Vec<Vec<&str>>) = sentences
+    let (indices, words): (Vec<Vec<usize>>, Vec<Vec<&str>>) = documents
         .iter()
+        .flatten()
         .map(|words| words.iter().map(AsRef::as_ref).enumerate().filter(|(_, word)| is_shown(word)).unzip())
         .unzip();
-    let alignments = tokenizer.align(&words.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
-    Ok(indices.into_iter().zip(alignments).map(|(words, alignment)| Shown { words, alignment }).collect())
+    let mut sentences = indices.into_iter().zip(tokenizer.align(&words.iter().map(Vec::as_slice).collect::<Vec<_>>())?);
+
+    let (room, context, mut shown) = (config.window() - 2, config.nomolab.context.unwrap_or(0), Vec::new());
+    for document in documents {
+        let document: Vec<_> = sentences.by_ref().take(document.len()).collect();
+        let (ids, mut start) = (Vec::from_iter(document.iter().flat_map(|sentence| sentence.1.ids()).copied()), 0);
+        for (words, alignment) in document {
+            let end = start + alignment.ids().len();
+            let reach = context.min(room.saturating_sub(end - start) / 2);
+            let (before, after) =
+                (ids[start.saturating_sub(reach)..start].to_vec(), ids[end..ids.len().min(end + reach)].to_vec());
+            shown.push(Shown { words, alignment, before, after, room });
+            start = end;
+        }
+    }
+    Ok(shown)
 }
 
 /// Tokens that fit the model, and the words among them that it answers for.
@@ -80,9 +103,8 @@ impl Shown {
         (0..self.words.len()).map(|word| self.alignment.tokens_of(word).start).collect()
     }
 
-    /// For a model that reads sequences of `longest` tokens, the start and end tokens among them.
-    pub fn windows(&self, longest: usize) -> Vec<Window> {
-        windows(&self.starts(), self.alignment.ids().len(), longest - 2)
+    pub fn windows(&self) -> Vec<Window> {
+        windows(&self.starts(), self.alignment.ids().len(), self.room)
     }
 
     /// Adds a window to a batch; `reads` gives tokens of the sentence, each with its target.
@@ -94,8 +116,9 @@ impl Shown {
         batch: &mut Batch,
     ) {
         let reads = reads.filter(|(token, _)| window.tokens.contains(token));
-        let ids = framed(&self.alignment.ids()[window.tokens.clone()], special);
-        batch.push(&ids, key, reads.map(|(token, target)| (token - window.tokens.start + 1, target)));
+        let ids = framed(&[&self.before, &self.alignment.ids()[window.tokens.clone()], &self.after].concat(), special);
+        let place = |token| 1 + self.before.len() + token - window.tokens.start;
+        batch.push(&ids, key, reads.map(|(token, target)| (place(token), target)));
     }
 }
 
@@ -103,7 +126,7 @@ impl Shown {
 pub fn tags(config: &Config) -> Result<&[String]> {
     match &config.head {
         Head::Tags(tags) => Ok(tags),
-        Head::MaskedLm => bail!("this model does not tag entities; fine-tune it with `nomolab train ner`"),
+        _ => bail!("this model does not tag entities; fine-tune it with `nomolab train ner`"),
     }
 }
 
@@ -123,10 +146,10 @@ pub fn tag(
     mut each: impl FnMut(usize, &[f32], Vec<Found>),
 ) -> Result<()> {
     let tags = tags(&model.config)?.to_vec();
-    let longest = model.config.window();
+    let decoder = Decoder::new(&tags, model.config.nomolab.decoding.unwrap_or(Decoding::Greedy));
     let windows: Vec<(&Shown, Window)> = sentences
         .iter()
-        .flat_map(|sentence| sentence.windows(longest).into_iter().map(move |window| (sentence, window)))
+        .flat_map(|sentence| sentence.windows().into_iter().map(move |window| (sentence, window)))
         .collect();
     let push = |index: usize, batch: &mut Batch| {
         let (sentence, window) = &windows[index];
@@ -140,7 +163,7 @@ pub fn tag(
         while let Some(scores) =
             sentences.get(next).and_then(|shown| waiting[used..].get(..shown.words.len() * tags.len()))
         {
-            each(next, scores, decode(scores, &tags, &sentences[next].words)?);
+            each(next, scores, entities(scores, &decoder.decode(scores), &tags, &sentences[next].words)?);
             (used, next) = (used + scores.len(), next + 1);
         }
         waiting.drain(..used);
@@ -156,10 +179,10 @@ pub fn tag(
     finish_sentences(&mut waiting)
 }
 
-fn decode(scores: &[f32], tags: &[String], words: &[usize]) -> Result<Vec<Found>> {
-    let best = |row: &[f32]| row.iter().copied().enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+/// The entities that the `chosen` tags make, among the sentence's own words.
+fn entities(scores: &[f32], chosen: &[usize], tags: &[String], words: &[usize]) -> Result<Vec<Found>> {
     let (chosen, likelihoods): (Vec<&str>, Vec<f32>) =
-        scores.chunks(tags.len()).map(best).map(|(tag, score)| (tags[tag].as_str(), score.exp())).unzip();
+        scores.chunks(tags.len()).zip(chosen).map(|(row, &tag)| (tags[tag].as_str(), row[tag].exp())).unzip();
     let found = |Span { label, start, end }| Found {
         score: likelihoods[start..end].iter().sum::<f32>() / (end - start) as f32,
         span: Span { label, start: words[start], end: words[end - 1] + 1 },
@@ -201,7 +224,7 @@ mod tests {
     fn an_entity_spans_the_marks_that_were_left_out_of_it() {
         let tags = ["O", "B-ORG", "I-ORG"].map(String::from);
         let scores = [[0.0, -9.0, -9.0], [-9.0, -9.0, 0.0], [-9.0, -9.0, 0.5f32.ln()]].concat();
-        let found = decode(&scores, &tags, &[0, 2, 4]).unwrap();
+        let found = entities(&scores, &[0, 2, 2], &tags, &[0, 2, 4]).unwrap();
         assert_eq!((&found[0].span, found[0].score), (&Span { label: "ORG".into(), start: 2, end: 5 }, 0.75));
     }
 }

@@ -12,6 +12,7 @@ mod pieces;
 mod pipeline;
 mod prompt;
 mod recipe;
+mod starts;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -23,7 +24,8 @@ pub use align::Alignment;
 pub use cache::TokenCache;
 pub use chunks::Chunks;
 pub use pieces::Piece;
-pub use prompt::{Mask, Prompt};
+pub use prompt::{Gap, Mask, Prompt};
+pub use starts::first_words;
 pub use tokenizer::{SpecialIds, Token, Tokenizer};
 pub use train::train_tokenizer;
 

@@ -26,6 +26,12 @@ pub enum Notation {
 }
 
 impl Notation {
+    pub fn read_together(&self, mut entries: impl Iterator<Item = String>) -> Piece {
+        let prefix = if let Self::Continuation(prefix) = self { prefix.as_str() } else { "" };
+        let first = entries.next().unwrap_or_default();
+        self.read(&entries.fold(first, |word, entry| word + entry.strip_prefix(prefix).unwrap_or(&entry)))
+    }
+
     pub fn read(&self, entry: &str) -> Piece {
         let spaced = match self {
             Self::Continuation(prefix) => {

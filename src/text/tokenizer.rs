@@ -115,6 +115,14 @@ impl Tokenizer {
         self.library().id_to_token(id).map_or_else(|| self.piece(self.unknown()), |entry| self.0.notation.read(&entry))
     }
 
+    /// The tokens of one word as one piece, so that a letter cut in two is whole again.
+    pub fn pieces(&self, ids: &[u32]) -> Piece {
+        if let [id] = ids {
+            return self.piece(*id);
+        }
+        self.0.notation.read_together(ids.iter().filter_map(|&id| self.library().id_to_token(id)))
+    }
+
     /// The tokens of a text, without the start and end tokens.
     pub fn tokenize(&self, text: &str) -> Result<Vec<Token>> {
         let placed = self.ids_with_bytes(text)?;

@@ -27,6 +27,8 @@ pub struct Position {
     pub evaluated: u64,
     /// The merit of the best evaluation.
     pub best: Option<f64>,
+    /// The evaluations since that one.
+    pub since_best: u32,
 }
 
 /// Whoever records and controls training. An error from any method ends it.
@@ -93,6 +95,13 @@ impl Training<'_> {
             if is_last {
                 return Ok(());
             }
+            if let Some(patience) =
+                self.schedule.settings.patience.filter(|patience| (1..=self.position.since_best).contains(patience))
+            {
+                return self
+                    .observer
+                    .noted(format!("ending early at step {step}: {patience} evaluations brought nothing better"));
+            }
             if self.under_way.is_none() {
                 self.observer.rest(self.position, self.model)?;
             }
@@ -142,14 +151,15 @@ impl Training<'_> {
     }
 
     fn evaluate(&mut self) -> Result<()> {
-        let Self { model, task, position, observer, .. } = self;
+        let Self { model, task, schedule, position, observer, .. } = self;
         let evaluation = task.evaluate(model, &|_, _| observer.proceed())?;
         check_loss(evaluation.loss, position.step, *task)?;
-        let merit = evaluation.merit();
+        let merit = evaluation.merit(schedule.settings.select);
         let is_best = position.best.is_none_or(|best| merit >= best);
         observer.evaluated(position.step, evaluation, is_best, model)?;
         position.evaluated = position.step;
-        position.best = if is_best { Some(merit) } else { position.best };
+        (position.best, position.since_best) =
+            if is_best { (Some(merit), 0) } else { (position.best, position.since_best + 1) };
         Ok(())
     }
 }

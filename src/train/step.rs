@@ -51,13 +51,13 @@ impl Launched {
         let (started, settings) = (Instant::now(), schedule.settings);
 
         // A sequence's masks follow from its place in the whole step, so splitting the batch changes nothing.
-        let mut batches = Vec::new();
+        let (mut batches, done) = (Vec::new(), (step - 1) as f64 / (schedule.steps - 1).max(1) as f64);
         for (place, example) in schedule.examples(step).into_iter().enumerate() {
             if place % batch == 0 {
                 batches.push(Batch::default());
             }
             let key = |choice| Key::new(settings.seed, choice).with(step).with(place as u64);
-            let draw = Draw { mask: key(Choice::Mask), dropout: key(Choice::Dropout) };
+            let draw = Draw { mask: key(Choice::Mask), dropout: key(Choice::Dropout), done };
             task.push(example, draw, &mut batches[place / batch]);
         }
 

@@ -13,7 +13,7 @@ use crate::ops::cpu::Isa;
 use crate::ops::{AdamW, Batch, Buffer, Outcome, Param, Purpose, Store, Verdict};
 use crate::settings::{Overrides, Precision, Settings, Size, TaskKind};
 use crate::task::Draw;
-use crate::task::masked::Masker;
+use crate::task::masking::Masker;
 use crate::text::Progress;
 
 const VOCABULARY: usize = 40;

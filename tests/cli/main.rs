@@ -8,5 +8,6 @@ mod pretraining;
 mod questions;
 mod report;
 mod runs;
+mod topics;
 mod workbench;
 mod workbench_terminal;

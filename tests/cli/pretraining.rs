@@ -95,3 +95,21 @@ fn bad_requests_are_refused_before_a_run_is_made() {
     lab.refuses("", 2, "needs a terminal");
     assert!(lab.list("sessions").is_empty() && !lab.path("out").exists());
 }
+
+#[test]
+fn weights_decide_each_corpus_share_and_the_mask_rate_decays() {
+    let lab = Lab::new();
+    // Documents of one token make sequences of 3, and the corpus makes sequences of 32.
+    lab.write("short.jsonl", "{\"text\": \"και\"}\n".repeat(40));
+    let short_share = |name, weights| {
+        lab.json(&format!("{TINY} short.jsonl --steps 100 --name {name} {weights}"));
+        let tokens: u64 = lab.events(name, "step").iter().map(|step| step["tokens"].as_u64().unwrap()).sum();
+        (32.0 - tokens as f64 / 800.0) / 29.0
+    };
+    assert!(short_share("a", "") < 0.2 && (short_share("b", "--weights 1,3") - 0.75).abs() < 0.05);
+    lab.refuses(&format!("{TINY} --weights 1,3"), 1, "a number for each");
+
+    lab.json("pretrain corpus.txt --size tiny --batch 1 --seq-len 16 --mask-rate 0.9 --final-mask-rate 0.001 --steps 400 --name c");
+    let unmasked: Vec<_> = lab.events("c", "step").iter().map(|step| step["loss"].is_null()).collect();
+    assert!(!unmasked[..100].contains(&true) && unmasked[390..].contains(&true));
+}

@@ -43,3 +43,21 @@ fn escape_sequences_in_a_text_reach_no_terminal() {
         assert!(!stdout.contains(['\x1b', '\x07']), "{stdout:?}");
     }
 }
+
+#[test]
+fn whole_words_and_several_masks_are_decoded_jointly() {
+    let lab = Lab::new();
+    let phrases = "Η Υπηρεσία Εγκληματολογικών Ερευνών συνεδριάζει . Το Τμήμα Οικονομικών Υποθέσεων αποφασίζει . ";
+    lab.write("phrases.txt", phrases.repeat(400));
+    lab.json("tokenizer train corpus.txt --out pieces --vocab-size 2000");
+    lab.json("pretrain phrases.txt --size tiny --tokenizer pieces --seq-len 32 --masking words --steps 500 --name a");
+    assert!(lab.json("tokenize Υποθέσεων --model a")["tokens"][1].is_object());
+
+    let word = lab.json("fill 'Το Τμήμα Οικονομικών <word> αποφασίζει .' --model a");
+    assert_eq!(word["text"], "Το Τμήμα Οικονομικών Υποθεσεων αποφασίζει .");
+    assert!(candidates(&word, 0).iter().all(|word| !word["text"].as_str().unwrap().contains([' ', '<'])));
+
+    let both = lab.json("fill 'συνεδριάζει . <mask> <word> Οικονομικών Υποθέσεων' --model a");
+    assert_eq!(both["joint"][0]["fillers"], serde_json::json!(["Το", "Τμημα"]));
+    assert_eq!(both["text"], "συνεδριάζει . Το Τμημα Οικονομικών Υποθέσεων");
+}

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use nomolab::data::tensors::TensorFile;
-use nomolab::model::{Model, Stored};
+use nomolab::model::{Head, Model, Stored};
 use nomolab::ops::cpu::Isa;
 use nomolab::ops::random::Key;
 use nomolab::ops::{AdamW, Batch, Buffer, Purpose};
@@ -14,11 +14,16 @@ use crate::{assert_close, is_key_bias, norm, read};
 
 const TOLERANCE: f64 = 1e-4;
 
-fn batch(sequences: &Value) -> Batch {
+fn batch(sequences: &Value, head: &Head) -> Batch {
     let mut batch = Batch::default();
     for sequence in sequences.as_array().unwrap() {
         let ids: Vec<u32> = serde_json::from_value(sequence["ids"].clone()).unwrap();
         let labels: Vec<i64> = serde_json::from_value(sequence["labels"].clone()).unwrap();
+        if let Head::Topics(topics) = head {
+            batch.push_window(&ids, Key::default(), 0..if topics.is_flat() { 1 } else { ids.len() });
+            batch.end_document(&labels.iter().map(|&label| label as u32).collect::<Vec<_>>());
+            continue;
+        }
         let targets = labels.into_iter().enumerate().filter_map(|(at, label)| Some((at, label.try_into().ok()?)));
         batch.push(&ids, Key::default(), targets);
     }
@@ -42,7 +47,7 @@ fn check(name: &str) {
         assert_eq!(model.layout.entries().len(), stored.weights().unwrap().names().count());
 
         for (index, sequences) in steps["batches"].as_array().unwrap().iter().enumerate() {
-            let batch = batch(sequences);
+            let batch = batch(sequences, &model.config.head);
             model.network.accumulate(&batch, 0.0, 1.0 / batch.targets().len() as f32).unwrap();
             if index == 0 {
                 let logits = model.network.logits(&batch).unwrap();
@@ -89,4 +94,10 @@ fn a_masked_lm_trains_as_in_transformers() {
 #[test]
 fn a_tagger_trains_as_in_transformers() {
     check("tagger");
+}
+
+#[test]
+fn classifiers_train_as_in_transformers() {
+    check("classifier");
+    check("hierarchy");
 }

@@ -1,7 +1,7 @@
 """Writes tests/fixtures/transformers: what Transformers computes for a tiny RoBERTa, in f32 and without dropout.
 
-For a masked LM and for a tagger on the same encoder: logits, loss and gradients on the first batch, then the
-weights after ten clipped AdamW steps. tests/numerics/transformers.rs holds nomolab against them.
+For each kind of head: logits, loss and gradients on the first batch, then the weights after
+ten clipped AdamW steps. tests/numerics/transformers.rs holds nomolab against them.
 """
 
 import json
@@ -10,7 +10,16 @@ from typing import Any
 
 import torch
 from safetensors.torch import save_file
-from transformers import PreTrainedModel, RobertaConfig, RobertaForMaskedLM, RobertaForTokenClassification
+from transformers import (
+    PreTrainedModel,
+    RobertaConfig,
+    RobertaForMaskedLM,
+    RobertaForSequenceClassification,
+    RobertaForTokenClassification,
+    RobertaModel,
+    RobertaPreTrainedModel,
+)
+from transformers.modeling_outputs import SequenceClassifierOutput as Output
 
 FOLDER = Path(__file__).resolve().parent.parent / "fixtures" / "transformers"
 VOCABULARY = 301
@@ -29,6 +38,35 @@ def random_batch(classes: int, share: float) -> list[Sequence]:
         labels = torch.randint(classes, (length,)).masked_fill(torch.rand(length) >= share, -100)
         batch.append({"ids": torch.randint(5, VOCABULARY, (length,)).tolist(), "labels": labels.tolist()})
     return batch
+
+
+def random_documents(widths: list[int]) -> list[Sequence]:
+    """Sequences with a label for each level."""
+    return [{"ids": s["ids"], "labels": [int(torch.randint(n, ())) for n in widths]} for s in random_batch(2, 0)]
+
+
+class Hierarchy(RobertaPreTrainedModel):
+    """nomolab's head for several levels: the mean of all tokens, and a softmax over each level's nodes."""
+
+    WIDTHS = (2, 3)
+
+    def __init__(self, config: RobertaConfig) -> None:
+        super().__init__(config)
+        self.roberta = RobertaModel(config, add_pooling_layer=False)
+        self.hierarchy = torch.nn.Linear(config.hidden_size, sum(self.WIDTHS))
+
+    def forward(self, ids: torch.Tensor, attention_mask: torch.Tensor, labels: torch.Tensor) -> Output:
+        hidden = self.roberta(ids, attention_mask=attention_mask).last_hidden_state
+        logits = self.hierarchy((hidden * attention_mask[..., None]).sum(1) / attention_mask.sum(1, keepdim=True))
+        levels = zip(logits.split(list(self.WIDTHS), 1), labels.T, strict=True)
+        loss = torch.stack([torch.nn.functional.cross_entropy(*level) for level in levels]).mean()
+        return Output(loss=loss, logits=logits)
+
+
+def topics(levels: list[str], paths: list[str]) -> dict[str, Any]:
+    """What nomolab adds to a classifier's config; each letter of a path is a label."""
+    labels = {"levels": levels, "paths": [list(path) for path in paths], "documents": [1] * len(paths)}
+    return {"topics": labels | {"windows": 1, "name_weight": 0.0, "label_columns": []}}
 
 
 def padded(batch: list[Sequence], key: str, padding: int) -> torch.Tensor:
@@ -63,7 +101,7 @@ def record(name: str, model: PreTrainedModel, batches: list[list[Sequence]]) -> 
         output.loss.backward()
         losses.append(output.loss.item())
         if step == 0:
-            expected["logits"] = output.logits[labels != -100].detach()
+            expected["logits"] = (output.logits[labels != -100] if output.logits.dim() == 3 else output.logits).detach()
             expected |= {f"gradient.{key}": value.grad.clone() for key, value in parameters.items()}
         torch.nn.utils.clip_grad_norm_(parameters.values(), OPTIMIZER["clip"])
         optimizer.step()
@@ -90,6 +128,12 @@ def main() -> None:
     record("masked", RobertaForMaskedLM(RobertaConfig(**shape)), [random_batch(VOCABULARY, 0.15) for _ in range(10)])
     tagger = RobertaForTokenClassification(RobertaConfig(**shape, id2label=dict(enumerate(TAGS))))
     record("tagger", tagger, [random_batch(len(TAGS), 0.9) for _ in range(10)])
+
+    shape["num_hidden_layers"] = 1
+    flat = RobertaConfig(**shape, num_labels=3, nomolab=topics(["label"], ["a", "b", "c"]))
+    record("classifier", RobertaForSequenceClassification(flat), [random_documents([3]) for _ in range(10)])
+    nested = RobertaConfig(**shape, nomolab=topics(["volume", "chapter"], ["Aa", "Ab", "Ba"]))
+    record("hierarchy", Hierarchy(nested), [random_documents(list(Hierarchy.WIDTHS)) for _ in range(10)])
 
 
 if __name__ == "__main__":

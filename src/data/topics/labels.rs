@@ -56,6 +56,21 @@ impl Labels {
         Vec::from_iter(self.paths.iter().map(|path| path[level].as_str()).collect::<BTreeSet<_>>())
     }
 
+    /// For each path its node at each level, counted within that level. A name has a node under each of its parents.
+    pub fn nodes(&self) -> Vec<Vec<u32>> {
+        let mut nodes = vec![vec![0; self.levels.len()]];
+        for pair in self.paths.windows(2) {
+            let next = |(level, node): (usize, &u32)| node + u32::from(pair[0][..=level] != pair[1][..=level]);
+            nodes.push(nodes[nodes.len() - 1].iter().enumerate().map(next).collect());
+        }
+        nodes
+    }
+
+    /// How many nodes each level has.
+    pub fn widths(&self) -> Vec<usize> {
+        self.nodes().pop().into_iter().flatten().map(|last| last as usize + 1).collect()
+    }
+
     /// One level as flat labels, in which a name under several parents is one label.
     pub fn only(&self, level: usize) -> Self {
         let paths = self.names(level).into_iter().map(|name| vec![name.to_owned()]).collect();

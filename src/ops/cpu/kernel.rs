@@ -79,6 +79,16 @@ impl Element for bf16 {
     }
 }
 
+/// Asks for the cache line at `address`, which may be any.
+#[inline(always)]
+pub fn prefetch(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has the instruction, and it reads nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast())
+    }
+}
+
 /// One tile's work: `sums[rows, PANEL] (+)= left[rows, words] · right[words, PANEL]`.
 #[derive(Clone, Copy)]
 pub struct Tile {
@@ -133,7 +143,7 @@ pub(super) use vectorized;
 macro_rules! kernel {
     (
         $kernel:ident, $name:literal, $element:ty, [$($feature:literal)?], $vectors:literal x $lanes:literal,
-        cache: $kilobytes:literal, splat: $splat:expr, dot: $dot:expr, prefetch: $prefetch:expr, $vector:ty
+        cache: $kilobytes:literal, splat: $splat:expr, dot: $dot:expr, $vector:ty
         $(, transpose: $transpose:path)?
     ) => {
         pub struct $kernel;
@@ -169,7 +179,7 @@ macro_rules! kernel {
                     let panel = tile.right.cast::<[$vector; $vectors]>();
                     for word in 0..tile.words {
                         let right = panel.add(word).read_unaligned();
-                        $prefetch(ahead.cast());
+                        prefetch(ahead);
                         for row in 0..ROWS {
                             let factor = $splat(left.add(row * tile.left_row_step).read());
                             for vector in 0..$vectors {
@@ -202,7 +212,7 @@ fn multiply_add(left: [f32; 4], right: [f32; 4], sums: [f32; 4]) -> [f32; 4] {
 }
 
 kernel!(Portable, "portable", f32, [], 4 x 4,
-    cache: 192, splat: |value: f32| [value; 4], dot: multiply_add, prefetch: |_: *const u8| (), [f32; 4]);
+    cache: 192, splat: |value: f32| [value; 4], dot: multiply_add, [f32; 4]);
 
 #[cfg(target_arch = "x86_64")]
 pub use x86::{Avx2, Avx512, Avx512Bf16};
@@ -212,18 +222,18 @@ mod x86 {
     use std::arch::x86_64::*;
     use std::mem::transmute;
 
-    use super::{Kernel, Tile, bf16};
+    use super::{Kernel, Tile, bf16, prefetch};
 
     kernel!(Avx2, "AVX2", f32, ["avx2,fma"], 2 x 8,
-        cache: 192, splat: _mm256_set1_ps, dot: _mm256_fmadd_ps, prefetch: _mm_prefetch::<_MM_HINT_T1>, __m256,
+        cache: 192, splat: _mm256_set1_ps, dot: _mm256_fmadd_ps, __m256,
         transpose: transpose);
 
     kernel!(Avx512, "AVX-512", f32, ["avx512f,avx512bw,avx512dq,avx512vl"], 4 x 16,
-        cache: 256, splat: _mm512_set1_ps, dot: _mm512_fmadd_ps, prefetch: _mm_prefetch::<_MM_HINT_T1>, __m512,
+        cache: 256, splat: _mm512_set1_ps, dot: _mm512_fmadd_ps, __m512,
         transpose: transpose);
 
     kernel!(Avx512Bf16, "AVX-512", bf16, ["avx512f,avx512bw,avx512dq,avx512vl,avx512bf16"], 4 x 16,
-        cache: 256, splat: _mm512_set1_ps, dot: dot_pairs, prefetch: _mm_prefetch::<_MM_HINT_T1>, __m512,
+        cache: 256, splat: _mm512_set1_ps, dot: dot_pairs, __m512,
         transpose: transpose);
 
     #[inline]

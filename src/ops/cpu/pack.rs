@@ -1,10 +1,11 @@
 //! Rearranges an operand into the panels that a kernel reads straight through.
 
-use super::kernel::{Element, Kernel, vectorized};
+use super::kernel::{Element, Kernel, prefetch, vectorized};
 use super::memory::{Aligned, View};
 
 /// Columns are handled this many at a time; every panel width is a multiple of it.
 const LANES: usize = 16;
+const ROWS_AHEAD: usize = 16;
 
 /// A `[depth, columns]` operand as `[panel][word][width]`, padded with zeros.
 #[derive(Clone, Copy)]
@@ -32,6 +33,11 @@ pub fn by_rows<'a, K: Kernel, S: Element>(source: View<S>, width: usize, out: &'
             let row = word * K::Element::PER_WORD;
             let last = row + K::Element::PER_WORD - 1;
             let (first, second) = (source.row(row), source.row(last.min(source.rows - 1)));
+            // The pieces of rows are short and far apart, which the CPU does not foresee.
+            for piece in [first, second] {
+                let later = piece.as_ptr().wrapping_add(ROWS_AHEAD * source.stride).cast::<u8>();
+                (0..size_of_val(piece)).step_by(64).for_each(|byte| prefetch(later.wrapping_add(byte)));
+            }
             // An odd depth leaves the last word half empty.
             let keep = if last < source.rows { u32::MAX } else { 0xFFFF };
             for (panel, start) in (0..columns).step_by(width).enumerate() {

@@ -2,7 +2,7 @@
 
 use super::{GREEK, THESIS, corpus, ids, published, texts};
 use crate::settings::Recipe;
-use crate::text::{Mask, SpecialIds, Tokenizer, train_tokenizer};
+use crate::text::{Gap, Mask, SpecialIds, Tokenizer, train_tokenizer};
 
 fn blanks(tokenizer: &Tokenizer, text: &str) -> usize {
     texts(tokenizer, text).iter().filter(|text| text.trim().is_empty()).count()
@@ -108,7 +108,10 @@ fn no_space_token_stands_beside_a_mask() {
         }
         let prompt = tokenizer.encode_prompt(" <mask> [MASK] ισχύει").unwrap();
         assert_eq!(prompt.ids, [&mask[..], &mask, &after].concat());
-        assert_eq!(prompt.masks, [Mask { index: 0, bytes: 1..7 }, Mask { index: 1, bytes: 8..14 }]);
+        assert_eq!(
+            prompt.masks,
+            [Mask { index: 0, bytes: 1..7, gap: Gap::Token }, Mask { index: 1, bytes: 8..14, gap: Gap::Token }]
+        );
         assert_eq!(tokenizer.encode_prompt("Ο [μάσκα] <mas").unwrap().masks, []);
     }
 }

@@ -77,7 +77,9 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> String {
 
     let owner = if Some(&trace.run) == state.run.as_ref() { String::new() } else { format!("{}: ", trace.run.name) };
     let best = trace.history.best().filter(|best| best.step != latest.step);
-    let best = best.map(|best| format!(" · best {:.1} at {}", 100.0 * best.dev.merit(), grouped(best.step)));
+    let best = best.map(|best| {
+        format!(" · best {:.1} at {}", 100.0 * best.dev.merit(crate::settings::Selection::Score), grouped(best.step))
+    });
     format!("{owner}dev at step {}{}", grouped(latest.step), best.unwrap_or_default())
 }
 

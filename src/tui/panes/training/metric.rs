@@ -26,7 +26,7 @@ pub struct Sampling {
 fn main_score(evaluation: &Evaluation) -> (&'static str, f64) {
     match &evaluation.scores {
         Scores::Masked(scores) => ("dev top-1 %", 100.0 * scores.top1),
-        _ => ("dev micro-F1", 100.0 * evaluation.merit()),
+        _ => ("dev micro-F1", 100.0 * evaluation.merit(crate::settings::Selection::Score)),
     }
 }
 

@@ -1,0 +1,106 @@
+//! The documents that a topics run trains on and is evaluated on.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::RunConfig;
+use super::inputs::held_out;
+use crate::data::splits::Split;
+use crate::data::topics::{Columns, Example, Labels, TopicSet};
+use crate::model::Topics;
+use crate::settings::{ALL_LEVELS, MAX_SEQUENCE, Settings};
+
+/// What the labels' names count for beside the model's log-probabilities; chosen on dev.
+const NAME_WEIGHT: f64 = 4.0;
+
+/// Every document of `set`, whatever its split.
+pub fn all_examples(mut set: TopicSet) -> Vec<Example> {
+    Split::ALL.into_iter().flat_map(|split| set.take(split)).collect()
+}
+
+/// Leaves each example with its labels for the `wanted` levels, of those that `data` has.
+pub fn keep_levels(examples: &mut [Example], levels: &[String], wanted: &[String], data: &Path) -> Result<()> {
+    let place = |name: &String| match levels.iter().position(|level| level.to_lowercase() == name.to_lowercase()) {
+        Some(place) => Ok(place),
+        // One column of labels answers for any one level, whatever it is called.
+        None if levels.len() == 1 && wanted.len() == 1 => Ok(0),
+        None => bail!("{} has no level `{name}`; it has {}", data.display(), levels.join(", ")),
+    };
+    let places = wanted.iter().map(place).collect::<Result<Vec<_>>>()?;
+    for example in examples {
+        example.path = places.iter().map(|&place| example.path[place].clone()).collect();
+    }
+    Ok(())
+}
+
+pub struct TopicSplit {
+    pub train: Vec<Example>,
+    pub dev: Vec<Example>,
+    pub topics: Topics,
+    pub notes: Vec<String>,
+}
+
+impl TopicSplit {
+    pub fn read(config: &RunConfig) -> Result<Self> {
+        let (settings, [data]) = (&config.settings, config.data.as_slice()) else { bail!("topics come from one DATA") };
+        let labels = settings.label_column.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_owned());
+        let columns = Columns { text: settings.text_column.clone(), labels: labels.collect() };
+        let read = |path| TopicSet::read(path, &columns, settings.encoding, settings.seed);
+        let mut set = read(data)?;
+        let (all_labels, mut notes) = (set.labels.clone(), std::mem::take(&mut set.notes));
+        let labels = chosen_level(&all_labels, settings, data)?;
+        ensure!(labels.paths().len() > 1, "{} has only one label; there is nothing to tell apart", data.display());
+
+        let split_seed = (set.was_split && settings.dev.is_none()).then_some(settings.seed);
+        let (mut train, mut dev) = (set.take(Split::Train), set.take(Split::Dev));
+        if settings.dev.is_some() && set.was_split {
+            // With dev data of its own, a file without splits is all for training.
+            notes.retain(|note| !note.contains("60/20/20"));
+            train.extend(dev.drain(..).chain(set.take(Split::Test)));
+        }
+        for examples in [&mut train, &mut dev] {
+            keep_levels(examples, all_labels.levels(), labels.levels(), data)?;
+        }
+        if let Some(path) = &settings.dev {
+            let set = read(path)?;
+            let levels = set.labels.levels().to_vec();
+            dev = all_examples(set);
+            keep_levels(&mut dev, &levels, labels.levels(), path)?;
+        } else if dev.is_empty() {
+            let (count, mut held) = (train.len(), held_out(train.len(), settings.seed));
+            dev = train.extract_if(.., |_| held.next() == Some(true)).collect();
+            notes.push(format!("there is no dev data, so {} of the {count} documents are held out", dev.len()));
+        }
+        ensure!(!train.is_empty(), "{} has no training documents", data.display());
+
+        let mut documents = vec![0; labels.paths().len()];
+        for example in &train {
+            documents[labels.paths().binary_search(&example.path).ok().context("a training label is unlisted")?] += 1;
+        }
+        // One level is read as the papers read it.
+        let is_flat = labels.levels().len() == 1;
+        let topics = Topics {
+            labels,
+            documents,
+            windows: settings.windows.unwrap_or(if is_flat { 1 } else { MAX_SEQUENCE / settings.seq_len }),
+            name_weight: settings.name_weight.unwrap_or(if is_flat { 0.0 } else { NAME_WEIGHT }),
+            text_column: columns.text.clone(),
+            label_columns: columns.labels.clone(),
+            split_seed,
+        };
+        Ok(Self { train, dev, topics, notes })
+    }
+}
+
+fn chosen_level(labels: &Labels, settings: &Settings, data: &Path) -> Result<Labels> {
+    let Some(wanted) = settings.level.as_deref().filter(|&level| level != ALL_LEVELS) else {
+        return Ok(labels.clone());
+    };
+    match labels.levels().iter().position(|level| level.to_lowercase() == wanted.to_lowercase()) {
+        Some(level) => Ok(labels.only(level)),
+        None => {
+            bail!("--level is `{wanted}`, but {} has {}; or give `all`", data.display(), labels.levels().join(", "))
+        }
+    }
+}

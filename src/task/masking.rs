@@ -1,0 +1,87 @@
+//! RoBERTa's dynamic masks.
+
+use super::{Draw, framed};
+use crate::ops::Batch;
+use crate::settings::Masking;
+use crate::text::{SpecialIds, Tokenizer};
+
+/// Hides tokens of a sequence.
+pub struct Masker {
+    special: SpecialIds,
+    /// What a token may be swapped for.
+    ordinary: Vec<u32>,
+    /// For each id, whether it shares the fate of the token before it. Empty where each token has its own.
+    follows: Vec<bool>,
+}
+
+impl Masker {
+    pub fn new(tokenizer: &Tokenizer, masking: Masking) -> Self {
+        let ids = 0..tokenizer.vocab_size() as u32;
+        let follows =
+            ids.clone().filter(|_| masking == Masking::Words).map(|id| !tokenizer.piece(id).starts_word).collect();
+        Self { special: tokenizer.special(), ordinary: ids.filter(|&id| !tokenizer.is_special(id)).collect(), follows }
+    }
+
+    /// For text that no tokenizer made: the five special tokens come first, as in RoBERTa.
+    pub fn synthetic(vocabulary: usize) -> Self {
+        let special = SpecialIds { start: 0, pad: 1, end: 2, mask: 4 };
+        Self { special, ordinary: (5..vocabulary as u32).collect(), follows: Vec::new() }
+    }
+
+    pub fn classes(&self) -> usize {
+        self.ordinary.len()
+    }
+
+    /// Chooses `rate` of the tokens, or words, as targets. Of those 80% become masks, 10% random tokens, and 10% stay.
+    pub fn push(&self, text: &[u32], rate: f64, draw: Draw, batch: &mut Batch) {
+        let (mut ids, mut targets, mut fate) = (framed(text, self.special), Vec::new(), draw.mask);
+        for (position, id) in ids.iter_mut().enumerate().skip(1).take(text.len()) {
+            let key = draw.mask.with(position as u64);
+            if self.follows.get(*id as usize) != Some(&true) {
+                fate = key;
+            }
+            if fate.uniform() < rate {
+                targets.push((position, *id));
+                match fate.with(0).below(10) {
+                    0 => {}
+                    1 => *id = self.ordinary[key.with(1).below(self.ordinary.len())],
+                    _ => *id = self.special.mask,
+                }
+            }
+        }
+        batch.push(&ids, draw.dropout, targets);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ops::random::Key;
+
+    fn masked(masker: &Masker, text: &[u32]) -> Batch {
+        let mut batch = Batch::default();
+        for sequence in 0..1000 {
+            masker.push(text, 0.15, Draw { mask: Key::default().with(sequence), ..Draw::default() }, &mut batch);
+        }
+        batch
+    }
+
+    #[test]
+    fn masks_follow_the_published_shares_and_spare_the_frame() {
+        let batch = masked(&Masker::synthetic(30_000), &[7; 200]);
+        let chosen: Vec<u32> = batch.selected().iter().map(|&row| batch.ids()[row as usize]).collect();
+        let share = |id| chosen.iter().filter(|&&chosen| chosen == id).count() as f64 / chosen.len() as f64;
+        assert!((chosen.len() as f64 / 200_000.0 - 0.15).abs() < 0.003);
+        assert!((share(4) - 0.8).abs() < 0.01 && (share(7) - 0.1).abs() < 0.01);
+        assert!(chosen.iter().all(|&id| id >= 4) && batch.targets().iter().all(|&target| target == 7));
+        assert!(batch.selected().iter().all(|row| !matches!(row % 202, 0 | 201)));
+    }
+
+    #[test]
+    fn a_word_is_masked_whole_or_not_at_all() {
+        let masker = Masker { follows: (0..100).map(|id| id > 7).collect(), ..Masker::synthetic(100) };
+        let batch = masked(&masker, &[7, 8, 9].repeat(60));
+        assert!(batch.targets().chunks(3).all(|word| word == [7, 8, 9]));
+        assert!((batch.targets().len() as f64 / 180_000.0 - 0.15).abs() < 0.005);
+    }
+}
