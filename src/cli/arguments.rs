@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::data::DataCommand;
+use super::doctor::Doctor;
 use super::export::Export;
 use super::report::Report;
 use crate::bench::Work;
@@ -142,6 +143,8 @@ pub enum Command {
     Data(DataCommand),
     /// Time this machine at pretraining and inference
     Bench(Bench),
+    /// Report the devices and what is missing, and check each GPU operation against its plain version
+    Doctor(Doctor),
     #[command(name = BACKGROUND_COMMAND, hide = true)]
     Background { run: String },
 }

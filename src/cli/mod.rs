@@ -3,6 +3,7 @@
 mod arguments;
 mod bench;
 mod data;
+mod doctor;
 mod evaluate;
 mod export;
 mod follow;
@@ -88,6 +89,7 @@ impl Cli {
             Command::Export(export) => self.export(export),
             Command::Data(command) => self.data(command),
             Command::Bench(bench) => in_pool(|| self.bench(&bench)),
+            Command::Doctor(doctor) => self.doctor(&doctor),
             Command::Background { run } => self.work_in_background(&self.sessions.run(&run)?),
         }
     }

@@ -14,7 +14,7 @@ use crate::probe::{self, Prober};
 use crate::report::table::Align::{Left, Right};
 use crate::report::table::table;
 use crate::report::words::printable;
-use crate::settings::Precision;
+use crate::settings::{DeviceChoice, Precision};
 use crate::text::Tokenizer;
 
 /// The argument itself, or for `-` standard input.
@@ -52,6 +52,10 @@ impl Cli {
         // Loading dwarfs one pass, so the exact format costs nothing, and near ties fall as in Transformers.
         if placement.precision == Precision::Auto {
             placement.precision = Precision::F32;
+        }
+        // Starting a GPU takes longer than the pass.
+        if placement.device == DeviceChoice::Auto && placement.precision == Precision::F32 {
+            placement.device = DeviceChoice::Cpu;
         }
         let (mut model, tokenizer) = self.sessions.model(Some(&name))?.load(placement)?;
         let filling = probe::fill(&mut model, &tokenizer, text, top)?;

@@ -1,11 +1,18 @@
 //! The fused operations that models are written in, each with its gradient.
 //!
 //! [`Device`] names them. [`plain`] writes them in ordinary candle tensors and takes their gradients by
-//! autograd, which makes it the oracle; [`cpu`] is the tuned version.
+//! autograd, which makes it the oracle; [`cpu`] and [`cuda`] are the tuned versions. On a GPU, [`check`] holds
+//! each operation against the oracle before use, and [`guarded`] puts the oracle in the place of any that fails.
 
 mod adamw;
+pub mod addresses;
 mod batch;
+pub mod cards;
+pub mod check;
 pub mod cpu;
+#[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
+pub mod cuda;
+pub mod guarded;
 mod loss_scale;
 mod parameters;
 pub mod plain;
@@ -246,4 +253,24 @@ pub trait Device: Store + Sized {
         targets: &Self::Indices,
         scale: f32,
     ) -> Result<Self::Matrix>;
+}
+
+/// A device whose operations can be tried, and replaced, one at a time.
+pub trait Accelerator: Device {
+    fn upload_matrix(&mut self, values: &[f32], columns: usize) -> Result<Self::Matrix>;
+
+    fn columns(matrix: &Self::Matrix) -> usize;
+
+    /// What was uploaded.
+    fn listed(indices: &Self::Indices) -> &Vec<u32>;
+
+    /// The loss of the step so far.
+    fn loss(&self) -> Result<f64>;
+
+    fn set_loss(&mut self, loss: f64) -> Result<()>;
+
+    /// What the gradients on the device have been multiplied by.
+    fn loss_factor(&self) -> Result<f32> {
+        Ok(self.loss_scale()?.map_or(1.0, |scale| scale.factor))
+    }
 }

@@ -7,8 +7,8 @@ use candle_core::{D, DType, Tensor, Var};
 
 use super::random::RowMask;
 use super::{
-    Activation, AdamW, Buffer, Device, Dropout, Embeddings, Layout, Linear, Merge, Norm, Outcome, Param, Purpose,
-    Store, Verdict,
+    Accelerator, Activation, AdamW, Buffer, Device, Dropout, Embeddings, Layout, Linear, Merge, Norm, Outcome, Param,
+    Purpose, Store, Verdict,
 };
 
 pub struct Plain {
@@ -309,5 +309,28 @@ impl Device for Plain {
         self.loss += verdicts.iter().map(|verdict| f64::from(verdict.loss * scale)).sum::<f64>();
         let forward = |input: &Tensor, weights: &[Tensor]| self.likelihood(&affine(input, weights)?, targets);
         self.backward(input, [layer.weight, layer.bias], &Tensor::new(-scale, &self.device)?, forward)
+    }
+}
+
+impl Accelerator for Plain {
+    fn upload_matrix(&mut self, values: &[f32], columns: usize) -> Result<Tensor> {
+        Ok(Tensor::from_slice(values, (values.len() / columns, columns), &self.device)?)
+    }
+
+    fn columns(matrix: &Tensor) -> usize {
+        matrix.dims()[1]
+    }
+
+    fn listed(indices: &Vec<u32>) -> &Vec<u32> {
+        indices
+    }
+
+    fn loss(&self) -> Result<f64> {
+        Ok(self.loss)
+    }
+
+    fn set_loss(&mut self, loss: f64) -> Result<()> {
+        self.loss = loss;
+        Ok(())
     }
 }

@@ -72,6 +72,7 @@ fn work(reporter: &Reporter, sessions: &Sessions, position: &mut Position) -> Re
     let mut config = run.config()?;
     let (mut model, task, saved) = Setup { run, config: &config, sessions, reporter }.prepare()?;
     *position = saved.clone();
+    config.placement().idle_card(&model.layout).map_or(Ok(()), |note| reporter.note(note))?;
 
     if config.settings.eval_every.is_none() {
         let Schedule { steps, steps_per_epoch, .. } = Schedule::new(&config.settings, task.examples());

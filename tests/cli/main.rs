@@ -2,6 +2,8 @@
 
 mod data;
 mod data_fetch;
+#[cfg(not(feature = "cuda"))]
+mod doctor;
 mod lab;
 mod ner;
 mod pretraining;

@@ -1,0 +1,257 @@
+//! Each operation put through its paces, in the same way on any device.
+
+use anyhow::{Context, Result, ensure};
+
+use super::Operation;
+use super::fixture::{Fixture, random_indices, random_values};
+use crate::ops::{Accelerator, Activation, AdamW, Buffer, Dropout, LossScale, Merge, Param, Purpose};
+
+/// One calm step from doubling.
+const SCALE: LossScale = LossScale { factor: 4.0, calm_steps: LossScale::PATIENCE - 1 };
+const STEP: AdamW =
+    AdamW { step: 3, learning_rate: 0.1, beta1: 0.9, beta2: 0.98, epsilon: 1e-2, weight_decay: 2.0, clip: 20.0 };
+
+type Results = Vec<(String, Vec<f32>)>;
+
+struct Trial<'a, D> {
+    fixture: &'a Fixture,
+    device: &'a mut D,
+    results: Results,
+    seed: usize,
+}
+
+impl Fixture {
+    /// Named results, which depend on nothing that the device did before.
+    pub fn try_out<D: Accelerator>(&self, device: &mut D, operation: Operation) -> Result<Results> {
+        device.set_loss_scale(SCALE)?;
+        device.set_loss(0.0)?;
+        let mut trial = Trial { fixture: self, device, results: Vec::new(), seed: 0 };
+        match operation {
+            Operation::Embedding => trial.embedding(),
+            Operation::Linear => trial.linear(),
+            Operation::Activation => trial.activation(),
+            Operation::Merge => trial.merge(),
+            Operation::Attention => trial.attention(),
+            Operation::Norm => trial.norm(),
+            Operation::Dropout => trial.dropout(),
+            Operation::Pool => trial.pool(),
+            Operation::Select => trial.select(),
+            Operation::CrossEntropy => trial.cross_entropy(),
+            Operation::Adamw => trial.adamw(),
+        }?;
+        Ok(trial.results)
+    }
+}
+
+impl<D: Accelerator> Trial<'_, D> {
+    fn values(&mut self, count: usize, most: f32) -> Vec<f32> {
+        self.seed += 1;
+        random_values(self.seed, count, most)
+    }
+
+    /// One for each token.
+    fn indices(&mut self, limit: usize) -> Result<D::Indices> {
+        self.seed += 1;
+        self.device.upload(&random_indices(self.seed, self.fixture.rows(), limit))
+    }
+
+    fn matrix(&mut self, rows: usize, columns: usize) -> Result<D::Matrix> {
+        let values = self.values(rows * columns, 2.0);
+        self.device.upload_matrix(&values, columns)
+    }
+
+    fn hidden(&mut self) -> Result<D::Matrix> {
+        self.matrix(self.fixture.rows(), self.fixture.width())
+    }
+
+    /// Gives weights, and gradients that must be added to. Those are multiplied by `factor`.
+    fn randomize(&mut self, params: &[Param], factor: f32) -> Result<()> {
+        for &param in params {
+            let weights = self.values(param.size(), if param.rows == 1 { 1.0 } else { 0.125 });
+            let gradients = self.values(param.size(), factor);
+            self.device.write(Buffer::Weights, param, &weights)?;
+            self.device.write(Buffer::Gradients, param, &gradients)?;
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, name: &str, matrix: &D::Matrix) -> Result<()> {
+        self.results.push((name.into(), self.device.download(matrix)?));
+        Ok(())
+    }
+
+    fn keep_stored(&mut self, buffer: Buffer, params: &[Param]) -> Result<()> {
+        for entry in self.fixture.layout.entries().iter().filter(|entry| params.contains(&entry.param)) {
+            let values = self.device.read(buffer, entry.param)?.into_owned();
+            self.results.push((format!("{} in {buffer:?}", entry.name), values));
+        }
+        Ok(())
+    }
+
+    fn embedding(&mut self) -> Result<()> {
+        let tables = &self.fixture.tables;
+        let params = [tables.words, tables.positions, tables.types];
+        self.randomize(&params, 1.0)?;
+        let (ids, positions) = (self.indices(tables.words.rows)?, self.indices(tables.positions.rows)?);
+        let (out, gradient) = (self.device.embed(tables, &ids, &positions)?, self.hidden()?);
+        self.keep("the output", &out)?;
+        self.device.embed_backward(tables, &ids, &positions, &gradient)?;
+        self.keep_stored(Buffer::Gradients, &params)
+    }
+
+    fn linear(&mut self) -> Result<()> {
+        let layer = self.fixture.layer;
+        self.randomize(&[layer.weight, layer.bias], 1.0)?;
+        let (input, other) = (self.hidden()?, self.hidden()?);
+        let out = self.device.linear(&input, layer)?;
+        self.keep("the output", &out)?;
+        self.results.push(("the output in f32".into(), self.device.logits(&input, layer)?));
+        let gradient = self.matrix(self.fixture.rows(), layer.weight.rows)?;
+        for merge in [Merge::Nothing, Merge::Add(&other), Merge::Multiply(&other)] {
+            let d_input = self.device.linear_backward(&input, layer, &gradient, merge)?;
+            self.keep("the input's gradient", &d_input)?;
+        }
+        self.keep_stored(Buffer::Gradients, &[layer.weight, layer.bias])
+    }
+
+    fn activation(&mut self) -> Result<()> {
+        let (layer, input) = (self.fixture.layer, self.hidden()?);
+        self.randomize(&[layer.weight, layer.bias], 1.0)?;
+        for activation in [Activation::Gelu, Activation::Tanh] {
+            for purpose in [Purpose::Training, Purpose::Inference] {
+                let (out, slope) = self.device.linear_activated(&input, layer, activation, purpose)?;
+                self.keep(&format!("the output of {activation:?}"), &out)?;
+                if purpose == Purpose::Training {
+                    self.keep(&format!("the slope of {activation:?}"), &slope.context("it kept no slope")?)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A device may sum a gradient's columns as it makes it, for the bias of the layer that it goes back through.
+    fn keep_with_sums(&mut self, name: &str, gradient: &D::Matrix) -> Result<()> {
+        self.keep(name, gradient)?;
+        let (layer, input) = (self.fixture.square, self.hidden()?);
+        self.randomize(&[layer.weight, layer.bias], 1.0)?;
+        self.device.linear_backward(&input, layer, gradient, Merge::Nothing)?;
+        self.keep_stored(Buffer::Gradients, &[layer.bias])
+    }
+
+    fn merge(&mut self) -> Result<()> {
+        let (mut merged, other) = (self.hidden()?, self.hidden()?);
+        for merge in [Merge::Multiply(&other), Merge::Add(&other), Merge::Nothing] {
+            merged = self.device.merge(merged, merge)?;
+            self.keep_with_sums("the output", &merged)?;
+        }
+        Ok(())
+    }
+
+    fn attention(&mut self) -> Result<()> {
+        let (heads, width) = (self.fixture.heads, self.fixture.width());
+        let (keys, bounds) = (self.indices(u32::MAX as usize)?, self.device.upload(&self.fixture.bounds)?);
+        for rate in [0.0, 0.25] {
+            let (qkv, gradient) = (self.matrix(self.fixture.rows(), 3 * width)?, self.hidden()?);
+            let dropout = Dropout { rate, site: 260, keys: &keys };
+            let (out, kept) = self.device.attention(&qkv, &bounds, heads, dropout)?;
+            self.keep("the output", &out)?;
+            let d_qkv = self.device.attention_backward(&qkv, &bounds, heads, dropout, (&out, &kept), &gradient)?;
+            let d_qkv = self.device.download(&d_qkv)?;
+            for (part, name) in ["queries", "keys", "values"].into_iter().enumerate() {
+                let values = d_qkv.chunks(width).skip(part).step_by(3).flatten().copied().collect();
+                self.results.push((format!("the gradient of the {name}"), values));
+            }
+        }
+        Ok(())
+    }
+
+    fn norm(&mut self) -> Result<()> {
+        let (layer, keys, residual) = (self.fixture.norm, self.indices(u32::MAX as usize)?, self.hidden()?);
+        self.randomize(&[layer.gain, layer.bias], 1.0)?;
+        for rate in [None, Some(0.0), Some(0.25)] {
+            let (input, gradient) = (self.hidden()?, self.hidden()?);
+            let dropout = rate.map(|rate| Dropout { rate, site: 2, keys: &keys });
+            let (out, kept) = self.device.norm(input, dropout.map(|dropout| (&residual, dropout)), layer)?;
+            self.keep("the output", &out)?;
+            let (d_sum, d_input) = self.device.norm_backward(kept, dropout, layer, gradient)?;
+            self.keep("the sum's gradient", &d_sum)?;
+            self.keep_with_sums("the input's gradient", d_input.as_ref().unwrap_or(&d_sum))?;
+        }
+        self.keep_stored(Buffer::Gradients, &[layer.gain, layer.bias])
+    }
+
+    fn dropout(&mut self) -> Result<()> {
+        let (input, keys) = (self.hidden()?, self.indices(u32::MAX as usize)?);
+        let out = self.device.dropout(input, Dropout { rate: 0.25, site: 1, keys: &keys })?;
+        self.keep("the output", &out)
+    }
+
+    fn pool(&mut self) -> Result<()> {
+        let (input, bounds) = (self.hidden()?, self.device.upload(&self.fixture.bounds)?);
+        let gradient = self.matrix(self.fixture.bounds.len() - 1, self.fixture.width())?;
+        let (out, d_input) = (self.device.pool(&input, &bounds)?, self.device.pool_backward(&gradient, &bounds)?);
+        self.keep("the output", &out)?;
+        self.keep("the input's gradient", &d_input)
+    }
+
+    fn select(&mut self) -> Result<()> {
+        let (input, height) = (self.hidden()?, self.fixture.rows());
+        let rows = self.device.upload(&Vec::from_iter((1..height as u32).step_by(3)))?;
+        let out = self.device.select(&input, &rows)?;
+        self.keep("the output", &out)?;
+        let d_input = self.device.select_backward(&out, &rows, height)?;
+        self.keep("the input's gradient", &d_input)
+    }
+
+    fn cross_entropy(&mut self) -> Result<()> {
+        let (layer, factor) = (self.fixture.head, self.device.loss_factor()?);
+        self.randomize(&[layer.weight, layer.bias], factor)?;
+        let (input, targets) = (self.hidden()?, self.indices(layer.weight.rows)?);
+        self.device.set_loss(9.0)?;
+        let d_input = self.device.cross_entropy(&input, layer, &targets, 0.5)?;
+        self.keep("the input's gradient", &d_input)?;
+        self.keep_stored(Buffer::Gradients, &[layer.weight, layer.bias])?;
+        self.results.iter_mut().flat_map(|(_, values)| values).for_each(|value| *value /= factor);
+        self.results.push(("the step's loss".into(), vec![self.device.loss()? as f32]));
+
+        // Logits of these inputs are exact in f32, so even near ties fall the same way.
+        let verdicts = self.device.judge(&input, layer, &targets)?;
+        self.results.push(("each loss".into(), verdicts.iter().map(|verdict| verdict.loss).collect()));
+        self.results.push(("each rank".into(), verdicts.iter().map(|verdict| verdict.rank as f32).collect()));
+        Ok(())
+    }
+
+    fn adamw(&mut self) -> Result<()> {
+        let (entries, factor) = (self.fixture.layout.entries(), self.device.loss_factor()?);
+        let params: Vec<_> = entries.iter().map(|entry| entry.param).collect();
+        self.randomize(&params, factor)?;
+        for &param in &params {
+            let moments = self.values(param.size(), 0.0625);
+            self.device.write(Buffer::FirstMoment, param, &moments)?;
+            self.device.write(
+                Buffer::SecondMoment,
+                param,
+                &Vec::from_iter(moments.iter().map(|first| first * first)),
+            )?;
+        }
+        self.device.set_loss(2.5)?;
+        let outcome = self.device.update(&STEP)?;
+        self.results.push(("the step's loss".into(), vec![outcome.loss as f32]));
+        self.results.push(("the gradient's norm".into(), vec![outcome.gradient_norm as f32]));
+
+        // This one must change nothing but the loss scale.
+        let gain = self.fixture.norm.gain;
+        self.device.write(Buffer::Gradients, gain, &vec![f32::INFINITY; gain.size()])?;
+        self.device.update(&STEP)?;
+        let scale = self.device.loss_scale()?;
+        ensure!(scale.is_none() || scale == SCALE.after_calm().after_overflow(), "the loss scale became {scale:?}");
+        for buffer in [Buffer::Weights, Buffer::Gradients, Buffer::FirstMoment, Buffer::SecondMoment] {
+            self.keep_stored(buffer, &params)?;
+        }
+
+        // Products read a rounded copy of the weights, which must have followed.
+        let input = self.hidden()?;
+        self.results.push(("a product after the step".into(), self.device.logits(&input, self.fixture.layer)?));
+        Ok(())
+    }
+}

@@ -1,0 +1,14 @@
+// Every kernel, for one number format: build.rs compiles this file with FORMAT set to bf16, fp16 and f32.
+
+// The emulator under tests/gpu brings its own.
+#ifdef __CUDACC__
+#include "instructions.cuh"
+#endif
+
+#include "adamw.cuh"
+#include "attention.cuh"
+#include "attention_tiled.cuh"
+#include "cross_entropy.cuh"
+#include "linear.cuh"
+#include "norm.cuh"
+#include "rows.cuh"

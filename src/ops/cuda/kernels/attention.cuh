@@ -1,0 +1,122 @@
+// Attention for any head width and format, without tensor cores; and what it shares with the tiled version.
+//
+// A block of four warps takes TILE tokens of one sequence and one head. Going back takes two kernels, one that sums
+// over keys for each query and one over queries for each key, so no sum depends on the order in which blocks run.
+#pragma once
+
+#include "numbers.cuh"
+
+constexpr int TILE = 64, LONGEST = 512;
+
+// What a query's row of probabilities is made again from.
+struct __align__(16) Summary {
+    // The base-2 logarithm of softmax's denominator.
+    float shift;
+    // The output times its gradient.
+    float along;
+    uint32_t stream, unused;
+};
+
+// `Problem` of attention.rs. `summaries` has a row for each head and a column for each token.
+struct Problem {
+    const Element *qkv;
+    Element *out;
+    Summary *summaries;
+    const uint32_t *bounds;
+    const Element *d_out;
+    Element *d_qkv;
+    uint32_t tokens, depth, tiles, unused;
+};
+
+// A problem as one block sees it: its pointers lead to the first token of its sequence, at its head.
+struct Part : Problem {
+    int start, length, first, width;
+    float scale;
+
+    DEVICE Part(const Problem &whole) : Problem(whole) {
+        start = bounds[blockIdx.x / tiles], length = bounds[blockIdx.x / tiles + 1] - start;
+        first = blockIdx.x % tiles * TILE, width = depth * gridDim.y, scale = rsqrtf(float(depth));
+        const size_t row = size_t(start) * width, head = blockIdx.y * depth;
+        qkv += 3 * row + head, d_qkv += 3 * row + head, out += row + head, d_out += row + head;
+        summaries += size_t(blockIdx.y) * tokens + start;
+    }
+
+    DEVICE const Element *query(int token) const { return qkv + token * 3 * width; }
+    DEVICE const Element *key(int token) const { return query(token) + width; }
+    DEVICE const Element *value(int token) const { return query(token) + 2 * width; }
+
+    DEVICE float dot(const Element *left, const Element *right) const {
+        float sum = 0;
+        for (uint32_t i = 0; i < depth; i++) sum += widen(left[i]) * widen(right[i]);
+        return sum;
+    }
+
+    // In base 2.
+    DEVICE float score(int of_query, int of_key) const { return dot(query(of_query), key(of_key)) * (scale * LOG2_E); }
+
+    // Has a warp write the sum of the sequence's `rows`, each times the weight that `weight_of` gives it.
+    template <class WeightOf>
+    DEVICE void blend(Element *target, const Element *rows, int stride, WeightOf weight_of) const {
+        __shared__ float of_warps[4][LONGEST];
+        float *weights = of_warps[threadIdx.x / 32];
+        __syncwarp();
+        for (int token = threadIdx.x % 32; token < length; token += 32) weights[token] = weight_of(token);
+        __syncwarp();
+        for (uint32_t i = threadIdx.x % 32; i < depth; i += 32) {
+            float sum = 0;
+            for (int token = 0; token < length; token++) sum += weights[token] * widen(rows[token * stride + i]);
+            target[i] = narrow(sum);
+        }
+    }
+
+    // The gradient of the product of a query and a key.
+    DEVICE float slope(int of_query, int of_key, const Summary &summary, const Dropout &dropout) const {
+        const float of_share = dot(d_out + of_query * width, value(of_key)) * dropout.factor(summary.stream, of_key);
+        return exp2_fast(score(of_query, of_key) - summary.shift) * (of_share - summary.along) * scale;
+    }
+};
+
+#define EACH_TOKEN(token, part) \
+    for (int token = part.first + threadIdx.x / 32; token < min(part.first + TILE, part.length); token += 4)
+
+KERNEL(attend, 128, Problem problem, Dropout dropout) {
+    const Part part(problem);
+    EACH_TOKEN(query, part) {
+        float most = -INFINITY, total = 0;
+        for (int key = threadIdx.x % 32; key < part.length; key += 32) {
+            const float score = part.score(query, key), before = most;
+            most = fmaxf(most, score);
+            total = total * exp2_fast(before - most) + exp2_fast(score - most);
+        }
+        const float overall = across_lanes<32>(most, Most());
+        const float shift = overall + log2f(across_lanes<32>(total * exp2_fast(most - overall), Sum()));
+        const uint32_t stream = dropout.stream(part.start + query, blockIdx.y);
+        if (threadIdx.x % 32 == 0) part.summaries[query] = {shift, 0, stream, 0};
+        part.blend(part.out + query * part.width, part.value(0), 3 * part.width,
+                   [&](int key) { return exp2_fast(part.score(query, key) - shift) * dropout.factor(stream, key); });
+    }
+}
+
+KERNEL(attend_queries_backward, 128, Problem problem, Dropout dropout) {
+    const Part part(problem);
+    EACH_TOKEN(query, part) {
+        Summary summary = part.summaries[query];
+        summary.along = part.dot(part.out + query * part.width, part.d_out + query * part.width);
+        part.blend(part.d_qkv + query * 3 * part.width, part.key(0), 3 * part.width,
+                   [&](int key) { return part.slope(query, key, summary, dropout); });
+        if (threadIdx.x % 32 == 0) part.summaries[query].along = summary.along;
+    }
+}
+
+KERNEL(attend_keys_backward, 128, Problem problem, Dropout dropout) {
+    const Part part(problem);
+    EACH_TOKEN(key, part) {
+        Element *row = part.d_qkv + key * 3 * part.width;
+        part.blend(row + part.width, part.query(0), 3 * part.width,
+                   [&](int query) { return part.slope(query, key, part.summaries[query], dropout); });
+        part.blend(row + 2 * part.width, part.d_out, part.width, [&](int query) {
+            const Summary summary = part.summaries[query];
+            return exp2_fast(part.score(query, key) - summary.shift) * dropout.factor(summary.stream, key);
+        });
+    }
+}

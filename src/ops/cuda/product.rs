@@ -1,0 +1,188 @@
+//! Matrix products through cuBLASLt, summed in f32.
+//!
+//! cuBLAS reads matrices by columns, so it sees each of ours transposed, and is asked for `outᵀ = rightᵀ · leftᵀ`.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use cudarc::cublaslt::result::{self as lt, CublasError};
+use cudarc::cublaslt::sys::{
+    self, cublasLtMatmulDescAttributes_t as Setting, cublasLtMatmulPreferenceAttributes_t as Wish, cublasStatus_t,
+};
+use foldhash::HashMap;
+
+use super::driver::{Address, Block, Stream, enter};
+use super::format::Format;
+use super::matrix::View;
+use crate::ops::OutOfMemory;
+
+/// What NVIDIA advises for Hopper.
+const WORKSPACE: usize = 32 << 20;
+/// All that rows and parameters are sure of. Promising no more lets one plan serve any address.
+const ALIGNMENT: u32 = 16;
+/// Batches of sentences come in ever new sizes.
+const MOST_PLANS: usize = 1 << 15;
+
+/// The three products of a linear layer.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Form {
+    /// `left · rightᵀ`
+    Forward,
+    /// `left · right`
+    Backward,
+    /// `leftᵀ · right`
+    Weights,
+}
+
+#[derive(Clone, Copy)]
+pub enum Plus {
+    Nothing,
+    /// A row, in the format of the output.
+    Bias(Address),
+    /// A matrix like the output, or the output itself.
+    Matrix(View),
+}
+
+/// All that the choice of an algorithm depends on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Problem {
+    form: Form,
+    has_bias: bool,
+    /// Of the right operand, the left and the output.
+    shapes: [(usize, usize, Format); 3],
+}
+
+/// One of cuBLAS's objects, with the function that destroys it.
+struct Owned<T>(*mut T, unsafe fn(*mut T) -> Result<(), CublasError>);
+
+// SAFETY: cuBLAS ties none of its objects to a thread.
+unsafe impl<T> Send for Owned<T> {}
+
+impl<T> Drop for Owned<T> {
+    fn drop(&mut self) {
+        // SAFETY: it is live until now.
+        unsafe { self.1(self.0) }.ok();
+    }
+}
+
+struct Plan {
+    operation: Owned<sys::cublasLtMatmulDescOpaque_t>,
+    layouts: [Owned<sys::cublasLtMatrixLayoutOpaque_t>; 3],
+    algorithm: sys::cublasLtMatmulAlgo_t,
+}
+
+fn set<T>(operation: &Owned<sys::cublasLtMatmulDescOpaque_t>, setting: Setting, value: T) -> Result<(), CublasError> {
+    // SAFETY: cuBLAS copies the value, and refuses one of the wrong size.
+    unsafe { lt::set_matmul_desc_attribute(operation.0, setting, (&raw const value).cast(), size_of::<T>()) }
+}
+
+fn wish<T>(wishes: &Owned<sys::cublasLtMatmulPreferenceOpaque_t>, wish: Wish, value: T) -> Result<(), CublasError> {
+    // SAFETY: as in `set`.
+    unsafe { lt::set_matmul_pref_attribute(wishes.0, wish, (&raw const value).cast(), size_of::<T>()) }
+}
+
+fn explain(CublasError(status): CublasError) -> anyhow::Error {
+    match status {
+        cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => OutOfMemory.into(),
+        _ => anyhow!("cuBLAS failed ({status:?})"),
+    }
+}
+
+pub struct Products {
+    plans: HashMap<Problem, Plan>,
+    wishes: Owned<sys::cublasLtMatmulPreferenceOpaque_t>,
+    handle: Owned<sys::cublasLtContext>,
+    workspace: Block,
+    stream: Arc<Stream>,
+}
+
+impl Products {
+    pub fn new(stream: &Arc<Stream>) -> Result<Self> {
+        enter()?;
+        let handle = Owned(lt::create_handle().map_err(explain)?, lt::destroy_handle);
+        let wishes = Owned(lt::create_matmul_pref().map_err(explain)?, lt::destroy_matmul_pref);
+        wish(&wishes, Wish::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, WORKSPACE as u64).map_err(explain)?;
+        // The other ways to join the parts of a split sum round each part to the output's format.
+        let in_f32 = sys::cublasLtReductionScheme_t::CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE as u32;
+        for (name, value) in [
+            (Wish::CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, in_f32),
+            (Wish::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, ALIGNMENT),
+            (Wish::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, ALIGNMENT),
+            (Wish::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, ALIGNMENT),
+            (Wish::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, ALIGNMENT),
+        ] {
+            wish(&wishes, name, value).map_err(explain)?;
+        }
+        let workspace = stream.allocate(WORKSPACE)?;
+        Ok(Self { plans: HashMap::default(), wishes, handle, workspace, stream: stream.clone() })
+    }
+
+    fn plan(&self, problem: &Problem, views: [View; 3]) -> Result<Plan, CublasError> {
+        let operation = lt::create_matmul_desc(sys::cublasComputeType_t::CUBLAS_COMPUTE_32F, Format::F32.data_type())?;
+        let operation = Owned(operation, lt::destroy_matmul_desc);
+        // CUBLAS_OP_N is 0, and CUBLAS_OP_T is 1.
+        set(&operation, Setting::CUBLASLT_MATMUL_DESC_TRANSA, i32::from(problem.form == Form::Forward))?;
+        set(&operation, Setting::CUBLASLT_MATMUL_DESC_TRANSB, i32::from(problem.form == Form::Weights))?;
+        if problem.has_bias {
+            set(&operation, Setting::CUBLASLT_MATMUL_DESC_EPILOGUE, sys::cublasLtEpilogue_t::CUBLASLT_EPILOGUE_BIAS)?;
+            // The choice reads only this pointer's alignment.
+            let barely_aligned = self.workspace.address + Address::from(ALIGNMENT);
+            set(&operation, Setting::CUBLASLT_MATMUL_DESC_BIAS_POINTER, barely_aligned)?;
+        }
+        let [a, b, d] = views.map(|view| {
+            lt::create_matrix_layout(
+                view.format.data_type(),
+                view.columns as u64,
+                view.rows as u64,
+                view.stride() as i64,
+            )
+            .map(|layout| Owned(layout, lt::destroy_matrix_layout))
+        });
+        let (a, b, d) = (a?, b?, d?);
+        // SAFETY: all these objects are live.
+        let best =
+            unsafe { lt::get_matmul_algo_heuristic(self.handle.0, operation.0, a.0, b.0, d.0, d.0, self.wishes.0)? };
+        Ok(Plan { operation, layouts: [a, b, d], algorithm: best.algo })
+    }
+
+    pub fn multiply(&mut self, form: Form, left: View, right: View, plus: Plus, out: View) -> Result<()> {
+        let (stream, views) = (self.stream.handle()?, [right, left, out]);
+        let shapes = views.map(|view| (view.rows, view.columns, view.format));
+        let problem = Problem { form, has_bias: matches!(plus, Plus::Bias(_)), shapes };
+        if !self.plans.contains_key(&problem) {
+            if self.plans.len() == MOST_PLANS {
+                self.plans.clear();
+            }
+            self.plans.insert(problem, self.plan(&problem, views).map_err(explain)?);
+        }
+        let Plan { operation, layouts: [a, b, d], algorithm } = &self.plans[&problem];
+        if let Plus::Bias(bias) = plus {
+            set(operation, Setting::CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias).map_err(explain)?;
+        }
+        let (addend, beta) = if let Plus::Matrix(addend) = plus { (addend, 1.0f32) } else { (out, 0.0) };
+        let (alpha, pointer) = (1.0f32, |view: View| view.address as *mut c_void);
+        // SAFETY: the plan is for views of these shapes, and only this stream uses the workspace.
+        let status = unsafe {
+            sys::cublasLtMatmul(
+                self.handle.0,
+                operation.0,
+                (&raw const alpha).cast(),
+                pointer(right),
+                a.0,
+                pointer(left),
+                b.0,
+                (&raw const beta).cast(),
+                pointer(addend),
+                d.0,
+                pointer(out),
+                d.0,
+                algorithm,
+                self.workspace.address as *mut c_void,
+                WORKSPACE,
+                stream.cast(),
+            )
+        };
+        status.result().map_err(explain)
+    }
+}
