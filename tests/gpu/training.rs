@@ -1,0 +1,106 @@
+//! Whole runs on the GPU, held against the CPU's.
+
+use crate::emulated::{Emulated, HOPPER, PRETRAIN, TURING};
+
+const ON_CPU: &str = "--device cpu --precision f32";
+
+#[test]
+fn pretraining_follows_the_cpu_in_every_format() {
+    let (gpu, line) = (Emulated::new(), format!("{PRETRAIN} --steps 5 --accumulate 2"));
+    gpu.json("", &format!("{line} {ON_CPU} --name cpu"));
+    for (card, flags, format, tolerance) in
+        [(HOPPER, "", "bf16", 0.02), (TURING, "", "fp16", 0.003), (TURING, "--precision f32", "f32", 1e-4)]
+    {
+        gpu.json(card, &format!("{line} {flags} --name {format}"));
+        assert_eq!(gpu.device(format), format!("cuda (Emulated GPU, 8 GB, {format})"));
+        assert_eq!(gpu.count("left"), 0);
+        gpu.assert_alike(format, "cpu", tolerance);
+    }
+}
+
+#[test]
+fn a_tagger_moves_between_the_devices_in_either_direction() {
+    let gpu = Emulated::new();
+    gpu.json("", &format!("{PRETRAIN} --steps 5 {ON_CPU} --name parent"));
+    // The CPU lets untouched embeddings lie dormant, and a strong decay shows whether they are paid what they owe.
+    let line = "train ner ner --model parent --batch 3 --steps 6 --save-every 3 --weight-decay 9 --precision f32";
+    for (from, to) in [("cpu", "cuda"), ("cuda", "cpu")] {
+        let moved = format!("{from}-{to}");
+        gpu.json(HOPPER, &format!("{line} --device {from} --name {from}"));
+        gpu.interrupt(from, &moved, 3);
+        gpu.json(HOPPER, &format!("resume {moved} --device {to}"));
+        assert!(gpu.device(&moved).starts_with(to) && gpu.0.events(&moved, "started")[1]["step"] == 3);
+        gpu.assert_alike(&moved, "cpu", 1e-4);
+    }
+}
+
+#[test]
+fn fp16_skips_steps_that_overflow_and_resumes_with_its_scale() {
+    let gpu = Emulated::new();
+    gpu.json(TURING, &format!("{PRETRAIN} --steps 9 --save-every 3 --keep 3 --name calm"));
+    assert_eq!((gpu.0.events("calm", "saved").len(), gpu.notes("calm", "overflowed").len()), (3, 0));
+
+    // A scale that would take thousands of steps to reach is written into the checkpoint. With AdamW
+    // replaced, it is the host that scales.
+    for (run, card) in [("high", TURING), ("on-host", "GPU=7.5 IDLE=adamw")] {
+        let checkpoint = gpu.interrupt("calm", run, 3);
+        let mut bytes = gpu.0.read(&checkpoint);
+        let scale = bytes.windows(7).position(|text| text == b"65536.0").unwrap();
+        bytes[scale..][..7].copy_from_slice(b"8388608");
+        gpu.0.write(&checkpoint, bytes);
+        gpu.json(card, &format!("resume {run}"));
+    }
+    let skipped = gpu.notes("high", "overflowed");
+    assert_eq!(skipped[0], "step 4 overflowed fp16 and changed no weight; the loss scale is now 4194304");
+    assert!((2..6).contains(&skipped.len()) && gpu.notes("on-host", "overflowed") == skipped, "{skipped:?}");
+
+    gpu.interrupt("high", "resumed", 6);
+    gpu.json(TURING, "resume resumed");
+    assert!(gpu.0.last_checkpoint("resumed") == gpu.0.last_checkpoint("high"));
+}
+
+#[test]
+fn a_loss_that_is_not_finite_ends_the_run_though_it_is_read_late() {
+    let gpu = Emulated::new();
+    let (result, stderr) = gpu.run(HOPPER, &format!("{PRETRAIN} --lr 1000000 --steps 50 --name wild"), 1);
+    assert!(stderr.contains("diverged") && result["step"] == gpu.0.events("wild", "step").len(), "{stderr}");
+    assert!(gpu.0.list("sessions/wild/checkpoints").is_empty());
+}
+
+#[test]
+fn running_out_of_memory_halves_the_batch_and_keeps_the_result() {
+    let line = "pretrain corpus.txt --dev dev.txt --size tiny --vocab-size 301 --batch 16 --seq-len 40 --steps 2 \
+                --precision f32";
+    let gpu = Emulated::new();
+    gpu.json(HOPPER, &format!("{line} --name whole"));
+    // So it runs out late, when some of the gradients have been added.
+    gpu.json(&format!("{HOPPER} MEMORY={}", gpu.count("peak") - 1), &format!("{line} --name split"));
+    assert_eq!((gpu.notes("split", "batch 8 and accumulation 2").len(), gpu.count("left")), (1, 0));
+    gpu.assert_alike("split", "whole", 1e-5);
+}
+
+#[test]
+fn the_gpu_never_waits_for_the_host_between_steps() {
+    let gpu = Emulated::new();
+    let stalls = |line: &str, steps| {
+        gpu.json("GPU=9.0 DRY_ABOVE=6e7", &format!("{line} --steps {steps}"));
+        gpu.count("stalls")
+    };
+    assert_eq!(stalls(PRETRAIN, 2), stalls(PRETRAIN, 7));
+    // The benchmark does wait for each step, which shows that the count would tell.
+    let bench = "bench pretrain --size tiny --seq-len 16";
+    assert_eq!(stalls(bench, 1) + 2, stalls(bench, 3));
+}
+
+#[test]
+fn base_at_8_by_512_fits_in_6_gb_and_takes_few_launches() {
+    // The driver and cuBLAS take some of the card for themselves, and the pool wastes some.
+    let (gpu, card) = (Emulated::new(), "GPU=7.5 MEMORY=4.5e9 DRY_ABOVE=6e7");
+    let launches = |steps| {
+        gpu.json(card, &format!("bench pretrain --size base --batch 8 --seq-len 512 --steps {steps}"));
+        gpu.count("launches")
+    };
+    let (fewer, more) = (launches(1), launches(2));
+    println!("{} launches a step, and {} bytes at most", more - fewer, gpu.count("peak"));
+    assert!(gpu.count("peak") > 3_000_000_000 && (300..400).contains(&(more - fewer)));
+}
