@@ -11,6 +11,7 @@ pub mod probe;
 pub mod report;
 pub mod run;
 pub mod settings;
+pub mod sweep;
 pub mod task;
 pub mod text;
 pub mod train;

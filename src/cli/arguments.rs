@@ -8,6 +8,7 @@ use super::data::DataCommand;
 use super::doctor::Doctor;
 use super::export::Export;
 use super::report::Report;
+use super::sweep::Search;
 use crate::bench::Work;
 use crate::data::splits::Split;
 use crate::model::Placement;
@@ -54,6 +55,8 @@ pub enum Command {
     /// Fine-tune a model
     #[command(subcommand)]
     Train(TrainCommand),
+    /// Search settings for several models, and test each winner with five seeds
+    Sweep(Search),
     /// Show how a text is tokenized
     #[command(after_help = "Example: nomolab tokenize 'του ν. 4412/2016 (Α΄ 147)'")]
     Tokenize {
@@ -119,9 +122,9 @@ pub enum Command {
     },
     /// Save a run and hold it, until `resume`
     Pause { run: String },
-    /// Save a run and end its worker
+    /// Save a run, or a sweep, and end its worker
     Stop { run: String },
-    /// Continue a run that is paused, stopped, failed or dead
+    /// Continue a run or a sweep that is paused, stopped, failed or dead
     Resume {
         run: String,
         #[command(flatten)]
@@ -136,7 +139,7 @@ pub enum Command {
     /// Write the curves and score tables of runs or sweeps, side by side
     #[command(after_help = "Example: nomolab report ner-1 ner-2 --split test --out paper/tables")]
     Report(Report),
-    /// Copy a run's best model to a folder that Transformers loads
+    /// Write a run's best model with a model card, for Transformers or the Hub
     Export(Export),
     /// Fetch, describe and convert data sets
     #[command(subcommand)]

@@ -2,36 +2,51 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::json;
 
-use super::Cli;
-use crate::model::{Bits, Placement, Stored};
+use super::{Cli, output};
+use crate::data::hub::{Destination, Visibility};
+use crate::model::Bits;
+use crate::report::export;
 use crate::report::words::printable;
-use crate::settings::{DeviceChoice, Precision};
 
 #[derive(clap::Args)]
 pub struct Export {
     run: String,
-    /// A new or empty folder [default: the run's name with -model]
+    /// A new or empty folder [default: the run's name with -model; with --push, none is kept]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Store the weights in 16 bits
     #[arg(long)]
     half: bool,
+    /// Upload to this private repository on the Hugging Face Hub, with the token of HF_TOKEN or `hf auth login`
+    #[arg(long, value_name = "OWNER/NAME")]
+    push: Option<Destination>,
+    /// Let everyone see the uploaded model
+    #[arg(long, requires = "push")]
+    public: bool,
 }
 
 impl Cli {
-    pub(super) fn export(&self, Export { run, out, half }: Export) -> Result<()> {
+    pub(super) fn export(&self, Export { run, out, half, push, public }: Export) -> Result<()> {
         let run = self.sessions.run(&run)?;
+        let scratch = (out.is_none() && push.is_some()).then(tempfile::tempdir).transpose()?;
+        let out = out.or(scratch.as_ref().map(|scratch| scratch.path().into()));
         let out = out.unwrap_or_else(|| format!("{}-model", run.name).into());
-        let is_free = !out.exists() || out.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-        ensure!(is_free, "{} exists; give --out a new or empty folder", out.display());
-        let placement = Placement { device: DeviceChoice::Cpu, precision: Precision::F32 };
-        let (model, tokenizer) = self.sessions.model(run.folder.to_str())?.load(placement)?;
-        Stored::create(&out, &model.config, &tokenizer)?;
-        Stored::save_weights(&out, &model, if half { Bits::Sixteen } else { Bits::ThirtyTwo })?;
-        let folder = out.to_string_lossy();
-        self.format.print(&json!({ "run": run.name, "model": folder }), || format!("wrote {}", printable(&folder)))
+        let bits = if half { Bits::Sixteen } else { Bits::ThirtyTwo };
+        if let Some(warning) = export::write(&self.sessions, &run, &out, bits, push.as_ref().map(Destination::id))? {
+            output::note(&warning);
+        }
+        let wanted = if public { Visibility::Public } else { Visibility::Private };
+        let pushed = push.map(|destination| destination.upload(&out, wanted)).transpose()?;
+        let (url, is_private) = pushed.map(|(url, visibility)| (url, visibility == Visibility::Private)).unzip();
+        let folder = scratch.is_none().then(|| out.to_string_lossy());
+        self.format.print(&json!({ "run": run.name, "model": folder, "url": url, "private": is_private }), || {
+            let wrote = folder.iter().map(|folder| format!("wrote {}", printable(folder)));
+            let audience = if is_private == Some(true) { "private" } else { "public" };
+            let pushed = url.iter().map(|url| format!("pushed to {}, which is {audience}", printable(url)));
+            wrote.chain(pushed).collect::<Vec<_>>().join("\n")
+        })
     }
 }

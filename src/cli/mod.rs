@@ -11,6 +11,7 @@ mod output;
 mod questions;
 mod report;
 mod runs;
+mod sweep;
 mod training;
 
 use std::io::{self, IsTerminal};
@@ -20,6 +21,7 @@ use anyhow::Result;
 
 use crate::run::{Sessions, WrongUsage};
 use crate::settings::TaskKind;
+use crate::sweep::Sweep;
 use arguments::{Arguments, Command, TokenizerCommand, TrainCommand};
 use output::Format;
 
@@ -81,10 +83,18 @@ impl Cli {
             Command::Runs => self.runs(),
             Command::Attach { run, plain } => self.attach(self.sessions.run(&run)?, plain),
             Command::Pause { run } => self.pause(&self.sessions.run(&run)?),
+            Command::Stop { run } if let Some(sweep) = Sweep::find(&self.sessions, &run) => self.stop_sweep(&sweep),
             Command::Stop { run } => self.stop(&self.sessions.run(&run)?),
+            Command::Resume { run, showing, device, precision }
+                if let Some(sweep) = Sweep::find(&self.sessions, &run) =>
+            {
+                anyhow::ensure!(device.is_none() && precision.is_none(), "a sweep keeps its device and precision");
+                self.resume_sweep(sweep, showing)
+            }
             Command::Resume { run, showing, device, precision } => {
                 self.resume(self.sessions.run(&run)?, showing, device, precision)
             }
+            Command::Sweep(search) => self.sweep(search),
             Command::Report(report) => in_pool(|| self.report(report)),
             Command::Export(export) => self.export(export),
             Command::Data(command) => self.data(command),

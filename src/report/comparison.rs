@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::figure::bars::Bars;
+use super::measures::distinct;
 use super::sheet::{Cell, Column, Sheet, Unit, mark_best};
 use super::spread::Spread;
 use crate::data::splits::Split;
+use crate::metrics::topics::{GroupScores, LevelScores, TopicScores};
 use crate::metrics::{Evaluation, LabelScores, MaskedScores, Score, Scores};
 
 /// A model and its results: one for a run, one for each seed of a sweep.
@@ -17,12 +19,23 @@ pub struct Entry {
 type Part = fn(&Score) -> f64;
 const PARTS: [(&str, Part); 3] = [("P", |it| it.precision), ("R", |it| it.recall), ("F1", |it| it.f1)];
 
+type Group = fn(&LevelScores) -> GroupScores;
+const GROUPS: [(&str, Group); 4] = [
+    ("all labels", |it| GroupScores { micro: it.micro, macro_: it.macro_, ..GroupScores::default() }),
+    ("frequent", |it| it.frequent),
+    ("few-shot", |it| it.few_shot),
+    ("zero-shot", |it| it.zero_shot),
+];
+const FINE: Unit = Unit::Percent(2);
+
 /// The models that did one task, each with its results.
 type Field<'a, T> = Vec<(&'a str, Vec<T>)>;
 
 #[derive(Default)]
 pub struct Comparison {
     pub sheets: Vec<Sheet>,
+    /// More tables, for the files and not the terminal.
+    pub details: Vec<Sheet>,
     /// Each with the name of its files.
     pub bars: Vec<(&'static str, Bars)>,
 }
@@ -50,6 +63,53 @@ fn caption(subject: &str, split: Split, rows: &[Vec<Cell>]) -> String {
     format!("{subject} on {split}: mean and standard deviation over {seeds} seeds.")
 }
 
+type Pick<'a, T> = Box<dyn Fn(&T) -> Option<f64> + 'a>;
+
+/// A column of a table that has a row for each model.
+struct Measure<'a, T> {
+    column: Column,
+    unit: Unit,
+    pick: Pick<'a, T>,
+}
+
+impl<'a, T> Measure<'a, T> {
+    fn new(group: &str, title: &str, unit: Unit, pick: impl Fn(&T) -> Option<f64> + 'a) -> Self {
+        Self { column: Column::new(group, title), unit, pick: Box::new(pick) }
+    }
+
+    fn of_each(&self, field: &Field<T>) -> Vec<Option<Spread>> {
+        field.iter().map(|(_, results)| spread(results, &self.pick)).collect()
+    }
+}
+
+/// Precision, recall and F1 of one score of a level.
+fn of_level<'a, 'b>(
+    level: &'a str,
+    group: &str,
+    pick: impl Fn(&LevelScores) -> Option<Score> + Copy + 'a,
+) -> [Measure<'a, &'b TopicScores>; 3] {
+    PARTS.map(|(title, part)| {
+        Measure::new(group, title, FINE, move |scores: &&TopicScores| {
+            pick(&scores.levels.iter().find(|(name, _)| name == level)?.1).as_ref().map(part)
+        })
+    })
+}
+
+/// The best of each column is marked, but for precision and recall.
+fn by_model<T>(name: &str, subject: &str, split: Split, field: &Field<T>, measures: &[Measure<T>]) -> Sheet {
+    let mut rows: Vec<_> = field.iter().map(|(name, _)| vec![Cell::Text(name.to_string())]).collect();
+    for measure in measures {
+        let mut cells: Vec<_> = measure.of_each(field).into_iter().map(|it| Cell::score(it, measure.unit)).collect();
+        if !["P", "R"].contains(&&*measure.column.title) {
+            mark_best(&mut cells);
+        }
+        rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
+    }
+    rows.retain(|row| row[1..].iter().any(|cell| *cell != Cell::Empty));
+    let columns = [Column::new("", "model")].into_iter().chain(measures.iter().map(|it| it.column.clone())).collect();
+    Sheet { name: name.into(), caption: caption(subject, split, &rows), columns, blocks: vec![rows] }
+}
+
 impl Comparison {
     /// Models of different tasks get different tables.
     pub fn new(entries: &[Entry], split: Split) -> Self {
@@ -68,32 +128,67 @@ impl Comparison {
         if !entities.is_empty() {
             comparison.add_entities(&entities, split);
         }
+        let topics = field(entries, |result| match &result.scores {
+            Scores::Topics(scores) => Some(scores),
+            _ => None,
+        });
+        if !topics.is_empty() {
+            comparison.add_topics(&topics, split);
+        }
         comparison
     }
 
     fn add_masked(&mut self, field: &Field<(f64, MaskedScores)>, split: Split) {
-        type Pick = fn(&(f64, MaskedScores)) -> Option<f64>;
-        let picks: [(&str, Unit, Pick); 3] = [
-            ("loss", Unit::Loss, |it| Some(it.0)),
-            ("top-1", Unit::Percent(2), |it| Some(it.1.top1)),
-            ("top-5", Unit::Percent(2), |it| Some(it.1.top5)),
+        let measures = [
+            Measure::new("", "loss", Unit::Loss, |it: &(f64, MaskedScores)| Some(it.0)),
+            Measure::new("", "top-1", FINE, |it: &(f64, MaskedScores)| Some(it.1.top1)),
+            Measure::new("", "top-5", FINE, |it: &(f64, MaskedScores)| Some(it.1.top5)),
         ];
-        let row = |(name, results): &(&str, Vec<_>)| -> Vec<_> {
-            let scores = picks.map(|(_, unit, pick)| Cell::score(spread(results, pick), unit));
-            [Cell::Text(name.to_string())].into_iter().chain(scores).collect()
-        };
-        let mut rows: Vec<_> = field.iter().map(row).collect();
-        (1..=picks.len()).for_each(|column| mark_best(rows.iter_mut().map(|row| &mut row[column])));
-        let mut caption = caption("Masked tokens", split, &rows);
+        let mut sheet = by_model("masked", "Masked tokens", split, field, &measures);
         if field.len() > 1 {
-            caption += " Only models that share a tokenizer can be compared.";
+            sheet.caption += " Only models that share a tokenizer can be compared.";
         }
-        let columns = ["model"].into_iter().chain(picks.map(|pick| pick.0)).map(|title| Column::new("", title));
-        self.sheets.push(Sheet { name: "masked".into(), caption, columns: columns.collect(), blocks: vec![rows] });
-        let group = |(title, _, pick): &(&str, Unit, Pick)| {
-            (title.to_string(), field.iter().map(|(_, results)| spread(results, pick)).collect())
-        };
-        self.add_bars("masked", format!("Accuracy on {split}, %"), field, picks[1..].iter().map(group).collect());
+        self.sheets.push(sheet);
+        let groups = measures[1..].iter().map(|measure| (measure.column.title.clone(), measure.of_each(field)));
+        self.add_bars("masked", format!("Accuracy on {split}, %"), field, groups.collect());
+    }
+
+    /// The thesis's table 4.5, and for each level the Greek Legal Code paper's tables 5 and 6.
+    fn add_topics(&mut self, field: &Field<&TopicScores>, split: Split) {
+        let all = field.iter().flat_map(|(_, results)| results);
+        let levels = distinct(all.flat_map(|scores| scores.levels.iter().map(|(name, _)| name.as_str())));
+        let overview: Vec<_> = levels.iter().flat_map(|name| of_level(name, name, |it| Some(it.micro))).collect();
+        self.sheets.push(by_model("topics", "Topics by micro average", split, field, &overview));
+        let blanked = field.iter().map(|(name, results)| {
+            (*name, results.iter().filter_map(|scores| scores.without_page_headers.as_deref()).collect::<Vec<_>>())
+        });
+        let blanked: Field<_> = blanked.filter(|(_, results)| !results.is_empty()).collect();
+        if !blanked.is_empty() {
+            self.sheets.push(by_model(
+                "topics-blanked",
+                "Topics with page headers blanked",
+                split,
+                &blanked,
+                &overview,
+            ));
+        }
+
+        let mut bars = Vec::new();
+        for (level, number) in levels.iter().zip(1..) {
+            for (average, pick) in [("micro", (|it| it.micro) as fn(GroupScores) -> Score), ("macro", |it| it.macro_)] {
+                let of_group = |(title, group): (&str, Group)| {
+                    of_level(level, title, move |it| Some(group(it)).filter(|it| it.micro.support > 0).map(pick))
+                };
+                let mut measures: Vec<_> = GROUPS.into_iter().flat_map(of_group).collect();
+                measures.retain(|measure| measure.of_each(field).iter().any(Option::is_some));
+                let (name, subject) =
+                    (format!("topics-{number}-{average}"), format!("Level {level} by {average} average"));
+                self.details.push(by_model(&name, &subject, split, field, &measures));
+                let shown = measures.iter().filter(|it| it.column.title == "F1" && average == "micro");
+                bars.extend(shown.map(|it| (format!("{level}, {}", it.column.group), it.of_each(field))));
+            }
+        }
+        self.add_bars("topics", format!("Micro-F1 on {split}, %"), field, bars);
     }
 
     /// The thesis's table 4.3: a row for each entity type, three columns for each model, and the best F1 marked.

@@ -63,7 +63,7 @@ impl Document {
             self.show_figure(name);
             bars.save(&self.folder, name)?;
         }
-        Ok(())
+        comparison.details.iter().try_for_each(|sheet| self.add_sheet(sheet))
     }
 
     /// The runs' curves in one figure, and their numbers. Several runs get a folder each, as TensorBoard wants.

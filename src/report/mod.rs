@@ -3,6 +3,7 @@
 pub mod comparison;
 mod curves;
 pub mod document;
+pub mod export;
 pub mod figure;
 pub mod measures;
 pub mod series;

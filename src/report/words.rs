@@ -36,6 +36,16 @@ pub fn percent(fraction: f64) -> String {
     format!("{:.1}", 100.0 * fraction)
 }
 
+/// A setting's value as it is typed after a flag.
+pub fn spell(value: &toml::Value) -> String {
+    match value {
+        toml::Value::String(text) => text.clone(),
+        toml::Value::Float(number) if *number != 0.0 && number.abs() < 0.01 => format!("{number:e}"),
+        toml::Value::Float(number) => number.to_string(),
+        other => other.to_string(),
+    }
+}
+
 /// An evaluation in one line.
 pub fn headline(evaluation: &Evaluation) -> String {
     let scores = match &evaluation.scores {

@@ -17,15 +17,9 @@ pub fn test_data(data: &[PathBuf]) -> Option<&PathBuf> {
 impl Sessions {
     /// Scores a run's model on the test split of `data`, or on all of `data` if it has no splits.
     pub fn test(&self, run: &Run, data: &Path, progress: Progress) -> Result<Evaluation> {
-        let config = run.config()?;
+        let (config, split) = (run.config()?, Splits::find(data)?.unsplit().is_empty().then_some(Split::Test));
         // `eval` and `data stats` show how the data is read.
-        let exam = Exam {
-            data,
-            split: Some(Split::Test),
-            encoding: config.settings.encoding,
-            predictions: None,
-            note: &|_| {},
-        };
+        let exam = Exam { data, split, encoding: config.settings.encoding, predictions: None, note: &|_| {} };
         let result = exam.evaluate(&self.model(run.folder.to_str())?, config.placement(), progress);
         Ok(result.with_context(|| format!("cannot test run `{}`", run.name))?.0)
     }

@@ -4,12 +4,14 @@ mod data;
 mod data_fetch;
 #[cfg(not(feature = "cuda"))]
 mod doctor;
+mod export;
 mod lab;
 mod ner;
 mod pretraining;
 mod questions;
 mod report;
 mod runs;
+mod sweep;
 mod topics;
 mod workbench;
 mod workbench_terminal;

@@ -14,6 +14,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 /// Seconds without a byte after which a download is given up, unless `HF_HUB_DOWNLOAD_TIMEOUT` says otherwise.
 const PATIENCE: u64 = 60;
+pub const SIGN_IN: &str = "set HF_TOKEN or run `hf auth login`";
 
 /// The Hub gave no answer, as opposed to a refusal.
 #[derive(Debug)]
@@ -42,8 +43,7 @@ impl<'a> Remote<'a> {
     pub fn download(&self, revision: &str, file: &str) -> Result<Option<PathBuf>> {
         let (owner, name) = hf_hub::split_id(self.id);
         let repository = self.client()?.model(owner, name);
-        let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left")?;
-        let bar = ProgressBar::no_length().with_style(style).with_message(format!("{} {file}", self.id));
+        let bar = byte_bar(format!("{} {file}", self.id))?;
         let meter = Arc::new(Meter { bar: bar.clone(), size: AtomicU64::new(0) });
         let (sender, receiver) = mpsc::channel();
         let (revision, file) = (revision.to_owned(), file.to_owned());
@@ -69,6 +69,11 @@ impl<'a> Remote<'a> {
         let client = HFClient::builder().retry_max_attempts(3).build_sync().context("check HF_ENDPOINT")?;
         Ok(self.client.get_or_init(|| client))
     }
+}
+
+pub fn byte_bar(label: String) -> Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left")?;
+    Ok(ProgressBar::no_length().with_style(style).with_message(label))
 }
 
 /// Waits for the download for as long as it keeps moving.
@@ -124,7 +129,6 @@ pub(super) fn keep_if_whole(path: &Path, announced: u64) -> Result<()> {
 }
 
 fn explain(error: HFError) -> anyhow::Error {
-    const SIGN_IN: &str = "set HF_TOKEN or run `hf auth login`";
     match error {
         HFError::AuthRequired { context } | HFError::Forbidden { context } => {
             if context.error_code.as_deref() == Some("GatedRepo") {

@@ -3,12 +3,14 @@
 mod download;
 #[cfg(test)]
 mod tests;
+mod upload;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
 use download::{Remote, Unreachable};
+pub use upload::{Destination, Visibility};
 
 const CONFIG: &str = "config.json";
 const TOKENIZER: &str = "tokenizer.json";
@@ -39,14 +41,24 @@ pub fn is_id(text: &str) -> bool {
     text.splitn(2, '/').all(is_name) && !text.contains("--") && !text.contains("..") && !text.ends_with(".git")
 }
 
+/// Whether a model of this id has been downloaded.
+pub fn is_cached(id: &str) -> bool {
+    Repository::in_cache(&hf_hub::resolve_cache_dir(), id).folder.is_dir()
+}
+
+/// The environment variable that keeps this machine from the Hub, if one does.
+fn offline_setting() -> Option<&'static str> {
+    ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"].into_iter().find(|name| {
+        std::env::var(name).is_ok_and(|value| matches!(&*value.to_lowercase(), "1" | "on" | "yes" | "true"))
+    })
+}
+
 fn fetch(id: &str, needs: &[Choices]) -> Result<PathBuf> {
     if !is_id(id) {
         bail!("{id:?} is not a Hub id, which has the form owner/name");
     }
     let cache = hf_hub::resolve_cache_dir();
-    let offline = ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"].into_iter().find(|name| {
-        std::env::var(name).is_ok_and(|value| matches!(&*value.to_lowercase(), "1" | "on" | "yes" | "true"))
-    });
+    let offline = offline_setting();
     let remote = Remote::new(id);
     Repository::in_cache(&cache, id).fetch(needs, |revision, file| match offline {
         Some(setting) => Err(Unreachable(format!("it is not in {}, and {setting} is set", cache.display())).into()),

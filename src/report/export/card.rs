@@ -1,0 +1,165 @@
+//! The README.md of an exported model. It names no path of the machine that trained it.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::lineage::{Lineage, Origin, short_name};
+use crate::data::splits::Split;
+use crate::data::store::Published;
+use crate::model::{Config, Head};
+use crate::report::comparison::{Comparison, Entry};
+use crate::report::sheet::markdown::{self, text};
+use crate::report::sheet::{Cell, Column, Sheet};
+use crate::report::words::{grouped, spell};
+use crate::run::{History, RunConfig, Status};
+
+/// Longer lists of labels are left to config.json.
+const MOST_LABELS: usize = 60;
+
+pub struct Card<'a> {
+    pub name: &'a str,
+    /// Its id on the Hub, if it is going there.
+    pub id: Option<&'a str>,
+    pub model: &'a Config,
+    pub config: &'a RunConfig,
+    pub history: &'a History,
+    pub status: Status,
+    pub lineage: Lineage,
+}
+
+fn data_names(config: &RunConfig) -> String {
+    config.data.iter().map(|path| text(&short_name(path))).collect::<Vec<_>>().join(", ")
+}
+
+impl Card<'_> {
+    /// What anyone who passes the model on must know.
+    pub fn warning(&self) -> Option<String> {
+        let (set, own_types) = (Published::GreekLegalNer, ["B-LEG-REFS", "B-LOCATION-UNK", "B-PUBLIC-DOCS"]);
+        // A copy of the set may go by any name, but its types are its own, and the bundled sample's.
+        let has_its_types = matches!(&self.model.head, Head::Tags(tags) if own_types.iter().all(|own| tags.iter().any(|tag| tag == own)));
+        let terms = set.licence();
+        if self.lineage.sets.contains(&set) {
+            Some(format!("This model was trained on {set}, and falls under its licence ({terms})."))
+        } else if has_its_types && !self.config.data.iter().all(|data| data.ends_with(".sample")) {
+            Some(format!(
+                "This model has the entity types of {set}. If it was trained on that set, its licence applies ({terms})."
+            ))
+        } else {
+            None
+        }
+    }
+
+    /// Transformers' pipeline and its arguments, what the model does, and how nomolab's answers can differ.
+    fn purpose(&self) -> (Option<(&'static str, &'static str)>, String) {
+        let listed = |labels: Vec<&str>| match labels.len() {
+            ..=MOST_LABELS => text(&labels.join(", ")),
+            count => format!("{} labels, which config.json lists", grouped(count as u64)),
+        };
+        match &self.model.head {
+            Head::MaskedLm => (Some(("fill-mask", "")), "It predicts masked tokens.".into()),
+            Head::Tags(tags) => (
+                Some(("token-classification", ", aggregation_strategy=\"first\"")),
+                format!(
+                    "It tags entities: {}. The pipeline takes one sentence at a time. `nomolab tag` takes whole \
+                     documents, hides punctuation that the training data lacked, and applies the `context` and \
+                     `decoding` below, so its answers can differ.",
+                    listed(tags.iter().filter_map(|tag| tag.strip_prefix("B-")).collect())
+                ),
+            ),
+            Head::Topics(topics) if topics.is_flat() => {
+                let is_plain = topics.windows == 1 && topics.name_weight == 0.0;
+                let more =
+                    " `nomolab classify` reads more windows or weighs the labels' names, and the pipeline does not.";
+                let (level, labels) = (text(&topics.labels.levels()[0]), listed(topics.labels.names(0)));
+                let purpose =
+                    format!("It classifies documents by {level}: {labels}.{}", if is_plain { "" } else { more });
+                (Some(("text-classification", ", truncation=True")), purpose)
+            }
+            Head::Topics(topics) => {
+                let levels = text(&topics.labels.levels().join(", "));
+                let usage = "Transformers loads the encoder and has no such head, so use `nomolab classify`";
+                (None, format!("It classifies documents by {levels} at once, with the labels in config.json. {usage}."))
+            }
+        }
+    }
+
+    fn front_matter(&self) -> String {
+        let (pipeline, _) = self.purpose();
+        let mut lines = vec!["language: el".to_owned(), "tags: [legal, nomolab]".into()];
+        lines.extend(pipeline.map(|(task, _)| format!("library_name: transformers\npipeline_tag: {task}")));
+        if let Origin::Hub(id) = &self.lineage.origin {
+            lines.push(format!("base_model: \"{id}\""));
+        }
+        if self.lineage.sets.contains(&Published::GreekLegalNer) {
+            lines.push("license: cc-by-nc-sa-4.0".into());
+        }
+        format!("---\n{}\n---", lines.join("\n"))
+    }
+
+    fn origin(&self) -> String {
+        let mut sentences = vec![format!("It was trained on {}.", data_names(self.config))];
+        for (name, config) in &self.lineage.runs {
+            sentences.push(format!("That run started from {}, trained on {}.", text(name), data_names(config)));
+        }
+        let origin = match &self.lineage.origin {
+            Origin::RandomWeights => "random weights".into(),
+            Origin::Starter => "nomolab's starter model (MIT licence)".into(),
+            Origin::Hub(id) => format!("[{}](https://huggingface.co/{id}), whose own licence applies too", text(id)),
+            Origin::Local(name) => format!("the model {}, whose own licence applies too", text(name)),
+        };
+        sentences.push(format!("That run started from {origin}."));
+        let credit = |set: &Published| format!("\n- **{set}**: {}. Licence: {}.", set.credit(), set.licence());
+        let credits: String = self.lineage.sets.iter().map(credit).collect();
+        format!("{}\n{credits}", sentences.join(" ")).trim_end().to_owned()
+    }
+
+    fn settings(&self) -> Result<String> {
+        let mut settings = toml::Table::try_from(&self.config.settings)?;
+        settings.retain(|name, _| !["model", "device", "keep", "save-every"].contains(&name));
+        let row = |(name, value): (String, toml::Value)| {
+            let value = spell(&value);
+            let value = if Path::new(&value).is_absolute() { short_name(value.as_ref()) } else { value };
+            vec![Cell::Text(name), Cell::Text(value)]
+        };
+        let (step, steps) = (self.history.best().map_or(0, |best| best.step), self.history.step);
+        let end = if self.status == Status::Finished { "" } else { ", in a run that had not finished" };
+        Ok(markdown::table(&Sheet {
+            name: "settings".into(),
+            caption: format!(
+                "These are the weights of step {} of {}, the best on dev{end}.",
+                grouped(step),
+                grouped(steps)
+            ),
+            columns: ["setting", "value"].map(|title| Column::new("", title)).into(),
+            blocks: vec![settings.into_iter().map(row).collect()],
+        }))
+    }
+
+    pub fn markdown(&self) -> Result<String> {
+        let (model, (pipeline, purpose)) = (self.model, self.purpose());
+        let mut parts = vec![self.front_matter(), format!("# {}", text(self.name))];
+        parts.push(format!(
+            "An encoder for Greek legal text, of {} layers and width {}, that reads {} tokens at a time. {purpose}",
+            model.num_hidden_layers,
+            model.hidden_size,
+            model.window()
+        ));
+        parts.extend(self.warning().map(|warning| format!("> **Licence.** {warning}")));
+        parts.extend(pipeline.map(|(task, arguments)| {
+            let model = self.id.unwrap_or("path/to/this/folder");
+            format!("```python\nfrom transformers import pipeline\n\npipe = pipeline(\"{task}\", model=\"{model}\"{arguments})\n```")
+        }));
+        parts.push("## Scores\n\nThe dev data chose the weights, so scores on new data may be lower.".into());
+        let results = Vec::from_iter(self.history.best().map(|best| best.dev.clone()));
+        parts.extend(
+            Comparison::new(&[Entry { name: self.name.into(), results }], Split::Dev)
+                .sheets
+                .iter()
+                .map(markdown::table),
+        );
+        parts.extend(["## Data and credit".into(), self.origin(), "## Training".into(), self.settings()?]);
+        parts.push(format!("Made with nomolab {}.", env!("CARGO_PKG_VERSION")));
+        Ok(parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n\n") + "\n")
+    }
+}

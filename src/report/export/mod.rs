@@ -1,0 +1,45 @@
+//! A run's best model as a folder to hand on: weights, labels, tokenizer and a model card.
+
+mod card;
+mod lineage;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::data::{atomic, source};
+use crate::model::{Bits, Placement, Stored};
+use crate::run::{Run, Sessions};
+use crate::settings::{DeviceChoice, Encoding, Precision};
+use card::Card;
+use lineage::Lineage;
+
+const CARD_FILE: &str = "README.md";
+
+/// Fills the new or empty folder `out`, and returns the card's licence warning, if it has one.
+/// `id` is the name that the model will have on the Hub.
+pub fn write(sessions: &Sessions, run: &Run, out: &Path, bits: Bits, id: Option<&str>) -> Result<Option<String>> {
+    let is_free = !out.exists() || out.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+    ensure!(is_free, "{} exists; give --out a new or empty folder", out.display());
+    let (config, (history, status)) = (run.config()?, run.history()?);
+    let placement = Placement { device: DeviceChoice::Cpu, precision: Precision::F32 };
+    let (model, _) = sessions.model(run.folder.to_str())?.load(placement)?;
+    let (name, lineage) = (id.unwrap_or(&run.name), Lineage::trace(sessions, &config));
+    let card = Card { name, id, model: &model.config, config: &config, history: &history, status, lineage };
+
+    let (mut readme, own) = (card.markdown()?, run.model());
+    for file in source::files(&own)? {
+        let name = file.strip_prefix(&own)?;
+        if name == Path::new(CARD_FILE) {
+            readme = format!("{readme}\n{}", source::read(&file, Encoding::Utf8)?);
+        } else if name != Path::new(crate::model::WEIGHTS_FILE) && name.extension().is_none_or(|end| end != "partial") {
+            let copy = out.join(name);
+            let copied = fs::create_dir_all(copy.parent().unwrap_or(out)).and_then(|()| fs::copy(&file, &copy));
+            copied.with_context(|| format!("cannot write {}", copy.display()))?;
+        }
+    }
+    Stored::save_weights(out, &model, bits)?;
+    atomic::write(&out.join(CARD_FILE), readme)?;
+    Ok(card.warning())
+}

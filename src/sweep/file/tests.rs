@@ -1,0 +1,79 @@
+use super::*;
+use crate::sweep::describe;
+
+fn sessions() -> Sessions {
+    Sessions { folder: "no-sessions".into() }
+}
+
+fn read(text: &str, request: Request) -> Result<Plan> {
+    Request { file: "/lab/x.toml".into(), ..request }.read(&format!("task = 'ner'\ndata = 'ner'\n{text}"), &sessions())
+}
+
+fn grid(plan: &Plan) -> Vec<String> {
+    (0..plan.trials).map(|index| describe(&plan.space.grid_point(index))).collect()
+}
+
+#[test]
+fn a_grid_has_every_point_for_every_model() {
+    let text = "models = ['a/x', 'b/x', 'b/y']\n[search]\nweight_decay = [0, 1e-3]\nbatch = [8, 16]";
+    let plan = read(text, Request::default()).unwrap();
+    let points = ["8 weight-decay=0", "8 weight-decay=1e-3", "16 weight-decay=0", "16 weight-decay=1e-3"];
+    assert_eq!(grid(&plan), points.map(|point| format!("batch={point}")));
+    assert_eq!([0, 1, 2].map(|contender| plan.name(contender, "")), ["a/x", "b/x", "y"]);
+    assert_eq!((plan.runs(), &plan.data[..]), (27, &["/lab/ner".into()][..]));
+    assert_eq!(serde_json::from_str::<Plan>(&serde_json::to_string(&plan).unwrap()).unwrap(), plan);
+}
+
+#[test]
+fn a_flag_fixes_what_the_file_searches() {
+    let settings = Overrides { steps: Some(3), ..Overrides::default() };
+    let request = Request { settings, models: vec!["m".into()], ..Request::default() };
+    let plan = read("models = ['a', 'b']\n[search]\nepochs = [1, 2]\nlr = [1, 2]", request).unwrap();
+    assert_eq!(grid(&plan), ["lr=1", "lr=2"]);
+    assert_eq!((describe(&plan.settings), plan.name(0, ""), plan.runs()), ("steps=3".into(), "m".into(), 7));
+}
+
+#[test]
+fn the_presets_hold_the_papers_search_spaces() {
+    let sizes = PRESETS.map(|(name, _)| {
+        let plan = Request { file: name.into(), data: vec!["data".into()], ..Request::default() }.plan(&sessions());
+        let plan = plan.unwrap();
+        plan.rough_settings(0, &plan.space.grid_point(0)).unwrap();
+        (plan.contenders.len(), plan.trials, plan.seeds)
+    });
+    assert_eq!(sizes, [(3, 120, 5), (9, 120, 5), (12, 4, 5)]);
+}
+
+#[test]
+fn mistakes_are_named() {
+    let many = format!("{:?}", Vec::from_iter(1..=101));
+    for (text, words) in [
+        ("lr = [1, 2]", "unknown field `lr`"),
+        ("[search]\nlearning = [1]", "`learning` is not a setting; the nearest is"),
+        ("[search]\nlr = 1", "belongs under [settings]"),
+        ("[search]\nlr = []", "`lr` under [search]: its list is empty"),
+        ("[search]\nlr = [1, 1.0]", "lists 1 twice"),
+        ("[search]\nbatch = [8, 0.5]", "`batch` under [search]: invalid type"),
+        ("[search]\nseed = [1, 2]", "can't choose `seed`"),
+        ("[search]\ndata = ['a', 'b']", "`data` is not a setting"),
+        ("[search]\nseq_len = [8]\nseq-len = [9]", "given twice"),
+        ("[search]\nlr = { from = 1, to = 2 }", "a range is for sampler"),
+        ("[search]\nlr = { from = 2, to = 1 }", "must rise"),
+        ("[search]\nlr = { from = 0, to = 1, log = true }", "above 0"),
+        ("[search]\nlr = { min = 0, max = 1 }", "a range such as"),
+        ("[search]\ndevice = { from = 'cpu', to = 'cuda' }", "no number"),
+        ("[settings]\nlr = [1, 2]", "move it under [search]"),
+        ("[settings]\nlr = 1\n[search]\nlr = [2]", "two places"),
+        ("[compare]\nlr = { from = 1, to = 2 }", "not ranges"),
+        ("sampler = 'tpe'", "needs a number of trials"),
+        ("trials = 3", "a grid tries every point"),
+        ("[search]\nlevel = ['volume', 'subject']", "can't choose `level`"),
+        ("seeds = 0", "at least once"),
+        ("models = []", "`models`: its list is empty"),
+        ("test = 'nowhere'", "/lab/nowhere, which does not exist"),
+        (&format!("[search]\nbatch = {many}\nsteps = {many}"), "it makes 10206 runs"),
+    ] {
+        let message = format!("{:#}", read(text, Request::default()).unwrap_err());
+        assert!(message.contains(words), "{text}: {message}");
+    }
+}

@@ -1,0 +1,102 @@
+//! What a sweep is to do, with every name and path settled.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::search::{Point, Space, describe};
+use crate::report::words::spell;
+use crate::run::{RunConfig, Sessions, WrongUsage};
+use crate::settings::{Overrides, Settings, Size, TaskKind};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sampler {
+    #[default]
+    Grid,
+    Tpe,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub task: TaskKind,
+    pub data: Vec<PathBuf>,
+    /// What the repeats are tested on, if there is anything.
+    pub test: Option<PathBuf>,
+    pub sampler: Sampler,
+    /// Of the search, for each contender.
+    pub trials: usize,
+    pub seeds: usize,
+    /// From a config file or preset; it lies under everything else.
+    pub(super) base: Point,
+    pub(super) settings: Point,
+    /// What is compared: each has a search and a winner of its own.
+    pub contenders: Vec<Point>,
+    pub(super) space: Space,
+}
+
+impl Plan {
+    /// The runs that it makes, at most.
+    pub fn runs(&self) -> usize {
+        self.contenders.len().saturating_mul(self.trials.saturating_add(self.seeds))
+    }
+
+    fn layers(&self, contender: usize, point: &Point) -> Result<[Overrides; 2]> {
+        let own: Point =
+            [&self.settings, &self.contenders[contender], point].into_iter().flat_map(Point::clone).collect();
+        Ok([self.base.clone().try_into()?, own.try_into()?])
+    }
+
+    pub(super) fn config(&self, sessions: &Sessions, contender: usize, point: &Point) -> Result<RunConfig> {
+        let [base, own] = self.layers(contender, point)?;
+        sessions.plan(self.task, &self.data, &[&base, &own])
+    }
+
+    /// The settings, but for those whose defaults depend on the model. It reads no file.
+    pub(super) fn rough_settings(&self, contender: usize, point: &Point) -> Result<Settings> {
+        let [base, own] = self.layers(contender, point)?;
+        Ok(Settings::resolve(self.task, Size::Small, &[&base, &own]).map_err(WrongUsage)?)
+    }
+
+    /// Tries every value of every setting for every contender, so that no sweep fails hours after its start.
+    pub(super) fn check(&self, sessions: &Sessions) -> Result<()> {
+        let first = self.space.grid_point(0);
+        // Only these can be at odds with a model, the data or the machine, which take time to read.
+        let (mut points, mut to_read) = (vec![first.clone()], vec![first.clone()]);
+        for (name, dimension) in &self.space.0 {
+            for value in dimension.samples().into_iter().skip(1) {
+                let (mut point, needs_reading) = (first.clone(), value.is_str() || name == "seq-len");
+                point.insert(name.clone(), value);
+                to_read.extend(needs_reading.then(|| point.clone()));
+                points.push(point);
+            }
+        }
+        for (contender, compared) in self.contenders.iter().enumerate() {
+            let blame = |point: &Point| {
+                format!("cannot train the sweep's run {} {}", describe(compared), describe(point)).replace("  ", " ")
+            };
+            for point in &points {
+                self.rough_settings(contender, point).with_context(|| blame(point))?;
+            }
+            for point in &to_read {
+                self.config(sessions, contender, point).with_context(|| blame(point))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What tells a contender from the others: its model's name without the owner or folder, where that is enough,
+    /// and its values of the other compared settings, `except` aside.
+    pub(super) fn name(&self, contender: usize, except: &str) -> String {
+        let model = |point: &Point| point.get("model").map(spell);
+        let short = |model: &str| model.trim_end_matches('/').rsplit('/').next().unwrap_or(model).to_owned();
+        let mut point = self.contenders[contender].clone();
+        let name = model(&point).map(|own| {
+            let mut others = self.contenders.iter().filter_map(model).filter(|other| *other != own);
+            if others.any(|other| short(&other) == short(&own)) { own } else { short(&own) }
+        });
+        point.retain(|name, _| name != "model" && name != except);
+        format!("{} {}", name.unwrap_or_default(), describe(&point)).trim().to_owned()
+    }
+}

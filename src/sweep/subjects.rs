@@ -1,0 +1,138 @@
+//! One report on any mix of runs and sweeps.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Record, Sweep};
+use crate::data::splits::Split;
+use crate::report::comparison::{Comparison, Entry};
+use crate::report::document::Document;
+use crate::report::measures::distinct;
+use crate::report::sheet::Sheet;
+use crate::report::words::printable;
+use crate::run::{History, Run, Sessions, Status, test_data};
+use crate::text::Progress;
+
+/// What a report is about.
+#[derive(Default)]
+pub struct Subjects {
+    /// Of each subject, in the order given.
+    folders: Vec<PathBuf>,
+    names: Vec<String>,
+    runs: Vec<(Run, History)>,
+    sweeps: Vec<Record>,
+    entries: Vec<Entry>,
+    notes: Vec<String>,
+    split: Option<Split>,
+}
+
+impl Subjects {
+    /// Without a `split`, sweeps that all have test data show test scores, and anything else shows dev scores.
+    /// Runs are tested here if need be.
+    pub fn gather(sessions: &Sessions, names: &[String], split: Option<Split>, progress: Progress) -> Result<Self> {
+        let read = |name: &String| Sweep::find(sessions, name).map(|sweep| Ok((sweep.read()?, sweep))).transpose();
+        let sweeps = names.iter().map(read).collect::<Result<Vec<_>>>()?;
+        let has_test = |sweep: &Option<(Record, _)>| sweep.as_ref().is_some_and(|it| it.0.plan.test.is_some());
+        let split = split.unwrap_or(if sweeps.iter().all(has_test) { Split::Test } else { Split::Dev });
+        let (mut subjects, mut data) = (Self { split: Some(split), ..Self::default() }, HashSet::new());
+        for (name, sweep) in names.iter().zip(sweeps) {
+            match sweep {
+                Some((record, sweep)) if subjects.admit(&sweep.folder) => {
+                    ensure!(split == Split::Dev || record.plan.test.is_some(), "sweep `{name}` has no test data");
+                    data.insert((record.plan.task.to_string(), record.plan.data.clone()));
+                    subjects.add_sweep(record, split, names.len() > 1);
+                }
+                Some(_) => {}
+                None => {
+                    let run = sessions.run(name)?;
+                    let config = run.config()?;
+                    data.insert((config.task.to_string(), config.data));
+                    if subjects.admit(&run.folder) {
+                        subjects.add_run(sessions, run, split, progress)?;
+                    }
+                }
+            }
+        }
+        if data.len() > distinct(data.iter().map(|(task, _)| task)).len() {
+            subjects.notes.push("These were not all trained and scored on the same data.".into());
+        }
+        Ok(subjects)
+    }
+
+    /// Names a subject, unless it is here already. Those from different folders may share a name, and get a number.
+    fn admit(&mut self, folder: &Path) -> bool {
+        if self.folders.iter().any(|known| known == folder) {
+            return false;
+        }
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        let mut names = [name.to_string()].into_iter().chain((2..).map(|number| format!("{name} ({number})")));
+        self.names.extend(names.find(|name| !self.names.contains(name)));
+        self.folders.push(folder.to_owned());
+        true
+    }
+
+    fn latest_name(&self) -> String {
+        self.names.last().cloned().unwrap_or_default()
+    }
+
+    fn add_sweep(&mut self, mut record: Record, split: Split, has_company: bool) {
+        record.name = self.latest_name();
+        for mut entry in record.entries(split) {
+            if has_company && entry.name != record.name {
+                entry.name = format!("{}: {}", record.name, entry.name);
+            }
+            self.entries.push(entry);
+        }
+        self.notes.extend(record.notes());
+        self.sweeps.push(record);
+    }
+
+    fn add_run(&mut self, sessions: &Sessions, run: Run, split: Split, progress: Progress) -> Result<()> {
+        let ((history, status), name) = (run.history()?, self.latest_name());
+        let mut result = history.best().map(|best| best.dev.clone());
+        if split == Split::Test && result.is_some() {
+            let data = run.config()?.data;
+            let data = test_data(&data).with_context(|| format!("the data of run `{name}` has no test split"))?;
+            result = Some(sessions.test(&run, data, progress)?);
+        }
+        if status != Status::Finished {
+            let scores = if result.is_none() { ", and has no scores yet" } else { "" };
+            self.notes.push(format!("Run {name} is {status} at step {}{scores}.", history.step));
+        }
+        self.entries.push(Entry { name: name.clone(), results: Vec::from_iter(result) });
+        self.runs.push((Run { name, ..run }, history));
+        Ok(())
+    }
+
+    /// Inside the first subject's own folder.
+    pub fn usual_folder(&self) -> PathBuf {
+        let first = self.folders.first().cloned().unwrap_or_default();
+        first.join(if self.folders.len() == 1 { "report" } else { "comparison" })
+    }
+
+    /// Writes the report, and returns its main tables as plain text.
+    pub fn report(&self, folder: &Path) -> Result<String> {
+        let mut document = Document::new(folder, &self.names.join(", "))?;
+        self.notes.iter().for_each(|note| document.add_note(note));
+        let comparison = Comparison::new(&self.entries, self.split.unwrap_or(Split::Dev));
+        document.add_comparison(&comparison)?;
+        let mut parts = Vec::new();
+        for (record, number) in self.sweeps.iter().zip(1..) {
+            let numbered = |name: &str| if self.sweeps.len() == 1 { name.into() } else { format!("{name}-{number}") };
+            let [winners, trials] =
+                [record.winners(), record.all_trials()].map(|it| Sheet { name: numbered(&it.name), ..it });
+            document.add_sheet(&winners)?;
+            document.add_plot(&numbered("trials"), &record.plot())?;
+            document.add_sheet(&trials)?;
+            parts.push(winners.plain());
+        }
+        document.add_histories(&self.runs)?;
+        document.finish()?;
+        parts.extend(comparison.sheets.iter().map(Sheet::plain));
+        parts.extend(self.notes.iter().map(|note| printable(note).into_owned()));
+        parts.push(format!("report: {}", printable(&folder.to_string_lossy())));
+        Ok(parts.join("\n\n"))
+    }
+}

@@ -1,0 +1,216 @@
+//! Carries a sweep out, one run at a time. Each step is recorded before the next, so a kill loses nothing finished.
+
+use std::fs::{self, File, TryLockError};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::plan::Sampler;
+use super::{Outcome, Plan, Point, Record, Stage, Sweep, Trial};
+use crate::run::{Run, Sessions, Status, check_name};
+use crate::train::Diverged;
+
+/// Whoever trains a sweep's runs, and shows how it goes.
+pub trait Trainer {
+    /// Trains the run of the record's last trial until it ends. The error is why it failed.
+    fn train(&mut self, record: &Record, run: &Run) -> Result<()>;
+
+    /// The record's last trial has its outcome.
+    fn concluded(&mut self, record: &Record);
+}
+
+/// The right to carry a sweep out.
+pub struct Sweeper {
+    sessions: Sessions,
+    sweep: Sweep,
+    record: Record,
+    _lock: File,
+}
+
+fn lock(sweep: &Sweep) -> Result<File> {
+    let unwritable = || format!("cannot write to {}", sweep.folder.display());
+    let file = fs::create_dir_all(&sweep.folder).and_then(|()| File::create(sweep.lock())).with_context(unwritable)?;
+    // A viewer holds the lock for an instant when it looks.
+    for _ in 0..20 {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
+            locked => return locked.map(|()| file).with_context(unwritable),
+        }
+    }
+    bail!("sweep `{0}` is already running; `nomolab report {0}` shows how far it is", sweep.name)
+}
+
+impl Sweeper {
+    /// Makes the sweep once its plan has passed every check, or takes up the one of that name and plan.
+    pub fn start(sessions: &Sessions, name: &str, plan: Plan) -> Result<Self> {
+        check_name(name).and_then(|()| check_name(&format!("{name}-trial-00000"))).context("choose another --name")?;
+        let sweep = Sweep { name: name.into(), folder: std::path::absolute(sessions.folder.join(name))? };
+        if !sweep.has_record() {
+            let is_other = |file: &std::path::PathBuf| {
+                !file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"sweep."))
+            };
+            let mut held = fs::read_dir(&sweep.folder).into_iter().flatten().flatten().map(|entry| entry.path());
+            ensure!(
+                !held.any(|file| is_other(&file)),
+                "{} exists and is no sweep; choose another --name",
+                sweep.folder.display()
+            );
+            plan.check(sessions)?;
+            let _lock = lock(&sweep)?;
+            if !sweep.has_record() {
+                sweep.write(&Record::new(name, plan.clone()))?;
+            }
+        }
+        let sweeper = Self::resume(sweep)?;
+        ensure!(
+            sweeper.record.plan == plan,
+            "a sweep named `{name}` exists with other settings or data; \
+             continue that one with `nomolab resume {name}`, or choose another --name"
+        );
+        Ok(sweeper)
+    }
+
+    pub fn resume(sweep: Sweep) -> Result<Self> {
+        let (_lock, record) = (lock(&sweep)?, sweep.read_as_written()?);
+        if let Some(run) = record.unfinished().and_then(|trial| sweep.run(trial)).filter(Run::is_live) {
+            bail!("sweep `{}` is already running: its run `{}` is training", sweep.name, run.name);
+        }
+        let folder = sweep.folder.parent().context("a sweep lies in the folder of its runs")?.to_owned();
+        Ok(Self { sessions: Sessions { folder }, sweep, record, _lock })
+    }
+
+    pub fn sweep(&self) -> &Sweep {
+        &self.sweep
+    }
+
+    pub fn sessions(&self) -> &Sessions {
+        &self.sessions
+    }
+
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
+    /// Goes on until the sweep is finished, one of its runs is stopped, or something other than divergence goes wrong.
+    pub fn carry_out(&mut self, trainer: &mut dyn Trainer) -> Result<()> {
+        self.record.status = Status::Running;
+        let result = self.work(trainer);
+        self.record.status = *result.as_ref().unwrap_or(&Status::Failed);
+        result.and(self.sweep.write(&self.record))
+    }
+
+    fn work(&mut self, trainer: &mut dyn Trainer) -> Result<Status> {
+        loop {
+            self.prune()?;
+            let trial = match self.record.unfinished() {
+                Some(trial) => trial.clone(),
+                None => match self.next()? {
+                    Some(trial) => self.record.trials.push_mut(trial).clone(),
+                    None => return Ok(Status::Finished),
+                },
+            };
+            self.sweep.write(&self.record)?;
+            let outcome = self.try_out(&trial, trainer).with_context(|| {
+                format!("run `{}` failed; once that is put right, `nomolab resume {}`", trial.run, self.sweep.name)
+            })?;
+            if outcome == Outcome::Unfinished {
+                return Ok(Status::Stopped);
+            }
+            self.record.trials.pop();
+            self.record.trials.push(Trial { outcome, ..trial });
+            self.sweep.write(&self.record)?;
+            trainer.concluded(&self.record);
+        }
+    }
+
+    fn next(&self) -> Result<Option<Trial>> {
+        for contender in 0..self.record.plan.contenders.len() {
+            let Some((stage, point)) = self.next_of(contender)? else { continue };
+            let word = if stage == Stage::Search { "trial" } else { "repeat" };
+            let count = self.record.trials.iter().filter(|trial| trial.stage == stage).count();
+            // Never the name of a folder that is there, which could be someone's own run.
+            let is_free = |name: &String| {
+                !self.sessions.folder.join(name).exists() && self.record.trials.iter().all(|trial| trial.run != *name)
+            };
+            let mut names = (count + 1..).map(|number| format!("{}-{word}-{number}", self.sweep.name));
+            let run = names.find(is_free).context("no name is free")?;
+            return Ok(Some(Trial { run, contender, stage, point, outcome: Outcome::Unfinished, is_pruned: false }));
+        }
+        Ok(None)
+    }
+
+    fn next_of(&self, contender: usize) -> Result<Option<(Stage, Point)>> {
+        let (record, plan) = (&self.record, &self.record.plan);
+        let seed = plan.rough_settings(contender, &plan.space.grid_point(0))?.seed;
+        let searched = record.trials_of(contender, Stage::Search);
+        let earlier: Vec<_> =
+            searched.map(|trial| (&trial.point, trial.merit().unwrap_or(f64::NEG_INFINITY))).collect();
+        let point = match plan.sampler {
+            _ if earlier.len() >= plan.trials => None,
+            Sampler::Grid => Some(plan.space.grid_point(earlier.len())),
+            Sampler::Tpe => plan.space.propose(&earlier, plan.trials, seed)?,
+        };
+        if let Some(point) = point {
+            return Ok(Some((Stage::Search, point)));
+        }
+        // The winner's own seed helped it win, so it is not among those that are reported.
+        let repeats = record.trials_of(contender, Stage::Repeat).count();
+        Ok(record.leader(contender).filter(|_| repeats < plan.seeds).map(|winner| {
+            let mut point = winner.point.clone();
+            point.insert("seed".into(), seed.wrapping_add(repeats as u32 + 1).into());
+            (Stage::Repeat, point)
+        }))
+    }
+
+    fn try_out(&self, trial: &Trial, trainer: &mut dyn Trainer) -> Result<Outcome> {
+        let run = self.sweep.run(trial).map_or_else(|| self.create(trial), Ok)?;
+        if run.standing()?.0 != Status::Finished {
+            match trainer.train(&self.record, &run) {
+                Err(error) if error.is::<Diverged>() => return Ok(Outcome::Diverged),
+                result => result?,
+            }
+        }
+        let (history, Status::Finished) = run.history()? else { return Ok(Outcome::Unfinished) };
+        let dev = history.best().context("it was never evaluated")?.dev.clone();
+        let data = self.record.plan.test.as_ref().filter(|_| trial.stage == Stage::Repeat);
+        let test = data.map(|data| rayon::scope(|_| self.sessions.test(&run, data, &|_, _| Ok(())))).transpose()?;
+        run.discard_checkpoints()?;
+        Ok(Outcome::Scored {
+            merit: dev.merit(run.config()?.settings.select),
+            dev: dev.into(),
+            test: test.map(Box::new),
+        })
+    }
+
+    fn create(&self, trial: &Trial) -> Result<Run> {
+        let config = self.record.plan.config(&self.sessions, trial.contender, &trial.point)?;
+        // A kill may have left the folder half made. Nothing that training writes is removed here.
+        let folder = self.sessions.folder.join(&trial.run);
+        for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+            let is_config = entry.file_name().as_encoded_bytes().starts_with(b"config.toml");
+            if is_config { fs::remove_file(entry.path()) } else { fs::remove_dir(entry.path()) }.ok();
+        }
+        fs::remove_dir(folder).ok();
+        self.sessions.create(Some(&trial.run), "", &config)
+    }
+
+    /// Removes the weights of every trial that has diverged or been beaten.
+    fn prune(&mut self) -> Result<()> {
+        for index in 0..self.record.trials.len() {
+            let trial = &self.record.trials[index];
+            let has_lost = match trial.outcome {
+                _ if trial.is_pruned => false,
+                Outcome::Unfinished => false,
+                Outcome::Diverged => true,
+                Outcome::Scored { .. } => {
+                    trial.stage == Stage::Search && self.record.leader(trial.contender) != Some(trial)
+                }
+            };
+            if has_lost {
+                self.sweep.run(trial).map_or(Ok(()), |run| run.discard_weights())?;
+                self.record.trials[index].is_pruned = true;
+            }
+        }
+        Ok(())
+    }
+}
