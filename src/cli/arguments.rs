@@ -141,7 +141,7 @@ pub enum Command {
     Report(Report),
     /// Write a run's best model with a model card, for Transformers or the Hub
     Export(Export),
-    /// Fetch, describe and convert data sets
+    /// Fetch, describe, convert and curate data sets
     #[command(subcommand)]
     Data(DataCommand),
     /// Time this machine at pretraining and inference

@@ -51,6 +51,8 @@ impl Unpacking<'_> {
 
     fn zip(&mut self, archive: &Path) -> Result<()> {
         let mut archive = zip::ZipArchive::new(BufReader::new(source::seekable(archive)?))?;
+        // The declared size may be false, but a true one saves unpacking up to the limit.
+        self.expansion.clone().spend(archive.decompressed_size().unwrap_or(0).try_into().unwrap_or(u64::MAX))?;
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index)?;
             if !entry.is_dir() {

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::records::{self, Format};
@@ -40,14 +40,16 @@ impl Request {
         if let Some(kind) = self.kind.or((self.columns != Columns::default()).then_some(Kind::Topics)) {
             return Ok(kind);
         }
-        anyhow::ensure!(self.data != Path::new(source::STANDARD_INPUT), "say what standard input holds, with --kind");
+        ensure!(self.data != Path::new(source::STANDARD_INPUT), "say what standard input holds, with --kind");
         let splits = Splits::find(&self.data)?;
         let files = splits.parts().into_iter().flat_map(|(_, files)| files);
         if files.clone().any(|file| source::extension(file) == "ann") {
             return Ok(Kind::Entities);
         }
         let mut files = files.filter(|file| !source::is_about_the_data(file) && !topics::lists_labels(file));
-        files.find_map(|file| self.kind_of(file).transpose()).unwrap_or(Ok(Kind::Corpus))
+        files
+            .find_map(|file| self.kind_of(file).transpose())
+            .with_context(|| format!("{} is empty, or in no format that is read", self.data.display()))?
     }
 
     /// Nothing for a file that does not show it.

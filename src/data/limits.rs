@@ -6,7 +6,11 @@ use std::io::{self, Read, Write};
 pub const RECORD_BYTES: usize = 64 << 20;
 /// A file that is read whole.
 pub const WHOLE_FILE_BYTES: usize = 256 << 20;
-pub const COLUMNS: usize = 16_384;
+/// The width of a spreadsheet, whose empty cells are sometimes saved too.
+pub const CELLS: usize = 16_384;
+pub const COLUMNS: usize = 1024;
+/// Topics are held in memory. This is a hundred times Greek Legal Code.
+pub const DOCUMENTS: usize = 5_000_000;
 /// Levels of a label hierarchy, or of nesting in a Parquet schema.
 pub const LEVELS: usize = 16;
 pub const LABEL_BYTES: usize = 4096;
@@ -18,6 +22,7 @@ const EXPANSION: u64 = 200;
 const FREE_EXPANSION_BYTES: u64 = 128 << 20;
 
 /// How much may still come out of a packed file.
+#[derive(Clone)]
 pub struct Expansion {
     left: u64,
 }

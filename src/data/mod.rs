@@ -4,6 +4,9 @@ mod archive;
 pub mod atomic;
 pub mod convert;
 pub mod corpus;
+pub mod curate;
+#[cfg(test)]
+mod damaged;
 pub mod documents;
 pub mod entities;
 #[cfg(test)]

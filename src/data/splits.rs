@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::source;
 
@@ -42,6 +43,18 @@ impl fmt::Display for Split {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(self.names()[0])
     }
+}
+
+/// The split of each document, given its labels and its text: 60/20/20 within each label, as in the Greek Legal Code
+/// paper. The order of the documents plays no part.
+pub fn deal<'a>(documents: impl Iterator<Item = (&'a [String], &'a str)>, seed: u32) -> Vec<Split> {
+    const TURNS: [Split; 5] = [Split::Train, Split::Dev, Split::Train, Split::Test, Split::Train];
+    let hash = |text: &str| xxh3_64_with_seed(text.as_bytes(), seed.into());
+    let mut order: Vec<_> = documents.map(|(path, text)| (hash(&path.join("\n")), hash(text))).zip(0..).collect();
+    order.sort_unstable();
+    let mut dealt = vec![Split::Train; order.len()];
+    order.into_iter().zip(TURNS.into_iter().cycle()).for_each(|((_, index), split)| dealt[index] = split);
+    dealt
 }
 
 /// The files of a data set, by split.

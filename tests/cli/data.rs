@@ -104,3 +104,17 @@ fn a_tagger_trains_on_spans_and_tags_the_rows_of_a_table() {
     lab.write("rows.csv", "Νόμοι\nαριθμός;Σώμα\n1;Η Βουλή\n");
     assert_eq!(lab.json("tag rows.csv --text-column σώμα --model tagger")["document"], "rows.csv:3");
 }
+
+#[test]
+fn a_curated_volume_is_a_data_set() {
+    let lab = Lab::new();
+    let acts = String::from_iter((1..=5).map(|act| format!("{act}. ΝΟΜΟΣ υπ΄ αριθ. {act}\nτης 1 Μαΐου 1950\n")));
+    lab.write("volume.txt", format!("Πρόλογος\nΤΟΜΟΣ\n1\nΦΟΡΟΙ\nΚΕΦΑΛΑΙΟ\nΑ\nΑΜΕΣΟΙ\n{acts}"));
+    let (summary, notes) = lab.run("data curate volume.txt --out set", 0);
+    assert!(
+        summary.contains("3 acts in train") && notes.starts_with("volume.txt, line 1: left out"),
+        "{summary}{notes}"
+    );
+    assert_eq!(lab.json("data stats set")["levels"][2]["documents"]["few_shot"], 5);
+    lab.refuses("data curate volume.txt --out set", 1, "set exists");
+}

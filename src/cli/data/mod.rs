@@ -1,4 +1,4 @@
-//! The commands that fetch, describe and convert data sets.
+//! The commands that fetch, describe, convert and curate data sets.
 
 mod stats;
 
@@ -12,6 +12,7 @@ use serde_json::json;
 use super::arguments::Input;
 use super::{Cli, output};
 use crate::data::convert::{self, Target};
+use crate::data::curate::{Curation, PROBLEMS_FILE};
 use crate::data::entities::Scheme;
 use crate::data::kind::{Kind, Request};
 use crate::data::stats::Stats;
@@ -20,6 +21,7 @@ use crate::data::topics::Columns;
 use crate::report::words::{grouped, printable};
 use crate::run::WrongUsage;
 
+const PROBLEMS_SHOWN: usize = 20;
 const CONVERT_HELP: &str = "\
 Examples:
   nomolab data convert annotated/ train.conll
@@ -59,6 +61,27 @@ pub enum DataCommand {
         #[arg(long, value_enum, default_value_t)]
         scheme: Scheme,
     },
+    /// Make a topics data set from volumes of the Raptarchis catalogue
+    #[command(after_help = "Example: nomolab data curate volumes/ --out my-glc --full-texts gazette")]
+    Curate(Curate),
+}
+
+#[derive(Args)]
+pub struct Curate {
+    /// .docx or text files, or folders of them
+    #[arg(required = true, value_name = "VOLUME")]
+    volumes: Vec<PathBuf>,
+    /// A new folder for the data set
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Acts in full, which take the place of shorter entries
+    #[arg(long, value_name = "DIR")]
+    full_texts: Option<PathBuf>,
+    /// Divides each subject's acts into splits
+    #[arg(long, default_value_t = 1, value_name = "N")]
+    seed: u32,
+    #[command(flatten)]
+    input: Input,
 }
 
 #[derive(Args)]
@@ -99,7 +122,27 @@ impl Cli {
                 self.format.print(&stats, || stats::text(&stats))
             }
             DataCommand::Convert { data, out, to, scheme } => self.convert(data, &out, to, scheme),
+            DataCommand::Curate(curate) => self.curate(curate),
         }
+    }
+
+    fn curate(&self, Curate { volumes, out, full_texts, seed, input }: Curate) -> Result<()> {
+        let full_texts = full_texts.as_deref().map(store::locate).transpose()?;
+        let curation =
+            Curation { volumes: &volumes, full_texts: full_texts.as_deref(), encoding: input.encoding, seed };
+        let done = curation.write(&out)?;
+        done.problems.iter().take(PROBLEMS_SHOWN).for_each(|problem| output::note(&problem.to_string()));
+        self.format.print(&done, || {
+            let counts = [
+                ("acts in train", done.train),
+                ("acts in dev", done.dev),
+                ("acts in test", done.test),
+                ("entries dropped for being under several subjects", done.under_several_subjects),
+                ("full texts taken", done.full_texts_taken),
+                (&format!("problems listed in {}", out.join(PROBLEMS_FILE).display()), done.problems.len()),
+            ];
+            counts.map(|(what, count)| format!("{:>7} {}", grouped(count as u64), printable(what))).join("\n")
+        })
     }
 
     fn fetch(&self, wanted: &[Published], mirror: Option<&str>) -> Result<()> {

@@ -18,11 +18,9 @@ pub(super) fn text(stats: &Stats) -> String {
     parts.extend((!stats.entities.is_empty()).then(|| entities(stats)));
     parts.push(lengths(stats));
     parts.extend(stats.page_headers.iter().filter(|found| found.headers > 0).map(|found| {
-        let documents = share(found.documents, stats.total.documents);
-        format!(
-            "Page headers such as 15.Λ.β.3, which spell the label: {}, in {documents} documents",
-            grouped(found.headers)
-        )
+        let [headers, documents] = [found.headers, found.documents].map(grouped);
+        let share = percent(found.documents as f64 / stats.total.documents as f64);
+        format!("Page headers such as 15.Λ.β.3, which spell the label: {headers}, in {documents} documents ({share}%)")
     }));
     parts.extend((stats.splits.len() > 1).then(|| repeats(stats)));
     parts.join("\n\n")

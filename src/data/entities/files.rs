@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use super::marked::MarkedText;
 use super::{Document, Reading, Scheme, Sentence, brat, conll, rows};
 use crate::data::records::Format;
-use crate::data::source::{self, count_files, excerpt};
+use crate::data::source::{self, count_files};
 use crate::settings::Encoding;
 
 /// A document in the form that its file has.
@@ -82,10 +82,19 @@ pub fn read_as_given(
             Reader::Brat(_) => {}
         }
     }
+    notes.extend(within_words_note(&documents));
     notes.extend(count_files(&skipped, "not data, and not read"));
     notes.extend(count_files(&with_others, "read for entities only, without relations, events or notes"));
     notes.extend(count_files(&with_divided, "read with each piece of a discontinuous entity as an entity"));
     Ok(documents)
+}
+
+fn within_words_note(documents: &[Annotated]) -> Option<String> {
+    let texts = documents.iter().filter_map(|it| if let Annotated::Text(text) = it { Some(text) } else { None });
+    let mut within_words = texts.flat_map(|text| text.within_words().map(move |mark| (text, mark)));
+    let (text, mark) = within_words.next()?;
+    let (count, first) = (within_words.count() + 1, text.describe(mark));
+    Some(format!("entities that start or end inside a word: {count}, the first {first}; check the offsets"))
 }
 
 fn as_words(documents: Vec<Annotated>, notes: &mut Vec<String>) -> Vec<Document> {
@@ -95,9 +104,7 @@ fn as_words(documents: Vec<Annotated>, notes: &mut Vec<String>) -> Vec<Document>
         Annotated::Text(marked) => {
             let (document, left_out) = marked.to_words();
             overlaps += left_out.len();
-            if let (Some(mark), None) = (left_out.first(), &first) {
-                first = Some(format!("{:?} in {}", excerpt(&marked.text[mark.bytes.clone()]), marked.path.display()));
-            }
+            first = first.take().or_else(|| Some(marked.describe(left_out.first()?)));
             document
         }
     };

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
+use unicode_normalization::char::is_combining_mark;
 
 use super::{Document, Sentence, Span};
 use crate::data::limits;
@@ -100,6 +101,18 @@ impl MarkedText {
             text,
             marks,
         }
+    }
+
+    /// The entities that start or end between two letters, which is a sign of offsets that count something else.
+    pub fn within_words(&self) -> impl Iterator<Item = &Mark> {
+        let is_letter = |letter: char| letter.is_alphabetic() || is_combining_mark(letter);
+        let is_within = move |at: usize| self.text[..at].ends_with(is_letter) && self.text[at..].starts_with(is_letter);
+        self.marks.iter().filter(move |mark| is_within(mark.bytes.start) || is_within(mark.bytes.end))
+    }
+
+    /// The mark, for a message.
+    pub fn describe(&self, mark: &Mark) -> String {
+        format!("{:?} in {}", excerpt(&self.text[mark.bytes.clone()]), self.path.display())
     }
 
     /// Cuts the text as `tag` does, except that a word also ends at an entity's edge, and no sentence ends inside one.

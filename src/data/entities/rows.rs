@@ -124,7 +124,11 @@ fn marked_text(record: &mut Record) -> Result<MarkedText> {
 /// A span as spaCy, doccano, Prodigy, Label Studio or `nomolab tag` writes it.
 fn mark(span: &Value, offsets: &Offsets) -> Result<Mark> {
     let part = |place: usize, names: &[&str]| span.get(place).or_else(|| names.iter().find_map(|name| span.get(name)));
-    let offset = |place, names| usize::try_from(part(place, names)?.as_u64()?).ok();
+    let offset = |place, names| {
+        // Spreadsheets and pandas make "2" and 2.0 of 2.
+        let number = part(place, names)?.to_string();
+        number.trim_matches('"').trim_end_matches(".0").parse::<usize>().ok()
+    };
     let label = part(2, &["label", "type", "labels"]).and_then(|label| match label.as_array().map(Vec::as_slice) {
         Some([only]) => only.as_str(),
         _ => label.as_str(),

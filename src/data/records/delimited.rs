@@ -96,7 +96,7 @@ pub(super) fn read(reader: &mut Reader, usual: u8) -> Result<()> {
         lines.pass(blank);
         let place = Place::Line(lines.ends + 1);
         lines.pass(raw);
-        ensure!(row.len() <= limits::COLUMNS, "{} has over {} columns", reader.origin(place), limits::COLUMNS);
+        ensure!(row.len() <= limits::CELLS, "{} has over {} cells", reader.origin(place), limits::CELLS);
         let raw = &raw[..raw.iter().rposition(|byte| !b"\r\n".contains(byte)).map_or(0, |last| last + 1)];
         let cells: Vec<&[u8]> = if well_quoted.is_match(raw) {
             row.iter().collect()

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use anyhow::{Result, anyhow};
 use serde::de::value::MapAccessDeserializer;
@@ -13,8 +13,11 @@ use super::{Fields, Place, Reader};
 use crate::data::{limits, source};
 
 pub(super) fn read_lines(reader: &mut Reader) -> Result<()> {
-    let path = reader.file.clone();
-    source::each_line(&path, source::open(&path, reader.encoding)?, |line, number| {
+    let (path, mut text) = (reader.file.clone(), source::open(&reader.file, reader.encoding)?);
+    if text.fill_buf().map_err(|error| source::unreadable(&path, error))?.trim_ascii_start().starts_with(b"[") {
+        return read_stream(reader, text);
+    }
+    source::each_line(&path, text, |line, number| {
         if line.trim().is_empty() {
             return Ok(());
         }
@@ -29,8 +32,12 @@ pub(super) fn read_lines(reader: &mut Reader) -> Result<()> {
 
 /// Reads a list of objects, or objects one after another, a record at a time.
 pub(super) fn read(reader: &mut Reader) -> Result<()> {
+    read_stream(reader, source::open(&reader.file, reader.encoding)?)
+}
+
+fn read_stream(reader: &mut Reader, text: impl Read) -> Result<()> {
     let (path, record_bytes) = (reader.file.clone(), Cell::new(0));
-    let text = Bounded { text: source::open(&path, reader.encoding)?, record_bytes: &record_bytes };
+    let text = Bounded { text, record_bytes: &record_bytes };
     let mut json = serde_json::Deserializer::from_reader(BufReader::new(text));
     let mut records = Records { reader, record_bytes: &record_bytes, count: 0, refusal: None };
     while json.end().is_err() {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use parquet::basic::Compression;
 use parquet::file::metadata::FileMetaData;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::{Field, Row};
@@ -55,6 +56,11 @@ fn check_size(file: &impl FileReader, packed_bytes: u64) -> Result<()> {
     ensure!(is_shallow, "its columns nest over {} deep, which is the limit", limits::LEVELS);
     let mut expansion = Expansion::of(packed_bytes);
     for column in file.metadata().row_groups().iter().flat_map(|group| group.columns()) {
+        let is_known = !matches!(
+            column.compression(),
+            Compression::BROTLI(_) | Compression::LZ4 | Compression::LZ4_RAW | Compression::LZO
+        );
+        ensure!(is_known, "save it again with snappy, zstd or gzip compression");
         expansion.spend(column.uncompressed_size().max(column.num_values()).unsigned_abs())?;
     }
     Ok(())

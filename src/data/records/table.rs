@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::Value;
 
 use super::{Fields, Place, Reader};
+use crate::data::limits;
 use crate::data::source::{excerpt, with_line_feeds};
 
 /// How many rows that are not empty may stand above the header.
@@ -54,14 +55,15 @@ impl Table {
     }
 
     fn try_header(&mut self, reader: &mut Reader, place: Place, cells: Vec<String>, width: usize) -> Result<()> {
-        let (names, origin) = (Vec::from_iter(cells.iter().map(|cell| cell.trim())), reader.origin(place));
-        if let Err(error) = (reader.is_header)(&names[..width]) {
+        let (names, origin) = (Vec::from_iter(cells[..width].iter().map(|cell| cell.trim())), reader.origin(place));
+        if let Err(error) = (reader.is_header)(&names) {
             self.title_rows += 1;
             if self.likeliest.as_ref().is_none_or(|(widest, _)| width > *widest) {
                 self.likeliest = Some((width, error.context(origin.to_string())));
             }
             return Ok(());
         }
+        ensure!(width <= limits::COLUMNS, "{origin} has over {} columns, which is the limit", limits::COLUMNS);
         let mut seen = std::collections::HashSet::new();
         if let Some(twice) = names.iter().find(|name| !name.is_empty() && !seen.insert(name.to_lowercase())) {
             bail!("{origin} has two columns named {:?}; rename one", excerpt(twice));

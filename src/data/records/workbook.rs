@@ -34,7 +34,7 @@ pub(super) fn read(reader: &mut Reader) -> Result<()> {
                 table.push(reader, place(std::mem::replace(&mut number, cell_row)), std::mem::take(&mut row))?;
             }
             let column = column as usize;
-            ensure!(column < limits::COLUMNS, "{} has over {} columns", reader.origin(place(number)), limits::COLUMNS);
+            ensure!(column < limits::CELLS, "{} has over {} cells", reader.origin(place(number)), limits::CELLS);
             if !text.is_empty() {
                 expansion.spend((text.len() + column.saturating_sub(row.len())) as u64).with_context(damaged)?;
                 row.resize(row.len().max(column + 1), String::new());

@@ -15,26 +15,32 @@ type Signs = Vec<(Regex, Option<Encoding>)>;
 
 const GREEK_IN_UTF8: &str = r"(?:[\xCE\xCF][\x80-\xBF]){2}|\xE2[\x80\x82][\x80-\x9F\xAC]";
 /// Enough of the previous read for a sign that straddles two.
-const OVERLAP: usize = 6;
-/// UTF-16 without its mark, and most files that are not text, have a zero byte this early.
+const OVERLAP: usize = 24;
+/// In UTF-16 every other byte of Greek or English is 0 or 3, and many are in most files that are not text.
+const LOW_BYTES: std::ops::RangeInclusive<u8> = 0..=3;
 const START_BYTES: usize = 1024;
 
 static IN_WINDOWS_1253: LazyLock<Signs> = LazyLock::new(|| {
-    // ¶ρθρο, κατΆ and ¤ for Άρθρο, κατ’ and €; then ΑΆ, ΥΠΆ, ΑΠΆ, ΕΠΆ, ΑΦΆ, ΕΦΆ and ΚΑΘΆ as whole words.
-    let iso = concat!(
-        r"\xB6[\xC1-\xFE]|[0-9\xDC-\xFE]\xA2[\x00-\x7F]|[\xE1-\xF9]\xA2[\xDC-\xDF\xE1\xE5\xE7\xE9\xEF\xF5\xF9\xFC-\xFE]|\xA4|",
-        r"[\x00-\x7F\xAB](?:[A-Z\xC1-\xD9]|\xD5\xD0|[\xC1\xC5][\xD0\xD6]|\xCA\xC1\xC8)\xA2[\x00-\x7F]"
-    );
-    signs(iso, Encoding::Iso8859_7, r"[\x81\x88\x8A\x8C-\x90\x98\x9A\x9C-\x9F\xAA\xD2\xFF]")
+    let iso = [
+        // ¶ρθρο for Άρθρο, and ¤ for €.
+        r"\xB6[\xC1-\xFE]|\xA4",
+        // κατΆ and κατΆαρχήν for κατ’ and κατ’αρχήν.
+        r"[0-9a-z\xDC-\xFE]\xA2[\x00-\x7F]|[\xE1-\xF9]\xA2[\xDC-\xDF\xE1\xE5\xE7\xE9\xEF\xF5\xF9\xFC-\xFE]",
+        // As whole words: ΑΆ, ΙΒΆ and ΙΣΤΆ for numerals, and ΥΠΆ, ΑΠΆ, ΕΠΆ, ΑΦΆ, ΕΦΆ and ΚΑΘΆ.
+        r"[\x00-\x7F\xAB](?:[A-Z\xC1-\xD9]|[\xC9-\xCB][\xC1-\xC8]|[\xC9-\xCB]?\xD3\xD4)\xA2[\x00-\x7F]",
+        r"[\x00-\x7F\xAB](?:\xD5\xD0|[\xC1\xC5][\xD0\xD6]|\xCA\xC1\xC8)\xA2[\x00-\x7F]",
+    ];
+    signs(&iso.join("|"), Encoding::Iso8859_7, r"[\x81\x88\x8A\x8C-\x90\x98\x9A\x9C-\x9F\xAA\xD2\xFF]")
 });
 
 static IN_ISO_8859_7: LazyLock<Signs> = LazyLock::new(|| {
-    // Control codes for quotes and dashes, and ’ρθρο for Άρθρο: an apostrophe that starts a word, before a consonant.
-    let windows = concat!(
-        r"[\x80-\x9F\xAE]|[\x00-\x2D\xAB]\xA2",
-        r"[\xC2-\xC4\xC6\xC8\xCA-\xCE\xD0-\xD4\xD6-\xD8\xE2-\xE4\xE6\xE8\xEA-\xEE\xF0-\xF4\xF6-\xF8]"
-    );
-    signs(windows, Encoding::Windows1253, r"[\xD2\xFF]")
+    let windows = [
+        // Control codes for quotes and dashes.
+        r"[\x80-\x9F\xAE]",
+        // ’ρθρο for Άρθρο: an apostrophe that opens a word with no accent.
+        r"[\x00-\x2D\[\xAB]\xA2[\xC1-\xD9\xE1-\xF9]{3,20}[\x00-\x7F\xBB]",
+    ];
+    signs(&windows.join("|"), Encoding::Windows1253, r"[\xD2\xFF]")
 });
 
 fn signs(of_other: &str, other: Encoding, unassigned: &str) -> Signs {
@@ -50,25 +56,26 @@ pub(super) struct Checked<R> {
     window: Vec<u8>,
     /// The line on which `window` starts. It starts as the line break before the first.
     line: usize,
-    bytes_read: usize,
+    at_start: bool,
 }
 
 impl<R> Checked<R> {
     pub fn new(bytes: R, encoding: Encoding) -> Self {
-        Self { bytes, encoding, window: vec![b'\n'], line: 0, bytes_read: 0 }
+        Self { bytes, encoding, window: vec![b'\n'], line: 0, at_start: true }
     }
 
     fn check(&mut self, fresh: &[u8]) -> Result<(), String> {
-        if fresh.iter().take(START_BYTES.saturating_sub(self.bytes_read)).any(|&byte| byte == 0) {
+        let start = if std::mem::take(&mut self.at_start) { &fresh[..fresh.len().min(START_BYTES)] } else { &[] };
+        if start.iter().filter(|byte| LOW_BYTES.contains(byte)).count() > start.len().div_ceil(16) {
             return Err("it is not text, or is UTF-16 without a byte-order mark; save it as UTF-8".into());
         }
-        self.bytes_read += fresh.len();
         let signs = match self.encoding {
             Encoding::Utf8 => return Ok(()),
             Encoding::Windows1253 => &*IN_WINDOWS_1253,
             Encoding::Iso8859_7 => &*IN_ISO_8859_7,
         };
-        self.window.extend_from_slice(fresh);
+        // The end of the file ends a word too.
+        self.window.extend_from_slice(if fresh.is_empty() { b" " } else { fresh });
         let line_at = |end: usize| self.line + memchr::memchr_iter(b'\n', &self.window[..end]).count();
         if let Some((found, other)) = signs.iter().find_map(|(sign, other)| Some((sign.find(&self.window)?, other))) {
             let advice = other.map_or("save it as UTF-8".into(), |other| {
@@ -76,7 +83,7 @@ impl<R> Checked<R> {
                     "pass --encoding {other}, or for a folder that mixes encodings see `nomolab data convert --help`"
                 )
             });
-            return Err(format!("line {} would be garbled as {}; {advice}", line_at(found.end()), self.encoding));
+            return Err(format!("line {} would be garbled as {}; {advice}", line_at(found.start() + 1), self.encoding));
         }
         let done = self.window.len().saturating_sub(OVERLAP);
         self.line = line_at(done);

@@ -1,7 +1,7 @@
 //! Files compressed with gzip, Zstandard or xz, known by their extension.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek};
 use std::path::Path;
 
 use liblzma::stream::{CONCATENATED, Stream};
@@ -29,7 +29,8 @@ impl Packing {
     }
 
     pub fn unpack(self, file: File) -> io::Result<Box<dyn Read + Send>> {
-        let expansion = Expansion::of(file.metadata()?.len());
+        // The copy shares its position with the original.
+        let packed = file.try_clone()?;
         let bytes: Box<dyn Read + Send> = match self {
             Self::Gzip => Box::new(flate2::read::MultiGzDecoder::new(file)),
             Self::Zstandard => Box::new(zstd::Decoder::new(file)?),
@@ -38,13 +39,14 @@ impl Packing {
                 Box::new(liblzma::read::XzDecoder::new_stream(file, stream))
             }
         };
-        Ok(Box::new(Unpacked { bytes, expansion }))
+        Ok(Box::new(Unpacked { bytes, packed, unpacked_bytes: 0 }))
     }
 }
 
 struct Unpacked {
     bytes: Box<dyn Read + Send>,
-    expansion: Expansion,
+    packed: File,
+    unpacked_bytes: u64,
 }
 
 impl Read for Unpacked {
@@ -53,7 +55,11 @@ impl Read for Unpacked {
             io::ErrorKind::Interrupted => error,
             _ => io::Error::other(format!("it is damaged, cut short or not packed as its name says ({error})")),
         })?;
-        self.expansion.spend(count as u64)?;
+        self.unpacked_bytes += count as u64;
+        // Measured against what has been read so far, so that a large file is refused as soon as a small one.
+        if Expansion::of(0).spend(self.unpacked_bytes).is_err() {
+            Expansion::of(self.packed.stream_position()?).spend(self.unpacked_bytes)?;
+        }
         Ok(count)
     }
 }

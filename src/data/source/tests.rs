@@ -14,8 +14,18 @@ fn encoded(text: &str, encoding: Encoding) -> Vec<u8> {
 #[test]
 fn the_wrong_encoding_is_refused_and_the_right_one_named() {
     let encodings = [Encoding::Utf8, Encoding::Windows1253, Encoding::Iso8859_7];
-    for text in ["Άρθρο 1", "το ΆΡΘΡΟ", "υπ’ αριθ.", "κατ’αρχήν", "ΥΠ’ ΑΡΙΘΜ. 5", "(ΦΕΚ Α’ 87)", "ποσό 5 €"]
-    {
+    for text in [
+        "Άρθρο 1",
+        "το ΆΡΘΡΟ",
+        "υπ’ αριθ.",
+        "κατ’αρχήν",
+        "ΥΠ’ ΑΡΙΘΜ. 5",
+        "(ΦΕΚ Α’ 87)",
+        "ποσό 5 €",
+        "ΙΣΤ’",
+        "[Άλλο]",
+        "d’ Affaires",
+    ] {
         for (saved, given) in encodings.into_iter().flat_map(|saved| encodings.map(|given| (saved, given))) {
             match decoded("a.txt", &encoded(text, saved), given) {
                 Ok(read) => assert_eq!((&*read, saved), (text, given)),
@@ -24,6 +34,11 @@ fn the_wrong_encoding_is_refused_and_the_right_one_named() {
                 }
             }
         }
+    }
+    for (text, encoding) in
+        [("σύμβαση ’περί’", Encoding::Iso8859_7), ("ΑΓΟΡΆ", Encoding::Windows1253), ("νόμος\0", Encoding::Utf8)]
+    {
+        assert_eq!(decoded("a.txt", &encoded(text, encoding), encoding).unwrap(), text);
     }
     let late = encoded(&format!("{}Άρθρο", "νόμος\n".repeat(20_000)), Encoding::Iso8859_7);
     assert!(decoded("a.txt", &late, Encoding::Windows1253).unwrap_err().contains("line 20001 would be garbled"));
@@ -49,7 +64,7 @@ fn packed_files_are_read_to_their_end_and_no_further() {
     for (name, whole) in [("a.gz", one), ("a.zst", zstd(b"ab")), ("a.xz", xz)] {
         assert!(decoded(name, &whole[..whole.len() - 1], Encoding::Utf8).unwrap_err().contains("cut short"), "{name}");
     }
-    let bomb = folder(&[("a.zst", zstd(&[b'a'; 1 << 20]).repeat(1000))]);
+    let bomb = folder(&[("a.zst", zstd(&[b'a'; 1 << 20]).repeat(100_000))]);
     let error = io::copy(&mut bytes(&bomb.path().join("a.zst")).unwrap(), &mut io::sink()).unwrap_err();
     assert!(error.to_string().contains("expands to over 200 times"), "{error}");
 }

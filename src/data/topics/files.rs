@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::columns::{Columns, Level};
 use super::{Example, GLC_LEVELS};
+use crate::data::limits::DOCUMENTS;
 use crate::data::records::{self, Place, Record};
 use crate::data::source;
 use crate::data::splits::Split;
@@ -19,6 +20,7 @@ pub(super) struct Files<'a> {
     /// The levels of the first file, and that file.
     pub levels: Option<(Vec<String>, PathBuf)>,
     pub notes: Vec<String>,
+    pub documents: usize,
 }
 
 /// An example, and the split that its own row or sheet names.
@@ -88,7 +90,10 @@ impl Files<'_> {
         let (columns, mut levels) = (self.columns, Vec::<Level>::new());
         let is_header = |names: &[&str]| columns.check_text(names).and(columns.levels(names).map(drop));
         let notes = records::read(file, self.encoding, &is_header, |mut record| {
+            self.documents += 1;
+            ensure!(self.documents <= DOCUMENTS, "{} is past the limit of {DOCUMENTS} documents", record.origin);
             let text = columns.take_text(&mut record)?;
+            let text = if text.trim().len() < text.len() { text.trim().to_owned() } else { text };
             if levels.is_empty() {
                 levels = columns.levels(&record.names()).with_context(|| record.origin.to_string())?;
             }

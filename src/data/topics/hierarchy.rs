@@ -7,11 +7,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use unicode_normalization::UnicodeNormalization;
 
-use super::labels::{GLC_LEVELS, clean_label};
+use super::labels::{GLC_LEVELS, clean_label, loosely};
 use crate::data::{limits, source};
-use crate::greek::letters;
 use crate::settings::Encoding;
 
 type Paths = Vec<Vec<String>>;
@@ -78,12 +76,6 @@ pub(super) fn read(path: &Path, encoding: Encoding, levels: &[String]) -> Result
 /// The name in `15.Β - ΚΟΙΝΩΝΙΚΕΣ ΑΣΦΑΛΙΣΕΙΣ`.
 fn without_number(line: &str) -> Option<&str> {
     line.split_once(" - ").filter(|(number, _)| number.chars().count() <= 8).map(|(_, name)| name)
-}
-
-/// A name without case, accents, punctuation or Latin look-alikes.
-fn loosely(name: &str) -> String {
-    let letters = name.nfd().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_uppercase);
-    letters.map(|letter| letters::greek_look_alike(letter).unwrap_or(letter)).collect()
 }
 
 /// Gives `listed` the spelling of the documents' paths, and of `names`, which holds further names for each level.

@@ -6,6 +6,8 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::greek::letters::greek_look_alike;
+
 /// The levels of Greek Legal Code, top first.
 pub const GLC_LEVELS: [&str; 3] = ["volume", "chapter", "subject"];
 
@@ -83,6 +85,13 @@ pub fn clean_label(label: &str) -> String {
     let is_visible = |letter: &char| !matches!(letter, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
     let label: String = label.chars().filter(is_visible).nfc().collect();
     label.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// A name without case, accents, spaces, punctuation or look-alike letters.
+pub fn loosely(name: &str) -> String {
+    let letters = name.nfd().map(|letter| if letter == '\u{2206}' { 'Δ' } else { letter });
+    let letters = letters.filter(|letter| letter.is_alphanumeric()).flat_map(char::to_uppercase);
+    letters.map(|letter| greek_look_alike(letter).unwrap_or(letter)).collect()
 }
 
 /// How well a label is represented in the training split.

@@ -12,17 +12,16 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 pub use super::records::Origin;
 use super::records::{FORMATS, Format};
 use super::source::{self, count_files};
-use super::splits::{Split, Splits};
+use super::splits::{self, Split, Splits};
 use crate::settings::Encoding;
 pub use columns::Columns;
-use files::{Files, Row};
+use files::Files;
 pub use hierarchy::lists_labels;
-pub use labels::{Frequency, GLC_LEVELS, Labels, clean_label};
+pub use labels::{Frequency, GLC_LEVELS, Labels, clean_label, loosely};
 pub use page_headers::{blank_page_headers, count_page_headers};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,7 +52,7 @@ impl TopicSet {
     /// Reads a folder, or one file. A split that the data lacks while it names others stays empty.
     pub fn read(data: &Path, columns: &Columns, encoding: Encoding, seed: u32) -> Result<Self> {
         let found = Splits::find(data)?;
-        let mut files = Files { columns, encoding, levels: None, notes: Vec::new() };
+        let mut files = Files { columns, encoding, levels: None, notes: Vec::new(), documents: 0 };
         let mut others = found.skipped().to_vec();
         let mut read = |paths: &[PathBuf]| {
             let (paths, rest): (Vec<_>, Vec<_>) =
@@ -77,7 +76,8 @@ impl TopicSet {
         );
         let was_split = rows.iter().all(|(_, split)| split.is_none());
         if was_split {
-            assign_splits(&mut rows, seed);
+            let dealt = splits::deal(rows.iter().map(|(example, _)| (&example.path[..], &*example.text)), seed);
+            rows.iter_mut().zip(dealt).for_each(|((_, split), dealt)| *split = Some(dealt));
             notes.push(Self::split_note(data, seed));
         }
         let mut splits: [Vec<Example>; 3] = Default::default();
@@ -104,17 +104,6 @@ impl TopicSet {
     /// Moves a split out, and leaves it empty.
     pub fn take(&mut self, split: Split) -> Vec<Example> {
         std::mem::take(&mut self.splits[split as usize])
-    }
-}
-
-/// Deals each path's documents 60/20/20, as the Greek Legal Code paper does. The order of the rows plays no part.
-fn assign_splits(rows: &mut [Row], seed: u32) {
-    const DEAL: [Split; 5] = [Split::Train, Split::Dev, Split::Train, Split::Test, Split::Train];
-    let hash = |text: &str| xxh3_64_with_seed(text.as_bytes(), seed.into());
-    let mut order: Vec<_> = rows.iter_mut().collect();
-    order.sort_by_cached_key(|(example, _)| (hash(&example.path.join("\n")), hash(&example.text)));
-    for ((_, split), dealt) in order.into_iter().zip(DEAL.into_iter().cycle()) {
-        *split = Some(dealt);
     }
 }
 

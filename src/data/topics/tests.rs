@@ -27,6 +27,7 @@ fn every_format_gives_the_same_documents() {
         ("train.jsonl.gz", gzip(lines.as_bytes())),
         ("train.jsonl.zst", zstd::encode_all(lines.as_bytes(), 1).unwrap()),
         ("train.jsonl.xz", liblzma::encode_all(lines.as_bytes(), 1).unwrap()),
+        ("train.jsonl", list.replace("α, β", " α, β ").into()),
         ("train.json", lines.into()),
         ("train.json", list.clone().into()),
         ("train.json", format!("{{\"version\": 1, \"data\": {list}}}").into()),
@@ -60,10 +61,11 @@ fn cells_keep_their_line_breaks_and_quotes() {
 
 #[test]
 fn faults_are_named_with_their_place() {
+    let wide = format!("text,label{}x", ",".repeat(2000));
     let deep = format!("{{\"text\": {}", "[".repeat(100_000));
     for (name, content, expected) in [
         ("a.csv", "label,text\nα,\"ένα\nβ,δύο\n", "a.csv, line 2 has a cell that opens with a quote"),
-        ("a.csv", "text,label\nένα, δύο,α\n", "a.csv, line 2 has 3 cells under a header of 2"),
+        ("a.csv", "text,label,,\nένα, δύο,α\n", "a.csv, line 2 has 3 cells under a header of 2"),
         ("a.csv", "text,label\n\nένα, \n", "a.csv, line 3 has no \"label\""),
         ("a.csv", "Νόμοι\ntext,kind\nένα,α\n", "line 2: there is no column \"label\" among \"text\", \"kind\""),
         ("a.csv", "text,label,Label\n", "two columns named \"Label\""),
@@ -71,6 +73,7 @@ fn faults_are_named_with_their_place() {
         ("a.jsonl", "{\"words\": 1, \"label\": 2}", "line 1: there is no column \"text\" among"),
         ("a.jsonl", "{\"text\": \"α\", \"label\": [1, 2]}", "a document takes one label"),
         ("a.jsonl", "\n{\"text\": \"α\", \"label\": 1", "a.jsonl, line 2 is not a JSON object"),
+        ("a.csv", &wide, "over 1024 columns"),
         ("a.jsonl", &deep, "recursion limit"),
         ("a.json", "[{\"text\": \"α\", \"label\": 1},\n{\"text\": \"β\"}]", "a.json, record 2 has no \"label\""),
         ("a.json", "[\n1]", "a.json, line 2 is not JSON with an object"),
@@ -178,6 +181,6 @@ proptest! {
             file.write_record(["α", &crate::data::records::spreadsheet_text(text)])?;
         }
         let set = read(&[("train.csv", file.into_inner()?)]).unwrap();
-        prop_assert_eq!(train(&set), Vec::from_iter(texts.iter().map(|text| format!("{text}=α"))));
+        prop_assert_eq!(train(&set), Vec::from_iter(texts.iter().map(|text| format!("{}=α", text.trim()))));
     }
 }

@@ -35,6 +35,7 @@ fn every_layout_gives_the_same_sentence() {
             r#"[{"Tokens": ["Η", "Νέα", "Υόρκη", "ψηφίζει"], "NER Tags": ["O", "B-GPE", "L-GPE", "O"]}]"#.into(),
         )],
         vec![("a.jsonl", spans(r#""label": [[2, 11, "GPE"]]"#))],
+        vec![("a.jsonl", spans(r#""label": [[2.0, "11", "GPE"]]"#))],
         vec![("a.jsonl", spans(r#""entities": [{"start_offset": 1, "end_offset": 12, "label": "GPE"}]"#))],
         vec![(
             "a.json",
@@ -57,6 +58,8 @@ fn spans_decide_where_words_and_sentences_end() {
     let (sentences, notes) = tagged(&[("a.jsonl", record)]).unwrap();
     assert_eq!(sentences, "του ν. 4412/2016/B-L . | Βουλή/B-X ./I-X Νέα/I-X Αρχή");
     assert!(notes.contains("overlap an earlier or longer one: 1, the first \"Νέα Αρχή\""), "{notes}");
+    let (_, notes) = tagged(&[("a.jsonl", r#"{"text": "Η Βουλή", "label": [[2, 6, "X"]]}"#)]).unwrap();
+    assert!(notes.contains("inside a word: 1, the first \"Βουλ\""), "{notes}");
     let files = [("a.txt", "α και β"), ("a.ann", "T1\tX 0 1;6 7\tα β\n#1\tAnnotatorNotes T1\tσχόλιο")];
     let (sentences, notes) = tagged(&files).unwrap();
     assert_eq!((&*sentences, notes.lines().count()), ("α/B-X και β/B-X", 2));
