@@ -2,6 +2,7 @@
 
 use crate::emulated::{Emulated, HOPPER, PRETRAIN, TURING};
 
+const TOPICS_DEV: &str = include_str!("../../assets/sample-topics/dev.jsonl");
 const ON_CPU: &str = "--device cpu --precision f32";
 
 #[test]
@@ -31,6 +32,21 @@ fn a_tagger_moves_between_the_devices_in_either_direction() {
         gpu.json(HOPPER, &format!("resume {moved} --device {to}"));
         assert!(gpu.device(&moved).starts_with(to) && gpu.0.events(&moved, "started")[1]["step"] == 3);
         gpu.assert_alike(&moved, "cpu", 1e-4);
+    }
+}
+
+#[test]
+fn classifiers_of_one_level_and_of_all_follow_the_cpu() {
+    let gpu = Emulated::new();
+    gpu.0.write("topics/train.jsonl", include_str!("../../assets/sample-topics/train.jsonl"));
+    gpu.0.write("topics/dev.jsonl", Vec::from_iter(TOPICS_DEV.lines().take(4)).join("\n"));
+    gpu.json("", &format!("{PRETRAIN} --steps 5 {ON_CPU} --name parent"));
+    for level in ["volume", "all"] {
+        let line = format!("train topics topics --model parent --level {level} --windows 2 --batch 3 --steps 3");
+        gpu.json("", &format!("{line} {ON_CPU} --name {level}-cpu"));
+        gpu.json(HOPPER, &format!("{line} --precision f32 --name {level}"));
+        assert!(gpu.device(level).ends_with("f32)") && gpu.count("launches") > 0);
+        gpu.assert_alike(level, &format!("{level}-cpu"), 1e-4);
     }
 }
 

@@ -22,7 +22,7 @@ const QUICK: [Shape; 3] = [
 const LONG: [Shape; 3] = [
     Shape { heads: 12, depth: 64, outputs: 520, classes: 4203, lengths: &[32, 17] },
     Shape { heads: 2, depth: 64, outputs: 64, classes: 40, lengths: &[512, 257, 128, 64, 63, 96] },
-    Shape { heads: 1, depth: 32, outputs: 8, classes: 2, lengths: &[97, 511] },
+    Shape { heads: 1, depth: 32, outputs: 8, classes: 8, lengths: &[97, 511] },
 ];
 
 pub struct Fixture {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Operation;
 use super::fixture::{Fixture, random_indices, random_values};
-use crate::ops::{Accelerator, Activation, AdamW, Buffer, Dropout, LossScale, Merge, Param, Purpose};
+use crate::ops::{Accelerator, Activation, AdamW, Buffer, Dropout, Linear, LossScale, Merge, Param, Purpose};
 
 /// One calm step from doubling.
 const SCALE: LossScale = LossScale { factor: 4.0, calm_steps: LossScale::PATIENCE - 1 };
@@ -204,14 +204,21 @@ impl<D: Accelerator> Trial<'_, D> {
     }
 
     fn cross_entropy(&mut self) -> Result<()> {
-        let (layer, factor) = (self.fixture.head, self.device.loss_factor()?);
-        self.randomize(&[layer.weight, layer.bias], factor)?;
+        let head = self.fixture.head;
+        // A hierarchy scores parts of one layer, and must leave the rest of it alone.
+        [head, head.outputs(1..head.weight.rows / 2 + 2)].into_iter().try_for_each(|layer| self.loss_of(layer))
+    }
+
+    fn loss_of(&mut self, layer: Linear) -> Result<()> {
+        let (params, factor) = ([self.fixture.head.weight, self.fixture.head.bias], self.device.loss_factor()?);
+        self.randomize(&params, factor)?;
         let (input, targets) = (self.hidden()?, self.indices(layer.weight.rows)?);
         self.device.set_loss(9.0)?;
         let d_input = self.device.cross_entropy(&input, layer, &targets, 0.5)?;
+        let earlier = self.results.len();
         self.keep("the input's gradient", &d_input)?;
-        self.keep_stored(Buffer::Gradients, &[layer.weight, layer.bias])?;
-        self.results.iter_mut().flat_map(|(_, values)| values).for_each(|value| *value /= factor);
+        self.keep_stored(Buffer::Gradients, &params)?;
+        self.results[earlier..].iter_mut().flat_map(|(_, values)| values).for_each(|value| *value /= factor);
         self.results.push(("the step's loss".into(), vec![self.device.loss()? as f32]));
 
         // Logits of these inputs are exact in f32, so even near ties fall the same way.

@@ -51,10 +51,14 @@ impl Cuda {
         Ok(View { address, rows: param.rows, columns: param.columns, format })
     }
 
-    /// For a kernel, which reads whole vectors.
+    pub(super) fn stored_anywhere(&self, buffer: Buffer, param: Param) -> Result<View> {
+        self.view(self.buffer(buffer)?, param, Format::F32)
+    }
+
+    /// For a kernel that reads whole vectors.
     pub(super) fn stored(&self, buffer: Buffer, param: Param) -> Result<View> {
         ensure!(self.addresses.offset(param)?.is_multiple_of(VECTOR), "{param:?} is not aligned for a GPU");
-        self.view(self.buffer(buffer)?, param, Format::F32)
+        self.stored_anywhere(buffer, param)
     }
 
     /// The weights as products read them.
@@ -122,13 +126,13 @@ impl Store for Cuda {
     }
 
     fn read(&self, buffer: Buffer, param: Param) -> Result<Cow<'_, [f32]>> {
-        let source = self.view(self.buffer(buffer)?, param, Format::F32)?;
+        let source = self.stored_anywhere(buffer, param)?;
         Ok(self.stream.download(source.address, param.size())?.into())
     }
 
     fn write(&mut self, buffer: Buffer, param: Param, values: &[f32]) -> Result<()> {
         assert_eq!(values.len(), param.size());
-        let master = self.view(self.buffer(buffer)?, param, Format::F32)?;
+        let master = self.stored_anywhere(buffer, param)?;
         let rounded = self.rounded.as_ref().filter(|_| buffer == Buffer::Weights);
         let rounded = rounded.map(|block| self.view(block, param, self.format)).transpose()?;
         [master]

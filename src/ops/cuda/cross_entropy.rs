@@ -35,7 +35,7 @@ impl Cuda {
     }
 
     pub(super) fn verdicts(&mut self, input: View, layer: Linear, targets: &Indices) -> Result<Vec<Verdict>> {
-        let (bias, classes) = (self.stored(Buffer::Weights, layer.bias)?, layer.weight.rows);
+        let (bias, classes) = (self.stored_anywhere(Buffer::Weights, layer.bias)?, layer.weight.rows);
         let (targets, verdicts) = (targets.below(classes)?, self.floats(2 * input.rows)?);
         for (first, input) in self.portions(input, layer) {
             let logits = self.project(input, layer, Plus::Nothing, Format::F32)?;
@@ -57,7 +57,7 @@ impl Cuda {
         targets: &Indices,
         scale: f32,
     ) -> Result<Matrix> {
-        let (bias, classes) = (self.stored(Buffer::Weights, layer.bias)?, layer.weight.rows);
+        let (bias, classes) = (self.stored_anywhere(Buffer::Weights, layer.bias)?, layer.weight.rows);
         let (targets, losses) = (targets.below(classes)?, self.floats(input.rows)?);
         let d_input = self.matrix(input.rows, input.columns)?;
         for (first, input) in self.portions(input, layer) {

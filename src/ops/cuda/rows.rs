@@ -37,8 +37,8 @@ impl Cuda {
 
     /// Adds to the gradients of one or two vectors of one length, for each of which `partials` has its chunks.
     pub(super) fn add_partials(&mut self, partials: &Partials, vectors: &[Param]) -> Result<()> {
-        let first = self.stored(Buffer::Gradients, vectors[0])?;
-        let second = self.stored(Buffer::Gradients, vectors[vectors.len() - 1])?;
+        let first = self.stored_anywhere(Buffer::Gradients, vectors[0])?;
+        let second = self.stored_anywhere(Buffer::Gradients, vectors[vectors.len() - 1])?;
         let (Partials { block, chunks }, stride) = (partials, first.stride());
         let blocks = [stride / VECTOR, vectors.len()];
         self.launcher.launch(

@@ -4,8 +4,10 @@
 #include "numbers.cuh"
 
 template <class Logit> DEVICE Eight biased(const Logit *logits, const float *bias, int column, int classes) {
-    Eight values = load(logits + column);
-    const Eight offsets = load(bias + column);
+    Eight values = load(logits + column), offsets;
+    // One level of a hierarchy has a part of a longer bias, which may start anywhere.
+    if (uintptr_t(bias) % sizeof(Eight) == 0) offsets = load(bias + column);
+    else EACH(i, 8) offsets[i] = bias[min(column + i, classes - 1)];
     EACH(i, 8) values[i] = column + i < classes ? values[i] + offsets[i] : -INFINITY;
     return values;
 }
