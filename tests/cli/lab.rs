@@ -37,6 +37,12 @@ pub fn signal(process: &Child, name: &str) {
     assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", process.id())]).status().unwrap().success());
 }
 
+impl Default for Lab {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Lab {
     pub fn new() -> Self {
         let lab = Self(TempDir::new().unwrap());
