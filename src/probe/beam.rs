@@ -11,6 +11,8 @@ use crate::text::Tokenizer;
 /// Under one word in two hundred of the gazette takes more tokens than this.
 const LONGEST_WORD: usize = 5;
 const BEAM: usize = 8;
+/// This many of the likeliest continuations of a word stand for all of them.
+const SEQUELS: usize = 32;
 /// A model is told a word's length by its masks, so how likely each length is must come from outside:
 /// this is the log-odds of one token more.
 const LENGTH_ODDS: f32 = -0.7;
@@ -105,7 +107,9 @@ impl Reader<'_> {
             }
             grown.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.likelihood.total_cmp(&a.1.likelihood)));
             let (whole, unfinished) = grown.split_at(grown.partition_point(|(length, _)| *length == place + 1));
-            self.keep_best(&mut words, whole.iter().map(|(_, guess)| guess), top)?;
+            words.extend(self.ended(whole.iter().map(|(_, guess)| guess), (before, after), width)?);
+            words.sort_by(|a, b| b.likelihood.total_cmp(&a.likelihood));
+            words.truncate(top);
             // A word only grows less likely, so one that is behind already can be dropped.
             let bar = words.get(top - 1).map_or(f32::NEG_INFINITY, |last| last.likelihood);
             let leaders = unfinished.chunk_by(|a, b| a.0 == b.0).flat_map(|same_length| same_length.iter().take(width));
@@ -114,19 +118,19 @@ impl Reader<'_> {
         Ok(words)
     }
 
-    /// Adds those of `found` that the tokenizer would itself cut that way, since no other cut ever occurs in text.
-    fn keep_best<'a>(&self, words: &mut Vec<Guess>, found: impl Iterator<Item = &'a Guess>, top: usize) -> Result<()> {
-        let mut added = 0;
-        for guess in found {
-            let text = guess.text(self.tokenizer);
-            if added < top && self.tokenizer.encode_prompt(&format!(" {text}"))?.ids == guess.ids {
-                words.push(guess.clone());
-                added += 1;
-            }
+    /// The first `count` of `found` that the tokenizer would itself cut that way, since no other cut occurs in text.
+    /// Each is weighed by the chance that it is a whole word: that a mask after it would not go on with it.
+    fn ended<'a>(&mut self, found: impl Iterator<Item = &'a Guess>, (before, after): (&[u32], &[u32]), count: usize) -> Result<Vec<Guess>> {
+        let tokenizer = self.tokenizer;
+        let is_usual = |guess: &&Guess| tokenizer.encode_prompt(&format!(" {}", guess.text(tokenizer))).is_ok_and(|own| own.ids == guess.ids);
+        let mut words: Vec<_> = found.filter(is_usual).take(count).cloned().collect();
+        let texts: Vec<_> = words.iter().map(|word| [before, &word.ids, &[tokenizer.special().mask], after].concat()).collect();
+        let questions: Vec<_> = texts.iter().map(|text| (text.as_slice(), text.len() - after.len() - 1)).collect();
+        let sequels = self.ask(&questions, SEQUELS, |_, id| !tokenizer.piece(id).starts_word)?;
+        for (word, sequels) in words.iter_mut().zip(sequels) {
+            word.likelihood += (1.0 - sequels.iter().map(|sequel| sequel.likelihood.exp()).sum::<f32>()).max(1e-6).ln();
         }
-        words.sort_by(|a, b| b.likelihood.total_cmp(&a.likelihood));
-        words.truncate(top);
-        Ok(())
+        Ok(words)
     }
 }
 

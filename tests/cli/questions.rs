@@ -1,3 +1,4 @@
+use nomolab::ops::random::Key;
 use serde_json::Value;
 
 use crate::lab::Lab;
@@ -47,8 +48,9 @@ fn escape_sequences_in_a_text_reach_no_terminal() {
 #[test]
 fn whole_words_and_several_masks_are_decoded_jointly() {
     let lab = Lab::new();
-    let phrases = "Η Υπηρεσία Εγκληματολογικών Ερευνών συνεδριάζει . Το Τμήμα Οικονομικών Υποθέσεων αποφασίζει . ";
-    lab.write("phrases.txt", phrases.repeat(400));
+    // In no order, or a token's position would give it away.
+    let phrases = ["Η Υπηρεσία Εγκληματολογικών Ερευνών συνεδριάζει . ", "Το Τμήμα Οικονομικών Υποθέσεων αποφασίζει . "];
+    lab.write("phrases.txt", (0..800).map(|index| phrases[Key::default().with(index).below(2)]).collect::<String>());
     lab.json("tokenizer train corpus.txt --out pieces --vocab-size 2000");
     lab.json("pretrain phrases.txt --size tiny --tokenizer pieces --seq-len 32 --masking words --steps 500 --name a");
     assert!(lab.json("tokenize Υποθέσεων --model a")["tokens"][1].is_object());

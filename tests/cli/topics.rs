@@ -26,7 +26,7 @@ fn lab() -> Lab {
 #[test]
 fn one_model_answers_all_levels_with_a_path_that_exists() {
     let lab = lab();
-    let result = lab.json("train topics topics --model parent --name all --patience 0");
+    let result = lab.json("train topics topics --model parent --name all --epochs 40 --eval-every 1000");
     assert!(result["dev"]["levels"].as_object().unwrap().keys().eq(LEVELS));
     assert_eq!(lab.json("eval topics --model all --split dev"), result["dev"]);
     assert!(

@@ -32,14 +32,14 @@ impl Aligned {
     }
 }
 
-/// A flat buffer of zeros, whose pages cost nothing until they are written.
+/// A flat buffer of zeros.
 pub struct Flat {
     pages: MmapMut,
     size: usize,
 }
 
 impl Flat {
-    /// From `dense` on every value will be used, so huge pages save faults and waste nothing.
+    /// Pages before `dense` cost nothing until they are written. From there on all will be used, so they are huge ones.
     pub fn new(size: usize, dense: usize) -> Result<Self> {
         let pages = MmapMut::map_anon(size.max(1) * 4)
             .with_context(|| format!("not enough memory for {} MB of parameters", size / 250_000))?;
@@ -48,7 +48,12 @@ impl Flat {
             // Only a hint: a kernel without huge pages refuses it.
             pages.advise_range(memmap2::Advice::HugePage, dense * 4, (size - dense) * 4).ok();
         }
-        Ok(Self { pages, size })
+        let mut flat = Self { pages, size };
+        // Claimed now, on all threads: too little memory shows before training, and the first step is as fast as any.
+        flat[dense.min(size)..].par_chunks_mut(1 << 19).for_each(|huge_page| {
+            huge_page.iter_mut().step_by(1024).for_each(|value| *value = 0.0);
+        });
+        Ok(flat)
     }
 }
 

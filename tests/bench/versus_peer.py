@@ -1,0 +1,145 @@
+"""Times nomolab and its Python peers in turn on this machine, and prints the table of docs/performance.md.
+
+    python tests/bench/versus_peer.py target/release/nomolab PEER GAZETTE NER [--rows small,base,...]
+
+PEER is a script with the jobs `pretrain`, `ner`, `infer` and `tokenizer`, as docs/performance.md describes them.
+GAZETTE and NER are the data sets' folders. Nothing else should be running.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+XLM_R = "FacebookAI/xlm-roberta-base"
+# What holds each side to AVX2.
+AVX2 = {
+    "NOMOLAB_CPU": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
+
+Figures = dict[str, Any]
+# The work, its unit, the peer's name, the peer's figure, and nomolab's.
+Row = tuple[str, str, str, float, float]
+
+
+def run(command: list[object], environment: dict[str, str]) -> Figures:
+    """The JSON line that a command prints, with its wall time and peak memory."""
+    started = time.perf_counter()
+    with tempfile.TemporaryFile("w+") as log:
+        words = [str(word) for word in command]
+        process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=log, env=os.environ | environment)
+        assert process.stdout
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            log.seek(0)
+            sys.exit(f"{' '.join(words)} failed:\n{log.read()}")
+    return json.loads(output.splitlines()[-1]) | {"wall": time.perf_counter() - started, "gb": usage.ru_maxrss / 2**20}
+
+
+@dataclass
+class Bench:
+    binary: Path
+    peer: Path
+    gazette: Path
+    ner: Path
+    scratch: Path
+
+    def ours(self, *words: object, environment: dict[str, str] | None = None) -> Figures:
+        return run([self.binary, *words, "--json", "--sessions", self.scratch / "sessions"], environment or {})
+
+    def theirs(self, *words: object, environment: dict[str, str] | None = None) -> Figures:
+        return run([sys.executable, self.peer, *words], environment or {})
+
+    def tokenizer(self, name: str, *options: object) -> tuple[Path, float]:
+        folder, seconds = self.scratch / name, 0.0
+        if not folder.exists():
+            seconds = self.ours("tokenizer", "train", self.gazette / "train", "--out", folder, *options)["wall"]
+        return folder, seconds
+
+    def pretraining(
+        self, size: str, steps: int, peer_options: list[str], precision: str, environment: dict[str, str]
+    ) -> tuple[Figures, Figures]:
+        batch, length, vocabulary = (16, 128, 16384) if size == "small" else (2, 512, 50264)
+        shape = ["--size", size, "--batch", batch, "--seq-len", length, "--steps", steps]
+        tokenizer, _ = self.tokenizer(size, "--vocab-size", vocabulary)
+        data = [self.gazette / "train", "--tokenizer", tokenizer, "--dev", next((self.gazette / "dev").iterdir())]
+        theirs = self.theirs("pretrain", *shape, *peer_options, environment=environment)
+        options = ["--accumulate", 1, "--precision", precision]
+        return theirs, self.ours("pretrain", *data, *shape, *options, environment=environment)
+
+    def small(self) -> Iterator[Row]:
+        theirs, ours = self.pretraining("small", 100, ["--tuned"], "auto", {})
+        yield "pretrain small, 16 x 128", "tokens/s", "tuned PyTorch", *speeds(theirs, ours)
+
+    def base(self) -> Iterator[Row]:
+        theirs, ours = self.pretraining("base", 10, ["--tuned"], "auto", {})
+        yield "pretrain base, 2 x 512", "tokens/s", "tuned PyTorch", *speeds(theirs, ours)
+        yield "peak memory of that run", "GiB", "tuned PyTorch", theirs["gb"], ours["gb"]
+
+    def f32(self) -> Iterator[Row]:
+        for name, environment in (("AVX-512", {}), ("AVX2", AVX2)):
+            theirs, ours = self.pretraining("small", 20, ["--tuned", "--f32"], "f32", environment)
+            yield f"pretrain small, f32, {name}", "tokens/s", "tuned PyTorch", *speeds(theirs, ours)
+
+    def tagger(self) -> Iterator[Row]:
+        theirs = self.theirs("ner", "--model", XLM_R, "--data", self.ner / "train", "--steps", 40)
+        dev = min((self.ner / "dev").iterdir(), key=lambda path: path.stat().st_size)
+        ours = self.ours("train", "ner", self.ner, "--dev", dev, "--model", XLM_R, "--steps", 100, "--context", 0)
+        yield "fine-tune XLM-R base, batch 8", "tokens/s", "Transformers", *speeds(theirs, ours)
+
+    def encode(self) -> Iterator[Row]:
+        for length, steps in ((32, 50), (512, 10)):
+            theirs = self.theirs("infer", "--model", XLM_R, "--seq-len", length, "--steps", steps)
+            job = ["bench", "encode", "--size", "base", "--seq-len", length, "--steps", steps]
+            ours = statistics.median(self.ours(*job)["jobs"][0]["milliseconds"] for _ in range(3))
+            for peer in ("torch_bf16", "onnxruntime_f32", "onnxruntime_int8"):
+                yield f"base encoder, {length} tokens", "ms", peer, theirs[f"{peer}_ms"], ours
+
+    def tokens(self) -> Iterator[Row]:
+        corpus = self.gazette / "train"
+        megabytes = sum(path.stat().st_size for path in corpus.iterdir()) / 1e6
+        theirs = self.theirs("tokenizer", "--data", corpus)
+        folder, seconds = self.tokenizer("thesis", "--vocab-size", 50264, "--recipe", "thesis")
+        yield "train a vocabulary of 50,264", "MB/s", "tokenizers", theirs["train_mb_per_second"], megabytes / seconds
+        # A whole run of one tiny step, so this errs on the slow side.
+        dev = next((self.gazette / "dev").iterdir())
+        seconds = self.ours("pretrain", corpus, "--dev", dev, "--tokenizer", folder, "--size=tiny", "--steps=1")["wall"]
+        yield "tokenize into the cache", "MB/s", "tokenizers", theirs["encode_mb_per_second"], megabytes / seconds
+
+
+def speeds(theirs: Figures, ours: Figures) -> tuple[float, float]:
+    return theirs["tokens_per_second"], ours["tokens_per_second"]
+
+
+def main() -> None:
+    jobs: list[Callable[[Bench], Iterator[Row]]]
+    jobs = [Bench.small, Bench.base, Bench.f32, Bench.tagger, Bench.encode, Bench.tokens]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for name in ("binary", "peer", "gazette", "ner"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--rows", default=",".join(job.__name__ for job in jobs))
+    given = parser.parse_args()
+    print("| work | unit | peer | its figure | nomolab | ratio |\n| --- | --- | --- | --- | --- | --- |")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(given.binary, given.peer, given.gazette, given.ner, Path(scratch))
+        for job in (job for job in jobs if job.__name__ in given.rows.split(",")):
+            for work, unit, peer, theirs, ours in job(bench):
+                ratio = theirs / ours if unit == "ms" else ours / theirs
+                figures = [f"{figure:,.{0 if figure >= 100 else 2}f}" for figure in (theirs, ours)]
+                print("|", " | ".join([work, unit, peer, *figures, f"{ratio:.2f}x"]), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
