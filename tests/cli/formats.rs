@@ -1,0 +1,36 @@
+//! Runs that a release stored open, whole, in every later one.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::lab::Lab;
+
+#[track_caller]
+fn assert_alike(found: &Value, stored: &Value) {
+    match (found, stored) {
+        (Value::Number(a), Value::Number(b)) => assert!((a.as_f64().unwrap() - b.as_f64().unwrap()).abs() < 1e-3, "{a} {b}"),
+        (Value::Object(found), Value::Object(stored)) => stored.iter().for_each(|(key, value)| assert_alike(&found[key], value)),
+        (Value::Array(found), Value::Array(stored)) if found.len() == stored.len() => {
+            found.iter().zip(stored).for_each(|(found, stored)| assert_alike(found, stored));
+        }
+        _ => assert_eq!(found, stored),
+    }
+}
+
+/// The fixture holds a run of each task, stopped part way, and what that release printed for each command in turn.
+#[test]
+fn runs_in_format_1_answer_and_resume_as_they_did() {
+    let (lab, fixture) = (Lab::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"));
+    for file in nomolab::data::source::files(&fixture).unwrap() {
+        lab.write(file.strip_prefix(&fixture).unwrap().to_str().unwrap(), std::fs::read(&file).unwrap());
+    }
+    let answers: Value = serde_json::from_slice(&lab.read("answers.json")).unwrap();
+    assert_eq!(answers.as_object().unwrap().len(), 7);
+    for (command, stored) in answers.as_object().unwrap() {
+        assert_alike(&lab.json(command), stored);
+    }
+    for run in ["masked", "tagger", "classifier"] {
+        assert!(lab.events(run, "started").last().unwrap()["step"].as_u64().unwrap() > 0, "{run} began afresh");
+    }
+}
