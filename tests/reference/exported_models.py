@@ -14,7 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import ModelCard
-from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, AutoModelForTokenClassification
+from transformers import (
+    AutoModelForMaskedLM,
+    AutoModelForSequenceClassification,
+    AutoModelForTokenClassification,
+    Pipeline,
+)
 from transformers import pipeline as make_pipeline
 
 ASSETS = Path(__file__).resolve().parents[2] / "assets"
@@ -40,7 +45,7 @@ class Lab:
         (self.folder / "texts.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
         return self.run(command, "texts.jsonl", "--model", model, "--precision", "f32")
 
-    def pipeline(self, run: str, **options: Any) -> Any:
+    def pipeline(self, run: str, **options: str | int) -> Pipeline:
         """Exports a run, and opens it with the pipeline that its card names."""
         folder = self.folder / self.run("export", run)[0]["model"]
         task = ModelCard.load(folder / "README.md").data.pipeline_tag
