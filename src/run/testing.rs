@@ -2,16 +2,32 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use super::{Exam, Run, Sessions};
+use super::{Exam, Run, RunConfig, Sessions};
+use crate::data::documents;
+use crate::data::entities::{self, Reading};
 use crate::data::splits::{Split, Splits};
 use crate::metrics::Evaluation;
+use crate::settings::TaskKind;
 use crate::text::Progress;
 
 /// The first of these folders that has a test split.
 pub fn test_data(data: &[PathBuf]) -> Option<&PathBuf> {
     data.iter().find(|data| Splits::find(data).is_ok_and(|splits| !splits.files(Split::Test).is_empty()))
+}
+
+impl RunConfig {
+    /// Finds a fault in test entities before any training. Checking a topics run reads its test split already.
+    pub fn check_test(&self, data: &Path) -> Result<()> {
+        let splits = Splits::find(data)?;
+        let files = [splits.files(Split::Test), splits.unsplit()].concat();
+        ensure!(!files.is_empty(), "{} has no file or folder named test", data.display());
+        if self.task == TaskKind::Ner {
+            entities::read(&documents::files(&files)?, self.settings.encoding, Reading::Lenient, &mut Vec::new())?;
+        }
+        Ok(())
+    }
 }
 
 impl Sessions {

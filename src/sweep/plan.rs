@@ -83,7 +83,7 @@ impl Plan {
                 self.config(sessions, contender, point).with_context(|| blame(point))?;
             }
         }
-        Ok(())
+        self.test.as_ref().map_or(Ok(()), |test| self.config(sessions, 0, &first)?.check_test(test))
     }
 
     /// What tells a contender from the others: its model's name without the owner or folder, where that is enough,

@@ -10,10 +10,12 @@ import json
 import re
 import subprocess
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import ModelCard
+from seqeval.metrics.sequence_labeling import get_entities
 from transformers import (
     AutoModelForMaskedLM,
     AutoModelForSequenceClassification,
@@ -78,20 +80,33 @@ def check_masked(lab: Lab) -> None:
     print(f"fill-mask: the same top 5 and scores for {len(prompts)} prompts")
 
 
+def spans_by_first_token(text: str, tokens: list[dict[str, Any]]) -> list[tuple[str, str, int]]:
+    words = list(re.finditer(r"\S+", text))
+    tags = [next(token["entity"] for token in tokens if token["end"] > word.start()) for word in words]
+    spans = [(label, words[first].start(), words[last].end()) for label, first, last in get_entities(tags)]
+    return [(label, text[start:end], end) for label, start, end in spans]
+
+
 def check_entities(lab: Lab) -> None:
     plain = ["--context", "0", "--decoding", "greedy"]
-    lab.run("train", "ner", str(ASSETS / "sample-ner"), "--epochs", "6", "--name", "ner", *plain)
-    pipeline = lab.pipeline("ner", aggregation_strategy="first")
+    lab.run("train", "ner", str(ASSETS / "sample-ner"), "--epochs", "4", "--name", "ner", *plain)
+    pipeline = lab.pipeline("ner")
     # Without punctuation there is nothing for nomolab to hide, and one way to split the words.
     texts = [" ".join(word for word in text.split() if word.isalnum()) for text in sentences("dev")]
-    count = 0
+    count = grouped = 0
     for text, answer in zip(texts, lab.ask("tag", "ner", texts), strict=True):
         ours = [(found["label"], found["text"], found["end"]) for found in answer["entities"]]
-        theirs = [(it["entity_group"], text[it["start"] : it["end"]].strip(), it["end"]) for it in pipeline(text)]
-        assert ours == theirs, (text, ours, theirs)
+        tokens = pipeline(text, ignore_labels=[])
+        assert ours == spans_by_first_token(text, tokens), (text, ours, tokens)
         count += len(ours)
-    assert count > len(texts) / 2
-    print(f"token-classification: the same {count} entities in {len(texts)} sentences")
+        # The pipeline guesses words from offsets, and takes two tokens that share a first letter for two words.
+        if all(one["end"] <= other["start"] for one, other in pairwise(tokens)):
+            groups = pipeline(text, aggregation_strategy="first")
+            theirs = [(it["entity_group"], text[it["start"] : it["end"]].strip(), it["end"]) for it in groups]
+            assert ours == theirs, (text, ours, theirs)
+            grouped += 1
+    assert min(count, grouped) > len(texts) / 2, (count, grouped)
+    print(f"token-classification: the same {count} entities in {len(texts)} sentences, {grouped} by its own grouping")
 
 
 def check_topics(lab: Lab) -> None:

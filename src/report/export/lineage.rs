@@ -36,15 +36,19 @@ pub fn short_name(path: &Path) -> String {
     }
 }
 
-/// The published sets that a text names, as they are called here, on the Hub or in their archives.
-fn sets_named_in(text: &str) -> impl Iterator<Item = Published> {
-    let text = format!("-{}-", text.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "-"));
-    let names = [
-        (Published::GreekLegalNer, &["-greek-legal-ner-", "-greeklegalner-", "-examples-ner-ner-dataset-"][..]),
-        (Published::Glc, &["-glc-", "-greek-legal-code-", "-greek-legislation-"]),
-        (Published::Gazette, &["-gazette-", "-legalize-gr-"]),
+/// The published sets that a path names, as they are called here, on the Hub or in their archives.
+/// The set with the strict licence is known by any part of a name; the others must be named in full.
+fn sets_named_in(path: &str) -> Vec<Published> {
+    let path = path.to_lowercase().replace(['_', ' '], "-");
+    let has = |names: &[&str]| path.split(['/', '.']).any(|part| names.contains(&part));
+    let is_ner =
+        ["greek-legal-ner", "greeklegalner", "examples/ner/ner-dataset"].iter().any(|name| path.contains(name));
+    let sets = [
+        (Published::GreekLegalNer, is_ner),
+        (Published::Glc, has(&["glc", "greek-legal-code", "greek-legislation"])),
+        (Published::Gazette, has(&["gazette", "legalize-gr"])),
     ];
-    names.into_iter().filter(move |(_, names)| names.iter().any(|name| text.contains(name))).map(|(set, _)| set)
+    sets.into_iter().filter_map(|(set, is_named)| is_named.then_some(set)).collect()
 }
 
 impl Lineage {
@@ -85,5 +89,18 @@ impl Lineage {
             }
         }
         lineage
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_set_s_own_name_earns_its_credit() {
+        assert_eq!(sets_named_in("/data/Greek_Legal_NER (copy)/train"), [Published::GreekLegalNer]);
+        assert_eq!(sets_named_in("/cache/greek_legislation.tar.xz.0f"), [Published::Glc]);
+        assert_eq!(sets_named_in("/data/gazette/train"), [Published::Gazette]);
+        assert_eq!(sets_named_in("/home/glc-project/cyprus-gazette"), []);
     }
 }

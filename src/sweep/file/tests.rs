@@ -77,3 +77,15 @@ fn mistakes_are_named() {
         assert!(message.contains(words), "{text}: {message}");
     }
 }
+
+#[test]
+fn damaged_test_data_is_found_before_training() {
+    let data = tempfile::tempdir().unwrap();
+    let check = |test: &[u8]| {
+        std::fs::write(data.path().join("train.conll"), "Αθήνα B-GPE\n\nΠάτρα B-GPE\n").unwrap();
+        std::fs::write(data.path().join("test.conll"), test).unwrap();
+        read("", Request { data: vec![data.path().into()], ..Request::default() }).unwrap().check(&sessions())
+    };
+    check("Βόλος B-GPE\n".as_bytes()).unwrap();
+    assert!(format!("{:#}", check(b"\xC2\xFC\xEB\xEF\xF2 B-GPE\n").unwrap_err()).contains("test.conll"));
+}
