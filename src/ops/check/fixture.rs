@@ -12,11 +12,11 @@ struct Shape {
     lengths: &'static [u32],
 }
 
-/// Each kind of attention, with lengths on both sides of a tile's edge.
+/// Each kind of attention, with lengths on both sides of a tile's edge, and rows for one warp and for two.
 const QUICK: [Shape; 3] = [
     Shape { heads: 2, depth: 64, outputs: 264, classes: 301, lengths: &[131, 1, 20] },
     Shape { heads: 2, depth: 32, outputs: 24, classes: 17, lengths: &[3, 65] },
-    Shape { heads: 2, depth: 20, outputs: 5, classes: 3, lengths: &[9, 34] },
+    Shape { heads: 14, depth: 20, outputs: 5, classes: 3, lengths: &[9, 34] },
 ];
 
 const LONG: [Shape; 3] = [
