@@ -94,8 +94,8 @@ pub struct Data {
     /// The column with the documents' text
     #[arg(long, value_name = "NAME")]
     text_column: Option<String>,
-    /// The column with the labels; for several levels repeat it, top level first
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    /// The columns with the labels, top level first, with commas between
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     label_column: Vec<String>,
     /// Divides topics that name no splits, as in training
     #[arg(long, default_value_t = 1, value_name = "N")]

@@ -47,6 +47,13 @@ fn a_volume_gives_its_acts_and_lists_the_rest() {
 }
 
 #[test]
+fn a_keyword_in_prose_is_no_heading() {
+    let volume = "ΤΟΜΟΣ|1|ΦΟΡΟΙ|1. ΝΟΜΟΣ 7/1950|Για κάθε άλλο|θέμα.|3.|Αποφασίζει.|ΘΕΜΑ:|Α|Τέλη";
+    let (records, done, _) = curated(&[("volumes/1.txt", text(volume))]).unwrap();
+    assert!(done.problems.is_empty() && records[0]["text"].as_str().unwrap().ends_with("Τέλη"));
+}
+
+#[test]
 fn a_word_document_is_read_as_its_text() {
     let run = |letter| format!("<w:r><w:t>{letter}</w:t></w:r>");
     let paragraphs = VOLUME.split('|').map(|line| format!("<w:p>{}</w:p>", String::from_iter(line.chars().map(run))));

@@ -28,7 +28,9 @@ static NUMBER_AND_TITLE: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^
 /// The level whose keyword the line opens with, and the rest of the line.
 fn keyword(line: &str) -> Option<(usize, &str)> {
     let level = |word: &str| {
-        let word = (word.len() <= KEYWORD_BYTES && !word.contains(':')).then(|| loosely(word))?;
+        // A sentence that wraps can leave `θέμα.` on a line, and a circular opens with `ΘΕΜΑ:`.
+        let is_prose = word.starts_with(char::is_lowercase) || word.contains([':', '.', ',']);
+        let word = (word.len() <= KEYWORD_BYTES && !is_prose).then(|| loosely(word))?;
         KEYWORDS.iter().position(|names| names.contains(&word.as_str()))
     };
     level(line)
