@@ -49,7 +49,8 @@ impl Trainer for Logged {
             output::note(&format!("[{place}/{all}] {}: {name} {}", run.name, describe(&trial.point)));
         }
         let mut follower = follow::from_now(run)?;
-        let worker = Worker::start(run.claim()?, self.sessions.clone(), self.interrupt.clone())?;
+        let worker =
+            Worker::start(run.claim()?, self.sessions.clone(), self.interrupt.clone(), crate::probe::answer_pinned)?;
         follower.log_until_end()?;
         worker.join()
     }

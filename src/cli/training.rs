@@ -148,7 +148,7 @@ impl Cli {
     }
 
     fn worker(&self, run: &Run) -> Result<Worker> {
-        Worker::start(run.claim()?, self.sessions.clone(), interrupt_on_signals()?)
+        Worker::start(run.claim()?, self.sessions.clone(), interrupt_on_signals()?, crate::probe::answer_pinned)
     }
 
     pub(super) fn work_in_background(&self, run: &Run) -> Result<()> {

@@ -120,11 +120,19 @@ impl Reader<'_> {
 
     /// The first `count` of `found` that the tokenizer would itself cut that way, since no other cut occurs in text.
     /// Each is weighed by the chance that it is a whole word: that a mask after it would not go on with it.
-    fn ended<'a>(&mut self, found: impl Iterator<Item = &'a Guess>, (before, after): (&[u32], &[u32]), count: usize) -> Result<Vec<Guess>> {
+    fn ended<'a>(
+        &mut self,
+        found: impl Iterator<Item = &'a Guess>,
+        (before, after): (&[u32], &[u32]),
+        count: usize,
+    ) -> Result<Vec<Guess>> {
         let tokenizer = self.tokenizer;
-        let is_usual = |guess: &&Guess| tokenizer.encode_prompt(&format!(" {}", guess.text(tokenizer))).is_ok_and(|own| own.ids == guess.ids);
+        let is_usual = |guess: &&Guess| {
+            tokenizer.encode_prompt(&format!(" {}", guess.text(tokenizer))).is_ok_and(|own| own.ids == guess.ids)
+        };
         let mut words: Vec<_> = found.filter(is_usual).take(count).cloned().collect();
-        let texts: Vec<_> = words.iter().map(|word| [before, &word.ids, &[tokenizer.special().mask], after].concat()).collect();
+        let texts: Vec<_> =
+            words.iter().map(|word| [before, &word.ids, &[tokenizer.special().mask], after].concat()).collect();
         let questions: Vec<_> = texts.iter().map(|text| (text.as_slice(), text.len() - after.len() - 1)).collect();
         let sequels = self.ask(&questions, SEQUELS, |_, id| !tokenizer.piece(id).starts_word)?;
         for (word, sequels) in words.iter_mut().zip(sequels) {

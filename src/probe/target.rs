@@ -3,24 +3,58 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 
-use super::{Filling, Inspection};
+use super::truth::{Hidden, Rank, rank};
+use super::{Candidate, Classification, Entity, Filling};
 use crate::data::tensors::TensorFile;
-use crate::model::{Model, Placement, Stored, WEIGHTS_FILE};
+use crate::model::{Head, Model, Placement, Stored, WEIGHTS_FILE};
 use crate::ops::Purpose;
-use crate::run::{Request, Run, STARTER, Sessions};
+use crate::run::{Candidates, Request, Run, STARTER, Sessions};
 use crate::settings::{DeviceChoice, Precision, TaskKind};
-use crate::text::Tokenizer;
+use crate::text::{Accents, Tokenizer};
 
 /// The GPU's memory is the worker's, and one prompt is quick enough without it.
-const PLACEMENT: Placement = Placement { device: DeviceChoice::Cpu, precision: Precision::Auto };
+pub(super) const PLACEMENT: Placement = Placement { device: DeviceChoice::Cpu, precision: Precision::Auto };
 
-/// A result, and for people the model that gave it.
+/// Whose model or tokenizer is asked.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Answer<T> {
+pub enum Subject {
+    Run(Run),
+    /// As `--model` takes it.
+    Named(String),
+}
+
+impl Subject {
+    pub fn starter() -> Self {
+        Self::Named(STARTER.into())
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Run(run) => &run.name,
+            Self::Named(name) => name,
+        }
+    }
+}
+
+/// What a masked LM makes of a prompt.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Filled {
+    /// For people, the model that answered.
     pub source: String,
-    pub result: T,
+    pub filling: Filling,
+    /// For each mask and candidate: the word with its accents, if the model reads none and the word has some.
+    pub accented: Vec<Vec<Option<String>>>,
+    /// Of the hidden word's pieces.
+    pub ranks: Vec<Rank>,
+}
+
+/// What a fine-tuned model makes of a text.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Labels {
+    Entities(Vec<Entity>),
+    Topics(Classification),
 }
 
 /// A weights file as it was at one time.
@@ -30,30 +64,46 @@ struct Version {
     path: PathBuf,
 }
 
+impl Version {
+    fn of(path: PathBuf) -> Option<Self> {
+        Some(Self { modified: path.metadata().ok()?.modified().ok()?, path })
+    }
+}
+
 struct Loaded {
     model: Model,
     tokenizer: Tokenizer,
+    accents: Accents,
     source: String,
     version: Option<Version>,
 }
 
-/// Answers questions about a run, or with no run about the starter model. It loads what it needs when first asked.
+impl Loaded {
+    fn new(stored: &Stored, (model, tokenizer): (Model, Tokenizer), source: String) -> Result<Self> {
+        let folder = if let Stored::Folder(folder) = stored { Some(folder.as_path()) } else { None };
+        let accents =
+            if model.config.head == Head::MaskedLm { Accents::of(&tokenizer, folder)? } else { Accents::default() };
+        Ok(Self { model, tokenizer, accents, source, version: None })
+    }
+}
+
+/// Asks one subject's models. It loads what it needs when first asked.
 pub struct Prober {
     sessions: Sessions,
-    run: Option<Run>,
-    tokenizer: Option<Tokenizer>,
-    loaded: Option<Loaded>,
+    subject: Subject,
+    masked: Option<Loaded>,
+    fine_tuned: Option<Loaded>,
 }
 
 impl Prober {
-    pub fn new(sessions: Sessions, run: Option<Run>) -> Self {
-        Self { sessions, run, tokenizer: None, loaded: None }
+    pub fn new(sessions: Sessions) -> Self {
+        Self { sessions, subject: Subject::starter(), masked: None, fine_tuned: None }
     }
 
-    /// Turns to `run`, keeping what is loaded if it is the same one.
-    pub fn about(&mut self, run: Option<Run>) -> &mut Self {
-        if self.run != run {
-            *self = Self::new(self.sessions.clone(), run);
+    /// Turns to `subject`, keeping what is loaded if it is the same one.
+    pub fn about(&mut self, subject: &Subject) -> &mut Self {
+        if self.subject != *subject {
+            *self = Self { subject: subject.clone(), ..Self::new(self.sessions.clone()) };
         }
         self
     }
@@ -73,59 +123,85 @@ impl Prober {
         Ok((lineage[lineage.len() - 1].clone(), lineage.len() > 1))
     }
 
-    fn tokenizer(&mut self) -> Result<&Tokenizer> {
-        let tokenizer = match (self.tokenizer.take(), &self.run) {
-            (Some(tokenizer), _) => tokenizer,
-            (None, None) => Stored::Starter.tokenizer()?,
-            (None, Some(run)) if Stored::is_created(&run.model()) => Stored::Folder(run.model()).tokenizer()?,
-            (None, Some(_)) => bail!("the run has no tokenizer yet"),
-        };
-        Ok(self.tokenizer.insert(tokenizer))
-    }
-
-    pub fn inspect(&mut self, text: &str) -> Result<Answer<Inspection>> {
-        let source = self.run.as_ref().map_or(STARTER, |run| &run.name).to_owned();
-        Ok(Answer { result: super::inspect(self.tokenizer()?, text)?, source })
+    fn run(&self) -> Option<Run> {
+        match &self.subject {
+            Subject::Run(run) => Some(run.clone()),
+            Subject::Named(name) => self.sessions.run_of_model(Some(name)),
+        }
     }
 
     /// For a run that is pretraining, each call also asks for fresher weights, which a later call will use.
-    pub fn fill(&mut self, prompt: &str, top: usize) -> Result<Answer<Filling>> {
-        let loaded = match (self.run.clone(), self.loaded.take()) {
-            (Some(run), loaded) if run.config()?.task == TaskKind::Pretrain => self.recent(&run, loaded)?,
+    pub fn fill(&mut self, prompt: &str, hidden: Option<&Hidden>, top: usize) -> Result<Filled> {
+        let loaded = match (self.run(), self.masked.take()) {
+            (Some(run), loaded) if run.config()?.task == TaskKind::Pretrain => {
+                if run.is_live() {
+                    // Someone who may only read the folder makes do with the best model.
+                    run.request(Request::Snapshot).ok();
+                }
+                newest(&run, loaded)?
+            }
             (_, Some(loaded)) => loaded,
             (run, None) => {
-                let folder = run.map(|run| run.folder.display().to_string());
-                let (name, is_parent) = Self::masked_model(&self.sessions, folder.as_deref())?;
-                let (model, tokenizer) = self.sessions.model(Some(&name))?.load(PLACEMENT)?;
+                let name = run.map_or(self.subject.name().into(), |run| run.folder.display().to_string());
+                let (name, is_parent) = Self::masked_model(&self.sessions, Some(&name))?;
+                let stored = self.sessions.model(Some(&name))?;
                 let source = if is_parent { format!("the parent model, {name}") } else { format!("the {name} model") };
-                Loaded { model, tokenizer, source, version: None }
+                Loaded::new(&stored, stored.load(PLACEMENT)?, source)?
             }
         };
-        let Loaded { model, tokenizer, source, .. } = self.loaded.insert(loaded);
-        Ok(Answer { result: super::fill(model, tokenizer, prompt, top)?, source: source.clone() })
+        let Loaded { model, tokenizer, accents, source, .. } = self.masked.insert(loaded);
+        let filling = super::fill(model, tokenizer, prompt, top)?;
+        let restore = |candidate| accented(candidate, tokenizer, accents);
+        Ok(Filled {
+            accented: filling.masks.iter().map(|mask| mask.candidates.iter().map(restore).collect()).collect(),
+            ranks: hidden.map_or(Ok(Vec::new()), |hidden| rank(model, tokenizer, prompt, hidden))?,
+            source: source.clone(),
+            filling,
+        })
     }
 
-    fn recent(&mut self, run: &Run, loaded: Option<Loaded>) -> Result<Loaded> {
-        if run.is_live() {
-            // Someone who may only read the folder makes do with the best model.
-            run.request(Request::Snapshot).ok();
-        }
-        let version = |path: PathBuf| Some(Version { modified: path.metadata().ok()?.modified().ok()?, path });
-        let Some(newest) = [run.snapshot(), run.model().join(WEIGHTS_FILE)].into_iter().filter_map(version).max()
-        else {
-            bail!("the run has no weights yet");
-        };
-        let mut model = match loaded {
-            Some(loaded) if loaded.version.as_ref() == Some(&newest) => return Ok(loaded),
-            Some(loaded) => loaded.model,
-            None => Model::blank(Stored::Folder(run.model()).config()?, PLACEMENT, Purpose::Inference)?,
-        };
-        let weights = TensorFile::open(&newest.path)?;
-        model.load(&weights)?;
-        let source = match weights.metadata().and_then(|metadata| metadata.get("step")) {
-            Some(step) => format!("this run at step {step}"),
-            None => "this run's best model".to_owned(),
-        };
-        Ok(Loaded { model, tokenizer: self.tokenizer()?.clone(), source, version: Some(newest) })
+    /// Tags or classifies a text with a fine-tuning run's best model.
+    pub fn label(&mut self, text: &str, top: usize) -> Result<Labels> {
+        let run = self.run().with_context(|| format!("`{}` is not a run", self.subject.name()))?;
+        let loaded = newest(&run, self.fine_tuned.take())?;
+        let Loaded { model, tokenizer, .. } = self.fine_tuned.insert(loaded);
+        Ok(match model.config.head {
+            Head::Topics(_) => Labels::Topics(super::classify(model, tokenizer, &[text], top)?.concat()),
+            _ => Labels::Entities(super::tag(model, tokenizer, &[text])?.concat()),
+        })
     }
+}
+
+/// The run's latest weights: those of its snapshot or of its best model.
+fn newest(run: &Run, loaded: Option<Loaded>) -> Result<Loaded> {
+    let versions = [run.snapshot(), run.model().join(WEIGHTS_FILE)].into_iter().filter_map(Version::of);
+    let newest = versions.max().with_context(|| format!("{} has no weights to ask yet", run.name))?;
+    let mut loaded = match loaded {
+        Some(loaded) if loaded.version.as_ref() == Some(&newest) => return Ok(loaded),
+        Some(loaded) => loaded,
+        None => {
+            let stored = Stored::Folder(run.model());
+            let blank = stored.with_tokenizer(|| Model::blank(stored.config()?, PLACEMENT, Purpose::Inference))?;
+            Loaded::new(&stored, blank, String::new())?
+        }
+    };
+    let weights = TensorFile::open(&newest.path)?;
+    loaded.model.load(&weights)?;
+    let source = match weights.metadata().and_then(|metadata| metadata.get("step")) {
+        Some(step) => format!("{} at step {step}", run.name),
+        None => format!("the best model of {}", run.name),
+    };
+    Ok(Loaded { source, version: Some(newest), ..loaded })
+}
+
+/// A piece that goes on from another is no word to look up.
+fn accented(candidate: &Candidate, tokenizer: &Tokenizer, accents: &Accents) -> Option<String> {
+    accents.restore(&candidate.text).filter(|_| tokenizer.piece(candidate.id).starts_word)
+}
+
+/// What a run records of a pinned prompt at each evaluation.
+pub fn answer_pinned(model: &mut Model, tokenizer: &Tokenizer, accents: &Accents, prompt: &str) -> Result<Candidates> {
+    let shown = |it: &Candidate| (accented(it, tokenizer, accents).unwrap_or_else(|| it.text.clone()), it.score);
+    let masks = super::fill(model, tokenizer, prompt, 5)?.masks;
+    Ok(masks.iter().take(4).map(|mask| mask.candidates.iter().map(shown).collect()).collect())
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::journal::Reader;
-use super::{Evaluated, Event, Run, Start, Status, Step};
+use super::{Answered, Evaluated, Event, Run, Start, Status, Step, Usage};
 
 #[derive(Clone, Debug, Default)]
 pub struct History {
@@ -20,6 +20,9 @@ pub struct History {
     pub restarts: Vec<u64>,
     pub checkpoints: Vec<u64>,
     pub notes: Vec<String>,
+    pub usage: Vec<Usage>,
+    /// What the model made of the pinned prompts at each evaluation.
+    pub answers: Vec<Answered>,
     /// Why the run failed.
     pub reason: Option<String>,
     paused: bool,
@@ -35,6 +38,8 @@ impl History {
                 self.step = start.step;
                 self.steps.truncate(self.steps.partition_point(|step| step.step <= start.step));
                 self.evaluations.retain(|evaluated| evaluated.step <= start.step);
+                self.usage.retain(|usage| usage.step <= start.step);
+                self.answers.retain(|answered| answered.step <= start.step);
                 self.checkpoints.retain(|&step| step <= start.step);
                 self.restarts.retain(|&step| step < start.step);
                 self.restarts.extend(self.start.is_some().then_some(start.step));
@@ -46,8 +51,11 @@ impl History {
             }
             Event::Evaluated(evaluated) => {
                 self.evaluations.retain(|earlier| earlier.step < evaluated.step);
+                self.answers.truncate(self.answers.partition_point(|earlier| earlier.step < evaluated.step));
                 self.evaluations.push(evaluated);
             }
+            Event::Answered(answered) => self.answers.push(answered),
+            Event::Used(usage) => self.usage.push(usage),
             Event::Saved { step } => self.checkpoints.push(step),
             Event::Paused => self.paused = true,
             Event::Continued => self.paused = false,
@@ -130,10 +138,13 @@ impl Run {
         Watcher::new(self).gather()
     }
 
-    /// The status and the step, from the journal's end alone.
+    /// What the journal's end alone adds up to: quick, and right about the status and the step.
+    pub fn recent(&self) -> Result<(History, Status)> {
+        Watcher { run: self.clone(), reader: Reader::near_end(self.journal()) }.gather()
+    }
+
     pub fn standing(&self) -> Result<(Status, u64)> {
-        let (history, status) = Watcher { run: self.clone(), reader: Reader::near_end(self.journal()) }.gather()?;
-        Ok((status, history.step))
+        self.recent().map(|(history, status)| (status, history.step))
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Status, check_format};
+use super::{Answered, Status, Usage, check_format};
 use crate::metrics::Evaluation;
 use crate::train::Step;
 
@@ -27,6 +27,9 @@ pub enum Event {
     Started(Start),
     Step(Step),
     Evaluated(Evaluated),
+    /// A pinned prompt was asked, just after an evaluation.
+    Answered(Answered),
+    Used(Usage),
     /// A checkpoint is safe on the disk.
     Saved {
         step: u64,

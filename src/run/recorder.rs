@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 
 use super::journal::Writer;
+use super::prompts::Pins;
+use super::usage::Meter;
 use super::{Evaluated, Event, Request, Run, checkpoints};
 use crate::metrics::Evaluation;
 use crate::model::{Bits, Model, State, Stored};
@@ -31,6 +33,7 @@ pub struct Reporter {
     pub journal: Writer,
     /// Set by a signal, or by the workbench in this process.
     pub interrupt: Arc<AtomicBool>,
+    pub pins: Pins,
 }
 
 impl Reporter {
@@ -88,14 +91,21 @@ pub struct Recorder<'a> {
     writing: Option<JoinHandle<Result<()>>>,
     snapshot_step: Option<u64>,
     snapshots: Pace,
+    meter: Meter,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(reporter: &'a Reporter, settings: &'a Settings, fingerprint: u64, saved: Position) -> Self {
+    pub fn new(
+        reporter: &'a Reporter,
+        settings: &'a Settings,
+        fingerprint: u64,
+        saved: Position,
+        meter: Meter,
+    ) -> Self {
         let five_minutes = Duration::from_secs(300);
         let saving = Pace { least: five_minutes, next: Instant::now() + five_minutes };
         let snapshots = Pace { least: Duration::from_secs(1), next: Instant::now() };
-        Self { reporter, settings, fingerprint, saved, saving, writing: None, snapshot_step: None, snapshots }
+        Self { reporter, settings, fingerprint, saved, saving, writing: None, snapshot_step: None, snapshots, meter }
     }
 
     /// Makes a checkpoint. That of a model on a GPU is only begun: [`Recorder::settle`] waits for it.
@@ -160,18 +170,21 @@ impl Observer for Recorder<'_> {
         if self.writing.as_ref().is_some_and(JoinHandle::is_finished) {
             self.settle()?;
         }
-        self.reporter.journal.write(&Event::Step(step))
+        self.reporter.journal.write(&Event::Step(step))?;
+        self.meter.read(step.step).map_or(Ok(()), |usage| self.reporter.journal.write(&Event::Used(usage)))
     }
 
     fn noted(&mut self, note: String) -> Result<()> {
         self.reporter.note(note)
     }
 
-    fn evaluated(&mut self, step: u64, dev: Evaluation, best: bool, model: &Model) -> Result<()> {
+    fn evaluated(&mut self, step: u64, dev: Evaluation, best: bool, model: &mut Model) -> Result<()> {
         if best {
             Stored::save_weights(&self.reporter.run.model(), model, Bits::ThirtyTwo)?;
         }
-        self.reporter.journal.write(&Event::Evaluated(Evaluated { step, best, dev }))
+        self.reporter.journal.write(&Event::Evaluated(Evaluated { step, best, dev }))?;
+        let Reporter { run, journal, pins, .. } = self.reporter;
+        pins.ask(run, step, model).iter().try_for_each(|event| journal.write(event))
     }
 
     fn wants_rest(&self, step: u64) -> bool {

@@ -13,7 +13,7 @@ use crate::ops::Purpose;
 use crate::settings::{Init, TaskKind};
 use crate::task::masked::Pretraining;
 use crate::task::{Task, ner, topics};
-use crate::text::{TokenCache, Tokenizer, train_tokenizer};
+use crate::text::{ACCENTS_FILE, Accents, TokenCache, Tokenizer, train_tokenizer};
 use crate::train::Position;
 
 pub struct Setup<'a> {
@@ -78,6 +78,10 @@ impl Setup<'_> {
             }
         })?;
 
+        if !self.run.model().join(ACCENTS_FILE).exists() {
+            self.reporter.stage("counting accents")(0, 1)?;
+            Accents::count(&train, &self.run.model())?;
+        }
         let cache = |corpus: &Corpus, stage| {
             TokenCache::build(corpus, &tokenizer, &self.sessions.token_cache(), &self.reporter.stage(stage))
         };

@@ -9,9 +9,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::{Result, anyhow};
 
 use super::journal::Writer;
+use super::prompts::Pins;
 use super::recorder::{Recorder, Reporter, Stop};
 use super::setup::Setup;
-use super::{Claim, Event, FORMAT, Sessions, Start, Status};
+use super::usage::Meter;
+use super::{Answerer, Claim, Event, FORMAT, Sessions, Start, Status};
 use crate::data::atomic;
 use crate::settings::TaskKind;
 use crate::train::{Position, Schedule, train};
@@ -23,9 +25,10 @@ pub struct Worker {
 
 impl Worker {
     /// Starts the run, or takes it up at its latest checkpoint. Setting `interrupt` makes it save and stop.
-    pub fn start(claim: Claim, sessions: Sessions, interrupt: Arc<AtomicBool>) -> Result<Self> {
+    pub fn start(claim: Claim, sessions: Sessions, interrupt: Arc<AtomicBool>, answer: Answerer) -> Result<Self> {
         let run = claim.run().clone();
-        let reporter = Reporter { journal: Writer::open(&run.journal())?, run, interrupt: interrupt.clone() };
+        let pins = Pins { sessions: sessions.clone(), answer };
+        let reporter = Reporter { journal: Writer::open(&run.journal())?, run, interrupt: interrupt.clone(), pins };
         let time = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs();
         reporter.journal.write(&Event::Opened { format: FORMAT, time })?;
         // A pool of its own, so that a probe in this process never waits behind a step.
@@ -91,7 +94,8 @@ fn work(reporter: &Reporter, sessions: &Sessions, position: &mut Position) -> Re
         parameters: model.layout.size() as u64,
     }))?;
 
-    let mut recorder = Recorder::new(reporter, &config.settings, task.fingerprint(), saved);
+    let meter = Meter::new(model.network.store().description().starts_with("cuda"));
+    let mut recorder = Recorder::new(reporter, &config.settings, task.fingerprint(), saved, meter);
     let result = train(&mut model, task.as_ref(), &schedule, position, &mut recorder);
     // After a failure the weights may be spoilt, so the last checkpoint stays the latest.
     if result.as_ref().err().is_none_or(|error| error.is::<Stop>()) {

@@ -1,6 +1,7 @@
 //! Tokenizers and the token cache. The `tokenizers` library defines every id; the fast paths here only reach the same
 //! ids sooner.
 
+mod accents;
 mod align;
 mod cache;
 mod chunks;
@@ -12,6 +13,7 @@ mod pieces;
 mod pipeline;
 mod prompt;
 mod recipe;
+mod stages;
 mod starts;
 mod stream;
 #[cfg(test)]
@@ -20,11 +22,13 @@ mod tokenizer;
 mod train;
 mod training_text;
 
+pub use accents::{ACCENTS_FILE, Accents};
 pub use align::Alignment;
 pub use cache::TokenCache;
 pub use chunks::Chunks;
 pub use pieces::Piece;
 pub use prompt::{Gap, Mask, Prompt};
+pub use stages::{Merge, Merges};
 pub use starts::first_words;
 pub use tokenizer::{SpecialIds, Token, Tokenizer};
 pub use train::train_tokenizer;

@@ -14,6 +14,13 @@ pub struct Piece {
     pub starts_word: bool,
 }
 
+impl Piece {
+    /// With `␣` for the space before a word, and for any other.
+    pub fn marked(&self) -> String {
+        format!("{}{}", if self.starts_word { " " } else { "" }, self.text).replace(' ', "␣")
+    }
+}
+
 /// How a vocabulary writes its entries.
 #[derive(Clone, Debug)]
 pub enum Notation {

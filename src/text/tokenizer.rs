@@ -123,6 +123,11 @@ impl Tokenizer {
         self.0.notation.read_together(ids.iter().filter_map(|&id| self.library().id_to_token(id)))
     }
 
+    /// Reads text that is spelt as the vocabulary's entries are.
+    pub fn read(&self, entry: &str) -> Piece {
+        self.0.notation.read(entry)
+    }
+
     /// The tokens of a text, without the start and end tokens.
     pub fn tokenize(&self, text: &str) -> Result<Vec<Token>> {
         let placed = self.ids_with_bytes(text)?;

@@ -40,7 +40,7 @@ pub trait Observer: Sync {
 
     fn noted(&mut self, note: String) -> Result<()>;
 
-    fn evaluated(&mut self, step: u64, evaluation: Evaluation, is_best: bool, model: &Model) -> Result<()>;
+    fn evaluated(&mut self, step: u64, evaluation: Evaluation, is_best: bool, model: &mut Model) -> Result<()>;
 
     /// Whether a device that lags behind the host must catch up after `step`, so that [`Observer::rest`] is called.
     fn wants_rest(&self, step: u64) -> bool;

@@ -142,7 +142,7 @@ impl Observer for Log {
         Ok(())
     }
 
-    fn evaluated(&mut self, _: u64, _: Evaluation, _: bool, _: &Model) -> Result<()> {
+    fn evaluated(&mut self, _: u64, _: Evaluation, _: bool, _: &mut Model) -> Result<()> {
         Ok(())
     }
 

@@ -1,5 +1,7 @@
 //! A line of text that the user edits.
 
+use std::ops::Range;
+
 use crossterm::event::Event;
 use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
@@ -8,6 +10,7 @@ use tui_input::backend::crossterm::to_input_request;
 use tui_input::{Input, InputRequest};
 
 use super::paint::{Painter, below, text};
+use crate::probe::oddities;
 use crate::report::words::grouped;
 
 const MOST_CHARACTERS: usize = 20_000;
@@ -26,6 +29,25 @@ impl Field {
 
     pub fn text(&self) -> &str {
         self.input.value()
+    }
+
+    pub fn is_example(&self) -> bool {
+        self.is_example
+    }
+
+    /// Replaces the text, and puts the cursor before the byte `cursor`.
+    pub fn set(&mut self, text: String, cursor: usize) {
+        let cursor = text[..cursor].chars().count();
+        *self = Self { input: Input::new(text).with_cursor(cursor), is_example: false };
+    }
+
+    /// The bytes of the word under the cursor, or else of the last one before it.
+    pub fn word(&self, is_part: impl Fn(char) -> bool) -> Option<Range<usize>> {
+        let text = self.text();
+        let through_cursor: usize = text.chars().take(self.cursor() + 1).map(char::len_utf8).sum();
+        let inside = text[..through_cursor].rfind(&is_part)?;
+        let end = text[inside..].find(|letter| !is_part(letter)).map_or(text.len(), |length| inside + length);
+        Some(text[..inside].trim_end_matches(&is_part).len()..end)
     }
 
     /// In characters.
@@ -60,13 +82,23 @@ impl Field {
     }
 
     /// Draws the text in at most `rows` rows, keeping the cursor in view, and returns the area below it.
+    /// Characters that are not what they seem stand out.
     pub fn draw(&self, painter: &mut Painter, area: Rect, rows: u16, is_active: bool) -> Rect {
         let theme = painter.theme;
         painter.line(area, Span::styled("›", if is_active { theme.accent().bold() } else { theme.muted() }));
         let inner = Rect { x: area.x + 2, width: area.width.saturating_sub(2), ..area };
         let style = if self.is_example && is_active { Style::new().underlined() } else { Style::new() };
+        let (odd, mut spans) = (oddities(self.text()), Vec::<Span>::new());
+        for (place, letter) in self.text().chars().enumerate() {
+            let is_odd = odd.binary_search_by_key(&place, |oddity| oddity.place).is_ok();
+            let style = if is_odd { theme.warning().reversed() } else { style };
+            match spans.last_mut().filter(|last| last.style == style) {
+                Some(last) => last.content.to_mut().push(letter),
+                None => spans.push(Span::styled(letter.to_string(), style)),
+            }
+        }
         // The last space gives the cursor a place at the end.
-        let lines = text::wrap(Line::from(vec![Span::styled(self.text(), style), " ".into()]), inner.width);
+        let lines = text::wrap(Line::from_iter(spans.into_iter().chain([" ".into()])), inner.width);
         let (mut row, mut column, mut left) = (0, 0, self.cursor());
         for (index, line) in lines.iter().enumerate() {
             let letters = || line.spans.iter().flat_map(|span| span.content.chars());
@@ -75,7 +107,7 @@ impl Field {
             left = rest;
         }
         let height = lines.len().min(rows.min(area.height).into());
-        let first = (row + 1).saturating_sub(height);
+        let first = if is_active { (row + 1).saturating_sub(height) } else { 0 };
         painter.lines(inner, lines.into_iter().skip(first).take(height));
         if is_active && height > 0 && inner.width > 0 {
             let column = (column as u16).min(inner.width - 1);

@@ -2,8 +2,8 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::dialogs::Dialog;
-use super::panes::{Pane, View};
+use super::dialogs::{Dialog, form};
+use super::panes::{Pane, View, scores};
 use super::state::State;
 use crate::run::Status;
 
@@ -50,6 +50,24 @@ pub enum Action {
     NextSort,
     Sort(usize),
     Reverse,
+    NextLevel,
+    NextFault,
+
+    /// Opens or takes whatever is selected.
+    Enter,
+    Runs,
+    Overlay,
+    NewRun,
+    NextKind(isize),
+    Complete,
+    Report,
+
+    Compare,
+    StopComparing,
+    LoadTerms,
+    MaskWord,
+    Pin,
+    Recall(isize),
 }
 
 pub struct Binding {
@@ -57,6 +75,7 @@ pub struct Binding {
     pub keys: &'static [(&'static str, Action)],
     /// For the footer; empty for a key that only the help page shows.
     pub hint: &'static str,
+    /// For the help page; empty for a key that another line there covers.
     pub help: &'static str,
     applies: fn(&State) -> bool,
 }
@@ -100,60 +119,99 @@ pub static GROUPS: &[Group] = &[
         key(&[("↑ k", Up), ("↓ j", Down)], "scroll", ""),
         key(&[("? q enter f1", Back)], "", ""),
     ] },
+    Group { title: "", applies: |state| matches!(state.dialog, Some(Dialog::Runs(_))), bindings: &[
+        key(&[("↑", Up), ("↓", Down)], "select", ""),
+        key(&[("enter", Enter)], "watch", ""),
+        key(&[("tab", Overlay)], "overlay its curves", ""),
+        key(&[("ctrl-n", NewRun)], "new run", ""),
+    ] },
+    Group { title: "", applies: |state| matches!(state.dialog, Some(Dialog::Form(_))), bindings: &[
+        key(&[("←", NextKind(-1)), ("→ space", NextKind(1))], "kind", "").when(form::is_on_kind),
+        key(&[("tab", Down)], "", "").when(form::is_on_kind),
+        key(&[("↑ shift-tab", Up), ("↓", Down)], "field", "").when(form::starts_a_run),
+        key(&[("tab ↓", Complete)], "complete", ""),
+        key(&[("enter", Enter)], "start", "").when(form::starts_a_run),
+        key(&[("enter", Enter)], "open", "").when(|state| !form::starts_a_run(state)),
+    ] },
     Group { title: "", applies: |state| state.dialog.is_some(), bindings: &[
         key(&[("esc", Back)], "back", ""),
     ] },
-    Group { title: "The run", applies: State::is_browsing, bindings: &[
-        key(&[("p", Pause)], "pause", "save it and pause")
+    Group { title: "Runs", applies: State::is_browsing, bindings: &[
+        key(&[("p", Pause)], "pause", "save the run and pause it")
             .when(|state| state.status() == Some(Status::Running)),
         key(&[("p", Resume)], "resume", "resume it, also if it was stopped or killed")
             .when(|state| state.status().is_some_and(|status| !matches!(status, Status::Running | Status::Finished))),
-        key(&[("s", AskToStop)], "stop", "save it and stop").when(State::is_live),
+        key(&[("s", AskToStop)], "", "save it and stop").when(State::is_live),
         key(&[("c", Save)], "", "save a checkpoint now").when(State::is_live),
+        key(&[("e", Report)], "", "export figures, CSV and TensorBoard events").when(|state| state.run.is_some()),
+        key(&[("r /", Runs)], "runs", "list runs and sweeps, to watch or overlay"),
+        key(&[("n", NewRun)], "new", "start a run or a sweep"),
     ] },
-    Group { title: "Plots", applies: |state| state.is_browsing() && state.view().has_plots(), bindings: &[
-        key(&[("← h", Cursor(-1)), ("→ l", Cursor(1))], "cursor", "move a cursor that reads exact values"),
-        key(&[("shift-← H", Cursor(-10)), ("shift-→ L", Cursor(10))], "", "move it faster"),
+    Group { title: "Scores", applies: |state| state.is_browsing() && state.focus == Pane::Scores, bindings: &[
+        key(&[("enter", Enter)], "mistakes", "the mistakes of the selected row")
+            .when(|state| matches!(state.view(), View::Table | View::Trend | View::Confusion)),
+        key(&[("o", NextSort)], "sort", "sort by the next column")
+            .when(|state| matches!(state.view(), View::Table | View::Trend)),
+        key(&[("O", Reverse)], "", "reverse the order"),
+        key(&[("f", NextFault)], "filter", "only mistakes of the next kind").when(|state| state.view() == View::Mistakes),
+        key(&[("l", NextLevel)], "level", "the next level of topics").when(scores::has_levels),
+    ] },
+    Group { title: "Tokenizer and fill-mask", applies: |state| state.dialog.is_none(), bindings: &[
+        key(&[("enter i", Type)], "type", "type in the prompt").when(|state| state.has_prompt() && !state.is_typing()),
+        key(&[("ctrl-t", MaskWord)], "mask word", "mask or unmask the word under the cursor").when(is_filling),
+        key(&[("ctrl-p", Pin)], "pin", "pin the prompt: ask it at each evaluation").when(is_filling),
+        key(&[("ctrl-p del", Pin)], "unpin", "").when(|state| state.view() == View::Pinned),
+        key(&[("ctrl-l", LoadTerms)], "load terms", "load a list of terms, or a text")
+            .when(|state| state.focus == Pane::Tokenizer),
+        key(&[("ctrl-o", Compare)], "compare", "add another tokenizer or model")
+            .when(|state| state.focus == Pane::Tokenizer || is_filling(state)),
+        key(&[("ctrl-x", StopComparing)], "drop", "drop the last one added").when(|state| match state.focus {
+            Pane::Tokenizer => !state.tokenizer.others.is_empty(),
+            _ => is_filling(state) && state.fill.other.is_some(),
+        }),
+        key(&[("↑", Recall(-1)), ("↓", Recall(1))], "history", "earlier and later prompts").when(is_filling),
+        key(&[("enter", Enter)], "", "keep the prompt in the history").when(is_filling),
+        key(&[("esc", Back)], "stop typing", "stop typing, so that letters are shortcuts").when(State::is_typing),
+    ] },
+    Group { title: "Panes", applies: |state| state.dialog.is_none(), bindings: &[
+        key(&[("tab", NextPane(1))], "pane", "the next pane; with shift, the previous"),
+        key(&[("shift-tab", NextPane(-1))], "", ""),
+        key(&[("1", Focus(Pane::Training)), ("2", Focus(Pane::Scores)), ("3", Focus(Pane::Tokenizer)),
+              ("4", Focus(Pane::Fill))], "", "go to a pane").when(State::is_browsing),
+        key(&[("v ] ctrl-n", NextView(1))], "view", "the pane's next view (typing: ctrl-n)").when(State::is_browsing),
+        key(&[("V [", NextView(-1))], "", "its previous view").when(State::is_browsing),
+        key(&[("z ctrl-z", FullScreen)], "full screen", "full screen, and back (typing: ctrl-z)").when(State::is_browsing),
+        key(&[("y ctrl-y", Copy)], "", "copy the pane, also over SSH (typing: ctrl-y)").when(State::is_browsing),
+        key(&[("ctrl-n", NextView(1))], "view", "").when(State::is_typing),
+        key(&[("ctrl-z", FullScreen)], "full screen", "").when(State::is_typing),
+        key(&[("ctrl-y", Copy)], "", ""),
+        key(&[("↑ k", Up), ("↓ j", Down)], "", "select or scroll; also pgup, pgdn, home, end").when(State::is_browsing),
+        key(&[("↑", Up), ("↓", Down)], "", ""),
+        key(&[("home", First), ("end G", Last)], "", "").when(State::is_browsing),
+        key(&[("esc", Back)], "", "back"),
+        key(&[("? f1", Help)], "help", "this page (typing: f1)").when(State::is_browsing),
+        key(&[("f1", Help)], "help", "").when(State::is_typing),
+        key(&[("q", Quit)], "quit", "quit (anywhere: ctrl-c)").when(State::is_browsing),
+    ] },
+    Group { title: "Plots", applies: |state| state.is_browsing() && state.view().has_plots() && state.run.is_some(), bindings: &[
+        key(&[("← h", Cursor(-1)), ("→ l", Cursor(1))], "cursor", "a cursor for exact values; shift is faster"),
+        key(&[("shift-← H", Cursor(-10)), ("shift-→ L", Cursor(10))], "", ""),
         key(&[("+ =", ZoomIn), ("- _", ZoomOut)], "zoom", "zoom around the cursor; esc shows all again"),
-        key(&[("m", Metric)], "metric", "the next metric").when(|state| state.view() == View::Curves),
-        key(&[("w", Smooth)], "smooth", "smooth more, or not at all"),
+        key(&[("m", Metric)], "metric", "the next metric"),
         key(&[("g", LogScale)], "log", "log scale"),
+        key(&[("w", Smooth)], "smooth", "smooth more, or not at all"),
         key(&[("x", Axis)], "axis", "steps, tokens or time on the x axis"),
         key(&[("b", Glyphs)], "", "draw with blocks, if the font lacks Braille"),
     ] },
-    Group { title: "Scores", applies: |state| state.is_browsing() && state.view() == View::Table, bindings: &[
-        key(&[("o", NextSort)], "sort", "sort by the next column"),
-        key(&[("O", Reverse)], "", "reverse the order"),
-    ] },
-    Group { title: "While typing", applies: |state| state.dialog.is_none() && state.is_typing, bindings: &[
-        key(&[("ctrl-n", NextView(1))], "view", "the pane's next view"),
-        key(&[("ctrl-z", FullScreen)], "full screen", "full screen, and back"),
-        key(&[("ctrl-y", Copy)], "", "copy the pane"),
-        key(&[("esc", Back)], "stop typing", "stop typing, so that letters are shortcuts"),
-    ] },
-    Group { title: "Panes", applies: State::is_browsing, bindings: &[
-        key(&[("enter i", Type)], "type", "type in the pane's prompt")
-            .when(|state| matches!(state.focus, Pane::Tokenizer | Pane::Fill)),
-        key(&[("v ]", NextView(1)), ("V [", NextView(-1))], "view", "the pane's next or previous view"),
-        key(&[("z", FullScreen)], "full screen", "full screen, and back"),
-        key(&[("1", Focus(Pane::Training)), ("2", Focus(Pane::Scores)), ("3", Focus(Pane::Tokenizer)),
-              ("4", Focus(Pane::Fill))], "", "go to a pane"),
-        key(&[("↑ k", Up), ("↓ j", Down)], "", "select or scroll"),
-        key(&[("home", First), ("end G", Last)], "", "the first or last row"),
-        key(&[("y", Copy)], "", "copy the pane, also over SSH"),
-        key(&[("esc", Back)], "", "back"),
-        key(&[("?", Help)], "help", "this page"),
-        key(&[("q", Quit)], "quit", "quit"),
-    ] },
-    Group { title: "Anywhere", applies: |_| true, bindings: &[
-        key(&[("tab", NextPane(1))], "next pane", "the next pane").when(|state| state.dialog.is_none()),
-        key(&[("shift-tab", NextPane(-1))], "", "the previous pane").when(|state| state.dialog.is_none()),
-        key(&[("pgup", Page(-1)), ("pgdn", Page(1))], "", "scroll by a page"),
-        key(&[("f1", Help)], "help", "this page").when(|state| state.dialog.is_none() && state.is_typing),
-        key(&[("f1", Help)], "", "").when(State::is_browsing),
-        key(&[("ctrl-c", Quit)], "", "quit"),
+    Group { title: "", applies: |_| true, bindings: &[
+        key(&[("pgup", Page(-1)), ("pgdn", Page(1))], "", ""),
+        key(&[("ctrl-c", Quit)], "", ""),
     ] },
 ];
+
+fn is_filling(state: &State) -> bool {
+    state.view() == View::Masks
+}
 
 pub fn applying(state: &State) -> impl Iterator<Item = &'static Binding> {
     let groups = GROUPS.iter().filter(|group| (group.applies)(state));
@@ -182,6 +240,7 @@ fn name(key: &KeyEvent) -> Option<String> {
         KeyCode::Right => format!("{shift}→"),
         KeyCode::Up => "↑".into(),
         KeyCode::Down => "↓".into(),
+        KeyCode::Delete => "del".into(),
         KeyCode::PageUp => "pgup".into(),
         KeyCode::PageDown => "pgdn".into(),
         KeyCode::BackTab => "shift-tab".into(),

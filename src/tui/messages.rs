@@ -2,10 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::panes::{fill, tokenizer};
+use super::dialogs::completion;
+use super::panes::{fill, scores, tokenizer};
 use super::trace::Trace;
-use crate::run::{Event, Request, Run, Status};
+use crate::metrics::Evaluation;
+use crate::probe::Review;
+use crate::run::{Event, Prompts, Request, Run, Status};
 use crate::settings::TaskKind;
+use crate::sweep::Record;
 
 /// A result whose error is ready to show.
 pub type Outcome<T> = Result<T, String>;
@@ -21,9 +25,16 @@ pub enum Message {
         events: Vec<Event>,
         is_live: bool,
     },
-    Listed(Vec<Listed>),
-    Inspected(Outcome<tokenizer::Reply>),
-    Filled(Outcome<fill::Reply>),
+    Listed(Listing),
+    Inspected(tokenizer::Reply),
+    Filled(fill::Reply),
+    /// The share of the dev data that has been gone through.
+    Reviewing(f64),
+    Reviewed(scores::Question, Outcome<Vec<Review>>),
+    Completed(completion::Question, Vec<String>),
+    /// The prompts that were asked in earlier sittings.
+    Recalled(Vec<String>),
+    Started(Outcome<Started>),
     Notice(String),
 }
 
@@ -33,6 +44,8 @@ pub enum Effect {
     Follow(Vec<Run>),
     Inspect(tokenizer::Question),
     Fill(fill::Question),
+    Review(scores::Question),
+    Complete(completion::Question),
     Chore(Chore),
     Copy(String),
     Quit,
@@ -46,6 +59,37 @@ pub enum Chore {
     Resume(Run),
     /// Waits for the run's worker to save and leave.
     AwaitEnd(Run),
+    Add(Prompts, String),
+    Remove(Prompts, String),
+    /// The next three are the command line's work, and go on if the workbench exits.
+    Start(Vec<String>),
+    ResumeSweep(String),
+    Report(Vec<Run>),
+}
+
+/// What the form started.
+pub enum Started {
+    Run(Run),
+    Sweep(String),
+}
+
+/// What the sessions folder holds.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Listing {
+    /// The most recently active first.
+    pub runs: Vec<Listed>,
+    pub sweeps: Vec<Record>,
+    pub pinned: Vec<String>,
+}
+
+impl Listing {
+    pub fn run(&self, name: &str) -> Option<&Listed> {
+        self.runs.iter().find(|listed| listed.run.name == name)
+    }
+
+    pub fn sweep_of(&self, run: &Run) -> Option<&Record> {
+        self.sweeps.iter().find(|sweep| sweep.trials.iter().any(|trial| trial.run == run.name))
+    }
 }
 
 /// A run as the list of runs shows it.
@@ -55,12 +99,16 @@ pub struct Listed {
     pub task: TaskKind,
     pub status: Status,
     pub step: u64,
+    /// The model that it started from.
+    pub parent: Option<String>,
+    /// Its latest evaluation, if that was not long ago.
+    pub dev: Option<Evaluation>,
 }
 
 /// The latest answer to a question that keeps changing.
 pub struct Asked<Question, Reply> {
     question: Option<Question>,
-    pub reply: Option<Outcome<Reply>>,
+    pub reply: Option<Reply>,
 }
 
 impl<Question, Reply> Default for Asked<Question, Reply> {
@@ -78,9 +126,5 @@ impl<Question: Clone + PartialEq, Reply> Asked<Question, Reply> {
     /// Has the same question asked again, since its answer may have changed.
     pub fn repeat(&mut self) {
         self.question = None;
-    }
-
-    pub fn has_failed(&self) -> bool {
-        matches!(self.reply, Some(Err(_)))
     }
 }

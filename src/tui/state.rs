@@ -4,13 +4,16 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::dialogs::Dialog;
+use super::dialogs::completion::Completion;
 use super::field::Field;
-use super::messages::Listed;
+use super::messages::Listing;
 use super::paint::{Drawn, Theme};
 use super::panes::{Pane, View, fill, scores, tokenizer, training};
 use super::trace::Trace;
+use crate::probe::Subject;
 use crate::run::{Run, Status};
 use crate::settings::TaskKind;
+use crate::sweep::Record;
 
 const NOTICE_SECONDS: u64 = 6;
 
@@ -24,13 +27,14 @@ pub struct State {
     pub overlays: Vec<Run>,
     pub followed: Vec<Run>,
     pub traces: HashMap<PathBuf, Trace>,
-    /// The most recently active first.
-    pub listing: Vec<Listed>,
+    pub listing: Listing,
+    /// The sweep whose trials are watched in turn.
+    pub sweep: Option<String>,
 
     pub focus: Pane,
     pub is_zoomed: bool,
-    /// Whether letters go to the focused pane's prompt, or are shortcuts.
-    pub is_typing: bool,
+    /// Whether letters go to the focused view's prompt, if it has one, or are shortcuts.
+    pub wants_to_type: bool,
     /// By pane: its view, and the row that is selected or scrolled to.
     pub views: [View; 4],
     pub rows: [usize; 4],
@@ -40,6 +44,7 @@ pub struct State {
     pub fill: fill::Fill,
     pub dialog: Option<Dialog>,
     pub dialog_row: usize,
+    pub completion: Completion,
 
     /// Seconds since the workbench opened.
     pub clock: u64,
@@ -58,10 +63,11 @@ impl State {
             overlays: Vec::new(),
             followed: Vec::new(),
             traces: HashMap::new(),
-            listing: Vec::new(),
+            listing: Listing::default(),
+            sweep: None,
             focus: Pane::Training,
             is_zoomed: false,
-            is_typing: false,
+            wants_to_type: false,
             views: Pane::ALL.map(|pane| pane.views()[0]),
             rows: [0; 4],
             training: Default::default(),
@@ -70,6 +76,7 @@ impl State {
             fill: Default::default(),
             dialog: None,
             dialog_row: 0,
+            completion: Completion::default(),
             clock: 0,
             notice: None,
             drawn: Drawn::default(),
@@ -106,7 +113,38 @@ impl State {
         if self.task()? != TaskKind::Pretrain {
             return self.run.as_ref();
         }
-        self.listing.iter().find(|listed| listed.task == TaskKind::Ner).map(|listed| &listed.run)
+        // Runs that train at once take turns at being the latest, so the one that is shown stays while it is live.
+        let fine_tunings = || self.listing.runs.iter().filter(|listed| listed.task != TaskKind::Pretrain);
+        let shown = fine_tunings().find(|listed| listed.status.is_live() && self.followed.contains(&listed.run));
+        shown.or(fine_tunings().next()).map(|listed| &listed.run)
+    }
+
+    pub fn scored(&self) -> Option<&Trace> {
+        self.trace_of(self.scored_run()?)
+    }
+
+    /// The sweep that is followed, or that the watched run is a trial of.
+    pub fn watched_sweep(&self) -> Option<&Record> {
+        let followed = self.listing.sweeps.iter().find(|sweep| Some(&sweep.name) == self.sweep.as_ref());
+        followed.or_else(|| self.listing.sweep_of(self.run.as_ref()?))
+    }
+
+    /// Whose tokenizer and model answer.
+    pub fn subject(&self) -> Subject {
+        self.run.clone().map_or_else(Subject::starter, Subject::Run)
+    }
+
+    pub fn watch(&mut self, run: Run) {
+        self.overlays.retain(|overlay| *overlay != run);
+        if self.run.replace(run) != self.run {
+            self.training.reset();
+            self.scores.forget_review();
+        }
+    }
+
+    pub fn show(&mut self, view: View) {
+        let pane = view.pane() as usize;
+        (self.views[pane], self.rows[pane]) = (view, 0);
     }
 
     pub fn view(&self) -> View {
@@ -122,17 +160,31 @@ impl State {
         if self.dialog.is_some() { &mut self.dialog_row } else { &mut self.rows[self.focus as usize] }
     }
 
-    /// Whether the focused pane takes shortcuts.
-    pub fn is_browsing(&self) -> bool {
-        self.dialog.is_none() && !self.is_typing
+    pub fn has_prompt(&self) -> bool {
+        matches!(self.view(), View::Pieces | View::Stages | View::Merges | View::Vocabulary | View::Masks | View::Tag)
     }
 
-    /// The prompt of the focused pane.
+    /// Whether letters go to the focused pane's prompt.
+    pub fn is_typing(&self) -> bool {
+        self.dialog.is_none() && self.wants_to_type && self.has_prompt()
+    }
+
+    /// Whether the focused pane takes letters as shortcuts.
+    pub fn is_browsing(&self) -> bool {
+        self.dialog.is_none() && !self.is_typing()
+    }
+
+    /// Where typed text goes.
     pub fn field_mut(&mut self) -> Option<&mut Field> {
-        match self.focus {
-            Pane::Training | Pane::Scores => None,
-            Pane::Tokenizer => Some(&mut self.tokenizer.text),
-            Pane::Fill => Some(&mut self.fill.prompt),
+        let (view, is_typing) = (self.view(), self.is_typing());
+        match &mut self.dialog {
+            Some(Dialog::Runs(filter)) => Some(filter),
+            Some(Dialog::Form(form)) => form.field_mut(self.dialog_row),
+            _ if !is_typing => None,
+            _ if view == View::Vocabulary => Some(&mut self.tokenizer.query),
+            _ if view == View::Masks => Some(&mut self.fill.prompt),
+            _ if view == View::Tag => Some(&mut self.fill.text),
+            _ => Some(&mut self.tokenizer.text),
         }
     }
 

@@ -3,13 +3,16 @@
 use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::dialogs::Dialog;
+use super::dialogs::form::{self, Form, Purpose};
+use super::dialogs::{Dialog, completion, runs};
+use super::field::Field;
 use super::keys::{self, Action};
 use super::messages::{Chore, Effect, Message};
-use super::panes::{Pane, View, fill, tokenizer, training};
+use super::panes::{Pane, View, fill, scores, tokenizer, training};
 use super::state::State;
 use super::view;
 use crate::run::{Request, Status};
+use crate::sweep::Record;
 
 pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
     let (mut effects, status) = (Vec::new(), state.status());
@@ -23,9 +26,14 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
                 events.into_iter().for_each(|event| trace.apply(event));
             }
         }
-        Message::Listed(listing) => state.listing = listing,
-        Message::Inspected(reply) => state.tokenizer.asked.reply = Some(reply),
-        Message::Filled(reply) => state.fill.asked.reply = Some(reply),
+        Message::Listed(listing) => runs::take(state, listing),
+        Message::Inspected(reply) => tokenizer::take(state, reply),
+        Message::Filled(reply) => fill::take(state, reply),
+        Message::Reviewing(share) => state.scores.progress = share,
+        Message::Reviewed(question, reviews) => state.scores.take(&question, reviews),
+        Message::Completed(question, suggestions) => completion::take(state, question, suggestions),
+        Message::Recalled(prompts) => state.fill.history = prompts,
+        Message::Started(started) => form::take(state, started),
         Message::Notice(notice) => state.say(notice),
     }
     if status.is_some() && state.status() != status {
@@ -48,6 +56,8 @@ pub fn needs(state: &mut State) -> Vec<Effect> {
     }
     effects.extend(tokenizer::question(state).map(Effect::Inspect));
     effects.extend(fill::question(state).map(Effect::Fill));
+    effects.extend(scores::question(state).map(Effect::Review));
+    effects.extend(completion::question(state).map(Effect::Complete));
     effects
 }
 
@@ -55,12 +65,9 @@ fn tick(state: &mut State) {
     state.clock += 1;
     state.notice.take_if(|(_, until)| *until <= state.clock);
     if state.is_live() {
-        // A run that is getting ready has no tokenizer or weights at first.
-        if state.tokenizer.asked.has_failed() {
-            state.tokenizer.asked.repeat();
-        }
-        fill::tick(state);
+        tokenizer::tick(state);
     }
+    fill::tick(state);
 }
 
 fn input(state: &mut State, event: &Event) -> Vec<Effect> {
@@ -73,14 +80,19 @@ fn input(state: &mut State, event: &Event) -> Vec<Effect> {
         }
         Event::Mouse(mouse) => return point(state, *mouse),
         Event::Paste(_) if state.dialog.is_none() => {
-            let pane = if state.field_mut().is_some() { state.focus } else { Pane::Tokenizer };
-            focus(state, pane);
+            if !state.has_prompt() {
+                state.focus = Pane::Tokenizer;
+                state.show(Pane::Tokenizer.views()[0]);
+            }
+            state.wants_to_type = true;
         }
-        _ => {}
+        _ => return Vec::new(),
     }
-    let takes_text = state.dialog.is_none() && state.is_typing;
-    if let Some(Err(refusal)) = state.field_mut().filter(|_| takes_text).map(|field| field.edit(event)) {
+    if let Some(Err(refusal)) = state.field_mut().map(|field| field.edit(event)) {
         state.say(refusal);
+    }
+    if matches!(state.dialog, Some(Dialog::Runs(_))) {
+        state.dialog_row = 0;
     }
     Vec::new()
 }
@@ -102,14 +114,17 @@ fn point(state: &mut State, mouse: MouseEvent) -> Vec<Effect> {
     actions.into_iter().flat_map(|action| act(state, action)).collect()
 }
 
-fn focus(state: &mut State, pane: Pane) {
-    state.focus = pane;
-    state.is_typing = state.field_mut().is_some();
+fn focus(state: &mut State, pane: Pane) -> Vec<Effect> {
+    let remembered = if pane == Pane::Fill { None } else { state.fill.remember() };
+    (state.focus, state.wants_to_type) = (pane, true);
+    remembered.map(Effect::Chore).into_iter().collect()
 }
 
 fn show(state: &mut State, view: View) {
-    let pane = view.pane() as usize;
-    (state.views[pane], state.rows[pane]) = (view, 0);
+    state.show(view);
+    if view.pane() == Pane::Scores {
+        scores::look_afresh(state);
+    }
 }
 
 /// The item `by` places after `current`, going round.
@@ -132,12 +147,12 @@ fn act(state: &mut State, action: Action) -> Vec<Effect> {
         Action::AskToStop => state.open(Dialog::Stop),
         Action::Help => state.open(Dialog::Help),
         Action::Back => back(state),
-        Action::Focus(pane) => focus(state, pane),
-        Action::NextPane(by) => focus(state, cycled(&Pane::ALL, state.focus, by)),
+        Action::Focus(pane) => return focus(state, pane),
+        Action::NextPane(by) => return focus(state, cycled(&Pane::ALL, state.focus, by)),
         Action::Show(view) => show(state, view),
         Action::NextView(by) => show(state, cycled(state.focus.views(), state.view(), by)),
         Action::FullScreen => state.is_zoomed ^= true,
-        Action::Type => state.is_typing = true,
+        Action::Type => state.wants_to_type = true,
         Action::Glyphs => state.theme.switch_glyphs(),
         Action::Copy => {
             state.say(format!("sent the {} pane to the terminal's clipboard", state.focus.title().to_lowercase()));
@@ -148,6 +163,10 @@ fn act(state: &mut State, action: Action) -> Vec<Effect> {
         Action::Page(by) => scroll(state, by * page),
         Action::First => scroll(state, isize::MIN),
         Action::Last => scroll(state, isize::MAX),
+        // A second click opens the row.
+        Action::Select(row) if *state.row_mut() == row && !matches!(state.dialog, Some(Dialog::Form(_))) => {
+            return enter(state);
+        }
         Action::Select(row) => *state.row_mut() = row,
         Action::Cursor(_) | Action::Point(_) | Action::ZoomIn | Action::ZoomOut => training::navigate(state, action),
         Action::Smooth => state.training.smooth_more(),
@@ -157,18 +176,51 @@ fn act(state: &mut State, action: Action) -> Vec<Effect> {
         Action::NextSort => state.scores.sort_by_next(),
         Action::Sort(column) => state.scores.sort_by(column),
         Action::Reverse => state.scores.is_reversed ^= true,
+        Action::NextLevel => scores::next_level(state),
+        Action::NextFault => scores::next_fault(state),
+        Action::Enter => return enter(state),
+        Action::Runs => state.open(Dialog::Runs(Field::default())),
+        Action::Overlay => runs::overlay(state),
+        Action::NewRun => form::open_for_run(state),
+        Action::NextKind(by) => form::next_kind(state, by),
+        Action::Complete => completion::complete(state),
+        Action::Report => {
+            state.say("writing the report…");
+            return vec![Effect::Chore(Chore::Report(state.run.iter().chain(&state.overlays).cloned().collect()))];
+        }
+        Action::Compare if state.focus == Pane::Fill => state.open(Dialog::Form(Form::new(Purpose::Model))),
+        Action::Compare => state.open(Dialog::Form(Form::new(Purpose::Tokenizer))),
+        Action::StopComparing if state.focus == Pane::Fill => state.fill.other = None,
+        Action::StopComparing => drop(state.tokenizer.others.pop()),
+        Action::LoadTerms => state.open(Dialog::Form(Form::new(Purpose::Terms))),
+        Action::MaskWord => state.fill.mask_word(),
+        Action::Pin => return fill::pin(state).map(Effect::Chore).into_iter().collect(),
+        Action::Recall(by) => return state.fill.recall(by).map(Effect::Chore).into_iter().collect(),
+    }
+    Vec::new()
+}
+
+fn enter(state: &mut State) -> Vec<Effect> {
+    match (&state.dialog, state.focus) {
+        (Some(Dialog::Form(_)), _) => return form::submit(state).map(Effect::Chore).into_iter().collect(),
+        (Some(_), _) => runs::watch(state),
+        (None, Pane::Fill) => return state.fill.remember().map(Effect::Chore).into_iter().collect(),
+        (None, Pane::Scores) => scores::open_mistakes(state),
+        (None, _) => {}
     }
     Vec::new()
 }
 
 /// Undoes the innermost thing that is open.
 fn back(state: &mut State) {
-    if state.dialog.take().is_some() || std::mem::take(&mut state.is_typing) {
+    if state.is_typing() {
+        state.wants_to_type = false;
         return;
     }
-    if state.focus != Pane::Training || !state.training.reset() {
-        state.is_zoomed = false;
-    }
+    let has_undone = state.dialog.take().is_some()
+        || (state.focus == Pane::Training && state.training.reset())
+        || scores::close_mistakes(state);
+    state.is_zoomed &= has_undone;
 }
 
 fn quit(state: &mut State, action: Action) -> Vec<Effect> {
@@ -180,7 +232,7 @@ fn quit(state: &mut State, action: Action) -> Vec<Effect> {
         (Action::StopAndLeave, Some(run)) => vec![Chore::Request(run.clone(), Request::Stop), Chore::AwaitEnd(run)],
         _ => Vec::new(),
     };
-    chores.into_iter().map(Effect::Chore).chain([Effect::Quit]).collect()
+    state.fill.remember().into_iter().chain(chores).map(Effect::Chore).chain([Effect::Quit]).collect()
 }
 
 fn control(state: &mut State, action: Action) -> Vec<Effect> {
@@ -193,7 +245,9 @@ fn control(state: &mut State, action: Action) -> Vec<Effect> {
         _ => {
             // Its new worker is a process of its own.
             state.own_run.take_if(|own| *own == run);
-            (Chore::Resume(run), "resuming from the latest checkpoint")
+            let is_waiting_for_it = |sweep: &&Record| sweep.unfinished().is_some_and(|trial| trial.run == run.name);
+            let sweep = state.listing.sweep_of(&run).filter(is_waiting_for_it).map(|sweep| sweep.name.clone());
+            (sweep.map_or(Chore::Resume(run), Chore::ResumeSweep), "resuming from the latest checkpoint")
         }
     };
     state.dialog = None;

@@ -44,7 +44,12 @@ pub fn hint(theme: Theme, binding: &Binding) -> Line<'static> {
 
 fn draw_footer(state: &State, painter: &mut Painter, mut area: Rect) {
     if let Some((notice, _)) = &state.notice {
-        painter.line(area, Span::styled(notice, state.theme.warning()));
+        // A long one grows upwards, over the panes.
+        let lines = text::wrap(Span::styled(notice.replace('\n', " "), state.theme.warning()), area.width);
+        let rows = lines.len().min(4).min(area.bottom().into()) as u16;
+        let area = Rect { y: area.bottom() - rows, height: rows, ..area };
+        painter.clear(Rect { x: 0, width: area.right(), ..area });
+        painter.lines(area, lines);
         return;
     }
     // The ways to get about, and out, keep their place whatever else fits.

@@ -14,4 +14,5 @@ mod runs;
 mod sweep;
 mod topics;
 mod workbench;
+mod workbench_questions;
 mod workbench_terminal;

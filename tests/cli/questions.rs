@@ -49,7 +49,8 @@ fn escape_sequences_in_a_text_reach_no_terminal() {
 fn whole_words_and_several_masks_are_decoded_jointly() {
     let lab = Lab::new();
     // In no order, or a token's position would give it away.
-    let phrases = ["Η Υπηρεσία Εγκληματολογικών Ερευνών συνεδριάζει . ", "Το Τμήμα Οικονομικών Υποθέσεων αποφασίζει . "];
+    let phrases =
+        ["Η Υπηρεσία Εγκληματολογικών Ερευνών συνεδριάζει . ", "Το Τμήμα Οικονομικών Υποθέσεων αποφασίζει . "];
     lab.write("phrases.txt", (0..800).map(|index| phrases[Key::default().with(index).below(2)]).collect::<String>());
     lab.json("tokenizer train corpus.txt --out pieces --vocab-size 2000");
     lab.json("pretrain phrases.txt --size tiny --tokenizer pieces --seq-len 32 --masking words --steps 500 --name a");

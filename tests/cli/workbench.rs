@@ -39,7 +39,7 @@ fn a_run_outlives_its_viewers_and_obeys_any_of_them() {
     assert_eq!(status(&lab), "running");
 
     let [mut first, mut second] = ["attach long", ""].map(|line| Terminal::open(&lab.command(line)));
-    first.shows("this run at step").shows("nomolab train ner");
+    first.shows("long at step").shows("nomolab train ner");
     // The keys p and q of a Greek keyboard.
     second.shows("running").press("π");
     first.shows("paused").press("p");

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{fmt, fs};
@@ -15,6 +15,13 @@ use indicatif::{ProgressBar, ProgressStyle};
 /// Seconds without a byte after which a download is given up, unless `HF_HUB_DOWNLOAD_TIMEOUT` says otherwise.
 const PATIENCE: u64 = 60;
 pub const SIGN_IN: &str = "set HF_TOKEN or run `hf auth login`";
+
+static IS_QUIET: AtomicBool = AtomicBool::new(false);
+
+/// From now on downloads draw no progress bar, for a caller that has taken over the terminal.
+pub fn hide_progress() {
+    IS_QUIET.store(true, Ordering::Relaxed);
+}
 
 /// The Hub gave no answer, as opposed to a refusal.
 #[derive(Debug)]
@@ -73,7 +80,8 @@ impl<'a> Remote<'a> {
 
 pub fn byte_bar(label: String) -> Result<ProgressBar> {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left")?;
-    Ok(ProgressBar::no_length().with_style(style).with_message(label))
+    let bar = if IS_QUIET.load(Ordering::Relaxed) { ProgressBar::hidden() } else { ProgressBar::no_length() };
+    Ok(bar.with_style(style).with_message(label))
 }
 
 /// Waits for the download for as long as it keeps moving.

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+pub use download::hide_progress;
 use download::{Remote, Unreachable};
 pub use upload::{Destination, Visibility};
 

@@ -8,13 +8,13 @@ use crate::tui::keys::{Binding, GROUPS, Group};
 use crate::tui::paint::{Painter, side_by_side};
 use crate::tui::state::State;
 
-const COLUMN: u16 = 58;
+const COLUMN: u16 = 57;
 
 pub fn draw(state: &State, painter: &mut Painter, area: Rect) {
     let section = |group: &Group| {
         let line = |binding: &Binding| {
-            let label = binding.label().replace(" shift-", " ");
-            Line::from(vec![Span::styled(format!("{label:<11}"), state.theme.accent()), binding.help.into()])
+            let label = binding.label();
+            Line::from(vec![Span::styled(format!("{label:<9}"), state.theme.accent()), binding.help.into()])
         };
         let lines = group.bindings.iter().filter(|binding| !binding.help.is_empty()).map(line);
         [Line::styled(group.title, Style::new().bold())].into_iter().chain(lines).chain([Line::default()]).collect()

@@ -1,11 +1,16 @@
 //! What opens over the panes.
 
+pub mod completion;
+mod entries;
+pub mod form;
 mod help;
+pub mod runs;
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
+use super::field::Field;
 use super::paint::{Painter, below, split_left};
 use super::state::State;
 use super::{keys, view};
@@ -14,6 +19,9 @@ pub enum Dialog {
     Help,
     Quit,
     Stop,
+    /// With its filter.
+    Runs(Field),
+    Form(form::Form),
 }
 
 pub fn draw(state: &State, painter: &mut Painter, dialog: &Dialog, area: Rect) {
@@ -21,6 +29,8 @@ pub fn draw(state: &State, painter: &mut Painter, dialog: &Dialog, area: Rect) {
     let name = state.run.as_ref().map_or("", |run| &run.name);
     match dialog {
         Dialog::Help => help::draw(state, painter, area),
+        Dialog::Runs(filter) => runs::draw(state, painter, filter, area),
+        Dialog::Form(form) => form::draw(state, painter, form, area),
         Dialog::Quit => {
             let question = format!("Keep training {name}? It goes on in the background, with no terminal.");
             ask(state, painter, area, "Quit", &question);

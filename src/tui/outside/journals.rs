@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Post, attempt, serve};
-use crate::run::{Run, Sessions, Watcher};
-use crate::tui::messages::{Listed, Message};
+use crate::run::{Prompts, Run, Sessions, Watcher};
+use crate::sweep::Sweep;
+use crate::tui::messages::{Listed, Listing, Message};
 use crate::tui::trace::Trace;
 
 /// Each look at a live run costs a frame, and so bytes on the connection.
@@ -51,8 +52,12 @@ struct Lister {
 }
 
 impl Lister {
-    fn list(&mut self, sessions: &Sessions) -> Result<Vec<Listed>> {
-        Ok(sessions.runs()?.into_iter().filter_map(|run| self.describe(run).ok()).collect())
+    fn list(&mut self, sessions: &Sessions) -> Result<Listing> {
+        Ok(Listing {
+            runs: sessions.runs()?.into_iter().filter_map(|run| self.describe(run).ok()).collect(),
+            sweeps: Sweep::list(sessions).iter().filter_map(|sweep| sweep.read().ok()).collect(),
+            pinned: Prompts::Pinned.read(sessions)?,
+        })
     }
 
     fn describe(&mut self, run: Run) -> Result<Listed> {
@@ -60,8 +65,10 @@ impl Lister {
         if let Some((_, listed)) = self.known.get(&run.folder).filter(|(known, _)| *known == stamp) {
             return Ok(listed.clone());
         }
-        let (task, (status, step)) = (run.config()?.task, run.standing()?);
-        let listed = Listed { run, task, status, step };
+        let (config, (mut history, status)) = (run.config()?, run.recent()?);
+        let earlier = self.known.remove(&run.folder).and_then(|(_, listed)| listed.dev);
+        let dev = history.evaluations.pop().map(|evaluated| evaluated.dev).or(earlier);
+        let listed = Listed { run, task: config.task, status, step: history.step, parent: config.settings.model, dev };
         self.known.insert(listed.run.folder.clone(), (stamp, listed.clone()));
         Ok(listed)
     }
@@ -74,7 +81,7 @@ pub fn start(sessions: Sessions, post: Post) -> Result<Sender<Vec<Run>>> {
 
 fn read(sessions: &Sessions, post: &Post, wishes: &Receiver<Vec<Run>>) {
     let (mut followed, mut lister) = (Vec::<Followed>::new(), Lister::default());
-    let (mut listing, mut next_listing, mut wait) = (Ok(Vec::new()), Instant::now(), Duration::from_millis(20));
+    let (mut listing, mut next_listing, mut wait) = (Ok(Listing::default()), Instant::now(), Duration::from_millis(20));
     loop {
         match wishes.recv_timeout(wait) {
             Ok(runs) => {

@@ -1,8 +1,10 @@
 //! The event loop, and the threads that do what must not hold up a frame.
 
 mod chores;
+mod commands;
 mod journals;
-mod probes;
+mod paths;
+pub mod probes;
 mod terminal;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -64,6 +66,7 @@ async fn run(sessions: &Sessions, state: &mut State) -> Result<()> {
     let journals = journals::start(sessions.clone(), post.clone())?;
     let probes = probes::Probes::start(sessions, &post)?;
     let (chores, doing_chores) = chores::start(sessions.clone(), post.clone())?;
+    crate::data::hub::hide_progress();
     let mut screen = Screen::open(post)?;
     let second = Duration::from_secs(1);
     let mut clock = interval_at(Instant::now() + second, second);
@@ -75,15 +78,17 @@ async fn run(sessions: &Sessions, state: &mut State) -> Result<()> {
             // A thread's queue closes only when the workbench does.
             match effect {
                 Effect::Follow(runs) => drop(journals.send(runs)),
-                Effect::Inspect(question) => drop(probes.tokenizer.send(question)),
-                Effect::Fill(question) => drop(probes.model.send(question)),
+                Effect::Inspect(question) => probes.tokenizer.send(question),
+                Effect::Fill(question) => probes.model.send(question),
+                Effect::Review(question) => probes.review.send(question),
+                Effect::Complete(question) => probes.completion.send(question),
                 Effect::Chore(chore) => drop(chores.send(chore)),
                 Effect::Copy(text) => screen.copy(&text),
                 Effect::Quit => break 'showing Ok(()),
             }
         }
         // Text that arrives in a rush is drawn once. Other keys act on what the last frame showed.
-        if is_stale && (inbox.is_empty() || !state.is_typing) {
+        if is_stale && (inbox.is_empty() || !state.is_typing()) {
             if let Err(error) = screen.draw(state) {
                 break if Screen::is_gone() { Ok(()) } else { Err(error) };
             }

@@ -1,44 +1,124 @@
-//! The threads that ask tokenizers and models. Each answers the newest question that waits, and drops the rest.
+//! The threads that answer questions. Each answers the newest one that waits, and drops the rest.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::Sender;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use super::{Post, attempt, serve};
-use crate::probe::Prober;
+use super::{Post, attempt, paths, serve};
+use crate::probe::{self, Inspected, Inspector, Prober, Terms};
 use crate::run::Sessions;
-use crate::tui::messages::{Message, Outcome};
-use crate::tui::panes::{fill, tokenizer};
+use crate::tui::dialogs::completion;
+use crate::tui::messages::Message;
+use crate::tui::panes::tokenizer::{Finding, Wish};
+use crate::tui::panes::{fill, scores, tokenizer};
+
+const CANDIDATES: usize = 5;
 
 pub struct Probes {
-    pub tokenizer: Sender<tokenizer::Question>,
-    pub model: Sender<fill::Question>,
+    pub tokenizer: Lane<tokenizer::Question>,
+    pub model: Lane<fill::Question>,
+    pub review: Lane<scores::Question>,
+    pub completion: Lane<completion::Question>,
 }
 
-fn answering<Question: Send + 'static, Reply: 'static>(
-    name: &str,
-    (sessions, post): (&Sessions, &Post),
-    answer: fn(&mut Prober, Question) -> Result<Reply>,
-    wrap: fn(Outcome<Reply>) -> Message,
-) -> Result<Sender<Question>> {
-    let (sessions, post) = (sessions.clone(), post.clone());
-    let started = serve(name, move |questions| {
-        let mut prober = Prober::new(sessions, None);
-        while let Ok(oldest) = questions.recv() {
-            let newest = questions.try_iter().last().unwrap_or(oldest);
-            post.send(wrap(attempt(|| answer(&mut prober, newest))));
-        }
-    });
-    Ok(started?.0)
+pub struct Lane<Question> {
+    queue: Sender<(Question, u64)>,
+    asked: Arc<AtomicU64>,
+}
+
+impl<Question: Send + 'static> Lane<Question> {
+    /// `answer` is also given a way to find that its question is no longer the newest.
+    fn start(
+        name: &str,
+        post: &Post,
+        mut answer: impl FnMut(Question, &(dyn Fn() -> bool + Sync)) -> Message + Send + 'static,
+    ) -> Result<Self> {
+        let (post, asked) = (post.clone(), Arc::new(AtomicU64::new(0)));
+        let newest = asked.clone();
+        let (queue, _) = serve(name, move |questions| {
+            while let Ok(oldest) = questions.recv() {
+                let (question, number) = questions.try_iter().last().unwrap_or(oldest);
+                post.send(answer(question, &|| newest.load(Ordering::Relaxed) != number));
+            }
+        })?;
+        Ok(Self { queue, asked })
+    }
+
+    pub fn send(&self, question: Question) {
+        // The queue closes only when the workbench does.
+        self.queue.send((question, self.asked.fetch_add(1, Ordering::Relaxed) + 1)).ok();
+    }
 }
 
 impl Probes {
-    pub fn start(sessions: &Sessions, post: &Post) -> Result<Self> {
-        let inspect = |prober: &mut Prober, asked: tokenizer::Question| prober.about(asked.run).inspect(&asked.text);
-        let fill = |prober: &mut Prober, asked: fill::Question| prober.about(asked.run).fill(&asked.prompt, 5);
+    pub(super) fn start(sessions: &Sessions, post: &Post) -> Result<Self> {
+        let mut inspector = Inspector::new(sessions.clone());
+        let mut probers = [(); 2].map(|()| Prober::new(sessions.clone()));
+        let (sessions, progress) = (sessions.clone(), post.clone());
         Ok(Self {
-            tokenizer: answering("tokenizer", (sessions, post), inspect, Message::Inspected)?,
-            model: answering("model", (sessions, post), fill, Message::Filled)?,
+            tokenizer: Lane::start("tokenizer", post, move |question, _| {
+                Message::Inspected(inspect(&mut inspector, question))
+            })?,
+            model: Lane::start("model", post, move |question, _| Message::Filled(ask(&mut probers, question)))?,
+            review: Lane::start("review", post, move |question: scores::Question, is_outdated| {
+                let report = |done: u64, total: u64| {
+                    ensure!(!is_outdated(), "a newer question has come");
+                    progress.send(Message::Reviewing(done as f64 / total as f64));
+                    Ok(())
+                };
+                let reviews = attempt(|| probe::review(&sessions, &question.run, &report));
+                Message::Reviewed(question, reviews)
+            })?,
+            completion: Lane::start("completion", post, |question: completion::Question, _| {
+                let suggestions = complete(&question);
+                Message::Completed(question, suggestions)
+            })?,
         })
+    }
+}
+
+pub fn complete(question: &completion::Question) -> Vec<String> {
+    let named = question.names.iter().filter(|name| name.starts_with(&question.typed)).cloned();
+    named.chain(if question.takes_paths { paths::completions(&question.typed) } else { Vec::new() }).collect()
+}
+
+pub fn inspect(inspector: &mut Inspector, question: tokenizer::Question) -> tokenizer::Reply {
+    inspector.keep_only(&question.subjects);
+    // Only a tokenizer that does not load is a failure.
+    let mut finding = |subject| {
+        attempt(|| {
+            Ok(find(inspector.of(subject)?, &question.wish).unwrap_or_else(|it| Finding::Remark(format!("{it:#}"))))
+        })
+    };
+    question.subjects.iter().map(|subject| (subject.clone(), finding(subject))).collect()
+}
+
+fn find(inspected: &Inspected, wish: &Wish) -> Result<Finding> {
+    Ok(match wish {
+        Wish::Pieces(text) => Finding::Pieces(inspected.inspect(text)?),
+        Wish::Stages(text) => Finding::Stages(inspected.stages(text)?),
+        Wish::Merges(word) => Finding::Merges(inspected.merges(word)?),
+        Wish::Vocabulary(query) => Finding::Vocabulary(inspected.search(query)?),
+        Wish::Terms(file) => {
+            Finding::Terms(Terms::read(file.as_deref().map(paths::expand).as_deref())?.cut(&inspected.tokenizer)?)
+        }
+    })
+}
+
+pub fn ask(probers: &mut [Prober; 2], question: fill::Question) -> fill::Reply {
+    match question {
+        fill::Question::Fill { subjects, prompt, hidden } => {
+            let fill = |(subject, prober): (_, &mut Prober)| {
+                let filled = attempt(|| prober.about(&subject).fill(&prompt, hidden.as_ref(), CANDIDATES));
+                (subject, filled)
+            };
+            fill::Reply::Filled(subjects.into_iter().zip(probers).map(fill).collect())
+        }
+        fill::Question::Label { subject, text, .. } => {
+            let labels = attempt(|| probers[0].about(&subject).label(&text, CANDIDATES));
+            fill::Reply::Labelled(text, labels)
+        }
     }
 }

@@ -104,17 +104,22 @@ impl Chart {
             curve.band.iter().for_each(|&(x, least, most)| dots.line(place(&(x, least)), place(&(x, most))));
         }
         dots.flush(painter, theme.faint());
-        for curve in &self.curves {
+        // The first curve lies on top, and signs lie on top of all curves.
+        for curve in self.curves.iter().rev() {
             let points: Vec<_> = curve.points.iter().map(place).collect();
             points.iter().zip(points.iter().skip(1).chain(points.last())).for_each(|(&from, &to)| dots.line(from, to));
             dots.flush(painter, curve.style);
-            let cells: Vec<_> = points.into_iter().filter_map(|point| dots.cell_of(point)).collect();
+        }
+        for (index, curve) in self.curves.iter().enumerate() {
+            let cells: Vec<_> = curve.points.iter().filter_map(|point| dots.cell_of(place(point))).collect();
             if let Some(marker) = curve.marker {
                 // Crowded markers would hide the line, so some are passed over.
-                let every = (cells.len() * 6).div_ceil(plot.width.into()).max(1);
+                let every = (cells.len() * 4).div_ceil(plot.width.into()).max(1);
                 cells.iter().rev().step_by(every).for_each(|&cell| painter.cell(cell, marker, curve.style));
             }
-            cells.last().zip(curve.tag).inspect(|&(&cell, tag)| painter.cell(cell, tag, curve.style.bold()));
+            // Each tag has a column of its own, in case the curves end together.
+            let tagged = cells.iter().rfind(|cell| cell.x + 2 * (index as u16) < plot.right()).or(cells.last());
+            tagged.zip(curve.tag).inspect(|&(&cell, tag)| painter.cell(cell, tag, curve.style.bold()));
         }
     }
 

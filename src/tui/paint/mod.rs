@@ -14,7 +14,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use super::keys::Action;
-pub use scale::round_up;
+pub use scale::{evenly, round_up};
 pub use table::{Column, Rows};
 pub use theme::{Glyphs, Theme};
 
@@ -121,6 +121,31 @@ impl<'a> Painter<'a> {
         self.lines(area, lines.into_iter().skip(row.min(last)));
     }
 
+    /// Blocks of lines, each under its title if there are several: side by side if they have room, or else in turn.
+    pub fn blocks(
+        &mut self,
+        area: Rect,
+        titles: &[&str],
+        row: usize,
+        block: impl Fn(usize, u16) -> Vec<Line<'static>>,
+    ) {
+        let theme = self.theme;
+        let title = |index: usize| (titles.len() > 1).then(|| Line::styled(titles[index], theme.series(index).bold()));
+        if usize::from(area.width) < 28 * titles.len() {
+            let titled = |index| title(index).into_iter().chain(block(index, area.width));
+            return self.scrolled(area, (0..titles.len()).flat_map(titled).collect(), row);
+        }
+        let places = side_by_side(area, titles.len()).enumerate();
+        let blocks: Vec<_> =
+            places.map(|(index, area)| (self.lines(area, title(index)), block(index, area.width))).collect();
+        let hidden =
+            blocks.iter().map(|(area, lines)| lines.len().saturating_sub(area.height.into())).max().unwrap_or(0);
+        self.scrolls(area, row.min(hidden), hidden);
+        for (area, lines) in blocks {
+            self.lines(area, lines.into_iter().skip(row.min(hidden)));
+        }
+    }
+
     /// Lets the keys move `row` up to `last`, and shows on the border that there is more.
     pub fn scrolls(&mut self, area: Rect, row: usize, last: usize) {
         if self.has_focus {
@@ -161,10 +186,14 @@ impl<'a> Painter<'a> {
         self.buffer.set_style(area, style);
     }
 
+    pub fn clear(&mut self, area: Rect) {
+        Clear.render(area.intersection(self.buffer.area), self.buffer);
+    }
+
     /// Clears the area, draws a border, and returns the inside.
     pub fn frame(&mut self, area: Rect) -> Rect {
         let style = if self.has_focus { self.theme.accent() } else { self.theme.faint() };
-        Clear.render(area.intersection(self.buffer.area), self.buffer);
+        self.clear(area);
         Block::bordered().border_type(BorderType::Rounded).border_style(style).render(area, self.buffer);
         area.inner(Margin::new(2, 1))
     }

@@ -29,8 +29,11 @@ impl Scale {
     pub fn over(values: impl Iterator<Item = f64>, is_logarithmic: bool) -> Option<Self> {
         let values = values.map(|value| if is_logarithmic { value.log10() } else { value }).filter(|it| it.is_finite());
         let (least, most) = values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
-        let span = if most - least > most.abs() * 1e-6 { most - least } else { most.abs().max(1e-9) };
-        let step = round_up(span / 10.0, &[1.0, 2.0, 5.0]);
+        // Over a narrower range, labels of three digits would all read alike.
+        let narrowest = if is_logarithmic { 0.03 } else { (0.06 * most.abs()).max(1e-12) };
+        let padding = (narrowest - (most - least)).max(0.0) / 2.0;
+        let (least, most) = (if least == 0.0 { least } else { least - padding }, most + padding);
+        let step = round_up((most - least) / 10.0, &[1.0, 2.0, 5.0]);
         let from = (least / step).floor() * step;
         Some(Self { from, to: ((most / step).ceil() * step).max(from + step), is_logarithmic })
     }
@@ -56,4 +59,10 @@ impl Scale {
         };
         if round.len() >= 2 { round } else { if self.is_logarithmic { ends.map(power) } else { ends }.to_vec() }
     }
+}
+
+/// At most `count` of the items, spread evenly from the first to the last.
+pub fn evenly<T>(items: &[T], count: usize) -> impl Iterator<Item = &T> {
+    let count = count.min(items.len());
+    (0..count).rev().map(move |back| &items[items.len() - 1 - back * (items.len() - 1) / (count - 1).max(1)])
 }

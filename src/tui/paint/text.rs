@@ -3,17 +3,12 @@
 use std::borrow::Cow;
 
 use ratatui::text::{Line, Span};
-use unicode_normalization::char::is_combining_mark;
 use unicode_width::UnicodeWidthChar;
+
+use crate::probe::is_invisible;
 
 /// Stands for a character that shows nothing, that a terminal would obey, or whose width terminals disagree on.
 const STAND_IN: char = '¤';
-
-pub fn is_invisible(letter: char) -> bool {
-    let is_selector = matches!(letter, '\u{34F}' | '\u{180B}'..='\u{180F}' | '\u{FE00}'..='\u{FE0F}' | '\u{E0100}'..);
-    let takes_no_room = letter.width().is_none_or(|width| width == 0 && !is_combining_mark(letter));
-    takes_no_room || is_selector || matches!(letter, '\u{AD}' | '\u{2028}' | '\u{2029}')
-}
 
 fn letter_width(letter: char) -> usize {
     if is_invisible(letter) { 1 } else { letter.width().unwrap_or(1) }
@@ -61,6 +56,14 @@ pub fn wrap<'a>(line: impl Into<Line<'a>>, columns: u16) -> Vec<Line<'static>> {
         rest = left;
     }
     lines
+}
+
+/// `label` in a margin of so many columns, and beside it the line, wrapped.
+pub fn hanging(label: Span<'static>, margin: usize, line: Line, columns: u16) -> Vec<Line<'static>> {
+    let padding = " ".repeat(margin.saturating_sub(width(&label.content)));
+    let margins = [vec![label, padding.into()]].into_iter().chain(std::iter::repeat(vec![" ".repeat(margin).into()]));
+    let lines = wrap(line, columns.saturating_sub(margin as u16));
+    lines.into_iter().zip(margins).map(|(line, margin)| margin.into_iter().chain(line).collect()).collect()
 }
 
 /// A number in at most six columns or so: `0.0312`, `2.41`, `7e-4`, `12.5k`.

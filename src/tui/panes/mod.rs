@@ -10,7 +10,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::keys::Action;
-use super::paint::{Painter, split_bottom, split_top};
+use super::paint::{Painter, split_bottom, split_left, split_top, text};
 use super::state::State;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,9 +26,23 @@ pub enum View {
     Curves,
     Metrics,
     Log,
+    Settings,
+
     Table,
+    Trend,
+    Confusion,
+    Mistakes,
+    Sweep,
+
     Pieces,
+    Stages,
+    Merges,
+    Vocabulary,
+    Terms,
+
     Masks,
+    Pinned,
+    Tag,
 }
 
 impl Pane {
@@ -40,10 +54,10 @@ impl Pane {
 
     pub fn views(self) -> &'static [View] {
         match self {
-            Self::Training => &[View::Curves, View::Metrics, View::Log],
-            Self::Scores => &[View::Table],
-            Self::Tokenizer => &[View::Pieces],
-            Self::Fill => &[View::Masks],
+            Self::Training => &[View::Curves, View::Metrics, View::Log, View::Settings],
+            Self::Scores => &[View::Table, View::Trend, View::Confusion, View::Mistakes, View::Sweep],
+            Self::Tokenizer => &[View::Pieces, View::Stages, View::Merges, View::Vocabulary, View::Terms],
+            Self::Fill => &[View::Masks, View::Pinned, View::Tag],
         }
     }
 }
@@ -75,7 +89,11 @@ pub fn draw(state: &State, painter: &mut Painter, pane: Pane, area: Rect) {
     let rest = painter.button(split_top(border, 1).0, title, Action::Focus(pane));
     draw_tabs(painter, rest, view);
 
-    let caption = draw_view(state, painter, view, inside);
+    let whole = draw_view(state, painter, view, inside);
+    let mut caption = whole.as_str();
+    while let Some((shorter, _)) = caption.rsplit_once(" · ").filter(|_| text::width(caption) > inside.width.into()) {
+        caption = shorter;
+    }
     if !caption.is_empty() {
         let caption = Span::styled(format!(" {caption} "), plain.patch(theme.muted()));
         let row = split_bottom(border, 1).1;
@@ -91,7 +109,7 @@ fn draw_tabs(painter: &mut Painter, area: Rect, shown: View) {
     let width = |views: &[View]| views.iter().map(|view| view.title().len() + 1).sum::<usize>() as u16 + 1;
     let (tabs, has_all) = if width(views) < area.width { (views, true) } else { (&[shown][..], false) };
     let more = if has_all { " " } else { " › " };
-    let mut area = super::paint::split_left(area, area.width.saturating_sub(width(tabs) + 2 * u16::from(!has_all))).1;
+    let mut area = split_left(area, area.width.saturating_sub(width(tabs) + 2 * u16::from(!has_all))).1;
     for &view in tabs {
         let style = if view == shown { Style::new().underlined() } else { theme.muted() };
         let line = Line::from(vec![" ".into(), Span::styled(view.title(), style)]).style(Style::reset());
@@ -104,8 +122,8 @@ fn draw_tabs(painter: &mut Painter, area: Rect, shown: View) {
 pub fn draw_view(state: &State, painter: &mut Painter, view: View, area: Rect) -> String {
     match view.pane() {
         Pane::Training => training::draw(state, painter, view, area),
-        Pane::Scores => scores::draw(state, painter, area),
-        Pane::Tokenizer => tokenizer::draw(state, painter, area),
-        Pane::Fill => fill::draw(state, painter, area),
+        Pane::Scores => scores::draw(state, painter, view, area),
+        Pane::Tokenizer => tokenizer::draw(state, painter, view, area),
+        Pane::Fill => fill::draw(state, painter, view, area),
     }
 }

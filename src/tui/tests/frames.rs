@@ -1,23 +1,9 @@
 //! The cases that terminals get wrong.
 
 use super::*;
-use crate::probe::Prober;
-use crate::run::Sessions;
 use crate::tui::panes::Pane;
 
 const HOSTILE: &str = "νο\u{301}μος\u{200B}\u{AD} \x1b[31m\u{202E}日本 \u{301}👩\u{200D}⚖\u{FE0F}\x07";
-
-/// Every pane has something to show.
-fn full(label: &str) -> Bench {
-    let steps = (1..=300).map(|step| stepped(step, 3.0 + (step as f32).sin()));
-    let mut bench = Bench::watching(steps.chain([Event::Note(label.into()), evaluated(300, label)]));
-    let (mut prober, text) = (Prober::new(Sessions { folder: "none".into() }, None), format!("{label} <mask> <mask>"));
-    bench.state.fill.prompt.insert(&text).unwrap();
-    bench.state.tokenizer.text.insert(&text).unwrap();
-    bench.send(Message::Inspected(Ok(prober.inspect(&text).unwrap())));
-    bench.send(Message::Filled(Ok(prober.fill(&text, 5).unwrap())));
-    bench
-}
 
 /// Calls `check` for each view of each pane, and for each dialog.
 fn in_every_place(bench: &mut Bench, mut check: impl FnMut(&mut Bench)) {
@@ -25,21 +11,22 @@ fn in_every_place(bench: &mut Bench, mut check: impl FnMut(&mut Bench)) {
         bench.press(key);
         for _ in pane.views() {
             check(bench);
-            bench.press(if bench.state.is_typing { "^n" } else { "v" });
+            bench.press("^n");
         }
         bench.press("⎋");
     }
-    for key in ["?", "q", "s"] {
+    for key in ["?", "q", "s", "r", "n", "n↓↓", "3^o"] {
         bench.press(key);
         check(bench);
-        bench.press("⎋");
+        bench.press("⎋⎋1");
     }
 }
 
 #[test]
 fn any_size_is_drawn() {
-    let widths = (0..=24).chain([30, 45, 59, 75, 76, 80, 120]);
-    let sizes: Vec<_> = widths.flat_map(|width| (0..=12).chain([19, 20]).map(move |height| (width, height))).collect();
+    let widths = (0..=14).chain([20, 30, 45, 59, 75, 76, 120]);
+    let sizes: Vec<_> =
+        widths.flat_map(|width| (0..=9).chain([12, 19, 20]).map(move |height| (width, height))).collect();
     in_every_place(&mut full(HOSTILE), |bench| {
         for &size in sizes.iter().chain(&[(500, 150), (2000, 3), (3, 2000), (120, 35)]) {
             bench.size = size;
@@ -64,7 +51,7 @@ fn hostile_text_keeps_columns_aligned_and_is_not_obeyed() {
     in_every_place(&mut full(HOSTILE), |bench| {
         let rows = view::rows(&bench.frame());
         for row in &rows[2..34] {
-            assert!(!row.contains(crate::tui::paint::text::is_invisible), "{row:?}");
+            assert!(!row.contains(probe::is_invisible), "{row:?}");
             assert_eq!(unicode_width::UnicodeWidthStr::width(row.as_str()), 120, "{row}");
             assert!(row.ends_with(['│', '╮', '╯']), "{row}");
         }

@@ -1,21 +1,26 @@
 //! The state and its frames, with no terminal, disk or thread.
 
 mod frames;
+mod questions;
+mod runs;
 
 use crossterm::event::{Event as Input, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 
-use super::messages::{Effect, Message};
+use super::messages::{Chore, Effect, Listed, Listing, Message};
+use super::outside::probes;
 use super::paint::theme::{Glyphs, Palette, Theme};
+use super::panes::{fill, tokenizer};
 use super::state::State;
 use super::trace::Trace;
 use super::update::update;
 use super::view;
-use crate::data::entities::Span;
+use crate::data::entities::{Sentence, Span};
 use crate::metrics::{self, Evaluation, Scores};
-use crate::run::{Evaluated, Event, Run, RunConfig, Start, Step};
+use crate::probe::{self, Entity, Inspector, Labels, Prober, Review, Subject};
+use crate::run::{Answered, Evaluated, Event, Run, RunConfig, Sessions, Start, Status, Step};
 use crate::settings::{Settings, Size, TaskKind};
 
 fn started(step: u64) -> Event {
@@ -26,12 +31,37 @@ fn stepped(step: u64, loss: f32) -> Event {
     Event::Step(Step { step, loss: Some(loss), learning_rate: 1e-4, gradient_norm: 1.0, tokens: 100, seconds: 0.25 })
 }
 
-/// ORG is all right, GPE all wrong, and `label` half right.
-fn evaluated(step: u64, label: &str) -> Event {
+/// A sentence and the entities found in it: ORG is all right, GPE all wrong, and `label` half right.
+fn answers(label: &str) -> (Sentence, Vec<Span>) {
     let span = |label: &str, start| Span { label: label.into(), start, end: start + 1 };
-    let gold = [span("ORG", 0), span("GPE", 1), span(label, 2), span(label, 3)];
-    let scores = metrics::entities::score([(&gold[..], &[span("ORG", 0), span(label, 2)][..])]);
+    let spans = vec![span("ORG", 0), span("GPE", 1), span(label, 2), span(label, 3)];
+    let words = ["ΔΕΗ", "Κρήτη", "4412/2016", label].map(String::from).into();
+    (Sentence { words, spans, line: 1 }, vec![span("ORG", 0), span(label, 1), span(label, 2)])
+}
+
+fn evaluated(step: u64, label: &str) -> Event {
+    let (sentence, found) = answers(label);
+    let scores = metrics::entities::score([(&sentence.spans[..], &found[..])]);
     Event::Evaluated(Evaluated { step, best: true, dev: Evaluation { loss: 2.0, scores: Scores::Entities(scores) } })
+}
+
+fn listed(name: &str, status: Status) -> Listed {
+    Listed { run: trace(name, []).run, task: TaskKind::Ner, status, step: 300, parent: None, dev: None }
+}
+
+/// Every view has something to show, with `label` in it.
+fn full(label: &str) -> Bench {
+    let (steps, text) =
+        ((1..=300).map(|step| stepped(step, 3.0 + (step as f32).sin())), format!("{label} <mask> <mask>"));
+    let answered = Answered { step: 300, prompt: text.clone(), masks: vec![vec![(label.into(), 0.5)]] };
+    let mut bench =
+        Bench::watching(steps.chain([Event::Note(label.into()), evaluated(300, label), Event::Answered(answered)]));
+    bench.label = label.into();
+    bench.state.fill.prompt.insert(&text).unwrap();
+    bench.state.tokenizer.text.insert(&text).unwrap();
+    let runs = vec![listed("first", Status::Running), listed(label, Status::Dead)];
+    bench.send(Message::Listed(Listing { runs, sweeps: Vec::new(), pinned: vec![text] }));
+    bench
 }
 
 fn trace(name: &str, events: impl IntoIterator<Item = Event>) -> Trace {
@@ -43,23 +73,63 @@ fn trace(name: &str, events: impl IntoIterator<Item = Event>) -> Trace {
     trace
 }
 
+/// Plays the outside: the starter answers for every run, and a run's mistakes are those of [`answers`].
 struct Bench {
     state: State,
     size: (u16, u16),
+    label: String,
+    inspector: Inspector,
+    probers: [Prober; 2],
 }
 
 impl Bench {
     fn watching(events: impl IntoIterator<Item = Event>) -> Self {
         let (trace, theme) = (trace("first", events), Theme { palette: Palette::Wide, glyphs: Glyphs::Braille });
-        let mut bench = Self { state: State::new(theme, Some(trace.run.clone()), None), size: (120, 35) };
+        let (state, sessions) = (State::new(theme, Some(trace.run.clone()), None), Sessions { folder: "none".into() });
+        let (inspector, probers) = (Inspector::new(sessions.clone()), [(); 2].map(|()| Prober::new(sessions.clone())));
+        let mut bench = Self { state, size: (120, 35), label: String::new(), inspector, probers };
         bench.send(Message::Loaded(Box::new(trace)));
         bench
     }
 
+    /// Returns the effects that are no questions.
     fn send(&mut self, message: Message) -> Vec<Effect> {
-        let effects = update(&mut self.state, message);
+        let mut others = Vec::new();
+        for effect in update(&mut self.state, message) {
+            let reply = self.answer(&effect);
+            others.extend(reply.map_or(vec![effect], |reply| self.send(reply)));
+        }
         self.frame();
-        effects
+        others
+    }
+
+    fn answer(&mut self, effect: &Effect) -> Option<Message> {
+        let starters = |subjects: &[Subject]| vec![Subject::starter(); subjects.len()];
+        Some(match effect.clone() {
+            Effect::Inspect(tokenizer::Question { subjects, wish }) => {
+                let reply =
+                    probes::inspect(&mut self.inspector, tokenizer::Question { subjects: starters(&subjects), wish });
+                Message::Inspected(subjects.into_iter().zip(reply.into_iter().map(|(_, it)| it)).collect())
+            }
+            Effect::Fill(fill::Question::Fill { subjects, prompt, hidden }) => {
+                let question = fill::Question::Fill { subjects: starters(&subjects), prompt, hidden };
+                let fill::Reply::Filled(reply) = probes::ask(&mut self.probers, question) else { return None };
+                Message::Filled(fill::Reply::Filled(
+                    subjects.into_iter().zip(reply.into_iter().map(|(_, it)| it)).collect(),
+                ))
+            }
+            Effect::Fill(fill::Question::Label { text, .. }) => {
+                let entity = Entity { label: self.label.clone(), text: String::new(), start: 2, end: 17, score: 0.9 };
+                Message::Filled(fill::Reply::Labelled(text, Ok(Labels::Entities(vec![entity]))))
+            }
+            Effect::Review(question) => {
+                let ((sentence, found), mut review) = (answers(&self.label), Review::default());
+                review.add_sentence(&sentence, &found, "dev.conll");
+                Message::Reviewed(question, Ok(vec![review]))
+            }
+            Effect::Complete(question) => Message::Completed(question.clone(), probes::complete(&question)),
+            _ => return None,
+        })
     }
 
     fn key(&mut self, code: KeyCode, modifiers: KeyModifiers) -> Vec<Effect> {

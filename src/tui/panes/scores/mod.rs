@@ -1,25 +1,48 @@
-//! The scores pane: precision, recall and F1 for each entity type.
+//! The scores pane: how a fine-tuned model does on dev, and where it goes wrong.
+
+mod confusion;
+mod mistakes;
+mod rows;
+mod sweep;
+mod table;
 
 use ratatui::layout::Rect;
-use ratatui::style::Style;
-use ratatui::text::Line;
 
-use super::Pane;
-use crate::metrics::{self, Score};
-use crate::report::table::{few_note, score_row};
+use super::{Pane, View};
+use crate::probe::{Fault, Review};
 use crate::report::words::grouped;
+use crate::run::Run;
 use crate::settings::TaskKind;
-use crate::tui::keys::Action;
-use crate::tui::paint::{Column, Painter, Rows, text};
+use crate::tui::messages::Outcome;
+use crate::tui::paint::Painter;
 use crate::tui::state::State;
+use crate::tui::update::cycled;
+use rows::{Labels, Row};
 
-const TITLES: [[&str; 5]; 2] = [["entity", "precision", "recall", "F1", "support"], ["entity", "P", "R", "F1", "n"]];
+/// Asks for the mistakes of a run's best model, which is that of `step`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Question {
+    pub run: Run,
+    pub step: u64,
+}
 
 #[derive(Default)]
 pub struct Scores {
-    /// The column that the rows are sorted by: names upwards, figures downwards.
+    /// The column that the rows are sorted by: names in their own order, figures downwards.
     sorted_by: usize,
     pub is_reversed: bool,
+    /// Which mistakes are listed.
+    level: usize,
+    labels: Labels,
+    fault: Option<Fault>,
+    /// The view and the row that they were opened from.
+    came_from: Option<(View, usize)>,
+
+    asked: Option<Question>,
+    /// A list must not change under its reader, so a better model is reviewed only when a view is opened.
+    may_ask_again: bool,
+    reviews: Option<Outcome<Vec<Review>>>,
+    pub progress: f64,
 }
 
 impl Scores {
@@ -28,67 +51,136 @@ impl Scores {
     }
 
     pub fn sort_by_next(&mut self) {
-        self.sort_by((self.sorted_by + 1) % TITLES[0].len());
+        self.sort_by((self.sorted_by + 1) % table::TITLES.len());
     }
 
-    fn sorted<'a>(&self, labels: impl IntoIterator<Item = (&'a String, &'a Score)>) -> Vec<(&'a str, &'a Score)> {
-        let mut rows: Vec<_> = labels.into_iter().map(|(name, score)| (name.as_str(), score)).collect();
-        let key = |score: &Score| [0.0, score.precision, score.recall, score.f1, score.support as f64][self.sorted_by];
-        rows.sort_by(|(_, first), (_, second)| key(second).total_cmp(&key(first)));
-        if self.is_reversed {
-            rows.reverse();
+    pub fn take(&mut self, question: &Question, reviews: Outcome<Vec<Review>>) {
+        if self.asked.as_ref() == Some(question) {
+            self.reviews = Some(reviews);
         }
-        rows
+    }
+
+    pub fn forget_review(&mut self) {
+        *self = Self { sorted_by: self.sorted_by, is_reversed: self.is_reversed, ..Self::default() };
+    }
+
+    fn levels(&self) -> &[Review] {
+        self.reviews.as_ref().and_then(|reviews| reviews.as_deref().ok()).unwrap_or_default()
+    }
+
+    fn review(&self) -> Option<&Review> {
+        self.levels().get(self.level)
     }
 }
 
-pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> String {
-    let trace = state.scored_run().and_then(|run| state.trace_of(run));
-    let latest = trace.and_then(|trace| trace.history.evaluations.last());
-    let (Some(trace), Some((latest, metrics::Scores::Entities(scores)))) =
-        (trace, latest.map(|it| (it, &it.dev.scores)))
+fn needs_review(view: View) -> bool {
+    matches!(view, View::Confusion | View::Mistakes)
+}
+
+pub fn has_levels(state: &State) -> bool {
+    needs_review(state.view()) && state.scores.levels().len() > 1
+}
+
+pub fn question(state: &mut State) -> Option<Question> {
+    let trace = state.scored().filter(|_| needs_review(state.views[Pane::Scores as usize]))?;
+    let (question, pane) = (Question { run: trace.run.clone(), step: trace.history.best()?.step }, &mut state.scores);
+    let (may_ask_again, has_failed) = (std::mem::take(&mut pane.may_ask_again), matches!(pane.reviews, Some(Err(_))));
+    let is_needed =
+        |asked: &Question| asked.run != question.run || (may_ask_again && (has_failed || *asked != question));
+    pane.asked.as_ref().is_none_or(is_needed).then(|| {
+        (pane.reviews, pane.progress) = (None, 0.0);
+        pane.asked.insert(question).clone()
+    })
+}
+
+/// For a view that was chosen by its name, not opened from a row.
+pub fn look_afresh(state: &mut State) {
+    let pane = &mut state.scores;
+    (pane.labels, pane.fault, pane.came_from, pane.may_ask_again) = (Labels::All, None, None, true);
+}
+
+pub fn open_mistakes(state: &mut State) {
+    let (view, row) = (state.view(), state.row(Pane::Scores));
+    let chosen = match view {
+        View::Table | View::Trend => {
+            let rows = rows::shown(state);
+            rows.get(row).or(rows.last()).map(|Row { level, labels, .. }| (*level, labels.clone()))
+        }
+        View::Confusion => {
+            state.scores.review().map(|review| (state.scores.level, confusion::labels_of_row(review, row)))
+        }
+        _ => None,
+    };
+    let Some((level, labels)) = chosen else { return };
+    let pane = &mut state.scores;
+    (pane.level, pane.labels, pane.fault) = (level, labels, None);
+    (pane.came_from, pane.may_ask_again) = (Some((view, row)), view != View::Confusion);
+    state.show(View::Mistakes);
+}
+
+/// Returns whether there were any to close.
+pub fn close_mistakes(state: &mut State) -> bool {
+    let is_open = state.view() == View::Mistakes;
+    let Some((view, row)) = state.scores.came_from.take_if(|_| is_open) else { return false };
+    state.show(view);
+    *state.row_mut() = row;
+    true
+}
+
+pub fn next_level(state: &mut State) {
+    let pane = &mut state.scores;
+    (pane.level, pane.labels) = ((pane.level + 1) % pane.levels().len().max(1), Labels::All);
+    *state.row_mut() = 0;
+}
+
+pub fn next_fault(state: &mut State) {
+    let found = mistakes::faults(&state.scores).into_keys().map(Some);
+    state.scores.fault = cycled(&Vec::from_iter([None].into_iter().chain(found)), state.scores.fault, 1);
+    *state.row_mut() = 0;
+}
+
+/// Returns the caption.
+pub fn draw(state: &State, painter: &mut Painter, view: View, area: Rect) -> String {
+    if view == View::Sweep {
+        return sweep::draw(state, painter, area);
+    }
+    let Some((trace, latest)) = state.scored().and_then(|trace| Some((trace, trace.history.evaluations.last()?)))
     else {
         painter.advice(area, &advice(state));
         return String::new();
     };
-    let (theme, is_narrow) = (state.theme, area.width < 48);
-    let column = |(index, title): (usize, &&str)| {
-        let sign = if (index == 0) == state.scores.is_reversed { "▾" } else { "▴" };
-        let sign = if index == state.scores.sorted_by { sign } else { "" };
-        let column =
-            if index == 0 { Column::left(format!("{title}{sign}")) } else { Column::right(format!("{sign}{title}")) };
-        column.on_click(Action::Sort(index))
-    };
-    let mut columns: Vec<_> = TITLES[usize::from(is_narrow)].iter().enumerate().map(column).collect();
-    columns.push(Column::left(""));
-    let names = scores.labels.keys().map(|name| text::width(name) + 2).max().unwrap_or(0);
-    let bar = usize::from(area.width).saturating_sub(names.max(8) + if is_narrow { 29 } else { 37 }).min(30);
-    let row = |(name, score): (&str, &Score)| {
-        let style = if score.rests_on_few() { theme.muted() } else { Style::new() };
-        let cells = score_row(name, score).map(|cell| Line::styled(cell, style));
-        cells.into_iter().chain((bar >= 4).then(|| painter.bar(score.f1, bar, theme.accent()))).collect()
-    };
-    let body: Vec<_> = state.scores.sorted(&scores.labels).into_iter().map(row).collect();
-    let averages = usize::from(area.height).saturating_sub(body.len().min(8) + 1).max(1);
-    let totals = scores.averages().into_iter().take(averages).map(row).collect();
-    let rest = painter.table(area, &columns, Rows { body, totals, selected: Some(state.row(Pane::Scores)) });
-    let note = few_note(scores).map(|note| Line::styled(note, theme.muted()));
-    painter.lines(crate::tui::paint::split_bottom(rest, 1).1, note);
-
     let owner = if Some(&trace.run) == state.run.as_ref() { String::new() } else { format!("{}: ", trace.run.name) };
-    let best = trace.history.best().filter(|best| best.step != latest.step);
-    let best = best.map(|best| {
-        format!(" · best {:.1} at {}", 100.0 * best.dev.merit(crate::settings::Selection::Score), grouped(best.step))
-    });
-    format!("{owner}dev at step {}{}", grouped(latest.step), best.unwrap_or_default())
+    if !needs_review(view) {
+        let best = trace.history.best().filter(|best| best.step != latest.step);
+        let best = best.map(|best| format!(" · best at {}", grouped(best.step))).unwrap_or_default();
+        if view == View::Table {
+            table::draw(state, painter, area)
+        } else {
+            table::draw_trend(state, painter, trace, area)
+        };
+        return format!("{owner}dev at step {}{best}", grouped(latest.step));
+    }
+    let pane = &state.scores;
+    match (&pane.reviews, pane.review()) {
+        (Some(Err(error)), _) => painter.advice(area, error),
+        (_, None) => painter.advice(area, &format!("Going through the dev data… {:.0}%", 100.0 * pane.progress)),
+        (_, Some(review)) if view == View::Confusion => confusion::draw(painter, review, state.row(Pane::Scores), area),
+        (_, Some(review)) => mistakes::draw(state, painter, review, area),
+    }
+    let level = pane.review().filter(|review| !review.name.is_empty()).map(|review| format!("{} · ", review.name));
+    let step = pane.asked.as_ref().map_or(0, |asked| asked.step);
+    format!("{owner}{}the best model, of step {}", level.unwrap_or_default(), grouped(step))
 }
 
 fn advice(state: &State) -> String {
     match (state.scored_run(), &state.run) {
         (Some(run), _) => format!("The scores of {} come with its first evaluation.", run.name),
         (None, Some(run)) if state.task() == Some(TaskKind::Pretrain) => {
-            format!("No entity scores yet. Fine-tune this model with\n\n`nomolab train ner DATA --model {}`", run.name)
+            format!(
+                "No scores yet. Press `n` to fine-tune this model, or run\n\n`nomolab train ner DATA --model {}`",
+                run.name
+            )
         }
-        (None, _) => "Scores appear here when a model is fine-tuned:\n\n`nomolab train ner DATA`".into(),
+        (None, _) => "Scores appear here when a model is fine-tuned. Press `n` to start one.".into(),
     }
 }

@@ -1,6 +1,8 @@
 //! What can be plotted, and the curves of each.
 
 use crate::metrics::{Evaluation, Scores};
+use crate::run::Usage;
+use crate::settings::Selection;
 use crate::tui::paint::chart::Curve;
 use crate::tui::state::State;
 use crate::tui::trace::{Axis, PerStep, Trace};
@@ -10,6 +12,10 @@ pub enum Metric {
     Step(PerStep),
     DevLoss,
     DevScore,
+    Cpu,
+    Memory,
+    Gpu,
+    GpuMemory,
 }
 
 /// The part of a curve that is wanted, and how finely.
@@ -26,16 +32,20 @@ pub struct Sampling {
 fn main_score(evaluation: &Evaluation) -> (&'static str, f64) {
     match &evaluation.scores {
         Scores::Masked(scores) => ("dev top-1 %", 100.0 * scores.top1),
-        _ => ("dev micro-F1", 100.0 * evaluation.merit(crate::settings::Selection::Score)),
+        _ => ("dev micro-F1", 100.0 * evaluation.merit(Selection::Score)),
     }
 }
 
 impl Metric {
     /// Those that the watched run has, or will have.
-    pub fn known(_state: &State) -> Vec<Self> {
+    pub fn known(state: &State) -> Vec<Self> {
         let [loss, rate, norm, speed] =
             [PerStep::Loss, PerStep::LearningRate, PerStep::GradientNorm, PerStep::Throughput].map(Self::Step);
-        vec![loss, Self::DevScore, rate, norm, speed, Self::DevLoss]
+        let mut known = vec![loss, Self::DevScore, rate, norm, speed, Self::DevLoss, Self::Cpu, Self::Memory];
+        if state.plotted().any(|trace| trace.history.usage.iter().any(|usage| usage.gpu.is_some())) {
+            known.extend([Self::Gpu, Self::GpuMemory]);
+        }
+        known
     }
 
     pub fn title(self, trace: &Trace) -> &'static str {
@@ -45,6 +55,10 @@ impl Metric {
             Self::Step(PerStep::GradientNorm) => "gradient norm",
             Self::Step(PerStep::Throughput) => "tokens/s",
             Self::DevLoss => "dev loss",
+            Self::Cpu => "CPU %",
+            Self::Memory => "memory, MB",
+            Self::Gpu => "GPU %",
+            Self::GpuMemory => "GPU memory, MB",
             Self::DevScore => trace.history.evaluations.first().map_or("dev score", |first| main_score(&first.dev).0),
         }
     }
@@ -52,8 +66,15 @@ impl Metric {
     /// The steps at which a metric that not every step has was measured, with its values.
     fn samples(self, trace: &Trace) -> Vec<(u64, f64)> {
         let evaluations = trace.history.evaluations.iter();
+        let used = |of: fn(&Usage) -> Option<f64>| {
+            trace.history.usage.iter().filter_map(|it| Some((it.step, of(it)?))).collect()
+        };
         match self {
             Self::Step(_) => Vec::new(),
+            Self::Cpu => used(|usage| Some(100.0 * f64::from(usage.cores))),
+            Self::Memory => used(|usage| Some(usage.memory as f64 / 1e6)),
+            Self::Gpu => used(|usage| Some(usage.gpu?.percent.into())),
+            Self::GpuMemory => used(|usage| Some(usage.gpu?.memory as f64 / 1e6)),
             Self::DevLoss => evaluations.map(|it| (it.step, it.dev.loss)).collect(),
             Self::DevScore => evaluations.map(|it| (it.step, main_score(&it.dev).1)).collect(),
         }
@@ -73,7 +94,8 @@ impl Metric {
             Self::Step(metric) => dense(trace, metric, sampling),
             _ => {
                 let points = self.samples(trace).into_iter().map(|(step, y)| (trace.place(sampling.axis, step), y));
-                Curve { points: points.collect(), marker: Some('◆'), ..Curve::default() }
+                let marker = matches!(self, Self::DevLoss | Self::DevScore).then_some('◆');
+                Curve { points: points.collect(), marker, ..Curve::default() }
             }
         }
     }

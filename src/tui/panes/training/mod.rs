@@ -1,7 +1,8 @@
-//! The training pane: a run's curves and its log.
+//! The training pane: runs' curves, log and settings.
 
 mod metric;
 mod plots;
+mod settings;
 
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -14,6 +15,8 @@ use crate::tui::state::State;
 use crate::tui::trace::{Axis, PerStep, Trace};
 use crate::tui::update::cycled;
 use metric::Metric;
+pub use plots::tag;
+pub use settings::spell;
 
 /// The percentage of the steps in view that each point is the mean of.
 const SMOOTHING: [u8; 4] = [0, 2, 5, 15];
@@ -105,8 +108,9 @@ pub fn navigate(state: &mut State, action: Action) {
 
 pub fn draw(state: &State, painter: &mut Painter, view: View, area: Rect) -> String {
     match (&state.run, state.trace()) {
-        (None, _) => painter.advice(area, "No runs yet.\n\nTo see one at work, quit and run\n`nomolab demo`"),
+        (None, _) => painter.advice(area, "No runs yet.\n\nPress `n` to start one, or try `nomolab demo`."),
         (_, None) => painter.advice(area, "Reading the journal…"),
+        _ if view == View::Settings => return settings::draw(state, painter, area),
         (_, Some(trace)) if view == View::Log || trace.history.steps.is_empty() => {
             draw_log(state, painter, trace, area)
         }
@@ -120,12 +124,14 @@ fn draw_log(state: &State, painter: &mut Painter, trace: &Trace, area: Rect) {
     let (row, margin) =
         (state.row(Pane::Training).min(trace.log.len().saturating_sub(1)), grouped(trace.history.step).len());
     let entry = |(step, entry): &(u64, String)| {
-        let lines = text::wrap(entry.replace('\n', " "), area.width.saturating_sub(margin as u16 + 2));
-        let labels = [grouped(*step)].into_iter().chain(std::iter::repeat(String::new()));
-        lines.into_iter().zip(labels).map(|(line, label)| {
-            Line::from_iter([Span::styled(format!("{label:>margin$}  "), state.theme.muted())].into_iter().chain(line))
-        })
+        let label = Span::styled(format!("{:>margin$}", grouped(*step)), state.theme.muted());
+        text::hanging(label, margin + 2, Line::from(entry.replace('\n', " ")), area.width)
     };
     let is_full = painter.lines(area, trace.log.iter().rev().skip(row).flat_map(entry)).is_empty();
     painter.scrolls(area, row, if is_full { trace.log.len().saturating_sub(1) } else { row });
+}
+
+pub fn show_curves(state: &mut State) {
+    state.focus = Pane::Training;
+    state.show(View::Curves);
 }

@@ -36,6 +36,12 @@ pub fn draw(state: &State, painter: &mut Painter, view: View, mut area: Rect) ->
         };
         area = painter.paragraph(area, Line::from_iter(state.plotted().enumerate().flat_map(name)));
     }
+    if !state.overlays.is_empty() && area.height > 11 {
+        let spelt = |(name, values): (String, Vec<String>)| format!("{name}: {}   ", values.join(" | "));
+        let differences = String::from_iter(super::settings::differences(state).into_iter().map(spelt));
+        area = painter
+            .lines(area, (!differences.is_empty()).then(|| Line::styled(differences.trim_end(), state.theme.muted())));
+    }
     let metric = state.training.metric;
     if view == View::Metrics {
         draw_grid(state, painter, area);
@@ -57,17 +63,17 @@ fn draw_grid(state: &State, painter: &mut Painter, mut area: Rect) {
     let across = usize::from(area.width / 29).clamp(1, 3);
     let down = metrics.len().div_ceil(across).min(usize::from(area.height.saturating_sub(2) / 4).max(1));
     let height = area.height.saturating_sub(2) / down as u16;
-    for (row, metrics) in metrics.chunks(across).take(down).enumerate() {
-        let (strip, x_axis) =
-            if row + 1 == down { (area, XAxis::Own) } else { (split_top(area, height).0, XAxis::Shared) };
-        for (&metric, place) in metrics.iter().zip(side_by_side(strip, across)) {
-            draw_chart(state, painter, metric, place, x_axis);
+    for (row, chunk) in metrics.chunks(across).take(down).enumerate() {
+        let is_last = |column| row + 1 == down || (row + 1) * across + column >= metrics.len();
+        for (column, (&metric, place)) in chunk.iter().zip(side_by_side(area, across)).enumerate() {
+            let (rows, x_axis) = if is_last(column) { (height + 2, XAxis::Own) } else { (height, XAxis::Shared) };
+            draw_chart(state, painter, metric, split_top(place, rows).0, x_axis);
         }
         area = below(area, height);
     }
 }
 
-fn tag(index: usize) -> char {
+pub fn tag(index: usize) -> char {
     char::from(b'A' + (index % 26) as u8)
 }
 

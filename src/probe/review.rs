@@ -1,0 +1,165 @@
+//! What a run's best model gets wrong on its dev data.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use anyhow::{Result, bail};
+
+use super::target::PLACEMENT;
+use crate::data::entities::{Sentence, Span};
+use crate::data::topics::Frequency;
+use crate::model::Model;
+use crate::run::{Run, RunConfig, SentenceSplit, Sessions, TopicSplit};
+use crate::settings::TaskKind;
+use crate::task::topics::Classifier;
+use crate::task::{ner, topics};
+use crate::text::{Progress, Tokenizer};
+
+/// Words kept on each side of an entity, and from the start of a document.
+const CONTEXT: usize = 8;
+const OPENING: usize = 60;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    Missed,
+    Spurious,
+    WrongType,
+    WrongBoundary,
+    WrongTopic,
+}
+
+/// A label, and the words of the mistake's context that bear it. A topic is borne by none.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Marked {
+    pub label: String,
+    pub words: Range<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mistake {
+    pub fault: Fault,
+    pub context: Vec<String>,
+    pub gold: Option<Marked>,
+    pub predicted: Option<Marked>,
+    /// Its file and line.
+    pub origin: String,
+}
+
+/// The answers at one level of topics, or for all entities.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Review {
+    pub name: String,
+    /// How many answers were right, by label.
+    pub right: BTreeMap<String, u64>,
+    pub mistakes: Vec<Mistake>,
+    /// For topics, the training documents of each label.
+    trained: BTreeMap<String, u64>,
+}
+
+impl Review {
+    pub fn frequency(&self, label: &str) -> Frequency {
+        Frequency::of(self.trained.get(label).copied().unwrap_or(0))
+    }
+
+    /// Each gold entity is paired with every predicted one that it overlaps.
+    pub fn add_sentence(&mut self, sentence: &Sentence, found: &[Span], file: &str) {
+        let overlap = |one: &Span, other: &Span| one.start < other.end && other.start < one.end;
+        let mut pairs = Vec::new();
+        for gold in &sentence.spans {
+            let before = pairs.len();
+            pairs.extend(found.iter().filter(|span| overlap(gold, span)).map(|span| (Some(gold), Some(span))));
+            pairs.extend((pairs.len() == before).then_some((Some(gold), None)));
+        }
+        let is_spurious = |span: &&Span| !sentence.spans.iter().any(|gold| overlap(gold, span));
+        for pair in pairs.into_iter().chain(found.iter().filter(is_spurious).map(|span| (None, Some(span)))) {
+            let fault = match pair {
+                (Some(gold), Some(span)) if gold == span => {
+                    *self.right.entry(gold.label.clone()).or_default() += 1;
+                    continue;
+                }
+                (Some(gold), Some(span)) if gold.label == span.label => Fault::WrongBoundary,
+                (Some(_), Some(_)) => Fault::WrongType,
+                (Some(_), None) => Fault::Missed,
+                (None, _) => Fault::Spurious,
+            };
+            let spans = || pair.0.into_iter().chain(pair.1);
+            let first = spans().map(|span| span.start).min().unwrap_or(0);
+            let start = first.saturating_sub(CONTEXT);
+            let end = sentence.words.len().min(spans().map(|span| span.end).max().unwrap_or(0) + CONTEXT);
+            let mark = |span: &Span| Marked { label: span.label.clone(), words: span.start - start..span.end - start };
+            let (context, origin) = (sentence.words[start..end].to_vec(), format!("{file}:{}", sentence.line + first));
+            self.mistakes.push(Mistake { fault, context, gold: pair.0.map(mark), predicted: pair.1.map(mark), origin });
+        }
+    }
+}
+
+/// One review for entities, and one for each level of topics.
+pub fn review(sessions: &Sessions, run: &Run, progress: Progress) -> Result<Vec<Review>> {
+    let config = run.config()?;
+    let review = match config.task {
+        TaskKind::Ner => entities,
+        TaskKind::Topics => documents,
+        TaskKind::Pretrain => bail!("only a fine-tuned model has answers to be wrong about"),
+    };
+    let (mut model, tokenizer) = sessions.model(run.folder.to_str())?.load(PLACEMENT)?;
+    review(&config, &mut model, &tokenizer, progress)
+}
+
+fn file_name(path: &std::path::Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn entities(config: &RunConfig, model: &mut Model, tokenizer: &Tokenizer, progress: Progress) -> Result<Vec<Review>> {
+    let (dev, mut review) = (SentenceSplit::read(config)?.dev, Review::default());
+    let mut predicted = ner::Labelled::new(&dev, &model.config, tokenizer)?.evaluate(model, progress)?.1.into_iter();
+    for document in &dev {
+        for (sentence, found) in document.sentences.iter().zip(predicted.by_ref()) {
+            review.add_sentence(sentence, &found, &file_name(&document.path));
+        }
+    }
+    Ok(vec![review])
+}
+
+fn documents(config: &RunConfig, model: &mut Model, tokenizer: &Tokenizer, progress: Progress) -> Result<Vec<Review>> {
+    let (dev, classifier) = (TopicSplit::read(config)?.dev, Classifier::new(&model.config, tokenizer)?);
+    let chosen = topics::Labelled::new(&dev, &classifier, tokenizer)?.evaluate(model, &classifier, progress)?.1;
+    let labels = &classifier.topics.labels;
+    let level = |(level, name): (usize, &String)| {
+        let mut review = Review { name: name.clone(), ..Review::default() };
+        for (path, count) in labels.paths().iter().zip(&classifier.topics.documents) {
+            *review.trained.entry(path[level].clone()).or_default() += count;
+        }
+        for (example, &path) in dev.iter().zip(&chosen) {
+            let (gold, predicted) = (&example.path[level], &labels.paths()[path][level]);
+            if gold == predicted {
+                *review.right.entry(gold.clone()).or_default() += 1;
+                continue;
+            }
+            let [gold, predicted] = [gold, predicted].map(|label| Some(Marked { label: label.clone(), words: 0..0 }));
+            let context = example.text.split_whitespace().take(OPENING).map(String::from).collect();
+            let origin = format!("{}:{}", file_name(&example.origin.file), example.origin.number());
+            review.mistakes.push(Mistake { fault: Fault::WrongTopic, context, gold, predicted, origin });
+        }
+        review
+    };
+    Ok(labels.levels().iter().enumerate().map(level).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_mistake_is_told_apart() {
+        let span = |label: &str, start, end| Span { label: label.into(), start, end };
+        let spans = vec![span("ORG", 0, 1), span("ORG", 1, 3), span("GPE", 4, 5), span("GPE", 12, 13)];
+        let found = [span("ORG", 0, 1), span("ORG", 2, 3), span("ORG", 4, 5), span("LAW", 7, 8)];
+        let (words, mut review) = ((0..30).map(|word| word.to_string()).collect(), Review::default());
+        review.add_sentence(&Sentence { words, spans, line: 100 }, &found, "dev");
+        let faults: Vec<_> = review.mistakes.iter().map(|mistake| mistake.fault).collect();
+        assert_eq!(faults, [Fault::WrongBoundary, Fault::WrongType, Fault::Missed, Fault::Spurious]);
+        let Mistake { context, gold, origin, .. } = &review.mistakes[2];
+        assert_eq!((&context[gold.clone().unwrap().words], origin.as_str()), (&["12".to_owned()][..], "dev:112"));
+        assert_eq!(review.right, [("ORG".into(), 1)].into());
+    }
+}

@@ -1,0 +1,145 @@
+//! The fields of a form. Those for settings come from the flags' own definitions.
+
+use clap::{Arg, Args, Command};
+
+use super::form::{Kind, Purpose};
+use crate::model::Stored;
+use crate::run::STARTER;
+use crate::settings::{Overrides, Settings, Size, TaskKind};
+use crate::sweep::preset_names;
+use crate::tui::messages::Listing;
+
+/// Hub models that read Greek, as a start for completion.
+const PUBLISHED: [&str; 4] = [
+    "FacebookAI/xlm-roberta-base",
+    "google-bert/bert-base-multilingual-cased",
+    "nlpaueb/bert-base-greek-uncased-v1",
+    "AI-team-UoA/GreekLegalRoBERTa_v2",
+];
+
+#[derive(Clone, PartialEq)]
+pub enum Takes {
+    Text,
+    Path,
+    Model,
+    OneOf(Vec<String>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// An argument that must be given.
+    Needed,
+    Argument,
+    /// A flag that its name spells.
+    Flag,
+}
+
+pub struct Entry {
+    pub name: String,
+    pub help: String,
+    pub takes: Takes,
+    pub role: Role,
+}
+
+fn entry(name: &str, role: Role, takes: Takes, help: &str) -> Entry {
+    Entry { name: name.into(), help: help.into(), takes, role }
+}
+
+fn of_flag(flag: &Arg) -> Option<Entry> {
+    let choices: Vec<_> = flag.get_possible_values().iter().map(|choice| choice.get_name().to_owned()).collect();
+    let takes = match flag.get_value_names()?.first()?.as_str() {
+        _ if !choices.is_empty() => Takes::OneOf(choices),
+        "M" | "DIR" => Takes::Model,
+        "PATH" | "FILE" => Takes::Path,
+        _ => Takes::Text,
+    };
+    Some(entry(flag.get_long()?, Role::Flag, takes, &flag.get_help()?.to_string()))
+}
+
+fn settings(task: TaskKind) -> Vec<Entry> {
+    const FIRST: [&str; 8] = ["size", "model", "level", "method", "steps", "epochs", "lr", "batch"];
+    let command = Overrides::augment_args(Command::new("settings"));
+    let flags = command.get_arguments().filter(|flag| Overrides::suits(flag.get_id().as_str(), task));
+    let mut entries: Vec<_> = flags.filter_map(of_flag).collect();
+    entries.sort_by_key(|entry| FIRST.iter().position(|&first| first == entry.name).unwrap_or(FIRST.len()));
+    entries
+}
+
+/// `corpora` is how many fields for a corpus there should be.
+pub fn of(purpose: Purpose, corpora: usize) -> Vec<Entry> {
+    use {Role::*, Takes::*};
+    let name = entry("name", Flag, Text, "What to call it; without a name it gets a number");
+    let data = |role| entry("data", role, Path, "A folder with train and dev in the names of its files, or one file");
+    let (mut entries, task) = match purpose {
+        Purpose::Tokenizer | Purpose::Model => {
+            return vec![entry("model", Needed, Model, "A run, a folder or a Hub id")];
+        }
+        Purpose::Terms => {
+            return vec![entry(
+                "file",
+                Argument,
+                Path,
+                "A term a line, or any text; with none, the bundled legal terms",
+            )];
+        }
+        Purpose::Run(Kind::Demo) => return vec![name],
+        Purpose::Run(Kind::Sweep) => {
+            return vec![
+                entry("file", Needed, Path, &format!("A sweep file, or a preset: {}", preset_names())),
+                data(Argument),
+                name,
+                entry("models", Flag, Model, "The models to compare, with commas between, in place of the file's"),
+                entry("seeds", Flag, Text, "Seeds to repeat each winner with"),
+            ];
+        }
+        Purpose::Run(Kind::Task(TaskKind::Pretrain)) => {
+            let more =
+                (2..=corpora).map(|number| entry(&format!("corpus {number}"), Argument, Path, "More text to mix in"));
+            let first = entry("corpus", Needed, Path, "A text, Markdown or JSONL file, or a folder of them");
+            ([first].into_iter().chain(more).collect(), TaskKind::Pretrain)
+        }
+        Purpose::Run(Kind::Task(task)) => (vec![data(Needed)], task),
+    };
+    entries.push(name);
+    entries.extend(settings(task));
+    entries.push(entry(
+        "config",
+        Flag,
+        Path,
+        "A TOML file of settings, or a preset such as thesis; the fields override it",
+    ));
+    entries
+}
+
+/// The value of each setting that is left empty, if that can be told without reading a model or a file.
+pub fn defaults(task: TaskKind, given: impl Fn(&str) -> Option<String>) -> Option<toml::Table> {
+    if given("config").is_some() || given("model").is_some_and(|model| model != STARTER) {
+        return None;
+    }
+    let has_parent = task != TaskKind::Pretrain || given("model").is_some();
+    let size = match has_parent {
+        true => Stored::Starter.config().ok()?.size(),
+        false => given("size").map_or(Some(Size::Small), |size| clap::ValueEnum::from_str(&size, false).ok())?,
+    };
+    let base =
+        Overrides { model: has_parent.then(|| STARTER.into()), tokenizer: given("tokenizer"), ..Overrides::default() };
+    let mut defaults = toml::Table::try_from(Settings::resolve(task, size, &[&base]).ok()?).ok()?;
+    if given("steps").or(given("epochs")).is_some() {
+        defaults.retain(|name, _| !["steps", "epochs"].contains(&name));
+    }
+    Some(defaults)
+}
+
+/// The names that a field may hold, and whether it may hold a path.
+pub fn completes_to(entry: &Entry, listing: &Listing) -> (Vec<String>, bool) {
+    match &entry.takes {
+        Takes::Text => (Vec::new(), false),
+        Takes::Path => (Vec::new(), true),
+        Takes::OneOf(choices) => (choices.clone(), false),
+        Takes::Model => {
+            let mut runs: Vec<_> = listing.runs.iter().map(|listed| listed.run.name.as_str()).collect();
+            runs.sort_unstable();
+            (PUBLISHED.into_iter().chain([STARTER]).chain(runs).map(String::from).collect(), true)
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! Paths as people type them.
+
+use std::fs::{self, DirEntry};
+use std::path::PathBuf;
+
+/// With the home folder in place of `~`.
+pub fn expand(typed: &str) -> PathBuf {
+    match typed.strip_prefix("~/").or((typed == "~").then_some("")).zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => typed.into(),
+    }
+}
+
+/// The paths that start with what is typed, in order; a folder's ends in `/`. Hidden ones need their dot typed.
+pub fn completions(typed: &str) -> Vec<String> {
+    let (folder, stem) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
+    let completion = |entry: DirEntry| {
+        let name = entry.file_name().into_string().ok()?;
+        let fits = name.starts_with(stem) && name.starts_with('.') == stem.starts_with('.');
+        fits.then(|| format!("{folder}{name}{}", if entry.path().is_dir() { "/" } else { "" }))
+    };
+    let entries = fs::read_dir(if folder.is_empty() { ".".into() } else { expand(folder) });
+    let mut found: Vec<_> = entries.into_iter().flatten().flatten().filter_map(completion).collect();
+    found.sort();
+    found
+}
