@@ -26,7 +26,7 @@ fn the_demo_brings_all_four_panes_to_life_and_saves_on_quitting() {
         terminal.shows(words);
     }
     terminal.press("3NOMOΣ").shows("ΝΟΜΟΣ").press("\x1b[200~ του\r\nέτους\x1b[201~").shows("ΝΟΜΟΣ του ετους");
-    terminal.press("\tκαμία").shows("the text has no mask").resize(80, 24).shows("╯\n");
+    terminal.press("\tκαμία").shows("Write <mask> or <word>").resize(80, 24).shows("╯\n");
     terminal.press("\x03").exits(0, "continue it with `nomolab resume demo-1`");
     assert_eq!((status(&lab).as_str(), lab.list("sessions/demo-1/checkpoints").len()), ("stopped", 1));
 }
