@@ -25,6 +25,7 @@ from transformers import (
 from transformers import pipeline as make_pipeline
 
 ASSETS = Path(__file__).resolve().parents[2] / "assets"
+PARENT = ["--model", str(ASSETS / "starter")]
 TOLERANCE = 1e-3
 LOADERS = {
     "fill-mask": AutoModelForMaskedLM,
@@ -68,7 +69,7 @@ def check_ranking(ours: list[tuple[str, float]], theirs: list[tuple[str, float]]
 
 def check_masked(lab: Lab) -> None:
     (lab.folder / "corpus.txt").write_text("\n".join(sentences("train")))
-    lab.run("pretrain", "corpus.txt", "--model", "starter", "--steps", "5", "--name", "lm")
+    lab.run("pretrain", "corpus.txt", *PARENT, "--steps", "5", "--name", "lm")
     pipeline = lab.pipeline("lm")
     prompts = [re.sub(r" \w+ ", " <mask> ", text, count=1) for text in sentences("dev")[:20]]
     for prompt in prompts:
@@ -89,7 +90,7 @@ def spans_by_first_token(text: str, tokens: list[dict[str, Any]]) -> list[tuple[
 
 def check_entities(lab: Lab) -> None:
     plain = ["--context", "0", "--decoding", "greedy"]
-    lab.run("train", "ner", str(ASSETS / "sample-ner"), "--epochs", "4", "--name", "ner", *plain)
+    lab.run("train", "ner", str(ASSETS / "sample-ner"), "--epochs", "4", "--name", "ner", *PARENT, *plain)
     pipeline = lab.pipeline("ner")
     # Without punctuation there is nothing for nomolab to hide, and one way to split the words.
     texts = [" ".join(word for word in text.split() if word.isalnum()) for text in sentences("dev")]
@@ -97,6 +98,7 @@ def check_entities(lab: Lab) -> None:
     for text, answer in zip(texts, lab.ask("tag", "ner", texts), strict=True):
         ours = [(found["label"], found["text"], found["end"]) for found in answer["entities"]]
         tokens = pipeline(text, ignore_labels=[])
+        assert tokens[-1]["end"] == len(text), f"the pipeline cut this sentence at the window: {text}"
         assert ours == spans_by_first_token(text, tokens), (text, ours, tokens)
         count += len(ours)
         # The pipeline guesses words from offsets, and takes two tokens that share a first letter for two words.
@@ -111,7 +113,7 @@ def check_entities(lab: Lab) -> None:
 
 def check_topics(lab: Lab) -> None:
     data = ASSETS / "sample-topics"
-    lab.run("train", "topics", str(data), "--level", "volume", "--epochs", "3", "--name", "topics")
+    lab.run("train", "topics", str(data), "--level", "volume", "--steps", "20", "--name", "topics", *PARENT)
     pipeline = lab.pipeline("topics", truncation=True, top_k=3)
     texts = [json.loads(line)["text"] for line in (data / "dev.jsonl").read_text().splitlines()]
     texts.append(" ".join(texts))
