@@ -231,7 +231,7 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     parser.add_argument("measures", nargs="*", choices=measures)
     arguments = parser.parse_args()
-    lab = Lab(arguments.binary, arguments.corpus, arguments.folder)
+    lab = Lab(arguments.binary.resolve(), arguments.corpus, arguments.folder)
     for name in arguments.measures or measures:
         print(f"{name}: {measures[name](lab)}", flush=True)
 
