@@ -174,7 +174,10 @@ impl Model {
             let Some(name) = names.get(&canonical(&entry.name)) else { bail!("the weight {} is missing", entry.name) };
             let (found, wanted) = (file.shape(name).context("a listed tensor has a shape")?, entry.shape());
             ensure!(found == wanted, "the weight {name} has shape {found:?}, but config.json calls for {wanted:?}");
-            self.network.store_mut().write(Buffer::Weights, entry.param, &file.read_f32(name)?)?;
+            match entry.name.contains("word_embeddings").then(|| file.in_place(name)).flatten() {
+                Some(table) => self.network.store_mut().lend_table(entry.param, Box::new(table))?,
+                None => self.network.store_mut().write(Buffer::Weights, entry.param, &file.read_f32(name)?)?,
+            }
         }
         Ok(())
     }

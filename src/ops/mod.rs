@@ -60,6 +60,9 @@ pub enum Merge<'a, M> {
     Multiply(&'a M),
 }
 
+/// Weights that stay in their owner's memory.
+pub type Lent = Box<dyn AsRef<[f32]> + Send + Sync>;
+
 /// How one target fared.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Verdict {
@@ -89,6 +92,12 @@ pub trait Store: Send {
     fn read(&self, buffer: Buffer, param: Param) -> Result<Cow<'_, [f32]>>;
 
     fn write(&mut self, buffer: Buffer, param: Param, values: &[f32]) -> Result<()>;
+
+    /// Writes the word table's weights, or reads them where they are if they will never change: a text
+    /// needs few of XLM-R's 250,002 rows, and copying them all would take longer than answering.
+    fn lend_table(&mut self, param: Param, values: Lent) -> Result<()> {
+        self.write(Buffer::Weights, param, (*values).as_ref())
+    }
 
     /// Clips the accumulated gradients, takes an AdamW step and clears them.
     /// If the loss or gradient is not finite, the weights and moments stay as they were.

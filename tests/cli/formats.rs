@@ -9,8 +9,12 @@ use crate::lab::Lab;
 #[track_caller]
 fn assert_alike(found: &Value, stored: &Value) {
     match (found, stored) {
-        (Value::Number(a), Value::Number(b)) => assert!((a.as_f64().unwrap() - b.as_f64().unwrap()).abs() < 1e-3, "{a} {b}"),
-        (Value::Object(found), Value::Object(stored)) => stored.iter().for_each(|(key, value)| assert_alike(&found[key], value)),
+        (Value::Number(a), Value::Number(b)) => {
+            assert!((a.as_f64().unwrap() - b.as_f64().unwrap()).abs() < 1e-3, "{a} {b}")
+        }
+        (Value::Object(found), Value::Object(stored)) => {
+            stored.iter().for_each(|(key, value)| assert_alike(&found[key], value))
+        }
         (Value::Array(found), Value::Array(stored)) if found.len() == stored.len() => {
             found.iter().zip(stored).for_each(|(found, stored)| assert_alike(found, stored));
         }

@@ -5,6 +5,7 @@ mod data_fetch;
 #[cfg(not(feature = "cuda"))]
 mod doctor;
 mod export;
+mod formats;
 mod lab;
 mod ner;
 mod pretraining;

@@ -9,7 +9,9 @@ mod view;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
+use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use half::slice::HalfFloatSliceExt;
@@ -22,11 +24,22 @@ use view::View;
 /// The bytes in which a safetensors file gives the length of its header.
 const HEADER_LENGTH: usize = size_of::<u64>();
 
+type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
+
+/// A tensor of f32 where it lies in its file, which stays mapped for as long as this lives.
+pub struct InPlace(Bytes, Range<usize>);
+
+impl AsRef<[f32]> for InPlace {
+    fn as_ref(&self) -> &[f32] {
+        bytemuck::cast_slice(&(*self.0).as_ref()[self.1.clone()])
+    }
+}
+
 /// A file of named tensors. Opening it reads only its index.
 pub struct TensorFile {
     /// What messages call the file.
     origin: String,
-    bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
+    bytes: Bytes,
     index: Index,
 }
 
@@ -41,15 +54,15 @@ impl TensorFile {
         let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
         // SAFETY: the map is only read, and weight files are replaced by renaming, never rewritten in place.
         let map = unsafe { Mmap::map(&file) }.with_context(|| format!("cannot read {}", path.display()))?;
-        Self::new(path.display().to_string(), Box::new(map))
+        Self::new(path.display().to_string(), Arc::new(map))
     }
 
     /// Reads weights that are compiled into the program.
     pub fn from_static(safetensors_bytes: &'static [u8]) -> Result<Self> {
-        Self::new("the bundled model".into(), Box::new(safetensors_bytes))
+        Self::new("the bundled model".into(), Arc::new(safetensors_bytes))
     }
 
-    fn new(origin: String, bytes: Box<dyn AsRef<[u8]> + Send + Sync>) -> Result<Self> {
+    fn new(origin: String, bytes: Bytes) -> Result<Self> {
         let content = (*bytes).as_ref();
         if content.starts_with(b"version https://git-lfs") {
             bail!("{origin} is a Git LFS pointer, not the weights; run `git lfs pull` in its repository");
@@ -84,6 +97,14 @@ impl TensorFile {
             Some(Dtype::F64) => view.elements::<f64>(bytes).iter().map(|&value| value as f32).collect(),
             _ => bail!("{name} in {} holds {}, not f32, f16, bf16 or f64", self.origin, view.type_name()),
         })
+    }
+
+    /// The tensor, if [`TensorFile::read_f32`] would borrow it.
+    pub fn in_place(&self, name: &str) -> Option<InPlace> {
+        let (view, bytes) = self.find(name).ok().filter(|(view, _)| view.dtype() == Some(Dtype::F32))?;
+        let Cow::Borrowed(values) = view.elements::<f32>(bytes) else { return None };
+        let start = values.as_ptr().addr() - bytes.as_ptr().addr();
+        Some(InPlace(self.bytes.clone(), start..start + size_of_val(values)))
     }
 
     /// An integer tensor in row-major order, all of whose values must fit.

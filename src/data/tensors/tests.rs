@@ -16,7 +16,7 @@ fn fixture(name: &str) -> PathBuf {
 }
 
 fn from_bytes(bytes: &[u8]) -> Result<TensorFile> {
-    TensorFile::new("weights.bin".into(), Box::new(bytes.to_vec()))
+    TensorFile::new("weights.bin".into(), std::sync::Arc::new(bytes.to_vec()))
 }
 
 #[test]

@@ -15,7 +15,7 @@ impl<K: Kernel> Cpu<K> {
             let owed = self.dormant.as_ref().map_or(1.0, |dormant| dormant.owed(id));
             let [word, position, kind] =
                 [tables.words.row(id), tables.positions.row(positions[row] as usize), tables.types.row(0)]
-                    .map(|param| &self.weights[param.range()]);
+                    .map(|param| self.weights(param));
             vectorized!(K, {
                 for (((out, word), position), kind) in out.iter_mut().zip(word).zip(position).zip(kind) {
                     *out = Element::narrow(word * owed + kind + position);

@@ -1,7 +1,5 @@
 //! Linear layers, with whatever follows them done while their sums are in the cache.
 
-use std::collections::hash_map::Entry;
-
 use rayon::prelude::*;
 
 use super::kernel::{Element, Kernel, vectorized};
@@ -10,10 +8,6 @@ use super::pack::{self, Panels};
 use super::product::{self, BAND, Left, Right};
 use super::{Cpu, math};
 use crate::ops::{Linear, Merge, Param, Purpose};
-
-fn view(weights: &[f32], param: Param) -> View<'_, f32> {
-    View { data: &weights[param.range()], rows: param.rows, columns: param.columns, stride: param.columns }
-}
 
 /// Writes `values`, merged with the cells from `(row, column)` on, to `out`.
 #[inline(always)]
@@ -34,21 +28,29 @@ pub fn merge_into<E: Element>(out: &mut [E], values: &[f32], merge: &Merge<Matri
 }
 
 impl<K: Kernel> Cpu<K> {
+    fn view(&self, param: Param) -> View<'_, f32> {
+        View { data: self.weights(param), rows: param.rows, columns: param.columns, stride: param.columns }
+    }
+
     /// Weights that never change are packed for good on their second use; a single answer is sooner without.
     fn remember(&mut self, weight: Param) {
-        match self.packed.entry(weight) {
-            Entry::Vacant(first_use) => drop(first_use.insert(None)),
-            Entry::Occupied(used) => drop(used.into_mut().get_or_insert_with(|| {
-                let (source, mut packed) = (view(&self.weights, weight), Aligned::default());
-                let out = packed.take(pack::packed_size::<K>(weight.columns, weight.rows, K::PANEL));
-                let panels = out.par_chunks_mut(pack::words::<K>(weight.columns) * K::PANEL).enumerate();
-                panels.for_each_init(Aligned::default, |strip, (panel, out)| {
-                    let rows = panel * K::PANEL..weight.rows.min((panel + 1) * K::PANEL);
-                    pack::by_columns::<K, f32>(source.rows(rows), strip, out);
-                });
-                packed
-            })),
-        }
+        let packed = match self.packed.get(&weight) {
+            None => None,
+            Some(None) => Some(self.pack(weight)),
+            Some(Some(_)) => return,
+        };
+        self.packed.insert(weight, packed);
+    }
+
+    fn pack(&self, weight: Param) -> Aligned {
+        let (source, mut packed) = (self.view(weight), Aligned::default());
+        let out = packed.take(pack::packed_size::<K>(weight.columns, weight.rows, K::PANEL));
+        let panels = out.par_chunks_mut(pack::words::<K>(weight.columns) * K::PANEL).enumerate();
+        panels.for_each_init(Aligned::default, |strip, (panel, out)| {
+            let rows = panel * K::PANEL..weight.rows.min((panel + 1) * K::PANEL);
+            pack::by_columns::<K, f32>(source.rows(rows), strip, out);
+        });
+        packed
     }
 
     /// Gives `finish(row, column, products, biases)` each piece of `input · weightᵀ` once.
@@ -70,7 +72,7 @@ impl<K: Kernel> Cpu<K> {
                 words: pack::words::<K>(weight.columns),
                 columns: weight.rows,
             }),
-            _ => Right::Columns(view(&self.weights, weight)),
+            _ => Right::Columns(self.view(weight)),
         };
         let biases = &self.weights[bias.range()];
         product::parallel::<K, f32>(
@@ -146,7 +148,7 @@ impl<K: Kernel> Cpu<K> {
         self.parameter_gradients(input, layer, gradient);
         product::parallel::<K, f32>(
             Left::rows(gradient),
-            Right::Rows(view(&self.weights, layer.weight)),
+            Right::Rows(self.view(layer.weight)),
             #[inline(always)]
             |row, column, sums| {
                 // SAFETY: each piece of a product is finished once.

@@ -48,12 +48,17 @@ impl Flat {
             // Only a hint: a kernel without huge pages refuses it.
             pages.advise_range(memmap2::Advice::HugePage, dense * 4, (size - dense) * 4).ok();
         }
-        let mut flat = Self { pages, size };
-        // Claimed now, on all threads: too little memory shows before training, and the first step is as fast as any.
-        flat[dense.min(size)..].par_chunks_mut(1 << 19).for_each(|huge_page| {
+        Ok(Self { pages, size })
+    }
+
+    /// Takes the pages from `dense` on now, on all threads: too little memory then shows before training,
+    /// and the first step is as fast as any.
+    pub fn claimed(mut self, dense: usize) -> Self {
+        let start = dense.min(self.size);
+        self[start..].par_chunks_mut(1 << 19).for_each(|huge_page| {
             huge_page.iter_mut().step_by(1024).for_each(|value| *value = 0.0);
         });
-        Ok(flat)
+        self
     }
 }
 

@@ -22,7 +22,7 @@ use rayon::prelude::*;
 
 use super::random::RowMask;
 use super::{
-    Activation, AdamW, Buffer, Device, Dormant, Dropout, Embeddings, Layout, Linear, Merge, Norm, Outcome, Param,
+    Activation, AdamW, Buffer, Device, Dormant, Dropout, Embeddings, Layout, Lent, Linear, Merge, Norm, Outcome, Param,
     Purpose, Store, Verdict,
 };
 pub use isa::{Isa, OnDevice};
@@ -33,6 +33,8 @@ struct Cpu<K: Kernel> {
     layout: Layout,
     purpose: Purpose,
     weights: Flat,
+    /// For inference, a table whose weights are not in `weights`.
+    lent: Option<(Param, Lent)>,
     gradients: Flat,
     first_moments: Flat,
     second_moments: Flat,
@@ -51,11 +53,13 @@ impl<K: Kernel> Cpu<K> {
     fn new(layout: &Layout, purpose: Purpose) -> Result<Self> {
         let training = purpose == Purpose::Training;
         let sparse = layout.lookup_only.filter(|_| training);
-        let state = || Flat::new(if training { layout.size() } else { 0 }, sparse.map_or(0, |table| table.range().end));
+        let dense = sparse.map_or(0, |table| table.range().end);
+        let state = || Flat::new(if training { layout.size() } else { 0 }, dense).map(|flat| flat.claimed(dense));
         Ok(Self {
             layout: layout.clone(),
             purpose,
             weights: Flat::new(layout.size(), 0)?,
+            lent: None,
             gradients: state()?,
             first_moments: state()?,
             second_moments: state()?,
@@ -66,6 +70,15 @@ impl<K: Kernel> Cpu<K> {
             packed: HashMap::new(),
             kernel: PhantomData,
         })
+    }
+
+    fn weights(&self, param: Param) -> &[f32] {
+        match &self.lent {
+            Some((table, values)) if table.range().contains(&param.offset) => {
+                &(**values).as_ref()[param.offset - table.offset..][..param.size()]
+            }
+            _ => &self.weights[param.range()],
+        }
     }
 }
 
@@ -82,14 +95,28 @@ impl<K: Kernel> Store for Cpu<K> {
     }
 
     fn read(&self, buffer: Buffer, param: Param) -> Result<Cow<'_, [f32]>> {
-        let buffers = [&self.weights, &self.gradients, &self.first_moments, &self.second_moments];
-        Ok(Cow::Borrowed(&buffers[buffer as usize][param.range()]))
+        Ok(Cow::Borrowed(match buffer {
+            Buffer::Weights => self.weights(param),
+            Buffer::Gradients => &self.gradients[param.range()],
+            Buffer::FirstMoment => &self.first_moments[param.range()],
+            Buffer::SecondMoment => &self.second_moments[param.range()],
+        }))
+    }
+
+    fn lend_table(&mut self, param: Param, values: Lent) -> Result<()> {
+        if self.purpose == Purpose::Training {
+            return self.write(Buffer::Weights, param, (*values).as_ref());
+        }
+        self.packed.clear();
+        self.lent = Some((param, values));
+        Ok(())
     }
 
     fn write(&mut self, buffer: Buffer, param: Param, values: &[f32]) -> Result<()> {
         const PIECE: usize = 1 << 19;
         assert_eq!(values.len(), param.size());
         self.packed.clear();
+        self.lent.take_if(|(table, _)| *table == param);
         let buffers = [&mut self.weights, &mut self.gradients, &mut self.first_moments, &mut self.second_moments];
         let pieces = buffers[buffer as usize][param.range()].par_chunks_mut(PIECE).zip(values.par_chunks(PIECE));
         pieces.for_each(|(piece, values)| piece.copy_from_slice(values));
