@@ -159,7 +159,8 @@ def keys(lab: Lab) -> str:
         viewer.press(f"r{million}")
         viewer.read_for(0.3)
         viewer.press("\t\x1b")
-        viewer.read_for(2.5)
+        if million.encode() not in viewer.read_for(2.5):
+            raise RuntimeError("the million steps are not in the plot's legend")
         for key in "hhg+h-gwlm" * 50:
             viewer.read_for(0.02)
             times.append(viewer.seconds_until(key, lambda output: END_OF_FRAME in output))
