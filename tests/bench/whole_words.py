@@ -28,7 +28,7 @@ def main() -> None:
     tokenizer, model = AutoTokenizer.from_pretrained(given.model), AutoModelForMaskedLM.from_pretrained(given.model)
     texts = [path.read_text().split("\n---\n", 1)[-1] for path in sorted(Path(given.corpus).iterdir())]
     words = [word for text in texts for word in text.split()]
-    mask = tokenizer.mask_token_id
+    mask, reach = tokenizer.mask_token_id, tokenizer.model_max_length // 2 - 4
 
     def encode(text: str) -> list[int]:
         return tokenizer(text, add_special_tokens=False).input_ids
@@ -44,11 +44,12 @@ def main() -> None:
             guesses = [[*guess, token] for guess, tokens in zip(guesses, best, strict=True) for token in tokens]
         return guesses
 
-    chooser, seen, hits = random.Random(0), Counter[str](), Counter[tuple[str, str]]()
+    chooser, seen, hits, lengths = random.Random(0), Counter[str](), Counter[tuple[str, str]](), Counter[int]()
     while seen["split"] < given.words:
         place = chooser.randrange(CONTEXT, len(words) - CONTEXT)
         word, ids = words[place], encode(words[place])
         kind = "split" if len(ids) > 1 else "whole"
+        lengths[len(ids)] += word.isalpha()
         if not word.isalpha() or seen[kind] >= given.words:
             continue
         seen[kind] += 1
@@ -57,7 +58,9 @@ def main() -> None:
         answer = subprocess.run(command, input=f"{before} <word> {after}", capture_output=True, text=True, check=True)
         candidates = json.loads(answer.stdout)["masks"][0]["candidates"]
         hits[kind, "<word>"] += ids in [encode(candidate["text"]) for candidate in candidates]
-        hits[kind, "one by one, given the length"] += ids in one_by_one(encode(before), len(ids), encode(after))
+        guesses = one_by_one(encode(before)[-reach:], len(ids), encode(after)[:reach])
+        hits[kind, "one by one, given the length"] += ids in guesses
+    print("words by their tokens:", {length: count for length, count in sorted(lengths.items()) if count})
     for (kind, method), count in sorted(hits.items()):
         print(f"{kind} words ({seen[kind]}), {method}: top-5 accuracy {100 * count / seen[kind]:.1f}%")
 
