@@ -26,7 +26,7 @@ pub struct FilledMask {
     pub candidates: Vec<Candidate>,
 }
 
-/// A filling of all the gaps, each chosen in view of those before it.
+/// A filling of all the gaps, each chosen in view of those already filled.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Joint {
     pub fillers: Vec<String>,
@@ -82,17 +82,18 @@ fn likelihood(fillers: &[Guess]) -> f32 {
     fillers.iter().map(|guess| guess.likelihood).sum()
 }
 
-/// Beam search from the first gap to the last.
+/// Beam search over the gaps. Words go first, since an open one misleads the others about its length.
 fn join(reader: &mut Reader, ids: &[u32], masks: &[Mask], top: usize) -> Result<Vec<Vec<Guess>>> {
-    let (mut beam, width) = (vec![Vec::<Guess>::new()], top.clamp(JOINT_BEAM, 4 * JOINT_BEAM));
-    for mask in masks {
+    let open = Guess { ids: vec![reader.tokenizer.special().mask], likelihood: 0.0 };
+    let (mut beam, width) = (vec![vec![open; masks.len()]], top.clamp(JOINT_BEAM, 4 * JOINT_BEAM));
+    let gaps = |gap| masks.iter().enumerate().filter(move |(_, mask)| mask.gap == gap);
+    for (place, mask) in gaps(Gap::Word).chain(gaps(Gap::Token)) {
         let filled = |fillers: &Vec<Guess>| {
             let mut filled = ids.to_vec();
             for (mask, guess) in masks.iter().zip(fillers).rev() {
                 filled.splice(mask.index..=mask.index, guess.ids.iter().copied());
             }
-            let index = mask.index + filled.len() - ids.len();
-            (filled, index)
+            (filled, mask.index + fillers[..place].iter().map(|guess| guess.ids.len() - 1).sum::<usize>())
         };
         let texts: Vec<_> = beam.iter().map(filled).collect();
         let guesses = match mask.gap {
@@ -102,7 +103,10 @@ fn join(reader: &mut Reader, ids: &[u32], masks: &[Mask], top: usize) -> Result<
             Gap::Word => texts.iter().map(|(ids, index)| reader.words(ids, *index, width)).collect::<Result<_>>()?,
         };
         let extended = |(fillers, guesses): (&Vec<Guess>, Vec<Guess>)| {
-            guesses.into_iter().map(|guess| [fillers.as_slice(), &[guess]].concat()).collect::<Vec<_>>()
+            guesses
+                .into_iter()
+                .map(|guess| [&fillers[..place], &[guess], &fillers[place + 1..]].concat())
+                .collect::<Vec<_>>()
         };
         beam = beam.iter().zip(guesses).flat_map(extended).collect();
         beam.sort_by(|a, b| likelihood(b).total_cmp(&likelihood(a)));

@@ -51,9 +51,13 @@ fn one_model_answers_all_levels_with_a_path_that_exists() {
     let support = |group: &str| subject[group]["support"].as_u64().unwrap();
     assert!(support("zero_shot") > 0 && support("zero_shot") + support("few_shot") + support("frequent") == 40);
 
-    // No training document is about strikes, so only its name can lead to that label.
-    lab.write("strike.txt", "Απεργία");
-    assert_eq!(lab.json("classify strike.txt --model all")["levels"]["subject"][0]["label"], "ΑΠΕΡΓΙΑ");
+    // Only their names can lead to labels that have no training document.
+    lab.json("train topics topics --model parent --name nameless --epochs 40 --eval-every 1000 --name-weight 0");
+    let recall = |run| {
+        let scores = lab.json(&format!("eval topics --model {run} --split dev"));
+        scores["levels"]["subject"]["zero_shot"]["recall"].as_f64().unwrap()
+    };
+    assert!(recall("all") > 0.0 && recall("nameless") == 0.0);
 
     let mut row = lines(SPLITS[2].1).remove(0);
     row["text"] = json!(format!("15.Λ.β.3 {}", row["text"].as_str().unwrap()));
