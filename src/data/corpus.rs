@@ -134,6 +134,16 @@ impl Corpus {
         anyhow::anyhow!("{}{others} no text", self.files[0].path.display())
     }
 
+    /// Reads the first block, which is enough to show a wrong encoding or layout.
+    pub fn check_start(&self) -> Result<()> {
+        let mut has_started = false;
+        let result = self.read(|_| {
+            has_started = true;
+            anyhow::bail!("one block is enough")
+        });
+        if has_started { Ok(()) } else { result }
+    }
+
     /// Hands every block to `take`, in order.
     pub fn read(&self, take: impl FnMut(Block) -> Result<()>) -> Result<()> {
         let mut blocks = Blocks { take, block: Block::default(), pending: String::new(), bytes_read: 0, file_end: 0 };

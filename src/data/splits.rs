@@ -50,10 +50,13 @@ impl fmt::Display for Split {
 pub fn deal<'a>(documents: impl Iterator<Item = (&'a [String], &'a str)>, seed: u32) -> Vec<Split> {
     const TURNS: [Split; 5] = [Split::Train, Split::Dev, Split::Train, Split::Test, Split::Train];
     let hash = |text: &str| xxh3_64_with_seed(text.as_bytes(), seed.into());
-    let mut order: Vec<_> = documents.map(|(path, text)| (hash(&path.join("\n")), hash(text))).zip(0..).collect();
+    let mut order: Vec<_> = documents.map(|(path, text)| (hash(&path.join("\n")), hash(text))).zip(0usize..).collect();
     order.sort_unstable();
     let mut dealt = vec![Split::Train; order.len()];
-    order.into_iter().zip(TURNS.into_iter().cycle()).for_each(|((_, index), split)| dealt[index] = split);
+    // Copies of a document take one turn together, or a model would be scored on what it was trained on.
+    for (copies, split) in order.chunk_by(|one, next| one.0 == next.0).zip(TURNS.into_iter().cycle()) {
+        copies.iter().for_each(|&(_, index)| dealt[index] = split);
+    }
     dealt
 }
 
@@ -67,12 +70,22 @@ pub struct Splits {
 impl Splits {
     /// Sorts the files below `data` by their names and their folders' names. The name of `data` itself plays no part.
     pub fn find(data: &Path) -> Result<Self> {
-        let mut splits = Self::default();
         let files = if data == Path::new(source::STANDARD_INPUT) { vec![data.into()] } else { source::files(data)? };
-        for file in files {
-            match split_of(data, &file)? {
-                Some(split) => splits.named[split as usize].push(file),
-                None => splits.unnamed.push(file),
+        Self::sort(files, |file| split_of(data, file))
+    }
+
+    /// Sorts files and folders that were named side by side, by their own names.
+    pub fn among(paths: &[PathBuf]) -> Result<Self> {
+        let named = if paths.len() > 1 { paths.to_vec() } else { Vec::new() };
+        Self::sort(named, |path| split_of(path.parent().unwrap_or(path), path))
+    }
+
+    fn sort(paths: Vec<PathBuf>, split_of: impl Fn(&Path) -> Result<Option<Split>>) -> Result<Self> {
+        let mut splits = Self::default();
+        for path in paths {
+            match split_of(&path)? {
+                Some(split) => splits.named[split as usize].push(path),
+                None => splits.unnamed.push(path),
             }
         }
         Ok(splits)
@@ -162,6 +175,14 @@ mod tests {
             assert_eq!(splits.unsplit().len(), count);
             assert!(splits.skipped().is_empty() && splits.files(Split::Train).is_empty());
         }
+    }
+
+    #[test]
+    fn copies_of_a_document_are_dealt_together() {
+        let (label, texts) = (["a".to_owned()], Vec::from_iter((0..40).map(|index| (index / 2).to_string())));
+        let dealt = deal(texts.iter().map(|text| (&label[..], text.as_str())), 1);
+        assert!(dealt.chunks(2).all(|copies| copies[0] == copies[1]));
+        assert_eq!(dealt.iter().filter(|&&split| split == Split::Train).count(), 24);
     }
 
     #[test]

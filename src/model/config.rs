@@ -62,7 +62,14 @@ pub struct Topics {
     /// How its data was read, so that `eval` reads it the same way.
     pub text_column: Option<String>,
     pub label_columns: Vec<String>,
-    pub split_seed: Option<u32>,
+    pub divided: Option<Division>,
+}
+
+/// Data that named no splits, and how it was divided.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Division {
+    pub seed: u32,
+    pub fingerprint: u64,
 }
 
 impl Topics {

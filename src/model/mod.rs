@@ -15,7 +15,7 @@ use anyhow::Result;
 use crate::ops::cpu::{Isa, OnDevice};
 use crate::ops::plain::Plain;
 use crate::ops::{Layout, Purpose};
-pub use config::{Config, Family, Head, Topics};
+pub use config::{Config, Division, Family, Head, Topics};
 use network::Architecture;
 pub use network::Network;
 pub use placement::Placement;

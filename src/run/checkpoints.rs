@@ -80,8 +80,9 @@ pub fn latest(run: &Run, report: impl Fn(String) -> Result<()>) -> Result<Option
     }
     if !found.is_empty() {
         bail!(
-            "every checkpoint in {} is damaged; remove them to train again from the start",
-            run.checkpoints().display()
+            "every checkpoint in {} is damaged; start a new run, from its best model with `--model {}`",
+            run.checkpoints().display(),
+            run.name
         );
     }
     Ok(None)

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::topic_inputs::{all_examples, keep_levels};
+use super::topic_inputs::{all_examples, fingerprint, keep_levels};
 use crate::data::corpus::Corpus;
 use crate::data::documents;
 use crate::data::entities::{self, Reading};
@@ -60,17 +60,20 @@ impl Exam<'_> {
         chosen.with_context(|| format!("{} has no file or folder named {}", self.data.display(), candidates[0]))
     }
 
-    /// Data that names no splits is split again only if that is asked for, and the model's own data was split so.
+    /// Data that names no splits is read whole, unless it is the very data that the model's run divided.
     fn documents(&self, topics: &Topics) -> Result<(Vec<Example>, Option<Split>)> {
         let columns = Columns { text: topics.text_column.clone(), labels: topics.label_columns.clone() };
-        let mut set = TopicSet::read(self.data, &columns, self.encoding, topics.split_seed.unwrap_or(0))?;
+        let mut set =
+            TopicSet::read(self.data, &columns, self.encoding, topics.divided.map_or(0, |divided| divided.seed))?;
         let levels = set.labels.levels().to_vec();
-        let (mut examples, split) = if set.was_split && self.split.and(topics.split_seed).is_none() {
-            (all_examples(set), None)
-        } else {
-            let split = self.choose(|split| !set.examples(split).is_empty())?;
-            (set.take(split), Some(split))
-        };
+        let (mut examples, split) =
+            if set.was_split && topics.divided.is_none_or(|divided| divided.fingerprint != fingerprint(&set)) {
+                (all_examples(set), None)
+            } else {
+                set.notes.iter().for_each(|note| (self.note)(note));
+                let split = self.choose(|split| !set.examples(split).is_empty())?;
+                (set.take(split), Some(split))
+            };
         keep_levels(&mut examples, &levels, topics.labels.levels(), self.data)?;
         Ok((examples, split))
     }

@@ -1,5 +1,6 @@
 //! Which of the user's files a run trains on, and which it is evaluated on.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
@@ -7,9 +8,9 @@ use anyhow::{Result, bail, ensure};
 use super::RunConfig;
 use crate::data::corpus::Corpus;
 use crate::data::entities::{self, Document, Reading};
-use crate::data::source::{self, count_files};
+use crate::data::source::count_files;
 use crate::data::splits::{Split, Splits};
-use crate::data::store;
+use crate::data::{documents, store};
 use crate::ops::random::{Choice, Key};
 use crate::settings::{Encoding, TaskKind};
 
@@ -21,25 +22,38 @@ pub struct CorpusSplit {
     pub notes: Vec<String>,
 }
 
+/// What `--dev` stands for: of a folder with splits only its dev files, since the rest are not for choosing a model.
+fn named_dev_files(dev: &Path) -> Result<Vec<PathBuf>> {
+    let splits = Splits::find(dev)?;
+    if !splits.files(Split::Dev).is_empty() {
+        return Ok(splits.files(Split::Dev).to_vec());
+    }
+    ensure!(splits.files(Split::Train).is_empty(), "--dev {} has training data, and nothing named dev", dev.display());
+    Ok(vec![dev.to_owned()])
+}
+
+/// Tells whether a file is at or below any of `paths`, by whatever name.
+fn among(paths: &[PathBuf]) -> Result<impl Fn(&PathBuf) -> bool + use<>> {
+    let files: HashSet<_> = documents::files(paths)?.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    Ok(move |path: &PathBuf| !files.is_empty() && path.canonicalize().is_ok_and(|path| files.contains(&path)))
+}
+
 impl CorpusSplit {
-    /// Files named for dev or test are held out only where others beside them are named for train.
+    /// What is named for dev or test is held out where something beside it, in a folder or among `paths`, is named
+    /// for train.
     pub fn open(paths: &[PathBuf], dev: Option<&Path>, encoding: Encoding) -> Result<Self> {
         let paths = &paths.iter().map(|path| store::locate(path)).collect::<Result<Vec<_>>>()?;
-        let named_dev = dev.map(|dev| Corpus::open(&[dev.to_owned()], encoding)).transpose()?;
+        let (whole, named) = (Corpus::open(paths, encoding)?, dev.map(named_dev_files).transpose()?);
+        let folders = paths.iter().filter(|path| path.is_dir()).map(|path| Splits::find(path));
         let (mut found_dev, mut test) = (Vec::new(), Vec::new());
-        let whole = Corpus::open(paths, encoding)?;
-        for splits in paths.iter().filter(|path| path.is_dir()).filter_map(|path| Splits::find(path).ok()) {
+        for splits in folders.chain([Splits::among(paths)]) {
+            let splits = splits?;
             if !splits.files(Split::Train).is_empty() {
                 found_dev.extend_from_slice(splits.files(Split::Dev));
                 test.extend_from_slice(splits.files(Split::Test));
             }
         }
-        let identities = |paths: &mut dyn Iterator<Item = &PathBuf>| -> std::collections::HashSet<PathBuf> {
-            paths.filter_map(|path| path.canonicalize().ok()).collect()
-        };
-        let named = named_dev.iter().flat_map(Corpus::files).map(|file| &file.path);
-        let held = identities(&mut named.chain(&found_dev).chain(&test));
-        let is_held = |path: &PathBuf| !held.is_empty() && path.canonicalize().is_ok_and(|path| held.contains(&path));
+        let is_held = among(&[named.as_deref().unwrap_or_default(), &found_dev, &test].concat())?;
         let (left_out, train): (Vec<_>, Vec<_>) = whole.files().iter().map(|file| file.path.clone()).partition(is_held);
         ensure!(!train.is_empty(), "all of the corpus is also dev data; give --dev other text, or leave it out");
 
@@ -47,11 +61,20 @@ impl CorpusSplit {
             count_files(whole.skipped(), "not text, Markdown, JSONL or Parquet, and not read"),
             count_files(&left_out, "held out"),
         ];
-        found_dev.retain(|path| left_out.contains(path));
-        let dev = match named_dev {
-            None if !found_dev.is_empty() => Some(Corpus::open(&found_dev, encoding)?),
-            named => named,
+        let is_found = among(&found_dev)?;
+        let dev: Vec<_> = match dev.zip(named) {
+            Some((whole, named)) => {
+                let is_named = among(&named)?;
+                Corpus::open(&[whole.to_owned()], encoding)?
+                    .files()
+                    .iter()
+                    .map(|file| file.path.clone())
+                    .filter(is_named)
+                    .collect()
+            }
+            None => left_out.iter().filter(|path| is_found(path)).cloned().collect(),
         };
+        let dev = (!dev.is_empty()).then(|| Corpus::open(&dev, encoding)).transpose()?;
         let train = if left_out.is_empty() { whole } else { Corpus::open(&train, encoding)? };
         Ok(Self { train, dev, notes: notes.into_iter().flatten().collect() })
     }
@@ -74,10 +97,11 @@ impl SentenceSplit {
             bail!("entities come from one DATA")
         };
         let splits = Splits::find(data)?;
-        let dev_files = settings.dev.as_deref().map_or_else(|| Ok(splits.files(Split::Dev).to_vec()), source::files)?;
+        let dev_files =
+            settings.dev.as_deref().map_or_else(|| Ok(splits.files(Split::Dev).to_vec()), named_dev_files)?;
+        let (is_dev, dev_files) = (among(&dev_files)?, documents::files(&dev_files)?);
         let mut train_files = [splits.files(Split::Train), splits.unsplit()].concat();
-        let dev_identities: Vec<_> = dev_files.iter().filter_map(|path| path.canonicalize().ok()).collect();
-        train_files.retain(|path| !path.canonicalize().is_ok_and(|path| dev_identities.contains(&path)));
+        train_files.retain(|path| !is_dev(path));
         ensure!(
             !train_files.is_empty(),
             "{} has no training data: no file or folder in it is named train",
@@ -122,7 +146,8 @@ impl RunConfig {
                     weights.is_none_or(|weights| weights == corpora),
                     "--weights needs a number for each of the {corpora} corpora"
                 );
-                CorpusSplit::open(&self.data, self.settings.dev.as_deref(), self.settings.encoding).map(drop)
+                let split = CorpusSplit::open(&self.data, self.settings.dev.as_deref(), self.settings.encoding)?;
+                [split.train].into_iter().chain(split.dev).try_for_each(|corpus| corpus.check_start())
             }
             TaskKind::Topics => super::topic_inputs::TopicSplit::read(self).map(drop),
             TaskKind::Ner => SentenceSplit::read(self).map(drop),

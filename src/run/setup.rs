@@ -33,6 +33,11 @@ impl Setup<'_> {
         self.reporter.stage("loading the model")(0, 1)?;
         let mut model = Model::blank(config, self.config.placement(), Purpose::Training)?;
         let Some(checkpoint) = checkpoints::latest(self.run, |damage| self.reporter.note(damage))? else {
+            ensure!(
+                self.run.history()?.0.checkpoints.is_empty(),
+                "its checkpoints are gone, and starting over would replace its model; start a new run with `--model {}`",
+                self.run.name
+            );
             self.first_weights(&mut model)?;
             return Ok((model, task, Position::default()));
         };
@@ -122,12 +127,18 @@ impl Setup<'_> {
     }
 
     /// The frame of a run that puts a new head on its parent.
-    fn headed(&self, notes: Vec<String>, head: impl FnOnce(Config) -> Config) -> Result<(Config, Tokenizer)> {
+    fn headed(&self, notes: Vec<String>, head: impl Fn(Config) -> Config) -> Result<(Config, Tokenizer)> {
         notes.into_iter().try_for_each(|note| self.reporter.note(note))?;
-        self.frame(|| {
+        let (config, tokenizer) = self.frame(|| {
             let parent = self.parent()?.context("no model is set")?;
             Ok((head(parent.config()?), parent.tokenizer()?))
-        })
+        })?;
+        let has_same_labels = head(config.clone()).head.has_outputs_of(&config.head);
+        ensure!(
+            has_same_labels,
+            "the data has changed: its labels are not those that the run began with; start a new run"
+        );
+        Ok((config, tokenizer))
     }
 
     fn entities(&self) -> Result<(Config, Box<dyn Task>)> {
@@ -141,7 +152,7 @@ impl Setup<'_> {
     fn topics(&self) -> Result<(Config, Box<dyn Task>)> {
         self.reporter.stage("reading the data")(0, 1)?;
         let TopicSplit { train, dev, topics, notes } = TopicSplit::read(self.config)?;
-        let (config, tokenizer) = self.headed(notes, |parent| parent.with_head(Head::Topics(topics)))?;
+        let (config, tokenizer) = self.headed(notes, |parent| parent.with_head(Head::Topics(topics.clone())))?;
         let task = topics::FineTuning::new(&train, &dev, &config, &tokenizer)?;
         Ok((config, Box::new(task)))
     }

@@ -23,6 +23,11 @@ impl RunConfig {
         let splits = Splits::find(data)?;
         let files = [splits.files(Split::Test), splits.unsplit()].concat();
         ensure!(!files.is_empty(), "{} has no file or folder named test", data.display());
+        // Topics set a test split aside from such data; the other tasks train on it.
+        let is_own = self.data.iter().any(|own| own.canonicalize().ok() == data.canonicalize().ok());
+        let is_trained_on =
+            is_own && !splits.unsplit().is_empty() && (self.task != TaskKind::Topics || self.settings.dev.is_some());
+        ensure!(!is_trained_on, "{} is the training data, and has no test split", data.display());
         if self.task == TaskKind::Ner {
             entities::read(&documents::files(&files)?, self.settings.encoding, Reading::Lenient, &mut Vec::new())?;
         }
@@ -33,7 +38,7 @@ impl RunConfig {
 impl Sessions {
     /// Scores a run's model on the test split of `data`, or on all of `data` if it has no splits.
     pub fn test(&self, run: &Run, data: &Path, progress: Progress) -> Result<Evaluation> {
-        let (config, split) = (run.config()?, Splits::find(data)?.unsplit().is_empty().then_some(Split::Test));
+        let (config, split) = (run.config()?, Some(Split::Test));
         // `eval` and `data stats` show how the data is read.
         let exam = Exam { data, split, encoding: config.settings.encoding, predictions: None, note: &|_| {} };
         let result = exam.evaluate(&self.model(run.folder.to_str())?, config.placement(), progress);

@@ -1,14 +1,16 @@
 //! The documents that a topics run trains on and is evaluated on.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::RunConfig;
 use super::inputs::held_out;
 use crate::data::splits::Split;
 use crate::data::topics::{Columns, Example, Labels, TopicSet};
-use crate::model::Topics;
+use crate::model::{Division, Topics};
 use crate::settings::{ALL_LEVELS, MAX_SEQUENCE, Settings};
 
 /// What the labels' names count for beside the model's log-probabilities; chosen on dev.
@@ -17,6 +19,18 @@ const NAME_WEIGHT: f64 = 4.0;
 /// Every document of `set`, whatever its split.
 pub fn all_examples(mut set: TopicSet) -> Vec<Example> {
     Split::ALL.into_iter().flat_map(|split| set.take(split)).collect()
+}
+
+/// Tells one set of documents from another, in whatever order or split they are.
+pub fn fingerprint(set: &TopicSet) -> u64 {
+    let examples = Split::ALL.into_iter().flat_map(|split| set.examples(split));
+    examples.map(|example| xxh3_64(example.text.as_bytes())).fold(0, u64::wrapping_add)
+}
+
+/// `--dev` may name a part of DATA.
+fn leave_out(train: &mut Vec<Example>, dev: &[Example]) {
+    let held: BTreeSet<_> = dev.iter().map(|example| (&example.origin.place, &example.text)).collect();
+    train.retain(|example| !held.contains(&(&example.origin.place, &example.text)));
 }
 
 /// Leaves each example with its labels for the `wanted` levels, of those that `data` has.
@@ -52,7 +66,8 @@ impl TopicSplit {
         let labels = chosen_level(&all_labels, settings, data)?;
         ensure!(labels.paths().len() > 1, "{} has only one label; there is nothing to tell apart", data.display());
 
-        let split_seed = (set.was_split && settings.dev.is_none()).then_some(settings.seed);
+        let divided = (set.was_split && settings.dev.is_none())
+            .then(|| Division { seed: settings.seed, fingerprint: fingerprint(&set) });
         let (mut train, mut dev) = (set.take(Split::Train), set.take(Split::Dev));
         if settings.dev.is_some() && set.was_split {
             // With dev data of its own, a file without splits is all for training.
@@ -63,9 +78,11 @@ impl TopicSplit {
             keep_levels(examples, all_labels.levels(), labels.levels(), data)?;
         }
         if let Some(path) = &settings.dev {
-            let set = read(path)?;
+            let mut set = read(path)?;
             let levels = set.labels.levels().to_vec();
-            dev = all_examples(set);
+            dev = if set.was_split { all_examples(set) } else { set.take(Split::Dev) };
+            ensure!(!dev.is_empty(), "--dev {} names splits, and none of them is dev", path.display());
+            leave_out(&mut train, &dev);
             keep_levels(&mut dev, &levels, labels.levels(), path)?;
         } else if dev.is_empty() {
             let (count, mut held) = (train.len(), held_out(train.len(), settings.seed));
@@ -83,11 +100,11 @@ impl TopicSplit {
         let topics = Topics {
             labels,
             documents,
-            windows: settings.windows.unwrap_or(if is_flat { 1 } else { MAX_SEQUENCE / settings.seq_len }),
+            windows: settings.windows.unwrap_or(if is_flat { 1 } else { MAX_SEQUENCE.div_ceil(settings.seq_len) }),
             name_weight: settings.name_weight.unwrap_or(if is_flat { 0.0 } else { NAME_WEIGHT }),
             text_column: columns.text.clone(),
             label_columns: columns.labels.clone(),
-            split_seed,
+            divided,
         };
         Ok(Self { train, dev, topics, notes })
     }

@@ -30,10 +30,14 @@ pub fn evaluate(
 ) -> Result<Evaluation> {
     let masker = Masker::new(tokenizer, Masking::Tokens);
     let (mut targets, mut loss, mut top1, mut top5) = (0.0, 0.0, 0.0, 0.0);
-    for &(chunks, count) in texts {
+    // A very short text may happen to have nothing masked, and is then masked another way.
+    for (seed, &(chunks, count)) in (0..1000).flat_map(|seed| texts.iter().map(move |text| (seed, text))) {
+        if seed > 0 && targets > 0.0 {
+            break;
+        }
         let push = |place, batch: &mut Batch| {
             let chunk = shuffled(place, chunks);
-            let draw = Draw { mask: Key::new(0, Choice::Mask).with(chunk as u64), ..Draw::default() };
+            let draw = Draw { mask: Key::new(seed, Choice::Mask).with(chunk as u64), ..Draw::default() };
             masker.push(&chunks.get(chunk), EVALUATION_RATE, draw, batch);
         };
         in_batches(count, progress, push, |batch| {
@@ -46,7 +50,7 @@ pub fn evaluate(
             Ok(())
         })?;
     }
-    ensure!(targets > 0.0, "the held-out text is too short: none of its tokens was masked");
+    ensure!(targets > 0.0, "the held-out text has no tokens");
     let scores = Scores::Masked(MaskedScores { top1: top1 / targets, top5: top5 / targets });
     Ok(Evaluation { loss: loss / targets, scores })
 }

@@ -89,7 +89,9 @@ class Bench:
         yield "peak memory of that run", "GiB", "tuned PyTorch", theirs["gb"], ours["gb"]
 
     def f32(self) -> Iterator[Row]:
-        for name, environment in (("AVX-512", {}), ("AVX2", AVX2)):
+        # PyTorch would otherwise load the code that it compiled for AVX-512, and crash.
+        avx2 = AVX2 | {"TORCHINDUCTOR_CACHE_DIR": str(self.scratch / "inductor")}
+        for name, environment in (("AVX-512", {}), ("AVX2", avx2)):
             theirs, ours = self.pretraining("small", 20, ["--tuned", "--f32"], "f32", environment)
             yield f"pretrain small, f32, {name}", "tokens/s", "tuned PyTorch", *speeds(theirs, ours)
 

@@ -61,10 +61,24 @@ fn held_out_files_are_never_trained_on() {
     lab.write("set/train/a.txt", lab.read("corpus.txt"));
     lab.write("set/dev/b.txt", sentences(DEV));
     lab.write("set/test/c.txt", sentences(DEV));
-    for (name, data) in [("a", "set/train --dev set/dev"), ("b", "set"), ("c", "set --dev set/dev")] {
+    for (name, data) in
+        ["set/train --dev set/dev", "set", "set --dev set/dev", "set/dev set/test set/train", "set/train --dev set"]
+            .into_iter()
+            .enumerate()
+            .map(|(number, data)| (format!("run{number}"), data))
+    {
         lab.json(&format!("pretrain {data} --size tiny --steps 3 --name {name}"));
-        assert!(lab.last_checkpoint(name) == lab.last_checkpoint("a"), "{data}");
+        assert!(lab.last_checkpoint(&name) == lab.last_checkpoint("run0"), "{data}");
     }
+    lab.write("set/train_dev_counts.csv", "");
+    lab.refuses("pretrain set --size tiny --steps 3", 1, "says both train and dev");
+}
+
+#[test]
+fn a_dev_text_of_one_token_is_scored() {
+    let lab = Lab::new();
+    lab.write("dev.txt", "και");
+    assert!(lab.json(&format!("{TINY} --dev dev.txt --steps 2"))["dev"]["loss"].as_f64().unwrap() > 0.0);
 }
 
 #[test]
@@ -83,6 +97,8 @@ fn a_tokenizer_is_trained_apart_and_a_model_is_continued() {
 fn bad_requests_are_refused_before_a_run_is_made() {
     let lab = Lab::new();
     lab.write("typo.toml", "bacth = 3");
+    lab.write("old.txt", b"\xcd\xfc\xec\xef\xf2 \xea\xe1\xe9");
+    lab.refuses("pretrain old.txt", 1, "--encoding");
     lab.refuses("pretrain nowhere", 1, "nowhere");
     lab.refuses("pretrain corpus.txt --config typo.toml", 2, "the nearest is `batch`");
     lab.refuses("pretrain corpus.txt --seq-len 513", 2, "from 8 to 512");

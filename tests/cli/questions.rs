@@ -53,7 +53,7 @@ fn whole_words_and_several_masks_are_decoded_jointly() {
         ["Η Υπηρεσία Εγκληματολογικών Ερευνών συνεδριάζει . ", "Το Τμήμα Οικονομικών Υποθέσεων αποφασίζει . "];
     lab.write("phrases.txt", (0..800).map(|index| phrases[Key::default().with(index).below(2)]).collect::<String>());
     lab.json("tokenizer train corpus.txt --out pieces --vocab-size 2000");
-    lab.json("pretrain phrases.txt --size tiny --tokenizer pieces --seq-len 32 --masking words --steps 500 --name a");
+    lab.json("pretrain phrases.txt --size tiny --tokenizer pieces --seq-len 32 --masking words --steps 2500 --name a");
     assert!(lab.json("tokenize Υποθέσεων --model a")["tokens"][1].is_object());
 
     let word = lab.json("fill 'Το Τμήμα Οικονομικών <word> αποφασίζει .' --model a");

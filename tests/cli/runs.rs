@@ -167,3 +167,17 @@ fn a_detached_run_is_paused_resumed_and_stopped() {
     let seen: serde_json::Value = serde_json::from_slice(&viewer.wait_with_output().unwrap().stdout).unwrap();
     assert_eq!((&seen["status"], &seen["step"]), (&stopped["status"], &stopped["step"]));
 }
+
+#[test]
+fn a_run_without_its_checkpoints_or_its_labels_is_not_started_over() {
+    let lab = Lab::new();
+    interrupted(&lab, &format!("{TINY} --steps 5000 --eval-every 5"), "a", 10, "TERM");
+    let model = lab.read("sessions/a/model/model.safetensors");
+    fs::remove_dir_all(lab.path("sessions/a/checkpoints")).unwrap();
+    lab.refuses("resume a", 1, "checkpoints are gone");
+    assert!(lab.read("sessions/a/model/model.safetensors") == model);
+
+    lab.run("train ner ner --model a --name b --lr 1000", 1);
+    lab.write("ner/train.conll", crate::lab::TRAIN.replace("-ORG", "-BODY"));
+    lab.refuses("resume b", 1, "the data has changed");
+}

@@ -91,6 +91,15 @@ fn a_flat_file_is_split_the_same_way_again_and_training_ends_early() {
     let result =
         lab.json("train topics flat.csv --model parent --name flat --seed 5 --epochs 200 --select loss --patience 3");
     assert_eq!(lab.json("eval flat.csv --model flat --split dev"), result["dev"]);
+    assert_eq!(lab.json("eval flat.csv --model flat"), result["dev"]);
+    // Another file is scored whole, and as --dev it is left out of training though it lies in DATA.
+    let other = format!("text,label\n{}", lines(SPLITS[1].1).iter().map(row).collect::<String>());
+    lab.write("both/other.csv", other);
+    lab.write("both/flat.csv", lab.read("flat.csv"));
+    assert_eq!(lab.json("eval both/other.csv --model flat --split test")["levels"]["label"]["micro"]["support"], 40);
+    lab.json("train topics both --dev both/other.csv --model parent --name apart --batch 1 --steps 1");
+    assert_eq!(lab.events("apart", "started")[0]["steps_per_epoch"], 150);
+
     let evaluations = lab.events("flat", "evaluated");
     assert!(evaluations.iter().rev().take(4).map(|event| event["best"] == true).eq([false, false, false, true]));
     assert!(result["status"] == "finished" && result["step"].as_u64().unwrap() < 1000);

@@ -66,7 +66,7 @@ class Hierarchy(RobertaPreTrainedModel):
 def topics(levels: list[str], paths: list[str]) -> dict[str, Any]:
     """What nomolab adds to a classifier's config; each letter of a path is a label."""
     labels = {"levels": levels, "paths": [list(path) for path in paths], "documents": [1] * len(paths)}
-    return {"topics": labels | {"windows": 1, "name_weight": 0.0, "label_columns": []}}
+    return {"format": 1, "topics": labels | {"windows": 1, "name_weight": 0.0, "label_columns": []}}
 
 
 def padded(batch: list[Sequence], key: str, padding: int) -> torch.Tensor:
