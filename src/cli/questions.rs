@@ -15,6 +15,7 @@ use crate::report::table::Align::{Left, Right};
 use crate::report::table::table;
 use crate::report::words::printable;
 use crate::settings::{DeviceChoice, Precision};
+use crate::task::topics::Classifier;
 use crate::text::Tokenizer;
 
 /// The argument itself, or for `-` standard input.
@@ -82,7 +83,7 @@ impl Cli {
     fn ask_each<T>(
         &self,
         Documents { files, text_column, model, hardware, input }: &Documents,
-        answer: impl Fn(&mut Model, &Tokenizer, &[&str]) -> Result<Vec<T>>,
+        mut answer: impl FnMut(&mut Model, &Tokenizer, &[&str]) -> Result<Vec<T>>,
         (key, json): (&str, impl Fn(&T) -> Value),
         text: impl Fn(&T) -> String,
     ) -> Result<()> {
@@ -113,8 +114,11 @@ impl Cli {
     }
 
     pub(super) fn classify(&self, documents: &Documents, top: usize) -> Result<()> {
-        let answer =
-            |model: &mut Model, tokenizer: &Tokenizer, texts: &[&str]| probe::classify(model, tokenizer, texts, top);
+        let mut made = None;
+        let answer = |model: &mut Model, tokenizer: &Tokenizer, texts: &[&str]| {
+            let classifier = made.take().map_or_else(|| Classifier::new(&model.config, tokenizer), Ok)?;
+            probe::classify_with(made.insert(classifier), model, tokenizer, texts, top)
+        };
         let json = |levels: &probe::Classification| levels.iter().map(|(name, topics)| (name, json!(topics))).collect();
         self.ask_each(documents, answer, ("levels", json), |levels| {
             let rows = levels.iter().flat_map(|(name, topics)| {

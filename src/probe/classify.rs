@@ -18,8 +18,18 @@ pub struct Topic {
 pub type Classification = Vec<(String, Vec<Topic>)>;
 
 pub fn classify(model: &mut Model, tokenizer: &Tokenizer, texts: &[&str], top: usize) -> Result<Vec<Classification>> {
-    let (classifier, mut answers) = (Classifier::new(&model.config, tokenizer)?, Vec::new());
-    let labels = &classifier.topics.labels;
+    classify_with(&Classifier::new(&model.config, tokenizer)?, model, tokenizer, texts, top)
+}
+
+/// For many calls to one model: a classifier indexes its labels' names when it is made.
+pub fn classify_with(
+    classifier: &Classifier,
+    model: &mut Model,
+    tokenizer: &Tokenizer,
+    texts: &[&str],
+    top: usize,
+) -> Result<Vec<Classification>> {
+    let (labels, mut answers) = (&classifier.topics.labels, Vec::new());
     classifier.classify(model, &classifier.open(tokenizer, texts)?, &|_, _| Ok(()), |_, _, scores| {
         let best = |level| {
             ranking(labels, level, scores)
