@@ -1,15 +1,13 @@
 //! The `sweep` command, and `stop` and `resume` for a sweep.
 
-use std::fs::{self, File};
-use std::os::unix::process::CommandExt;
+use std::fs;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::arguments::{Showing, Training};
@@ -127,15 +125,7 @@ impl Cli {
     /// Hands the sweep to a process that outlives the terminal, and returns once that has taken it.
     fn detach(&self, sweep: &Sweep) -> Result<()> {
         let log = sweep.folder.join("sweep.log");
-        let mut process = Command::new(std::env::current_exe()?)
-            .arg("resume")
-            .arg(&sweep.folder)
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(File::create(&log)?)
-            .process_group(0)
-            .spawn()
-            .context("cannot start a background process")?;
+        let mut process = crate::run::spawn_detached(&["resume".as_ref(), sweep.folder.as_os_str()], &log)?;
         let status = loop {
             let (exit, status) = (process.try_wait()?, sweep.read()?.status);
             ensure!(exit.is_none_or(|exit| exit.success()), "the sweep failed: {}", fs::read_to_string(&log)?.trim());

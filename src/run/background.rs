@@ -1,8 +1,10 @@
 //! Gives a run a process of its own, which outlives the terminal.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
@@ -13,6 +15,18 @@ use super::{Run, Sessions};
 /// The hidden subcommand that such a process runs.
 pub const BACKGROUND_COMMAND: &str = "work";
 
+/// Starts this program again, out of reach of the terminal's Ctrl-C and hang-up, with its errors going to `log`.
+pub fn spawn_detached(arguments: &[&OsStr], log: &Path) -> Result<Child> {
+    Command::new(std::env::current_exe()?)
+        .args(arguments)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(File::create(log)?)
+        .process_group(0)
+        .spawn()
+        .context("cannot start a background process")
+}
+
 impl Run {
     /// Starts or resumes the run in the background, and returns once its worker has taken it.
     pub fn start_in_background(&self, sessions: &Sessions) -> Result<()> {
@@ -20,18 +34,10 @@ impl Run {
         drop(self.claim()?);
         let journal_size = || self.journal().metadata().map(|file| file.len());
         let (before, log) = (journal_size()?, self.control().join("stderr.log"));
-        let mut process = Command::new(std::env::current_exe()?)
-            .arg(BACKGROUND_COMMAND)
-            .arg(&self.folder)
-            .arg("--sessions")
-            .arg(std::path::absolute(&sessions.folder)?)
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(File::create(&log)?)
-            // Out of reach of the terminal's Ctrl-C and hang-up.
-            .process_group(0)
-            .spawn()
-            .context("cannot start a background process")?;
+        let sessions = std::path::absolute(&sessions.folder)?;
+        let arguments =
+            [BACKGROUND_COMMAND.as_ref(), self.folder.as_os_str(), "--sessions".as_ref(), sessions.as_os_str()];
+        let mut process = spawn_detached(&arguments, &log)?;
         loop {
             let has_exited = process.try_wait()?.is_some();
             if journal_size()? != before {

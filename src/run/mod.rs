@@ -18,7 +18,7 @@ mod topic_inputs;
 mod usage;
 mod worker;
 
-pub use background::BACKGROUND_COMMAND;
+pub use background::{BACKGROUND_COMMAND, spawn_detached};
 pub use control::{Claim, Request, Status};
 pub use evaluate::Exam;
 pub use folder::{Run, RunConfig};

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use rayon::prelude::*;
 
 use super::Tokenizer;
 use super::encoder::Encoder;
@@ -49,17 +48,9 @@ impl Alignment {
 impl Tokenizer {
     /// Tokenizes each sentence as its words joined by single spaces.
     pub fn align<S: AsRef<str> + Sync>(&self, sentences: &[&[S]]) -> Result<Vec<Alignment>> {
-        // One share for each thread, so that its encoder meets words again.
-        let share = sentences.len().div_ceil(rayon::current_num_threads()).max(1);
-        let align_share = |sentences: &[&[S]]| {
-            let mut encoder = Encoder::new(self);
-            let align = |words: &&[S]| {
-                let (ids, owners) = encoder.encode_words(words)?;
-                Ok(Alignment::new(&ids, &owners, words.len(), self.unknown()))
-            };
-            sentences.iter().map(align).collect::<Result<Vec<_>>>()
-        };
-        let shares: Vec<_> = sentences.par_chunks(share).map(align_share).collect::<Result<_>>()?;
-        Ok(shares.into_iter().flatten().collect())
+        Encoder::map(self, sentences, |encoder, words| {
+            let (ids, owners) = encoder.encode_words(words)?;
+            Ok(Alignment::new(&ids, &owners, words.len(), self.unknown()))
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! Ids for much text, by the fastest way that gives the library's.
 
 use anyhow::Result;
+use rayon::prelude::*;
 use tokenizers::{Model, OffsetType};
 
 use super::Tokenizer;
@@ -18,6 +19,21 @@ pub struct Encoder<'a> {
 }
 
 impl<'a> Encoder<'a> {
+    /// `encode` of each item, in order. Each thread takes one share, so that its encoder meets words again.
+    pub fn map<T: Sync, R: Send>(
+        tokenizer: &'a Tokenizer,
+        items: &[T],
+        encode: impl Fn(&mut Self, &T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let share = items.len().div_ceil(rayon::current_num_threads()).max(1);
+        let encode_share = |items: &[T]| {
+            let mut encoder = Self::new(tokenizer);
+            items.iter().map(|item| encode(&mut encoder, item)).collect::<Result<Vec<_>>>()
+        };
+        let shares: Vec<_> = items.par_chunks(share).map(encode_share).collect::<Result<_>>()?;
+        Ok(shares.into_iter().flatten().collect())
+    }
+
     pub fn new(tokenizer: &'a Tokenizer) -> Self {
         let splitter = match tokenizer.shortcut() {
             Shortcut::Native(recipe) => Some(Splitter::new(recipe)),
