@@ -2,3 +2,4 @@
 
 pub mod letters;
 pub mod segment;
+pub mod words;

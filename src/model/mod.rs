@@ -1,5 +1,6 @@
 //! The encoder and its heads; loading and saving them.
 
+pub mod bag;
 mod config;
 mod encoder;
 mod head;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{RunConfig, STARTER, Sessions};
 use crate::data::{source, store};
-use crate::settings::{Encoding, Overrides, Settings, Size, TaskKind};
+use crate::settings::{Encoding, Method, Overrides, Settings, Size, TaskKind};
 
 /// Marks an error as the fault of what was asked, not of the data or the machine.
 #[derive(Debug)]
@@ -34,6 +34,7 @@ pub fn read_settings(task: TaskKind, path: &Path) -> Result<Overrides> {
 pub fn anchored(mut file: Overrides, path: &Path) -> Overrides {
     let folder = path.parent().unwrap_or(Path::new(""));
     file.dev = file.dev.map(|dev| store::relative_to(folder, &dev));
+    file.vectors = file.vectors.map(|vectors| folder.join(vectors));
     for name in [&mut file.model, &mut file.tokenizer].into_iter().flatten().filter(|name| folder.join(name).is_dir()) {
         *name = folder.join(&name).display().to_string();
     }
@@ -44,8 +45,8 @@ impl Sessions {
     /// Lays `layers` in turn over the defaults for the task and its model, and checks the inputs.
     /// The last layer may hold only settings that have an effect.
     pub fn plan(&self, task: TaskKind, data: &[PathBuf], layers: &[&Overrides]) -> Result<RunConfig> {
-        let base =
-            Overrides { model: (task != TaskKind::Pretrain).then(|| STARTER.to_owned()), ..Overrides::default() };
+        let has_parent = task != TaskKind::Pretrain && Overrides::method(task, layers) == Method::Encoder;
+        let base = Overrides { model: has_parent.then(|| STARTER.to_owned()), ..Overrides::default() };
         let resolve = |size| Settings::resolve(task, size, &[&[&base], layers].concat()).map_err(WrongUsage);
         let mut settings = resolve(layers.iter().rev().find_map(|layer| layer.size).unwrap_or(Size::Small))?;
         if let Some(name) = settings.model.clone() {
@@ -64,6 +65,7 @@ impl Sessions {
         }
         let locate = |named: &PathBuf| anyhow::Ok(path::absolute(store::locate(named)?)?);
         settings.dev = settings.dev.as_ref().map(locate).transpose()?;
+        settings.vectors = settings.vectors.as_ref().map(path::absolute).transpose()?;
         ensure!(
             !data.contains(&source::STANDARD_INPUT.into()),
             "a run can't be resumed from standard input; give it files"

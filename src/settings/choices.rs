@@ -78,7 +78,26 @@ choice! {
 choice! {
     /// The kind of classifier.
     Method {
+        /// A pretrained transformer, fine-tuned
         Encoder = "encoder",
+        /// Support vector machines on TF-IDF word n-grams; the quickest
+        Svm = "svm",
+        /// Gradient-boosted trees on the same n-grams
+        Xgboost = "xgboost",
+        /// Stacked BiGRUs with max pooling
+        BigruMax = "bigru-max",
+        /// Stacked BiGRUs with self-attention
+        BigruAtt = "bigru-att",
+        /// Stacked BiGRUs with label-wise attention
+        BigruLwan = "bigru-lwan",
+    }
+}
+
+choice! {
+    /// How an SVM measures the likeness of two documents.
+    Kernel {
+        Linear = "linear",
+        Rbf = "rbf",
     }
 }
 

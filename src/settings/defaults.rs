@@ -1,8 +1,8 @@
 //! The settings that train well at each size without tuning.
 
 use super::{
-    ALL_LEVELS, Decoding, DeviceChoice, Encoding, Init, MAX_SEQUENCE, Masking, Method, Precision, Recipe, Selection,
-    Settings, Size, TaskKind,
+    ALL_LEVELS, Decoding, DeviceChoice, Encoding, Init, Kernel, MAX_SEQUENCE, Masking, Method, Precision, Recipe,
+    Selection, Settings, Size, TaskKind,
 };
 
 impl Size {
@@ -33,7 +33,7 @@ impl Size {
     }
 }
 
-pub(super) fn for_run(task: TaskKind, size: Size, has_model: bool, has_tokenizer: bool) -> Settings {
+pub(super) fn for_run(task: TaskKind, method: Method, size: Size, has_model: bool, has_tokenizer: bool) -> Settings {
     let shared = Settings {
         batch: 16,
         accumulate: 1,
@@ -76,6 +76,16 @@ pub(super) fn for_run(task: TaskKind, size: Size, has_model: bool, has_tokenizer
         name_weight: None,
         text_column: None,
         label_column: None,
+        ngrams: None,
+        features: None,
+        kernel: None,
+        cost: None,
+        max_depth: None,
+        min_child_weight: None,
+        layers: None,
+        units: None,
+        word_dropout: None,
+        vectors: None,
     };
     let fine_tuning = Settings { beta2: 0.999, epsilon: 1e-8, ..shared.clone() };
     match task {
@@ -118,15 +128,40 @@ pub(super) fn for_run(task: TaskKind, size: Size, has_model: bool, has_tokenizer
                 ..fine_tuning
             }
         }
-        TaskKind::Topics => {
+        TaskKind::Topics => topics(method, size, Settings { level: Some(ALL_LEVELS.into()), ..fine_tuning }),
+    }
+}
+
+fn topics(method: Method, size: Size, base: Settings) -> Settings {
+    let base = Settings { method: Some(method), patience: Some(6), ..base };
+    let bag = Settings { ngrams: Some(3), features: Some(200_000), ..base.clone() };
+    match method {
+        Method::Encoder => {
             let (batch, lr, epochs) = match size {
                 Size::Tiny => (16, 2e-3, 20.0),
                 Size::Small => (16, 5e-4, 12.0),
                 Size::Base => (8, 5e-5, 12.0),
                 Size::Large => (16, 2e-5, 10.0),
             };
-            let (level, method) = (Some(ALL_LEVELS.into()), Some(Method::Encoder));
-            Settings { batch, lr, epochs: Some(epochs), patience: Some(6), level, method, ..fine_tuning }
+            Settings { batch, lr, epochs: Some(epochs), ..base }
         }
+        Method::Svm => Settings { kernel: Some(Kernel::Linear), cost: Some(1.0), ..bag },
+        Method::Xgboost => Settings {
+            steps: Some(800),
+            lr: 0.3,
+            eval_every: Some(5),
+            max_depth: Some(5),
+            min_child_weight: Some(2.0),
+            ..bag
+        },
+        Method::BigruMax | Method::BigruAtt | Method::BigruLwan => Settings {
+            lr: 2e-3,
+            epochs: Some(12.0),
+            dropout: 0.2,
+            layers: Some(1),
+            units: Some(200),
+            word_dropout: Some(0.01),
+            ..base
+        },
     }
 }

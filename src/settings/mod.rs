@@ -3,6 +3,7 @@
 mod choices;
 mod defaults;
 mod file;
+mod methods;
 
 use std::path::PathBuf;
 
@@ -10,7 +11,8 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use choices::{
-    Decoding, DeviceChoice, Encoding, Init, Masking, Method, Precision, Recipe, Selection, Size, TaskKind, Weights,
+    Decoding, DeviceChoice, Encoding, Init, Kernel, Masking, Method, Precision, Recipe, Selection, Size, TaskKind,
+    Weights,
 };
 
 /// The longest sequence, start and end tokens included.
@@ -33,6 +35,13 @@ macro_rules! settings {
         pub struct Settings {
             $($(#[doc = $optional_doc])* pub $optional: Option<$optional_kind>,)*
             $($(#[doc = $doc])* pub $name: $kind,)*
+        }
+
+        impl Settings {
+            /// Unsets the optional settings whose field names `is_useless` accepts.
+            fn forget(&mut self, is_useless: impl Fn(&str) -> bool) {
+                $(if is_useless(stringify!($optional)) { self.$optional = None; })*
+            }
         }
 
         /// The settings that flags or a config file give.
@@ -162,6 +171,27 @@ settings! {
         text_column: String = "NAME" for Topics,
         /// The columns that hold the labels, top level first, with commas between
         label_column: String = "NAMES" for Topics,
+
+        /// The longest word n-gram (svm, xgboost)
+        ngrams: usize = "N" for Topics,
+        /// How many of the most frequent n-grams to keep (svm, xgboost)
+        features: usize = "N" for Topics,
+        /// How documents are compared (svm)
+        kernel: Kernel = "KERNEL" for Topics,
+        /// C, the price of a training mistake (svm)
+        cost: f64 = "C" for Topics,
+        /// The deepest tree (xgboost)
+        max_depth: usize = "N" for Topics,
+        /// The least sum of second derivatives in a leaf (xgboost)
+        min_child_weight: f64 = "X" for Topics,
+        /// Stacked BiGRUs (bigru)
+        layers: usize = "N" for Topics,
+        /// The width of each direction's state (bigru)
+        units: usize = "N" for Topics,
+        /// The share of words that training blanks (bigru)
+        word_dropout: f64 = "RATE" for Topics,
+        /// A word2vec file, text or binary; without it the word vectors start at random (bigru)
+        vectors: PathBuf = "FILE" for Topics,
     }
 }
 
@@ -174,15 +204,18 @@ impl Settings {
     pub fn resolve(task: TaskKind, size: Size, layers: &[&Overrides]) -> Result<Self> {
         let has_model = layers.iter().any(|layer| layer.model.is_some());
         let has_tokenizer = has_model || layers.iter().any(|layer| layer.tokenizer.is_some());
-        let mut settings = defaults::for_run(task, size, has_model, has_tokenizer);
+        let method = Overrides::method(task, layers);
+        let mut settings = defaults::for_run(task, method, size, has_model, has_tokenizer);
         for layer in layers {
             ensure!(layer.steps.is_none() || layer.epochs.is_none(), "give --steps or --epochs, not both");
             layer.apply(&mut settings);
         }
+        settings.forget(|name| !method.uses(name));
         // A config file may describe a whole experiment, so only flags are held to being of use.
         for name in layers.last().into_iter().flat_map(|flags| flags.given()) {
             let reason = match name {
                 _ if !Overrides::suits(name, task) => "it is for another task",
+                _ if !method.uses(name) => &format!("--method {method} does not use it"),
                 "size" | "init" | "tokenizer" | "vocab_size" | "recipe" if has_model => "--model brings its own",
                 "vocab_size" | "recipe" if has_tokenizer => "--tokenizer brings its own",
                 _ => continue,
@@ -223,6 +256,14 @@ impl Settings {
         within("final_mask_rate", self.final_mask_rate, 0.001, 0.9)?;
         within("context", self.context, 0, MAX_SEQUENCE)?;
         within("windows", self.windows, 1, 1024)?;
+        within("ngrams", self.ngrams, 1, 8)?;
+        within("features", self.features, 1, 1 << 22)?;
+        within("cost", self.cost, 1e-4, 1e3)?;
+        within("max_depth", self.max_depth, 1, 16)?;
+        within("min_child_weight", self.min_child_weight, 0.0, 1e9)?;
+        within("layers", self.layers, 1, 8)?;
+        within("units", self.units, 2, 2048)?;
+        within("word_dropout", self.word_dropout, 0.0, 0.9)?;
         within("name_weight", self.name_weight, 0.0, 1000.0)?;
         self.weights
             .iter()

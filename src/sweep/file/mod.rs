@@ -89,6 +89,7 @@ impl Reader<'_> {
             *name = self.sessions.lasting_name(name)?;
         }
         settings.dev = settings.dev.map(|dev| locate(&dev, Path::new(""))).transpose()?;
+        settings.vectors = settings.vectors.map(path::absolute).transpose()?;
         Ok(Point::try_from(settings)?)
     }
 

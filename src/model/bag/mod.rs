@@ -1,0 +1,3 @@
+//! Classifiers over a bag of word n-grams.
+
+pub mod sparse;

@@ -1,0 +1,62 @@
+//! A matrix that is mostly zeros, row after row.
+
+use anyhow::{Result, ensure};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sparse {
+    columns: usize,
+    /// Row `i` is cells `bounds[i]..bounds[i + 1]`.
+    bounds: Vec<u32>,
+    /// Each cell's column. They rise within a row.
+    indices: Vec<u32>,
+    values: Vec<f32>,
+}
+
+impl Sparse {
+    /// A matrix with no rows yet.
+    pub fn new(columns: usize) -> Self {
+        Self { columns, bounds: vec![0], indices: Vec::new(), values: Vec::new() }
+    }
+
+    /// Takes back what [`Sparse::parts`] gave, and trusts none of it.
+    pub fn from_parts(columns: usize, bounds: Vec<u32>, indices: Vec<u32>, values: Vec<f32>) -> Result<Self> {
+        let is_covered = bounds.first() == Some(&0) && bounds.last().map(|&end| end as usize) == Some(indices.len());
+        let is_whole = is_covered && bounds.is_sorted() && indices.len() == values.len();
+        ensure!(is_whole && indices.iter().all(|&column| (column as usize) < columns), "a sparse matrix is damaged");
+        Ok(Self { columns, bounds, indices, values })
+    }
+
+    /// The bounds, indices and values.
+    pub fn parts(&self) -> (&[u32], &[u32], &[f32]) {
+        (&self.bounds, &self.indices, &self.values)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// How many cells are stored.
+    pub fn cells(&self) -> usize {
+        self.indices.len()
+    }
+
+    /// Adds a row of cells whose columns rise.
+    pub fn push(&mut self, cells: impl IntoIterator<Item = (u32, f32)>) {
+        for (column, value) in cells {
+            assert!((column as usize) < self.columns);
+            self.indices.push(column);
+            self.values.push(value);
+        }
+        self.bounds.push(self.indices.len().try_into().expect("the limit on words keeps the cells within 32 bits"));
+    }
+
+    /// A row's columns and values.
+    pub fn row(&self, row: usize) -> (&[u32], &[f32]) {
+        let cells = self.bounds[row] as usize..self.bounds[row + 1] as usize;
+        (&self.indices[cells.clone()], &self.values[cells])
+    }
+}
