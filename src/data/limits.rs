@@ -15,6 +15,12 @@ pub const DOCUMENTS: usize = 5_000_000;
 pub const LEVELS: usize = 16;
 pub const LABEL_BYTES: usize = 4096;
 pub const ARCHIVE_ENTRIES: usize = 1_000_000;
+/// Word vectors are held in memory. The largest published ones have 3,000,000 words of 300 numbers.
+pub const VECTOR_WORDS: usize = 10_000_000;
+pub const VECTOR_WIDTH: usize = 4096;
+pub const VECTOR_VALUES: usize = 1 << 30;
+/// A word that has a vector.
+pub const WORD_BYTES: usize = 4096;
 
 /// Text packs to about a tenth of its size.
 const EXPANSION: u64 = 200;

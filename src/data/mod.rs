@@ -21,3 +21,4 @@ pub mod stats;
 pub mod store;
 pub mod tensors;
 pub mod topics;
+pub mod vectors;

@@ -97,7 +97,16 @@ pub fn seekable(path: &Path) -> Result<File> {
 
 /// Opens a file, or standard input, as a stream of UTF-8. A byte-order mark overrides `encoding`.
 pub fn open(path: &Path, encoding: Encoding) -> Result<impl BufRead + use<>> {
-    let (mut rest, mut start) = (bytes(path)?, Vec::new());
+    decoded(path, bytes(path)?, encoding)
+}
+
+/// The same for bytes that were taken out of `path`.
+pub fn decoded<R: Read + Send + 'static>(
+    path: &Path,
+    mut rest: R,
+    encoding: Encoding,
+) -> Result<impl BufRead + use<R>> {
+    let mut start = Vec::new();
     rest.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut start).map_err(|error| unreadable(path, error))?;
     let is_marked = encoding_rs::Encoding::for_bom(&start).is_some();
     let bytes = io::Cursor::new(start).chain(rest);
