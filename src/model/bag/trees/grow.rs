@@ -1,0 +1,140 @@
+//! Grows one class's tree.
+
+use anyhow::Result;
+
+use super::columns::Columns;
+use super::forest::Node;
+use super::gradients::{Gradients, Sums};
+use super::split::{self, Histogram, Split};
+
+/// A tree whose leaves are whole Newton steps, and where it sends the training rows.
+pub struct Tree {
+    pub nodes: Vec<Node>,
+    /// The leaf of the rows that fail every test, which are most of them.
+    pub last_resort: usize,
+    /// The other leaves, each with its rows.
+    pub leaves: Vec<(usize, Vec<u32>)>,
+}
+
+impl Tree {
+    pub fn without_forks(gradients: &Gradients) -> Self {
+        Self { nodes: vec![Node::Leaf(gradients.step(gradients.total))], last_resort: 0, leaves: Vec::new() }
+    }
+
+    /// Adds to each training row's margin the value of its leaf.
+    pub fn add_to(&self, margins: &mut [f32]) {
+        let value = |node: usize| match self.nodes[node] {
+            Node::Leaf(value) => value,
+            Node::Fork { .. } => unreachable!("rows end in leaves"),
+        };
+        let mut values = vec![value(self.last_resort); margins.len()];
+        for (leaf, rows) in &self.leaves {
+            rows.iter().for_each(|&row| values[row as usize] = value(*leaf));
+        }
+        margins.iter_mut().zip(values).for_each(|(margin, value)| *margin += value);
+    }
+}
+
+/// A leaf that may yet become a fork.
+struct Bud {
+    node: usize,
+    depth: usize,
+    rows: Vec<u32>,
+    total: Sums,
+    /// Empty if it may not.
+    histogram: Histogram,
+}
+
+pub struct Grower<'a> {
+    columns: &'a Columns,
+    max_depth: usize,
+    /// Sums for every block. Only those just cleared mean anything.
+    tally: Vec<Sums>,
+}
+
+impl<'a> Grower<'a> {
+    pub fn new(columns: &'a Columns, max_depth: usize) -> Self {
+        Self { columns, max_depth, tally: Vec::new() }
+    }
+
+    /// Grows a tree on the columns of these `ranks`.
+    pub fn grow(&mut self, gradients: &Gradients, ranks: &[u32], proceed: &dyn Fn() -> Result<()>) -> Result<Tree> {
+        let mut tree = Tree::without_forks(gradients);
+        let mut places = vec![0; gradients.rows.len()];
+        let (rows, histogram) = ((0..places.len() as u32).collect(), self.root_histogram(gradients, ranks));
+        let mut buds = vec![Bud { node: 0, depth: 0, rows, total: gradients.total, histogram }];
+        while let Some(bud) = buds.pop() {
+            let in_node = |row: u32| places[row as usize] == bud.node as u32;
+            let Some(split) = split::best(self.columns, gradients, &bud.histogram, bud.total, in_node) else {
+                if bud.node != tree.last_resort {
+                    tree.leaves.push((bud.node, bud.rows));
+                }
+                continue;
+            };
+            proceed()?;
+            let child = tree.nodes.len();
+            let column = self.columns.ids[split.rank as usize];
+            tree.nodes[bud.node] = Node::Fork { column, threshold: split.threshold, child: child as u32 };
+            if bud.node == tree.last_resort {
+                tree.last_resort = child;
+            }
+            let mut children = self.divide(gradients, &bud, split, child, &mut places);
+            tree.nodes.extend(children.iter().map(|child| Node::Leaf(gradients.step(child.total))));
+            if bud.depth + 1 < self.max_depth && children.iter().any(|child| gradients.can_fork(child.total)) {
+                self.hand_down(gradients, &bud.histogram, &mut children);
+            }
+            buds.extend(children);
+        }
+        Ok(tree)
+    }
+
+    fn root_histogram(&self, gradients: &Gradients, ranks: &[u32]) -> Histogram {
+        let mut histogram = Histogram::default();
+        let sums = |block: usize| {
+            let rows = &self.columns.rows[self.columns.cells(block..block + 1)];
+            rows.iter().map(|&row| gradients.rows[row as usize]).sum()
+        };
+        ranks.iter().for_each(|&rank| histogram.push(rank, self.columns.blocks(rank).map(sums), gradients.least));
+        histogram
+    }
+
+    /// Moves a bud's rows to nodes `child` and, if they pass the test, `child + 1`.
+    fn divide(&self, gradients: &Gradients, bud: &Bud, split: Split, child: usize, places: &mut [u32]) -> [Bud; 2] {
+        let (mut passing, mut failing) = (Vec::new(), bud.rows.clone());
+        for cell in self.columns.cells(self.columns.blocks(split.rank)) {
+            let row = self.columns.rows[cell];
+            if places[row as usize] == bud.node as u32 && split.threshold.passes(self.columns.values[cell]) {
+                places[row as usize] = child as u32 + 1;
+                passing.push(row);
+            }
+        }
+        failing.retain(|&row| places[row as usize] == bud.node as u32);
+        failing.iter().for_each(|&row| places[row as usize] = child as u32);
+        let passed = passing.iter().map(|&row| gradients.rows[row as usize]).sum();
+        let new = |node, rows, total| Bud { node, depth: bud.depth + 1, rows, total, histogram: Histogram::default() };
+        [new(child, failing, bud.total - passed), new(child + 1, passing, passed)]
+    }
+
+    /// Counts the smaller child's histogram; the larger one's is what remains of the parent's.
+    fn hand_down(&mut self, gradients: &Gradients, parent: &Histogram, children: &mut [Bud; 2]) {
+        children.sort_by_key(|child| child.rows.len());
+        let [small, large] = children;
+        let end = parent.columns.last().map_or(0, |&(rank, _)| self.columns.blocks(rank).end);
+        self.tally.resize(end.max(self.tally.len()), Sums::default());
+        let tally = &mut self.tally[..end];
+        parent.columns.iter().for_each(|&(rank, _)| tally[self.columns.blocks(rank)].fill(Sums::default()));
+        for &row in &small.rows {
+            let sums = gradients.rows[row as usize];
+            self.columns.blocks_of_row(row, end).for_each(|block| tally[block] += sums);
+        }
+        for (rank, _, whole) in parent.iter(self.columns) {
+            let part = &tally[self.columns.blocks(rank)];
+            if gradients.can_fork(small.total) {
+                small.histogram.push(rank, part.iter().copied(), gradients.least);
+            }
+            if gradients.can_fork(large.total) {
+                large.histogram.push(rank, whole.iter().zip(part).map(|(&all, &part)| all - part), gradients.least);
+            }
+        }
+    }
+}
