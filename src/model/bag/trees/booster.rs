@@ -104,7 +104,8 @@ impl Booster {
         let mut trees: Vec<_> = gradients.iter().map(Tree::without_forks).collect();
         let (forking, gradients): (Vec<_>, Vec<_>) =
             trees.iter_mut().zip(&gradients).filter(|(_, gradients)| gradients.can_fork(gradients.total)).unzip();
-        let ranks: Vec<_> = gradients.par_chunks(LANES).flat_map_iter(|lanes| self.columns.heavy(lanes)).collect();
+        let heavy = gradients.par_chunks(LANES).map(|lanes| proceed().map(|()| self.columns.heavy(lanes)));
+        let ranks: Vec<_> = heavy.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         (forking, gradients, ranks).into_par_iter().try_for_each_init(
             || Grower::new(&self.columns, self.growth.max_depth),
             |grower, (tree, gradients, ranks)| {

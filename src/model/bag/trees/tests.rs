@@ -3,7 +3,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use anyhow::{Result, ensure};
 use proptest::prelude::*;
 use proptest::sample::Index;
-use proptest::test_runner::RngSeed;
+use proptest::test_runner::{Config, RngSeed};
 use serde::Deserialize;
 
 use super::columns::Columns;
@@ -218,7 +218,7 @@ fn plain_split(cells: &[Vec<f32>], gradients: &Gradients, rows: &[usize]) -> Opt
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 128, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn pruning_never_changes_a_tree(
@@ -230,7 +230,8 @@ proptest! {
         // Each column is rarer than the last.
         let cell = |(value, column): (&u8, u8)| f32::from((value + 1).saturating_sub(5 * column));
         let cells: Vec<Vec<_>> = rows.iter().map(|row| row.0.iter().zip(0..).map(cell).collect()).collect();
-        let probabilities: Vec<_> = rows.iter().map(|row| if sharpness == 0 { 0.5 } else { row.1.powi(sharpness) }).collect();
+        let probability = |draw: f32| if sharpness == 0 { 0.5 } else { draw.powi(sharpness) };
+        let probabilities: Vec<_> = rows.iter().map(|row| probability(row.1)).collect();
         let members: Vec<_> = (0..rows.len() as u32).filter(|&row| rows[row as usize].2).collect();
         let gradients = Gradients::new(&probabilities, &members, min_child_weight);
         let columns = Columns::new(&sparse(&cells), min_child_weight);
@@ -250,7 +251,8 @@ proptest! {
                 }
                 Node::Fork { column, threshold, child } => {
                     prop_assert_eq!(expected, Some((column, threshold)));
-                    let (passing, failing) = rows.iter().partition(|&&row| threshold.passes(cells[row][column as usize]));
+                    let passes = |&&row: &&usize| threshold.passes(cells[row][column as usize]);
+                    let (passing, failing) = rows.iter().partition(passes);
                     unchecked.extend([(child as usize, depth + 1, failing), (child as usize + 1, depth + 1, passing)]);
                 }
             }
