@@ -2,29 +2,48 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Layout, Param};
+use super::{Entry, Layout, Param, Role};
 
 /// Kernels read this many elements at once.
 pub const VECTOR: usize = 8;
 /// A run of entries with one role starts a new page, so a page decays or does not as a whole.
 pub const PAGE: usize = 256;
 
+/// Entries that lie together on the device.
+struct Run {
+    in_layout: usize,
+    on_device: usize,
+    /// The width of a matrix's rows, each of which is padded with zeros to whole vectors.
+    columns: usize,
+}
+
 pub struct Addresses {
-    /// Where each run starts in the layout, and on the device. The last stands for the end.
-    runs: Vec<(usize, usize)>,
+    /// The last stands for the end.
+    runs: Vec<Run>,
     /// For each page, whether it decays.
     pub decays: Vec<u8>,
+}
+
+impl Run {
+    /// How far from the run's start on the device an element lies that is `distance` from it in the layout.
+    fn stretched(&self, distance: usize) -> usize {
+        distance / self.columns * self.columns.next_multiple_of(VECTOR) + distance % self.columns
+    }
 }
 
 impl Addresses {
     pub fn new(layout: &Layout) -> Self {
         let (mut runs, mut decays) = (Vec::new(), Vec::new());
-        for run in layout.entries().chunk_by(|first, second| first.role == second.role) {
-            runs.push((run[0].param.offset, decays.len() * PAGE));
-            let pages = run.iter().map(|entry| entry.param.size()).sum::<usize>().div_ceil(PAGE);
-            decays.resize(decays.len() + pages, run[0].decays().into());
+        // Joined biases are read as one, so they have no gaps.
+        let columns = |entry: &Entry| if entry.role == Role::Matrix { entry.param.columns } else { VECTOR };
+        for entries in layout.entries().chunk_by(|a, b| a.role == b.role && columns(a) == columns(b)) {
+            let first = &entries[0];
+            let run = Run { in_layout: first.param.offset, on_device: decays.len() * PAGE, columns: columns(first) };
+            let pages = run.stretched(entries.iter().map(|entry| entry.param.size()).sum()).div_ceil(PAGE);
+            decays.resize(decays.len() + pages, first.decays().into());
+            runs.push(run);
         }
-        runs.push((layout.size(), decays.len() * PAGE));
+        runs.push(Run { in_layout: layout.size(), on_device: decays.len() * PAGE, columns: VECTOR });
         Self { runs, decays }
     }
 
@@ -34,11 +53,11 @@ impl Addresses {
     }
 
     pub fn offset(&self, param: Param) -> Result<usize> {
-        let next = self.runs.partition_point(|&(start, _)| start <= param.offset);
-        let is_within = self.runs.get(next).is_some_and(|&(end, _)| param.range().end <= end);
+        let next = self.runs.partition_point(|run| run.in_layout <= param.offset);
+        let is_within = self.runs.get(next).is_some_and(|run| param.range().end <= run.in_layout);
         ensure!(is_within, "{param:?} spans parameters of several kinds");
-        let (in_layout, on_device) = self.runs[next - 1];
-        Ok(on_device + param.offset - in_layout)
+        let run = &self.runs[next - 1];
+        Ok(run.on_device + run.stretched(param.offset - run.in_layout))
     }
 }
 
@@ -55,5 +74,13 @@ mod tests {
         assert_eq!(offsets.map(|param| addresses.offset(param).unwrap()), [0, 280, 512, 768, 1024]);
         assert_eq!(addresses.decays, [1, 1, 0, 1, 0]);
         assert!(addresses.offset(Param { rows: 11, ..joined.weight }).is_err());
+    }
+
+    #[test]
+    fn every_row_of_a_matrix_of_odd_width_is_aligned() {
+        let mut layout = Layout::default();
+        let (table, next) = (layout.add("table".into(), Role::Matrix, 17, 13), layout.linear(&["a".into()], 5, 3));
+        let offsets = [table.row(1), table.row(16), next.weight, next.weight.row(2), next.bias];
+        assert_eq!(offsets.map(|param| Addresses::new(&layout).offset(param).unwrap()), [16, 256, 512, 528, 768]);
     }
 }

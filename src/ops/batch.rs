@@ -61,6 +61,13 @@ impl Batch {
         &self.documents
     }
 
+    /// Document `i`'s windows are rows `bounds[i]..bounds[i + 1]` of all the tokens.
+    pub fn document_bounds(&self) -> Vec<u32> {
+        let window_start = |row: u32| self.bounds[self.bounds.partition_point(|&bound| bound <= row) - 1];
+        let starts = self.documents.windows(2).map(|rows| window_start(self.selected[rows[0] as usize]));
+        starts.chain([self.ids.len() as u32]).collect()
+    }
+
     /// Each document's dropout key: that of its first selected row.
     pub fn document_keys(&self) -> Vec<u32> {
         self.documents.windows(2).map(|rows| self.keys[self.selected[rows[0] as usize] as usize]).collect()
@@ -95,5 +102,10 @@ impl Batch {
 
     pub fn targets(&self) -> &[u32] {
         &self.targets
+    }
+
+    /// The targets for one of a head's `levels`.
+    pub fn level_targets(&self, level: usize, levels: usize) -> Vec<u32> {
+        self.targets.iter().copied().skip(level).step_by(levels).collect()
     }
 }

@@ -155,6 +155,8 @@ pub trait Device: Store + Sized {
     type Attended;
     /// What layer normalisation keeps for its backward pass.
     type Normalized;
+    /// What a recurrence keeps for its backward pass.
+    type Recurred;
 
     fn upload(&mut self, values: &[u32]) -> Result<Self::Indices>;
 
@@ -170,6 +172,11 @@ pub trait Device: Store + Sized {
         positions: &Self::Indices,
         gradient: &Self::Matrix,
     ) -> Result<()>;
+
+    /// `table[id]`
+    fn look_up(&mut self, table: Param, ids: &Self::Indices) -> Result<Self::Matrix>;
+
+    fn look_up_backward(&mut self, table: Param, ids: &Self::Indices, gradient: &Self::Matrix) -> Result<()>;
 
     /// `input · weightᵀ + bias`
     fn linear(&mut self, input: &Self::Matrix, layer: Linear) -> Result<Self::Matrix>;
@@ -212,6 +219,26 @@ pub trait Device: Store + Sized {
         gradient: &Self::Matrix,
     ) -> Result<Self::Matrix>;
 
+    /// A GRU of `U` units run each way along each sequence from a state of zero, which gives `[T, 2U]`. A row of
+    /// `input` has the token's share `x` of the three gates, forward and then backward; `layer` is `[6U, U]`, and
+    /// gives the state's share `s` in the same order. As in PyTorch:
+    ///
+    /// `r = σ(x₁ + s₁)`, `z = σ(x₂ + s₂)`, `n = tanh(x₃ + r·s₃)`, and the next state is `(1 - z)·n + z·state`.
+    fn recur(
+        &mut self,
+        input: Self::Matrix,
+        layer: Linear,
+        bounds: &Self::Indices,
+    ) -> Result<(Self::Matrix, Self::Recurred)>;
+
+    fn recur_backward(
+        &mut self,
+        kept: Self::Recurred,
+        layer: Linear,
+        bounds: &Self::Indices,
+        gradient: &Self::Matrix,
+    ) -> Result<Self::Matrix>;
+
     /// `layer_norm(input)`, or with a residual `layer_norm(dropout(input) + residual)`.
     fn norm(
         &mut self,
@@ -241,6 +268,27 @@ pub trait Device: Store + Sized {
 
     fn pool_backward(&mut self, gradient: &Self::Matrix, bounds: &Self::Indices) -> Result<Self::Matrix>;
 
+    /// Row `i` is the sum of rows `bounds[i]..bounds[i + 1]` of `values`, weighted by a softmax down each column of
+    /// `scores`; a single column serves them all. Without scores it is each column's maximum, the first of equals.
+    fn summarize(
+        &mut self,
+        values: &Self::Matrix,
+        scores: Option<&Self::Matrix>,
+        bounds: &Self::Indices,
+    ) -> Result<Self::Matrix>;
+
+    /// Returns the gradients of the values and of the scores.
+    fn summarize_backward(
+        &mut self,
+        values: &Self::Matrix,
+        scores: Option<&Self::Matrix>,
+        bounds: &Self::Indices,
+        gradient: &Self::Matrix,
+    ) -> Result<(Self::Matrix, Option<Self::Matrix>)>;
+
+    /// Each row over its divisor. Is its own backward pass.
+    fn divide(&mut self, input: &Self::Matrix, divisors: &Self::Indices) -> Result<Self::Matrix>;
+
     /// The given rows, which rise.
     fn select(&mut self, input: &Self::Matrix, rows: &Self::Indices) -> Result<Self::Matrix>;
 
@@ -262,6 +310,9 @@ pub trait Device: Store + Sized {
         targets: &Self::Indices,
         scale: f32,
     ) -> Result<Self::Matrix>;
+
+    /// [`Device::cross_entropy`] with no layer. Returns the gradient of the logits.
+    fn logit_loss(&mut self, logits: Self::Matrix, targets: &Self::Indices, scale: f32) -> Result<Self::Matrix>;
 }
 
 /// A device whose operations can be tried, and replaced, one at a time.

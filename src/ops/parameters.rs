@@ -41,6 +41,12 @@ impl Linear {
             bias: Param { offset: self.bias.offset + outputs.start, rows: 1, columns: outputs.len() },
         }
     }
+
+    /// Of a recurrence's layer, the forward half (0) or the backward one (1).
+    pub fn direction(self, direction: usize) -> Self {
+        let half = self.weight.rows / 2;
+        self.outputs(direction * half..(direction + 1) * half)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -123,13 +129,24 @@ impl Layout {
 
     /// Layers that read the same input, laid out so that one product serves them all.
     pub fn linear(&mut self, names: &[String], inputs: usize, outputs: usize) -> Linear {
+        self.linear_named(names, |name, kind| format!("{name}.{kind}"), inputs, outputs)
+    }
+
+    /// `spell` joins a layer's name with `weight` or `bias`.
+    pub fn linear_named(
+        &mut self,
+        names: &[String],
+        spell: fn(&str, &str) -> String,
+        inputs: usize,
+        outputs: usize,
+    ) -> Linear {
         let weight = Param { offset: self.size(), rows: names.len() * outputs, columns: inputs };
         for name in names {
-            self.add(format!("{name}.weight"), Role::Matrix, outputs, inputs);
+            self.add(spell(name, "weight"), Role::Matrix, outputs, inputs);
         }
         let bias = Param { offset: self.size(), rows: 1, columns: weight.rows };
         for name in names {
-            self.add(format!("{name}.bias"), Role::Bias, 1, outputs);
+            self.add(spell(name, "bias"), Role::Bias, 1, outputs);
         }
         Linear { weight, bias }
     }

@@ -16,8 +16,8 @@ fn the_script_for_gpu_machines_passes_every_operation_in_every_format() {
     script.arg(gpu.0.path("short.txt")).args("--size tiny --steps 2 --parts operations losses resuming".split(' '));
     let output = gpu.output(HOPPER, script);
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    // The GPU, 11 operations and 2 runs in each of 3 formats, and 2 moves.
-    assert!(output.status.success() && stdout.contains("\n0 of 42 checks failed"), "{stdout}{stderr}");
+    // The GPU, 13 operations and 2 runs in each of 3 formats, and 2 moves.
+    assert!(output.status.success() && stdout.contains("\n0 of 48 checks failed"), "{stdout}{stderr}");
 }
 
 #[test]
@@ -45,7 +45,7 @@ fn a_kernel_that_disagrees_is_never_trained_with() {
     gpu.assert_alike("mended", "cpu", 0.02);
 
     gpu.json("GPU=7.5 IDLE=", &format!("{PRETRAIN} --steps 3 --name all-plain"));
-    assert_eq!(gpu.notes("all-plain", "failed its check").len(), 11);
+    assert_eq!(gpu.notes("all-plain", "failed its check").len(), 13);
     gpu.assert_alike("all-plain", "cpu", 0.003);
 
     let (report, stderr) = gpu.run(broken, "doctor --only attention --precision bf16", 1);

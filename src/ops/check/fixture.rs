@@ -2,27 +2,28 @@
 
 use super::Extent;
 use crate::ops::random::Key;
-use crate::ops::{Embeddings, Layout, Linear, Norm, Role};
+use crate::ops::{Embeddings, Layout, Linear, Norm, Param, Role};
 
 struct Shape {
     heads: usize,
     depth: usize,
     outputs: usize,
     classes: usize,
+    units: usize,
     lengths: &'static [u32],
 }
 
 /// Each kind of attention, with lengths on both sides of a tile's edge, and rows for one warp and for two.
 const QUICK: [Shape; 3] = [
-    Shape { heads: 2, depth: 64, outputs: 264, classes: 301, lengths: &[131, 1, 20] },
-    Shape { heads: 2, depth: 32, outputs: 24, classes: 17, lengths: &[3, 65] },
-    Shape { heads: 14, depth: 20, outputs: 5, classes: 3, lengths: &[9, 34] },
+    Shape { heads: 2, depth: 64, outputs: 264, classes: 301, units: 132, lengths: &[131, 1, 20] },
+    Shape { heads: 2, depth: 32, outputs: 24, classes: 17, units: 13, lengths: &[3, 65] },
+    Shape { heads: 14, depth: 20, outputs: 5, classes: 3, units: 3, lengths: &[9, 34] },
 ];
 
 const LONG: [Shape; 3] = [
-    Shape { heads: 12, depth: 64, outputs: 520, classes: 4203, lengths: &[32, 17] },
-    Shape { heads: 2, depth: 64, outputs: 64, classes: 40, lengths: &[512, 257, 128, 64, 63, 96] },
-    Shape { heads: 1, depth: 32, outputs: 8, classes: 8, lengths: &[97, 511] },
+    Shape { heads: 12, depth: 64, outputs: 520, classes: 4203, units: 516, lengths: &[32, 17] },
+    Shape { heads: 2, depth: 64, outputs: 64, classes: 40, units: 64, lengths: &[512, 257, 128, 64, 63, 96] },
+    Shape { heads: 1, depth: 32, outputs: 8, classes: 8, units: 24, lengths: &[97, 511] },
 ];
 
 pub struct Fixture {
@@ -35,6 +36,9 @@ pub struct Fixture {
     pub layer: Linear,
     pub square: Linear,
     pub norm: Norm,
+    /// These two may have any width.
+    pub vectors: Param,
+    pub recurrent: Linear,
 }
 
 impl Fixture {
@@ -42,7 +46,7 @@ impl Fixture {
         QUICK.iter().chain(LONG.iter().filter(move |_| extent == Extent::Long)).map(Self::new)
     }
 
-    fn new(&Shape { heads, depth, outputs, classes, lengths }: &Shape) -> Self {
+    fn new(&Shape { heads, depth, outputs, classes, units, lengths }: &Shape) -> Self {
         let (width, mut layout) = (heads * depth, Layout::default());
         let mut table = |name: &str, rows| layout.add(name.into(), Role::Matrix, rows, width);
         let tables =
@@ -50,8 +54,10 @@ impl Fixture {
         let head = layout.linear(&["head".into()], width, classes);
         let layer = layout.linear(&["layer".into()], width, outputs);
         let (square, norm) = (layout.linear(&["square".into()], width, width), layout.norm("norm", width, 1e-5));
+        let vectors = layout.add("vectors".into(), Role::Matrix, 11, units);
+        let recurrent = layout.linear(&["recurrent".into()], units, 6 * units);
         let bounds = (0..=lengths.len()).map(|count| lengths[..count].iter().sum()).collect();
-        Self { layout, heads, bounds, tables, head, layer, square, norm }
+        Self { layout, heads, bounds, tables, head, layer, square, norm, vectors, recurrent }
     }
 
     pub fn width(&self) -> usize {

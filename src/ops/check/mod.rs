@@ -25,6 +25,8 @@ pub enum Operation {
     Dropout,
     Pool,
     Select,
+    Recurrence,
+    Summary,
     CrossEntropy,
     Adamw,
 }
@@ -122,6 +124,6 @@ mod tests {
     fn a_device_that_does_not_open_fails_every_operation() {
         let findings =
             examine::<Plain>(|_| anyhow::bail!("gone"), Precision::F32, Operation::value_variants(), Extent::Quick);
-        assert!(findings.len() == 11 && findings.iter().all(|finding| finding.failure.as_deref() == Some("gone")));
+        assert!(findings.len() == 13 && findings.iter().all(|finding| finding.failure.as_deref() == Some("gone")));
     }
 }

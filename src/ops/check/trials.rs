@@ -36,6 +36,8 @@ impl Fixture {
             Operation::Dropout => trial.dropout(),
             Operation::Pool => trial.pool(),
             Operation::Select => trial.select(),
+            Operation::Recurrence => trial.recurrence(),
+            Operation::Summary => trial.summary(),
             Operation::CrossEntropy => trial.cross_entropy(),
             Operation::Adamw => trial.adamw(),
         }?;
@@ -96,13 +98,27 @@ impl<D: Accelerator> Trial<'_, D> {
         let (out, gradient) = (self.device.embed(tables, &ids, &positions)?, self.hidden()?);
         self.keep("the output", &out)?;
         self.device.embed_backward(tables, &ids, &positions, &gradient)?;
-        self.keep_stored(Buffer::Gradients, &params)
+        self.keep_stored(Buffer::Gradients, &params)?;
+
+        let table = self.fixture.vectors;
+        self.randomize(&[table], 1.0)?;
+        let (ids, gradient) = (self.indices(table.rows)?, self.matrix(self.fixture.rows(), table.columns)?);
+        let out = self.device.look_up(table, &ids)?;
+        self.keep("the rows of one table", &out)?;
+        self.device.look_up_backward(table, &ids, &gradient)?;
+        self.keep_stored(Buffer::Gradients, &[table])
     }
 
     fn linear(&mut self) -> Result<()> {
-        let layer = self.fixture.layer;
-        self.randomize(&[layer.weight, layer.bias], 1.0)?;
-        let (input, other) = (self.hidden()?, self.hidden()?);
+        let Fixture { layer, recurrent, .. } = *self.fixture;
+        self.linear_part(layer, layer)?;
+        self.linear_part(recurrent, recurrent.outputs(0..1))
+    }
+
+    fn linear_part(&mut self, whole: Linear, layer: Linear) -> Result<()> {
+        self.randomize(&[whole.weight, whole.bias], 1.0)?;
+        let (rows, width) = (self.fixture.rows(), layer.weight.columns);
+        let (input, other) = (self.matrix(rows, width)?, self.matrix(rows, width)?);
         let out = self.device.linear(&input, layer)?;
         self.keep("the output", &out)?;
         self.results.push(("the output in f32".into(), self.device.logits(&input, layer)?));
@@ -111,7 +127,7 @@ impl<D: Accelerator> Trial<'_, D> {
             let d_input = self.device.linear_backward(&input, layer, &gradient, merge)?;
             self.keep("the input's gradient", &d_input)?;
         }
-        self.keep_stored(Buffer::Gradients, &[layer.weight, layer.bias])
+        self.keep_stored(Buffer::Gradients, &[whole.weight, whole.bias])
     }
 
     fn activation(&mut self) -> Result<()> {
@@ -203,10 +219,53 @@ impl<D: Accelerator> Trial<'_, D> {
         self.keep("the input's gradient", &d_input)
     }
 
+    fn recurrence(&mut self) -> Result<()> {
+        let layer = self.fixture.recurrent;
+        self.randomize(&[layer.weight, layer.bias], 1.0)?;
+        // The plain version takes its steps one by one, so the sequences are cut short.
+        let mut bounds = vec![0];
+        for whole in self.fixture.bounds.windows(2) {
+            bounds.push(bounds[bounds.len() - 1] + (whole[1] - whole[0]).div_ceil(12));
+        }
+        let (rows, units) = (bounds[bounds.len() - 1] as usize, layer.weight.columns);
+        let (input, gradient) = (self.matrix(rows, 6 * units)?, self.matrix(rows, 2 * units)?);
+        let bounds = self.device.upload(&bounds)?;
+        let (out, kept) = self.device.recur(input, layer, &bounds)?;
+        self.keep("the output", &out)?;
+        let d_input = self.device.recur_backward(kept, layer, &bounds, &gradient)?;
+        self.keep("the input's gradient", &d_input)?;
+        self.keep_stored(Buffer::Gradients, &[layer.weight, layer.bias])
+    }
+
+    fn summary(&mut self) -> Result<()> {
+        let (rows, columns) = (self.fixture.rows(), self.fixture.layer.weight.rows + 1);
+        let (values, bounds) = (self.matrix(rows, columns)?, self.device.upload(&self.fixture.bounds)?);
+        let gradient = self.matrix(self.fixture.bounds.len() - 1, columns)?;
+        for scores in [None, Some(self.matrix(rows, 1)?), Some(self.matrix(rows, columns)?)] {
+            let out = self.device.summarize(&values, scores.as_ref(), &bounds)?;
+            self.keep("the output", &out)?;
+            let (d_values, d_scores) = self.device.summarize_backward(&values, scores.as_ref(), &bounds, &gradient)?;
+            self.keep("the values' gradient", &d_values)?;
+            if scores.is_some() {
+                self.keep("the scores' gradient", &d_scores.context("the scores got no gradient")?)?;
+            }
+        }
+        let divisors = self.device.upload(&Vec::from_iter((0..rows as u32).map(|row| row % 7 + 1)))?;
+        let divided = self.device.divide(&values, &divisors)?;
+        self.keep("the quotient", &divided)
+    }
+
     fn cross_entropy(&mut self) -> Result<()> {
         let head = self.fixture.head;
         // A hierarchy scores parts of one layer, and must leave the rest of it alone.
-        [head, head.outputs(1..head.weight.rows / 2 + 2)].into_iter().try_for_each(|layer| self.loss_of(layer))
+        [head, head.outputs(1..head.weight.rows / 2 + 2)].into_iter().try_for_each(|layer| self.loss_of(layer))?;
+
+        let (logits, targets) = (self.matrix(self.fixture.rows(), head.weight.rows)?, self.indices(head.weight.rows)?);
+        let (gradient, factor) = (self.device.logit_loss(logits, &targets, 0.5)?, self.device.loss_factor()?);
+        let unscaled = self.device.download(&gradient)?.into_iter().map(|value| value / factor).collect();
+        self.results.push(("the logits' gradient".into(), unscaled));
+        self.results.push(("the loss of given logits".into(), vec![self.device.loss()? as f32]));
+        Ok(())
     }
 
     fn loss_of(&mut self, layer: Linear) -> Result<()> {

@@ -17,14 +17,21 @@ impl<K: Kernel> Cpu<K> {
     fn stretches(&self) -> Vec<(Range<usize>, bool)> {
         let mut stretches = Vec::new();
         for entry in self.layout.entries() {
-            let (whole, decays) = (entry.param.range(), entry.decays());
-            match self.dormant.as_ref().filter(|dormant| dormant.table == entry.param) {
-                Some(dormant) => {
-                    stretches.extend(dormant.awake_rows().map(|row| (entry.param.row(row).range(), decays)))
+            let mut add = |whole: Range<usize>| {
+                let cut = whole.clone().step_by(STRETCH).map(|start| start..whole.end.min(start + STRETCH));
+                stretches.extend(cut.map(|stretch| (stretch, entry.decays())));
+            };
+            let Some(dormant) = self.dormant.as_ref().filter(|dormant| dormant.table == entry.param) else {
+                add(entry.param.range());
+                continue;
+            };
+            let mut end = entry.param.offset;
+            for rows in dormant.awake.chunk_by(bool::eq) {
+                let start = end;
+                end += rows.len() * entry.param.columns;
+                if rows[0] {
+                    add(start..end);
                 }
-                None => stretches.extend(
-                    whole.clone().step_by(STRETCH).map(|start| (start..whole.end.min(start + STRETCH), decays)),
-                ),
             }
         }
         stretches
@@ -59,8 +66,8 @@ impl<K: Kernel> Cpu<K> {
                 for (((weight, gradient), first), second) in weights.iter_mut().zip(gradients).zip(firsts).zip(seconds)
                 {
                     let clipped = std::mem::take(gradient) * clipping;
-                    *first = flush(beta1.mul_add(*first, rest1 * clipped));
-                    *second = flush(beta2.mul_add(*second, rest2 * clipped * clipped));
+                    *first = math::flush(beta1.mul_add(*first, rest1 * clipped));
+                    *second = math::flush(beta2.mul_add(*second, rest2 * clipped * clipped));
                     *weight = *weight * decay - step_size * *first / second.sqrt().mul_add(correction, epsilon);
                 }
             });
@@ -70,10 +77,4 @@ impl<K: Kernel> Cpu<K> {
         }
         outcome
     }
-}
-
-/// The moments of a rare word fade into subnormal numbers, on which some CPUs are a hundred times slower.
-#[inline(always)]
-fn flush(moment: f32) -> f32 {
-    if moment.abs() < 1e-30 { 0.0 } else { moment }
 }

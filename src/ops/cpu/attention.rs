@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::kernel::{Element, Kernel, vectorized};
 use super::memory::{Aligned, Matrix, Shared, View};
-use super::pack::{self, Panels};
+use super::pack::{columns_in, rows_in};
 use super::product::{BAND, Left, serial};
 use super::{Cpu, math};
 use crate::ops::Dropout;
@@ -75,14 +75,6 @@ pub fn backward<K: Kernel>(
         .for_each(|head| SCRATCH.with_borrow_mut(|scratch| head.backward(gradient, out, scratch)));
 }
 
-fn by_rows<'a, K: Kernel>(source: View<K::Element>, width: usize, memory: &'a mut Aligned) -> Panels<'a> {
-    pack::by_rows::<K, _>(source, width, memory.take(pack::packed_size::<K>(source.rows, source.columns, width)))
-}
-
-fn by_columns<'a, K: Kernel>(source: View<K::Element>, strip: &mut Aligned, memory: &'a mut Aligned) -> Panels<'a> {
-    pack::by_columns::<K, _>(source, strip, memory.take(pack::packed_size::<K>(source.columns, source.rows, K::PANEL)))
-}
-
 impl<K: Kernel> Head<'_, K> {
     fn first_column(&self, part: usize) -> usize {
         part * self.qkv.columns / 3 + self.columns.start
@@ -127,8 +119,8 @@ impl<K: Kernel> Head<'_, K> {
 
     fn forward(&self, out: &Shared<K::Element>, scratch: &mut [Aligned; 13]) {
         let [strip, keys, values, scores, shares, context, ..] = scratch;
-        let keys = by_columns::<K>(self.part(KEYS), strip, keys);
-        let values = by_rows::<K>(self.part(VALUES), K::PANEL, values);
+        let keys = columns_in::<K>(self.part(KEYS), strip, keys);
+        let values = rows_in::<K>(self.part(VALUES), K::PANEL, values);
         let (stride, context_stride) = self.strides();
         let (scores, shares) = (scores.take(BLOCK * stride), shares.take::<K::Element>(BLOCK * stride));
         let context = context.take(BLOCK * context_stride);
@@ -166,9 +158,9 @@ impl<K: Kernel> Head<'_, K> {
             right,
         ] = scratch;
         let gradient = gradient.part(self.rows.clone(), self.columns.clone());
-        let keys = by_columns::<K>(self.part(KEYS), strip, keys);
-        let values = by_columns::<K>(self.part(VALUES), strip, values);
-        let key_rows = by_rows::<K>(self.part(KEYS), K::PANEL, key_rows);
+        let keys = columns_in::<K>(self.part(KEYS), strip, keys);
+        let values = columns_in::<K>(self.part(VALUES), strip, values);
+        let key_rows = rows_in::<K>(self.part(KEYS), K::PANEL, key_rows);
         let (length, (stride, context_stride)) = (self.rows.len(), self.strides());
         let (scores, d_shares) = (scores.take(BLOCK * stride), d_shares.take(BLOCK * stride));
         let (shares, d_scores) =
@@ -192,8 +184,8 @@ impl<K: Kernel> Head<'_, K> {
             serial::<K>(Left::rows(d_scores), key_rows, d_queries, false);
             self.store(d_queries, block.clone(), QUERIES, out);
             for (weights, rows, sums) in [(shares, gradient, &mut *d_values), (d_scores, queries, &mut *d_keys)] {
-                let weights = Left::transposed(by_rows::<K>(weights, BAND, left));
-                serial::<K>(weights, by_rows::<K>(rows, K::PANEL, right), sums, block.start > 0);
+                let weights = Left::transposed(rows_in::<K>(weights, BAND, left));
+                serial::<K>(weights, rows_in::<K>(rows, K::PANEL, right), sums, block.start > 0);
             }
         }
         self.store(d_keys, 0..length, KEYS, out);

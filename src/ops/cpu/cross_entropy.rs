@@ -19,16 +19,8 @@ fn portions(rows: usize, classes: usize) -> impl Iterator<Item = Range<usize>> {
 
 impl<K: Kernel> Cpu<K> {
     /// Each row's verdict, and in place of its logits the gradient of `scale` times its loss.
-    fn softmax(
-        &mut self,
-        input: View<K::Element>,
-        layer: Linear,
-        targets: &[u32],
-        scale: f32,
-    ) -> (Vec<Verdict>, Matrix<K::Element>) {
-        let classes = layer.weight.rows;
-        let mut logits = self.pool.matrix::<K::Element>(input.rows, classes);
-        self.affine(input, layer, &logits.shared());
+    fn softmax(logits: &mut Matrix<K::Element>, targets: &[u32], scale: f32) -> Vec<Verdict> {
+        let classes = logits.columns;
         let verdicts = logits.rows_mut().map_init(
             || vec![0.0f32; classes],
             |scores, (row, logits)| {
@@ -44,12 +36,24 @@ impl<K: Kernel> Cpu<K> {
                 })
             },
         );
-        (verdicts.collect(), logits)
+        verdicts.collect()
+    }
+
+    fn project(&mut self, input: View<K::Element>, layer: Linear) -> Matrix<K::Element> {
+        let mut logits = self.pool.matrix(input.rows, layer.weight.rows);
+        self.affine(input, layer, &logits.shared());
+        logits
+    }
+
+    /// Leaves the logits' gradient in their place.
+    pub(super) fn add_loss(&mut self, logits: &mut Matrix<K::Element>, targets: &[u32], scale: f32) {
+        let verdicts = Self::softmax(logits, targets, scale);
+        self.loss += verdicts.iter().map(|verdict| f64::from(verdict.loss * scale)).sum::<f64>();
     }
 
     pub(super) fn verdicts(&mut self, input: View<K::Element>, layer: Linear, targets: &[u32]) -> Vec<Verdict> {
         portions(input.rows, layer.weight.rows)
-            .flat_map(|rows| self.softmax(input.rows(rows.clone()), layer, &targets[rows], 0.0).0)
+            .flat_map(|rows| Self::softmax(&mut self.project(input.rows(rows.clone()), layer), &targets[rows], 0.0))
             .collect()
     }
 
@@ -63,8 +67,8 @@ impl<K: Kernel> Cpu<K> {
         let mut out = self.pool.matrix(input.rows, input.columns);
         for rows in portions(input.rows, layer.weight.rows) {
             let (input, first) = (input.rows(rows.clone()), rows.start);
-            let (verdicts, gradient) = self.softmax(input, layer, &targets[rows], scale);
-            self.loss += verdicts.iter().map(|verdict| f64::from(verdict.loss * scale)).sum::<f64>();
+            let mut gradient = self.project(input, layer);
+            self.add_loss(&mut gradient, &targets[rows], scale);
             self.affine_backward(input, layer, gradient.view(), Merge::Nothing, (&out.shared(), first));
         }
         out

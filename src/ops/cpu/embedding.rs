@@ -5,10 +5,10 @@ use rayon::prelude::*;
 use super::kernel::{Element, Kernel, vectorized};
 use super::memory::Matrix;
 use super::{Cpu, math};
-use crate::ops::Embeddings;
+use crate::ops::{Embeddings, Param};
 
 impl<K: Kernel> Cpu<K> {
-    pub(super) fn look_up(&self, tables: &Embeddings, ids: &[u32], positions: &[u32]) -> Matrix<K::Element> {
+    pub(super) fn embeddings(&self, tables: &Embeddings, ids: &[u32], positions: &[u32]) -> Matrix<K::Element> {
         let mut out = self.pool.matrix(ids.len(), tables.words.columns);
         out.rows_mut().for_each(|(row, out)| {
             let id = ids[row] as usize;
@@ -25,25 +25,27 @@ impl<K: Kernel> Cpu<K> {
         out
     }
 
+    pub(super) fn table_rows(&self, table: Param, ids: &[u32]) -> Matrix<K::Element> {
+        let (mut out, dormant) = (self.pool.matrix::<K::Element>(ids.len(), table.columns), self.dormant.as_ref());
+        out.rows_mut().for_each(|(row, out)| {
+            let id = ids[row] as usize;
+            let owed = dormant.filter(|dormant| dormant.table == table).map_or(1.0, |dormant| dormant.owed(id));
+            vectorized!(K, math::scale_into(out, self.weights(table.row(id)), owed));
+        });
+        out
+    }
+
     /// On one thread: tokens share rows, and this is a small part of a step.
-    pub(super) fn look_up_backward(
-        &mut self,
-        tables: &Embeddings,
-        ids: &[u32],
-        positions: &[u32],
-        gradient: &Matrix<K::Element>,
-    ) {
+    pub(super) fn add_to_rows(&mut self, table: Param, ids: impl Iterator<Item = u32>, gradient: &Matrix<K::Element>) {
         vectorized!(K, {
-            for (row, (&id, &position)) in ids.iter().zip(positions).enumerate() {
-                let (id, word) = (id as usize, tables.words.row(id as usize));
-                if let Some(dormant) = self.dormant.as_mut().filter(|dormant| !dormant.awake[id]) {
+            for (row, id) in ids.enumerate() {
+                let (id, param) = (id as usize, table.row(id as usize));
+                if let Some(dormant) = self.dormant.as_mut().filter(|rows| rows.table == table && !rows.awake[id]) {
                     let owed = dormant.owed(id);
-                    self.weights[word.range()].iter_mut().for_each(|weight| *weight *= owed);
+                    self.weights[param.range()].iter_mut().for_each(|weight| *weight *= owed);
                     dormant.awake[id] = true;
                 }
-                for param in [word, tables.positions.row(position as usize), tables.types.row(0)] {
-                    math::add_to(&mut self.gradients[param.range()], gradient.row(row));
-                }
+                math::add_to(&mut self.gradients[param.range()], gradient.row(row));
             }
         });
     }

@@ -28,7 +28,7 @@ pub fn merge_into<E: Element>(out: &mut [E], values: &[f32], merge: &Merge<Matri
 }
 
 impl<K: Kernel> Cpu<K> {
-    fn view(&self, param: Param) -> View<'_, f32> {
+    pub(super) fn view(&self, param: Param) -> View<'_, f32> {
         View { data: self.weights(param), rows: param.rows, columns: param.columns, stride: param.columns }
     }
 
@@ -158,7 +158,7 @@ impl<K: Kernel> Cpu<K> {
     }
 
     /// `weight' += gradientᵀ · input` and `bias' += Σ gradient`.
-    fn parameter_gradients(&mut self, input: View<K::Element>, layer: Linear, gradient: View<K::Element>) {
+    pub(super) fn parameter_gradients(&mut self, input: View<K::Element>, layer: Linear, gradient: View<K::Element>) {
         let (words, outputs) = (pack::words::<K>(gradient.rows), gradient.columns);
         let packed = self.transposed.take(pack::packed_size::<K>(gradient.rows, outputs, BAND));
         let group = BAND * outputs.div_ceil(BAND * rayon::current_num_threads()).min(4);

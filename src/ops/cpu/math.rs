@@ -39,10 +39,25 @@ pub fn gelu(x: f32) -> (f32, f32) {
     (x * below, x.mul_add(density, below))
 }
 
-/// Its value and slope. Only a classifier's head uses it, on a row a document, so the library's will do.
+/// Its value and slope.
+#[inline(always)]
 pub fn tanh(x: f32) -> (f32, f32) {
-    let value = x.tanh();
+    let small = exp(-2.0 * x.abs());
+    let value = ((1.0 - small) / (1.0 + small)).copysign(x);
     (value, 1.0 - value * value)
+}
+
+#[inline(always)]
+pub fn sigmoid(x: f32) -> f32 {
+    let small = exp(-x.abs());
+    (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
+}
+
+/// The moments of a rare word and the gradients of a distant one fade into subnormal numbers, on which some CPUs
+/// are a hundred times slower.
+#[inline(always)]
+pub fn flush(value: f32) -> f32 {
+    if value.abs() < 1e-30 { 0.0 } else { value }
 }
 
 const LANES: usize = 16;
@@ -138,6 +153,15 @@ mod tests {
         }
         assert_eq!((exp(-81.0), exp(f32::NEG_INFINITY)), (0.0, 0.0));
         assert!(exp(f32::NAN).is_nan());
+    }
+
+    #[test]
+    fn the_gates_functions_match_the_library() {
+        for x in (-10_000..10_000).map(|step| step as f32 / 101.0) {
+            let (exact_tanh, exact_sigmoid) = (f64::from(x).tanh(), 1.0 / (1.0 + f64::from(-x).exp()));
+            assert!((f64::from(tanh(x).0) - exact_tanh).abs() < 3e-7, "tanh({x})");
+            assert!((f64::from(sigmoid(x)) - exact_sigmoid).abs() < 3e-7, "sigmoid({x})");
+        }
     }
 
     #[test]

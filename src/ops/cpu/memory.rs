@@ -173,6 +173,11 @@ impl<T: Pod + Send> Matrix<T> {
         self.view().row(row)
     }
 
+    #[inline(always)]
+    pub fn row_mut(&mut self, row: usize) -> &mut [T] {
+        &mut self.memory.take(self.rows * self.stride)[row * self.stride..][..self.columns]
+    }
+
     pub fn shared(&mut self) -> Shared<'_, T> {
         Shared::new(self.memory.take(self.rows * self.stride), self.stride)
     }

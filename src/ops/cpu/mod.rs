@@ -4,6 +4,7 @@ mod adamw;
 mod attention;
 mod cross_entropy;
 mod embedding;
+mod gates;
 mod isa;
 mod kernel;
 mod linear;
@@ -12,6 +13,8 @@ mod memory;
 mod norm;
 mod pack;
 mod product;
+mod recurrence;
+mod summary;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -142,6 +145,7 @@ impl<K: Kernel> Device for Cpu<K> {
     type Indices = Vec<u32>;
     type Attended = ();
     type Normalized = norm::Normalized<K::Element>;
+    type Recurred = [recurrence::Kept<K::Element>; 2];
 
     fn upload(&mut self, values: &[u32]) -> Result<Vec<u32>> {
         Ok(values.to_vec())
@@ -154,7 +158,7 @@ impl<K: Kernel> Device for Cpu<K> {
     }
 
     fn embed(&mut self, tables: &Embeddings, ids: &Vec<u32>, positions: &Vec<u32>) -> Result<Self::Matrix> {
-        Ok(self.look_up(tables, ids, positions))
+        Ok(self.embeddings(tables, ids, positions))
     }
 
     fn embed_backward(
@@ -164,7 +168,18 @@ impl<K: Kernel> Device for Cpu<K> {
         positions: &Vec<u32>,
         gradient: &Self::Matrix,
     ) -> Result<()> {
-        self.look_up_backward(tables, ids, positions, gradient);
+        self.add_to_rows(tables.words, ids.iter().copied(), gradient);
+        self.add_to_rows(tables.positions, positions.iter().copied(), gradient);
+        self.add_to_rows(tables.types, ids.iter().map(|_| 0), gradient);
+        Ok(())
+    }
+
+    fn look_up(&mut self, table: Param, ids: &Vec<u32>) -> Result<Self::Matrix> {
+        Ok(self.table_rows(table, ids))
+    }
+
+    fn look_up_backward(&mut self, table: Param, ids: &Vec<u32>, gradient: &Self::Matrix) -> Result<()> {
+        self.add_to_rows(table, ids.iter().copied(), gradient);
         Ok(())
     }
 
@@ -229,6 +244,25 @@ impl<K: Kernel> Device for Cpu<K> {
         Ok(out)
     }
 
+    fn recur(
+        &mut self,
+        input: Self::Matrix,
+        layer: Linear,
+        bounds: &Vec<u32>,
+    ) -> Result<(Self::Matrix, Self::Recurred)> {
+        Ok(self.states(&input, layer, bounds))
+    }
+
+    fn recur_backward(
+        &mut self,
+        kept: Self::Recurred,
+        layer: Linear,
+        bounds: &Vec<u32>,
+        gradient: &Self::Matrix,
+    ) -> Result<Self::Matrix> {
+        Ok(self.states_backward(&kept, layer, bounds, gradient))
+    }
+
     fn norm(
         &mut self,
         input: Self::Matrix,
@@ -285,6 +319,33 @@ impl<K: Kernel> Device for Cpu<K> {
         Ok(out)
     }
 
+    fn summarize(
+        &mut self,
+        values: &Self::Matrix,
+        scores: Option<&Self::Matrix>,
+        bounds: &Vec<u32>,
+    ) -> Result<Self::Matrix> {
+        Ok(self.summaries(values, scores, bounds))
+    }
+
+    fn summarize_backward(
+        &mut self,
+        values: &Self::Matrix,
+        scores: Option<&Self::Matrix>,
+        bounds: &Vec<u32>,
+        gradient: &Self::Matrix,
+    ) -> Result<(Self::Matrix, Option<Self::Matrix>)> {
+        Ok(self.summaries_backward(values, scores, bounds, gradient))
+    }
+
+    fn divide(&mut self, input: &Self::Matrix, divisors: &Vec<u32>) -> Result<Self::Matrix> {
+        let mut out = self.pool.matrix::<K::Element>(input.rows, input.columns);
+        out.rows_mut().for_each(|(row, out)| {
+            vectorized!(K, math::scale_into(out, input.row(row), (divisors[row] as f32).recip()));
+        });
+        Ok(out)
+    }
+
     fn select(&mut self, input: &Self::Matrix, rows: &Vec<u32>) -> Result<Self::Matrix> {
         let mut out = self.pool.matrix(rows.len(), input.columns);
         out.rows_mut().for_each(|(row, out)| out.copy_from_slice(input.row(rows[row] as usize)));
@@ -318,5 +379,10 @@ impl<K: Kernel> Device for Cpu<K> {
         scale: f32,
     ) -> Result<Self::Matrix> {
         Ok(self.loss_backward(input.view(), layer, targets, scale))
+    }
+
+    fn logit_loss(&mut self, mut logits: Self::Matrix, targets: &Vec<u32>, scale: f32) -> Result<Self::Matrix> {
+        self.add_loss(&mut logits, targets, scale);
+        Ok(logits)
     }
 }

@@ -110,3 +110,17 @@ pub fn by_columns<'a, K: Kernel, S: Element>(source: View<S>, strip: &mut Aligne
     });
     Panels { data: out, width, words, columns }
 }
+
+/// [`by_rows`] into as much of `memory` as it takes.
+pub fn rows_in<'a, K: Kernel>(source: View<impl Element>, width: usize, memory: &'a mut Aligned) -> Panels<'a> {
+    by_rows::<K, _>(source, width, memory.take(packed_size::<K>(source.rows, source.columns, width)))
+}
+
+/// [`by_columns`] into as much of `memory` as it takes.
+pub fn columns_in<'a, K: Kernel>(
+    source: View<impl Element>,
+    strip: &mut Aligned,
+    memory: &'a mut Aligned,
+) -> Panels<'a> {
+    by_columns::<K, _>(source, strip, memory.take(packed_size::<K>(source.columns, source.rows, K::PANEL)))
+}

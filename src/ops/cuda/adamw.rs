@@ -127,7 +127,7 @@ impl Store for Cuda {
 
     fn read(&self, buffer: Buffer, param: Param) -> Result<Cow<'_, [f32]>> {
         let source = self.stored_anywhere(buffer, param)?;
-        Ok(self.stream.download(source.address, param.size())?.into())
+        Ok(source.unpadded(self.stream.download(source.address, source.span())?).into())
     }
 
     fn write(&mut self, buffer: Buffer, param: Param, values: &[f32]) -> Result<()> {
@@ -135,6 +135,7 @@ impl Store for Cuda {
         let master = self.stored_anywhere(buffer, param)?;
         let rounded = self.rounded.as_ref().filter(|_| buffer == Buffer::Weights);
         let rounded = rounded.map(|block| self.view(block, param, self.format)).transpose()?;
+        let values = &master.padded(values);
         [master]
             .into_iter()
             .chain(rounded)

@@ -75,4 +75,19 @@ impl Cuda {
         self.launcher.launch("add_losses", [1, 1], THREADS, &[&self.ledger, &losses, &input.rows, &scale])?;
         Ok(d_input)
     }
+
+    pub(super) fn loss_in_place(&mut self, mut logits: Matrix, targets: &Indices, scale: f32) -> Result<Matrix> {
+        let (View { rows, columns: classes, .. }, stride) = (logits.view, logits.view.stride());
+        let (targets, losses, no_bias) = (targets.below(classes)?, self.floats(rows)?, self.floats(stride)?);
+        no_bias.clear()?;
+        self.launcher.launch(
+            "cross_entropy",
+            [rows, 1],
+            ROW_THREADS,
+            &[&logits, &no_bias, targets, &losses, &self.ledger, &classes, &stride, &scale],
+        )?;
+        self.launcher.launch("add_losses", [1, 1], THREADS, &[&self.ledger, &losses, &rows, &scale])?;
+        logits.sums = None;
+        Ok(logits)
+    }
 }

@@ -85,9 +85,9 @@ impl Gpu {
         format!("cuda ({}, {:.0} GB, {})", self.card.name, self.card.bytes as f64 / 1e9, self.format.precision())
     }
 
-    /// Refuses a model whose rows the kernels can't read.
+    /// Refuses a model whose rows the kernels of norms and attention can't read.
     pub fn admit(&self, layout: &Layout) -> Result<()> {
-        for entry in layout.entries().iter().filter(|entry| entry.role != Role::Bias) {
+        for entry in layout.entries().iter().filter(|entry| entry.role == Role::Gain) {
             let (name, width) = (&entry.name, entry.param.columns);
             ensure!(width.is_multiple_of(VECTOR), "{name} is {width} wide, and a GPU needs a multiple of {VECTOR}");
         }

@@ -38,6 +38,17 @@ impl Cuda {
         Ok((out, slopes))
     }
 
+    pub(super) fn parameter_gradients(
+        &mut self,
+        input: View,
+        layer: Linear,
+        (gradient, sums): (View, Option<&Partials>),
+    ) -> Result<()> {
+        self.add_column_sums(gradient, sums, layer.bias)?;
+        let d_weight = self.stored(Buffer::Gradients, layer.weight)?;
+        self.products.multiply(Form::Weights, gradient, input, Plus::Matrix(d_weight), d_weight)
+    }
+
     /// Adds to the layer's gradients, and writes `gradient · weight` to `d_input`.
     pub(super) fn affine_backward(
         &mut self,
@@ -47,9 +58,7 @@ impl Cuda {
         plus: Plus,
         d_input: View,
     ) -> Result<()> {
-        self.add_column_sums(gradient, sums, layer.bias)?;
-        let d_weight = self.stored(Buffer::Gradients, layer.weight)?;
-        self.products.multiply(Form::Weights, gradient, input, Plus::Matrix(d_weight), d_weight)?;
+        self.parameter_gradients(input, layer, (gradient, sums))?;
         self.products.multiply(Form::Backward, gradient, self.rounded(layer.weight)?, plus, d_input)
     }
 

@@ -1,5 +1,7 @@
 //! Activations and indices on the GPU.
 
+use std::borrow::Cow;
+
 use anyhow::{Result, ensure};
 
 use super::Cuda;
@@ -26,6 +28,30 @@ impl View {
     /// Padding included.
     pub fn elements(self) -> usize {
         self.rows * self.stride()
+    }
+
+    /// The elements from its first to its last.
+    pub fn span(self) -> usize {
+        self.elements() - (self.stride() - self.columns)
+    }
+
+    /// Its values as they lie on the GPU, with zeros between the rows.
+    pub fn padded(self, values: &[f32]) -> Cow<'_, [f32]> {
+        if self.span() == values.len() {
+            return values.into();
+        }
+        let mut padded = vec![0.0; self.span()];
+        for (padded, row) in padded.chunks_mut(self.stride()).zip(values.chunks(self.columns)) {
+            padded[..self.columns].copy_from_slice(row);
+        }
+        padded.into()
+    }
+
+    pub fn unpadded(self, padded: Vec<f32>) -> Vec<f32> {
+        if padded.len() == self.rows * self.columns {
+            return padded;
+        }
+        padded.chunks(self.stride()).flat_map(|row| &row[..self.columns]).copied().collect()
     }
 
     /// At most `count` rows from `first`.
@@ -119,16 +145,12 @@ impl Cuda {
 
     pub(super) fn send_matrix(&mut self, values: &[f32], columns: usize) -> Result<Matrix> {
         let matrix = self.matrix(values.len() / columns, columns)?;
-        let mut padded = vec![0.0; matrix.view.elements()];
-        for (padded, row) in padded.chunks_mut(matrix.view.stride()).zip(values.chunks(columns)) {
-            padded[..columns].copy_from_slice(row);
-        }
-        self.staging.upload(matrix.view.address, &self.format.encode(&padded))?;
+        self.staging.upload(matrix.view.address, &self.format.encode(&matrix.view.padded(values)))?;
         Ok(matrix)
     }
 
     pub(super) fn fetch(&self, view: View) -> Result<Vec<f32>> {
         let padded = view.format.decode(self.stream.download(view.address, view.elements() * view.format.bytes() / 4)?);
-        Ok(padded.chunks(view.stride()).flat_map(|row| &row[..view.columns]).copied().collect())
+        Ok(view.unpadded(padded))
     }
 }

@@ -13,8 +13,10 @@ mod linear;
 mod matrix;
 mod norm;
 mod product;
+mod recurrence;
 mod rows;
 mod staging;
+mod summary;
 
 use std::collections::VecDeque;
 use std::mem::offset_of;
@@ -23,7 +25,9 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::addresses::Addresses;
-use super::{Accelerator, Activation, Device, Dropout, Embeddings, Layout, Linear, Merge, Norm, Purpose, Verdict};
+use super::{
+    Accelerator, Activation, Device, Dropout, Embeddings, Layout, Linear, Merge, Norm, Param, Purpose, Verdict,
+};
 use adamw::Ledger;
 use driver::{Block, Pinned, Stream};
 use format::Format;
@@ -119,6 +123,7 @@ impl Device for Cuda {
     type Indices = Indices;
     type Attended = Block;
     type Normalized = norm::Normalized;
+    type Recurred = recurrence::Kept;
 
     fn upload(&mut self, values: &[u32]) -> Result<Indices> {
         Ok(Indices { block: self.send(bytemuck::cast_slice(values))?, values: values.to_vec() })
@@ -129,7 +134,7 @@ impl Device for Cuda {
     }
 
     fn embed(&mut self, tables: &Embeddings, ids: &Indices, positions: &Indices) -> Result<Matrix> {
-        self.look_up(tables, ids, positions)
+        self.table_rows(tables.words, ids, Some((tables, positions)))
     }
 
     fn embed_backward(
@@ -139,9 +144,17 @@ impl Device for Cuda {
         positions: &Indices,
         gradient: &Matrix,
     ) -> Result<()> {
-        self.look_up_backward(tables.words, ids, gradient.view)?;
-        self.look_up_backward(tables.positions, positions, gradient.view)?;
+        self.add_to_rows(tables.words, ids, gradient.view)?;
+        self.add_to_rows(tables.positions, positions, gradient.view)?;
         self.add_column_sums(gradient.view, gradient.sums.as_ref(), tables.types.row(0))
+    }
+
+    fn look_up(&mut self, table: Param, ids: &Indices) -> Result<Matrix> {
+        self.table_rows(table, ids, None)
+    }
+
+    fn look_up_backward(&mut self, table: Param, ids: &Indices, gradient: &Matrix) -> Result<()> {
+        self.add_to_rows(table, ids, gradient.view)
     }
 
     fn linear(&mut self, input: &Matrix, layer: Linear) -> Result<Matrix> {
@@ -197,6 +210,20 @@ impl Device for Cuda {
         self.attend_backward(qkv, bounds, heads, dropout, forward, gradient)
     }
 
+    fn recur(&mut self, input: Matrix, layer: Linear, bounds: &Indices) -> Result<(Matrix, Self::Recurred)> {
+        self.states(input.view, layer, bounds)
+    }
+
+    fn recur_backward(
+        &mut self,
+        kept: Self::Recurred,
+        layer: Linear,
+        bounds: &Indices,
+        gradient: &Matrix,
+    ) -> Result<Matrix> {
+        self.states_backward(&kept, layer, bounds, gradient.view)
+    }
+
     fn norm(
         &mut self,
         input: Matrix,
@@ -240,6 +267,26 @@ impl Device for Cuda {
         self.gather(gradient.view, &sources, Some(&bounds.block))
     }
 
+    fn summarize(&mut self, values: &Matrix, scores: Option<&Matrix>, bounds: &Indices) -> Result<Matrix> {
+        self.summaries(values.view, scores, bounds)
+    }
+
+    fn summarize_backward(
+        &mut self,
+        values: &Matrix,
+        scores: Option<&Matrix>,
+        bounds: &Indices,
+        gradient: &Matrix,
+    ) -> Result<(Matrix, Option<Matrix>)> {
+        self.summaries_backward(values.view, scores, bounds, gradient.view)
+    }
+
+    fn divide(&mut self, input: &Matrix, divisors: &Indices) -> Result<Matrix> {
+        let (out, count) = (self.matrix(input.view.rows, input.view.columns)?, input.view.elements());
+        self.launcher.launch_flat("divide", count, &[&out, input, &divisors.block, &count, &input.view.stride()])?;
+        Ok(out)
+    }
+
     fn select(&mut self, input: &Matrix, rows: &Indices) -> Result<Matrix> {
         rows.below(input.view.rows)?;
         self.gather(input.view, rows, None)
@@ -262,5 +309,9 @@ impl Device for Cuda {
 
     fn cross_entropy(&mut self, input: &Matrix, layer: Linear, targets: &Indices, scale: f32) -> Result<Matrix> {
         self.loss_backward(input.view, layer, targets, scale)
+    }
+
+    fn logit_loss(&mut self, logits: Matrix, targets: &Indices, scale: f32) -> Result<Matrix> {
+        self.loss_in_place(logits, targets, scale)
     }
 }

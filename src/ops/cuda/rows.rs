@@ -57,20 +57,31 @@ impl Cuda {
         }
     }
 
-    pub(super) fn look_up(&mut self, tables: &Embeddings, ids: &Indices, positions: &Indices) -> Result<Matrix> {
-        let (rows, width) = (ids.values.len(), tables.words.columns);
-        let (out, table) = (self.matrix(rows, width)?, |param| self.stored(Buffer::Weights, param));
-        let (words, places, types) = (table(tables.words)?, table(tables.positions)?, table(tables.types)?);
-        let (ids, positions) = (ids.below(words.rows)?, positions.below(places.rows)?);
+    /// With `places`, each token's position and type are added to its row.
+    pub(super) fn table_rows(
+        &mut self,
+        table: Param,
+        ids: &Indices,
+        places: Option<(&Embeddings, &Indices)>,
+    ) -> Result<Matrix> {
+        let (out, weights) =
+            (self.matrix(ids.values.len(), table.columns)?, |param| self.stored(Buffer::Weights, param));
+        let (words, ids) = (weights(table)?, ids.below(table.rows)?);
+        let [positions, types, places] = match places {
+            Some((&Embeddings { positions, types, .. }, places)) => {
+                [weights(positions)?.address, weights(types)?.address, places.below(positions.rows)?.address]
+            }
+            None => [0; 3],
+        };
         self.launcher.launch_flat(
             "embed",
-            rows * width,
-            &[&out, &words, &places, &types, ids, positions, &rows, &width],
+            out.view.elements(),
+            &[&out, &words, &positions, &types, ids, &places, &out.view.rows, &out.view.stride()],
         )?;
         Ok(out)
     }
 
-    pub(super) fn look_up_backward(&mut self, table: Param, ids: &Indices, gradient: View) -> Result<()> {
+    pub(super) fn add_to_rows(&mut self, table: Param, ids: &Indices, gradient: View) -> Result<()> {
         let (table, (order, bounds)) = (self.stored(Buffer::Gradients, table)?, group(&ids.values));
         let (ids, blocks) = (ids.below(table.rows)?, [bounds.len() - 1, table.columns.div_ceil(THREADS)]);
         let (order, bounds) = (self.send(bytemuck::cast_slice(&order))?, self.send(bytemuck::cast_slice(&bounds))?);
@@ -78,7 +89,7 @@ impl Cuda {
             "embed_backward",
             blocks,
             THREADS,
-            &[&table, &gradient, ids, &order, &bounds, &table.columns],
+            &[&table, &gradient, ids, &order, &bounds, &table.columns, &table.stride()],
         )
     }
 

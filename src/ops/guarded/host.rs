@@ -36,6 +36,19 @@ impl<D: Accelerator> Host<'_, D> {
         Ok(result)
     }
 
+    /// Lets `work`, which is told the device's loss factor, add to the loss and give a gradient.
+    pub fn loss(
+        &mut self,
+        params: &[Param],
+        work: impl FnOnce(&mut Plain, f32) -> Result<Tensor>,
+    ) -> Result<D::Matrix> {
+        let factor = self.device.loss_factor()?;
+        self.plain.set_loss(self.device.loss()? * f64::from(factor))?;
+        let gradient = self.backward(params, |plain| work(plain, factor))?;
+        self.device.set_loss(self.plain.loss()? / f64::from(factor))?;
+        self.send(&gradient)
+    }
+
     pub fn merge(&mut self, input: Tensor, merge: Merge<D::Matrix>) -> Result<D::Matrix> {
         let merged = match merge {
             Merge::Nothing => input,

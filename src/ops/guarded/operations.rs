@@ -6,9 +6,10 @@ use candle_core::Tensor;
 use super::Guarded;
 use super::host::{for_device, for_plain};
 use crate::ops::check::Operation;
-use crate::ops::{Accelerator, Activation, Device, Dropout, Embeddings, Linear, Merge, Norm, Purpose, Verdict};
+use crate::ops::{Accelerator, Activation, Device, Dropout, Embeddings, Linear, Merge, Norm, Param, Purpose, Verdict};
 
-pub enum Normalized<N> {
+/// What a forward pass kept, wherever it ran.
+pub enum Kept<N> {
     Device(N),
     Host(Tensor),
 }
@@ -17,7 +18,8 @@ impl<D: Accelerator> Device for Guarded<D> {
     type Matrix = D::Matrix;
     type Indices = D::Indices;
     type Attended = Option<D::Attended>;
-    type Normalized = Normalized<D::Normalized>;
+    type Normalized = Kept<D::Normalized>;
+    type Recurred = Kept<D::Recurred>;
 
     fn upload(&mut self, values: &[u32]) -> Result<D::Indices> {
         self.device.upload(values)
@@ -46,6 +48,19 @@ impl<D: Accelerator> Device for Guarded<D> {
         };
         let (gradient, params) = (host.fetch(gradient)?, [tables.words, tables.positions, tables.types]);
         host.backward(&params, |plain| plain.embed_backward(tables, D::listed(ids), D::listed(positions), &gradient))
+    }
+
+    fn look_up(&mut self, table: Param, ids: &D::Indices) -> Result<D::Matrix> {
+        let Some(mut host) = self.host(Operation::Embedding, &[table])? else { return self.device.look_up(table, ids) };
+        host.plain.look_up(table, D::listed(ids)).and_then(|out| host.send(&out))
+    }
+
+    fn look_up_backward(&mut self, table: Param, ids: &D::Indices, gradient: &D::Matrix) -> Result<()> {
+        let Some(mut host) = self.host(Operation::Embedding, &[])? else {
+            return self.device.look_up_backward(table, ids, gradient);
+        };
+        let gradient = host.fetch(gradient)?;
+        host.backward(&[table], |plain| plain.look_up_backward(table, D::listed(ids), &gradient))
     }
 
     fn linear(&mut self, input: &D::Matrix, layer: Linear) -> Result<D::Matrix> {
@@ -121,6 +136,34 @@ impl<D: Accelerator> Device for Guarded<D> {
         host.plain.attention_backward(&qkv, bounds, heads, dropout, (&out, &()), &gradient).and_then(|d| host.send(&d))
     }
 
+    fn recur(&mut self, input: D::Matrix, layer: Linear, bounds: &D::Indices) -> Result<(D::Matrix, Self::Recurred)> {
+        let Some(mut host) = self.host(Operation::Recurrence, &[layer.weight, layer.bias])? else {
+            return self.device.recur(input, layer, bounds).map(|(out, kept)| (out, Kept::Device(kept)));
+        };
+        let input = host.fetch(&input)?;
+        let (out, kept) = host.plain.recur(input, layer, D::listed(bounds))?;
+        Ok((host.send(&out)?, Kept::Host(kept)))
+    }
+
+    fn recur_backward(
+        &mut self,
+        kept: Self::Recurred,
+        layer: Linear,
+        bounds: &D::Indices,
+        gradient: &D::Matrix,
+    ) -> Result<D::Matrix> {
+        let kept = match kept {
+            Kept::Device(kept) => return self.device.recur_backward(kept, layer, bounds, gradient),
+            Kept::Host(kept) => kept,
+        };
+        let params = [layer.weight, layer.bias];
+        let mut host = self.host(Operation::Recurrence, &params)?.context("the recurrence was not on the host")?;
+        let gradient = host.fetch(gradient)?;
+        let d_input =
+            host.backward(&params, |plain| plain.recur_backward(kept, layer, D::listed(bounds), &gradient))?;
+        host.send(&d_input)
+    }
+
     fn norm(
         &mut self,
         input: D::Matrix,
@@ -130,11 +173,11 @@ impl<D: Accelerator> Device for Guarded<D> {
         let (residual, dropout) = residual.unzip();
         let Some(mut host) = self.host(Operation::Norm, &[layer.gain, layer.bias])? else {
             let (out, kept) = self.device.norm(input, residual.zip(dropout.map(for_device)), layer)?;
-            return Ok((out, Normalized::Device(kept)));
+            return Ok((out, Kept::Device(kept)));
         };
         let (input, residual) = (host.fetch(&input)?, residual.map(|residual| host.fetch(residual)).transpose()?);
         let (out, kept) = host.plain.norm(input, residual.as_ref().zip(dropout.map(for_plain)), layer)?;
-        Ok((host.send(&out)?, Normalized::Host(kept)))
+        Ok((host.send(&out)?, Kept::Host(kept)))
     }
 
     fn norm_backward(
@@ -145,10 +188,10 @@ impl<D: Accelerator> Device for Guarded<D> {
         gradient: D::Matrix,
     ) -> Result<(D::Matrix, Option<D::Matrix>)> {
         let kept = match kept {
-            Normalized::Device(kept) => {
+            Kept::Device(kept) => {
                 return self.device.norm_backward(kept, dropout.map(for_device), layer, gradient);
             }
-            Normalized::Host(kept) => kept,
+            Kept::Host(kept) => kept,
         };
         let params = [layer.gain, layer.bias];
         let mut host = self.host(Operation::Norm, &params)?.context("the norm was not on the host")?;
@@ -182,6 +225,36 @@ impl<D: Accelerator> Device for Guarded<D> {
         };
         let gradient = host.fetch(gradient)?;
         host.plain.pool_backward(&gradient, D::listed(bounds)).and_then(|d_input| host.send(&d_input))
+    }
+
+    fn summarize(&mut self, values: &D::Matrix, scores: Option<&D::Matrix>, bounds: &D::Indices) -> Result<D::Matrix> {
+        let Some(mut host) = self.host(Operation::Summary, &[])? else {
+            return self.device.summarize(values, scores, bounds);
+        };
+        let (values, scores) = (host.fetch(values)?, scores.map(|scores| host.fetch(scores)).transpose()?);
+        host.plain.summarize(&values, scores.as_ref(), D::listed(bounds)).and_then(|out| host.send(&out))
+    }
+
+    fn summarize_backward(
+        &mut self,
+        values: &D::Matrix,
+        scores: Option<&D::Matrix>,
+        bounds: &D::Indices,
+        gradient: &D::Matrix,
+    ) -> Result<(D::Matrix, Option<D::Matrix>)> {
+        let Some(mut host) = self.host(Operation::Summary, &[])? else {
+            return self.device.summarize_backward(values, scores, bounds, gradient);
+        };
+        let (values, scores) = (host.fetch(values)?, scores.map(|scores| host.fetch(scores)).transpose()?);
+        let (bounds, gradient) = (D::listed(bounds), host.fetch(gradient)?);
+        let (d_values, d_scores) = host.plain.summarize_backward(&values, scores.as_ref(), bounds, &gradient)?;
+        Ok((host.send(&d_values)?, d_scores.map(|d_scores| host.send(&d_scores)).transpose()?))
+    }
+
+    fn divide(&mut self, input: &D::Matrix, divisors: &D::Indices) -> Result<D::Matrix> {
+        let Some(mut host) = self.host(Operation::Summary, &[])? else { return self.device.divide(input, divisors) };
+        let input = host.fetch(input)?;
+        host.plain.divide(&input, D::listed(divisors)).and_then(|out| host.send(&out))
     }
 
     fn select(&mut self, input: &D::Matrix, rows: &D::Indices) -> Result<D::Matrix> {
@@ -223,10 +296,15 @@ impl<D: Accelerator> Device for Guarded<D> {
         let Some(mut host) = self.host(Operation::CrossEntropy, &params)? else {
             return self.device.cross_entropy(input, layer, targets, scale);
         };
-        let (input, targets, factor) = (host.fetch(input)?, D::listed(targets), host.device.loss_factor()?);
-        host.plain.set_loss(host.device.loss()? * f64::from(factor))?;
-        let d_input = host.backward(&params, |plain| plain.cross_entropy(&input, layer, targets, scale * factor))?;
-        host.device.set_loss(host.plain.loss()? / f64::from(factor))?;
-        host.send(&d_input)
+        let (input, targets) = (host.fetch(input)?, D::listed(targets));
+        host.loss(&params, |plain, factor| plain.cross_entropy(&input, layer, targets, scale * factor))
+    }
+
+    fn logit_loss(&mut self, logits: D::Matrix, targets: &D::Indices, scale: f32) -> Result<D::Matrix> {
+        let Some(mut host) = self.host(Operation::CrossEntropy, &[])? else {
+            return self.device.logit_loss(logits, targets, scale);
+        };
+        let logits = host.fetch(&logits)?;
+        host.loss(&[], |plain, factor| plain.logit_loss(logits, D::listed(targets), scale * factor))
     }
 }

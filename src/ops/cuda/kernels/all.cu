@@ -11,4 +11,6 @@
 #include "cross_entropy.cuh"
 #include "linear.cuh"
 #include "norm.cuh"
+#include "recurrence.cuh"
 #include "rows.cuh"
+#include "summary.cuh"

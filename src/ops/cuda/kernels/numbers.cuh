@@ -14,6 +14,9 @@ struct Eight {
     DEVICE float operator[](int index) const { return values[index]; }
 };
 
+// The stride of rows of this width.
+DEVICE int padded(int width) { return (width + 7) / 8 * 8; }
+
 DEVICE Eight load(const float *source) {
     const float4 low = ((const float4 *)source)[0], high = ((const float4 *)source)[1];
     return {{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w}};

@@ -61,24 +61,27 @@ KERNEL(add_partials, 256, const float *partials, int chunks, int stride, int col
     }
 }
 
+// `positions`, `type` and `places` may be null together.
 KERNEL(embed, 256, Element *out, const float *words, const float *positions, const float *type, const uint32_t *ids,
-       const uint32_t *places, int rows, int width) {
-    const size_t index = first_element(), row = index / width, column = index % width;
+       const uint32_t *places, int rows, int stride) {
+    const size_t index = first_element(), row = index / stride, column = index % stride;
     if (row >= size_t(rows)) return;
-    Eight sum = load(words + size_t(ids[row]) * width + column);
-    const Eight position = load(positions + size_t(places[row]) * width + column), kind = load(type + column);
-    EACH(i, 8) sum[i] = sum[i] + position[i] + kind[i];
+    Eight sum = load(words + size_t(ids[row]) * stride + column);
+    if (positions) {
+        const Eight position = load(positions + size_t(places[row]) * stride + column), kind = load(type + column);
+        EACH(i, 8) sum[i] = sum[i] + position[i] + kind[i];
+    }
     store(out + index, sum);
 }
 
 // Group `i` is the rows `order[bounds[i]..bounds[i + 1]]`, which all looked up the same row of the table.
 KERNEL(embed_backward, 256, float *table, const Element *gradient, const uint32_t *ids, const uint32_t *order,
-       const uint32_t *bounds, int width) {
+       const uint32_t *bounds, int width, int stride) {
     const uint32_t first = bounds[blockIdx.x];
-    const float total = column_total(first, bounds[blockIdx.x + 1], width, [&](size_t place, int column) {
-        return load(gradient + size_t(order[place]) * width + column);
+    const float total = column_total(first, bounds[blockIdx.x + 1], stride, [&](size_t place, int column) {
+        return load(gradient + size_t(order[place]) * stride + column);
     });
-    if (totalled_column() < width) table[size_t(ids[order[first]]) * width + totalled_column()] += total;
+    if (totalled_column() < width) table[size_t(ids[order[first]]) * stride + totalled_column()] += total;
 }
 
 KERNEL(pool, 256, Element *out, const Element *input, const uint32_t *bounds, int stride) {
@@ -98,5 +101,14 @@ KERNEL(gather, 256, Element *out, const Element *input, const uint32_t *sources,
     Eight values = {};
     if (source < size_t(input_rows)) values = load(input + source * stride + index % stride);
     if (bounds) EACH(i, 8) values[i] /= bounds[source + 1] - bounds[source];
+    store(out + index, values);
+}
+
+KERNEL(divide, 256, Element *out, const Element *input, const uint32_t *divisors, size_t count, int stride) {
+    const size_t index = first_element();
+    if (index >= count) return;
+    Eight values = load(input + index);
+    const float factor = 1.0f / divisors[index / stride];
+    EACH(i, 8) values[i] *= factor;
     store(out + index, values);
 }

@@ -1,5 +1,7 @@
 //! Every operation in ordinary candle tensors, in f32, with gradients by autograd.
 
+mod recurrent;
+
 use std::borrow::Cow;
 
 use anyhow::{Context, Result};
@@ -153,6 +155,8 @@ impl Device for Plain {
     type Attended = ();
     /// The sum that was normalised.
     type Normalized = Tensor;
+    /// The input.
+    type Recurred = Tensor;
 
     fn upload(&mut self, values: &[u32]) -> Result<Vec<u32>> {
         Ok(values.to_vec())
@@ -175,10 +179,18 @@ impl Device for Plain {
         gradient: &Tensor,
     ) -> Result<()> {
         for (table, rows) in [(tables.words, ids), (tables.positions, positions), (tables.types, &vec![0; ids.len()])] {
-            let sum = self.get(Buffer::Gradients, table)?.index_add(&self.tensor(rows)?, &gradient.contiguous()?, 0)?;
-            self.set(Buffer::Gradients, table, &sum)?;
+            self.look_up_backward(table, rows, gradient)?;
         }
         Ok(())
+    }
+
+    fn look_up(&mut self, table: Param, ids: &Vec<u32>) -> Result<Tensor> {
+        self.select(&self.get(Buffer::Weights, table)?, ids)
+    }
+
+    fn look_up_backward(&mut self, table: Param, ids: &Vec<u32>, gradient: &Tensor) -> Result<()> {
+        let sum = self.get(Buffer::Gradients, table)?.index_add(&self.tensor(ids)?, &gradient.contiguous()?, 0)?;
+        self.set(Buffer::Gradients, table, &sum)
     }
 
     fn linear(&mut self, input: &Tensor, layer: Linear) -> Result<Tensor> {
@@ -231,6 +243,14 @@ impl Device for Plain {
         self.backward(qkv, [], gradient, |qkv, _| self.attend(qkv, bounds, heads, dropout))
     }
 
+    fn recur(&mut self, input: Tensor, layer: Linear, bounds: &Vec<u32>) -> Result<(Tensor, Tensor)> {
+        Ok((self.states(&input, layer, bounds)?, input))
+    }
+
+    fn recur_backward(&mut self, input: Tensor, layer: Linear, bounds: &Vec<u32>, gradient: &Tensor) -> Result<Tensor> {
+        self.states_backward(&input, layer, bounds, gradient)
+    }
+
     fn norm(
         &mut self,
         input: Tensor,
@@ -278,6 +298,26 @@ impl Device for Plain {
         self.backward(&any_input, [], gradient, |input, _| means(input, bounds))
     }
 
+    fn summarize(&mut self, values: &Tensor, scores: Option<&Tensor>, bounds: &Vec<u32>) -> Result<Tensor> {
+        recurrent::summaries(values, scores, bounds)
+    }
+
+    fn summarize_backward(
+        &mut self,
+        values: &Tensor,
+        scores: Option<&Tensor>,
+        bounds: &Vec<u32>,
+        gradient: &Tensor,
+    ) -> Result<(Tensor, Option<Tensor>)> {
+        let d_values = self.backward(values, [], gradient, |values, _| recurrent::summaries(values, scores, bounds))?;
+        let of_scores = |scores: &Tensor, _: &[Tensor]| recurrent::summaries(values, Some(scores), bounds);
+        Ok((d_values, scores.map(|scores| self.backward(scores, [], gradient, of_scores)).transpose()?))
+    }
+
+    fn divide(&mut self, input: &Tensor, divisors: &Vec<u32>) -> Result<Tensor> {
+        Ok(input.broadcast_div(&self.tensor(divisors)?.to_dtype(DType::F32)?.unsqueeze(1)?)?)
+    }
+
     fn select(&mut self, input: &Tensor, rows: &Vec<u32>) -> Result<Tensor> {
         Ok(input.contiguous()?.index_select(&self.tensor(rows)?, 0)?)
     }
@@ -309,6 +349,11 @@ impl Device for Plain {
         self.loss += verdicts.iter().map(|verdict| f64::from(verdict.loss * scale)).sum::<f64>();
         let forward = |input: &Tensor, weights: &[Tensor]| self.likelihood(&affine(input, weights)?, targets);
         self.backward(input, [layer.weight, layer.bias], &Tensor::new(-scale, &self.device)?, forward)
+    }
+
+    fn logit_loss(&mut self, logits: Tensor, targets: &Vec<u32>, scale: f32) -> Result<Tensor> {
+        self.loss -= f64::from(self.likelihood(&logits, targets)?.sum_all()?.to_scalar::<f32>()? * scale);
+        self.backward(&logits, [], &Tensor::new(-scale, &self.device)?, |logits, _| self.likelihood(logits, targets))
     }
 }
 
