@@ -37,7 +37,7 @@ impl<'a> Encoder<'a> {
     pub fn new(tokenizer: &'a Tokenizer) -> Self {
         let splitter = match tokenizer.shortcut() {
             Shortcut::Native(recipe) => Some(Splitter::new(recipe)),
-            Shortcut::WordByWord | Shortcut::None => None,
+            Shortcut::WholeWords | Shortcut::WordByWord | Shortcut::None => None,
         };
         Self { tokenizer, splitter, memo: Memo::default() }
     }
@@ -46,6 +46,10 @@ impl<'a> Encoder<'a> {
     pub fn encode(&mut self, text: &str, ids: &mut Vec<u32>) -> Result<()> {
         if let Some(splitter) = &mut self.splitter {
             return splitter.split(&[text], |pre_token, _| merge(self.tokenizer, &mut self.memo, pre_token, ids));
+        }
+        if self.tokenizer.shortcut() == Shortcut::WholeWords {
+            ids.extend(self.tokenizer.word_ids(text, usize::MAX));
+            return Ok(());
         }
         let mut start = 0;
         for space in memchr::memchr_iter(b' ', text.as_bytes()) {

@@ -30,6 +30,8 @@ pub enum Notation {
     Metaspace,
     /// A prefix on each piece that continues a word, as in BERT.
     Continuation(String),
+    /// Every entry is a whole word.
+    Words,
 }
 
 impl Notation {
@@ -45,6 +47,7 @@ impl Notation {
                 let rest = entry.strip_prefix(prefix.as_str()).filter(|rest| !rest.is_empty());
                 return Piece { text: rest.unwrap_or(entry).into(), starts_word: rest.is_none() };
             }
+            Self::Words => return Piece { text: entry.into(), starts_word: true },
             Self::Metaspace => entry.replace('▁', " "),
             Self::Bytes => {
                 let bytes: Option<Vec<u8>> = entry.chars().map(|symbol| SYMBOL_BYTES.get(&symbol).copied()).collect();

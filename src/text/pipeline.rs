@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tokenizers::ModelWrapper;
 
 use super::pieces::{BYTE_SYMBOLS, Notation};
-use super::{recipe, training_text};
+use super::{recipe, training_text, words};
 use crate::settings::Recipe;
 
 /// The fastest way to a tokenizer's ids.
@@ -12,6 +12,8 @@ use crate::settings::Recipe;
 pub enum Shortcut {
     /// It is one of our recipes, which run natively.
     Native(Recipe),
+    /// Its tokens are whole words, as `greek::words` finds them.
+    WholeWords,
     /// No step looks across a space, so the library need see each distinct word only once.
     WordByWord,
     None,
@@ -29,6 +31,7 @@ pub fn steps(stage: Value) -> Vec<Value> {
 pub fn notation(library: &tokenizers::Tokenizer) -> Notation {
     match library.get_model() {
         ModelWrapper::WordPiece(model) => Notation::Continuation(model.continuing_subword_prefix.clone()),
+        ModelWrapper::WordLevel(_) => Notation::Words,
         _ if steps(json!(library.get_pre_tokenizer())).iter().any(|step| step["type"] == "ByteLevel") => {
             Notation::Bytes
         }
@@ -40,6 +43,9 @@ pub fn shortcut(library: &tokenizers::Tokenizer) -> Shortcut {
     // Added words are matched before any step runs, and may span a space.
     if library.get_added_tokens_decoder().values().any(|token| !token.special) {
         return Shortcut::None;
+    }
+    if words::is_followed_by(library) {
+        return Shortcut::WholeWords;
     }
     let (normalizer, pre_tokenizer) = (json!(library.get_normalizer()), json!(library.get_pre_tokenizer()));
     let follows =

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Tokenizer;
 use super::encoder::Encoder;
+use super::pipeline::Shortcut;
 
 /// The text up to the end of its first `count` words.
 pub fn first_words(text: &str, count: usize) -> &str {
@@ -15,6 +16,9 @@ impl Tokenizer {
     /// The first `tokens` ids of each text.
     pub fn encode_starts(&self, texts: &[&str], tokens: usize) -> Result<Vec<Vec<u32>>> {
         Encoder::map(self, texts, |encoder, text| {
+            if self.shortcut() == Shortcut::WholeWords {
+                return Ok(self.word_ids(text, tokens));
+            }
             let mut ids = Vec::new();
             // A word has a token or more, but for the odd one that is invisible.
             encoder.encode(first_words(text, tokens + tokens / 8 + 1), &mut ids)?;

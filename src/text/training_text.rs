@@ -6,7 +6,7 @@ use tokenizers::{Model, NormalizedString, Normalizer, NormalizerWrapper};
 use unicode_normalization::char::is_combining_mark;
 
 use super::pieces::in_byte_symbols;
-use super::{pipeline, recipe};
+use super::{pipeline, recipe, words};
 use crate::greek::letters;
 use crate::settings::Recipe;
 
@@ -73,6 +73,9 @@ pub fn normalize(library: &tokenizers::Tokenizer, text: &str) -> Result<String> 
 
 /// Puts in front of the normalizer the steps that it lacks, so that text reaches the model as it did in training.
 pub fn restore_steps(library: &mut tokenizers::Tokenizer) -> Result<()> {
+    if words::is_followed_by(library) {
+        return Ok(());
+    }
     let mut steps = Vec::new();
     if !normalize(library, "ά")?.ends_with('α') && Census::of(library).is_greek_without_accents() {
         steps.extend(recipe::character_steps(Recipe::Thesis));
