@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::recurrent::Bigru;
 use crate::data::topics::Labels;
 use crate::settings::{Decoding, MAX_SEQUENCE, MAX_VOCABULARY, Size};
 use crate::text::Tokenizer;
@@ -19,12 +20,14 @@ pub enum Family {
     Bert,
     Roberta,
     XlmRoberta,
+    /// nomolab's own, with no like in Transformers.
+    Bigru,
 }
 
 impl Family {
     /// What the names of the encoder's weights start with.
     pub fn prefix(self) -> &'static str {
-        if self == Self::Bert { "bert" } else { "roberta" }
+        ["bert", "roberta", "roberta", "gru"][self as usize]
     }
 }
 
@@ -118,6 +121,8 @@ pub struct Config {
     pub pad_token_id: Option<u32>,
     pub bos_token_id: Option<u32>,
     pub eos_token_id: Option<u32>,
+    /// The rest of a BiGRU's shape. Its `hidden_size` is the units of one direction.
+    pub bigru: Option<Bigru>,
     pub nomolab: Extras,
     #[serde(skip)]
     pub head: Head,
@@ -142,6 +147,7 @@ impl Default for Config {
             pad_token_id: None,
             bos_token_id: None,
             eos_token_id: None,
+            bigru: None,
             nomolab: Extras::default(),
             head: Head::MaskedLm,
         }
@@ -193,7 +199,7 @@ impl Config {
         let format = outline.nomolab.format;
         ensure!(format <= FORMAT, "it is in format {format}, and this nomolab reads up to {FORMAT}; upgrade nomolab");
         for (key, value, supported) in [
-            ("model_type", &outline.model_type, &["bert", "roberta", "xlm-roberta"][..]),
+            ("model_type", &outline.model_type, &["bert", "roberta", "xlm-roberta", "bigru"][..]),
             ("hidden_act", &outline.hidden_act, &["gelu"]),
             ("position_embedding_type", &outline.position_embedding_type, &["absolute"]),
         ] {
@@ -233,10 +239,24 @@ impl Config {
             ensure!((1..=most).contains(&value), "its {key} is {value}; it must be from 1 to {most}");
         }
         let (width, heads) = (self.hidden_size, self.num_attention_heads);
-        ensure!(width.is_multiple_of(2 * heads), "its hidden_size, {width}, does not make {heads} heads of even width");
         ensure!(self.window() >= 3, "it has too few positions to read a token");
-        let parameters = width * (self.vocab_size + self.num_hidden_layers * (4 * width + 2 * self.intermediate_size));
+        let parameters = match (&self.bigru, self.model_type == Family::Bigru) {
+            (Some(bigru), true) => bigru.check(self)?,
+            (None, false) => {
+                let is_even = width.is_multiple_of(2 * heads);
+                ensure!(is_even, "its hidden_size, {width}, does not make {heads} heads of even width");
+                width * (self.vocab_size + self.num_hidden_layers * (4 * width + 2 * self.intermediate_size))
+            }
+            _ => bail!("it must have a `bigru` section if its model_type is bigru, and otherwise none"),
+        };
         ensure!(parameters <= MOST_PARAMETERS, "it has {parameters} parameters; the limit is {MOST_PARAMETERS}");
+        Ok(())
+    }
+
+    /// Refuses a model that can do nothing but classify.
+    pub fn check_encoder(&self) -> Result<()> {
+        let advice = "it serves `classify` and `eval`, and no run can start from it";
+        ensure!(self.bigru.is_none(), "this model is a BiGRU, which only classifies topics: {advice}");
         Ok(())
     }
 
@@ -270,15 +290,21 @@ impl Config {
             fields.insert("id2label".into(), names().map(|(id, name)| (id.to_string(), name)).collect());
             fields.insert("label2id".into(), names().map(|(id, name)| (name, id)).collect());
         }
-        let family = ["Bert", "Roberta", "XLMRoberta"][self.model_type as usize];
-        fields.insert("architectures".into(), vec![format!("{family}{class}")].into());
-        fields.insert("hidden_act".into(), "gelu".into());
+        if let Some(family) = ["Bert", "Roberta", "XLMRoberta"].get(self.model_type as usize) {
+            fields.insert("architectures".into(), vec![format!("{family}{class}")].into());
+            fields.insert("hidden_act".into(), "gelu".into());
+        } else {
+            fields.retain(|key, _| Bigru::KEYS.contains(&key.as_str()));
+        }
         Ok(serde_json::to_string_pretty(&json)? + "\n")
     }
 
     /// RoBERTa counts positions from just past its padding id.
     pub fn first_position(&self) -> u32 {
-        if self.model_type == Family::Bert { 0 } else { self.pad_token_id.unwrap_or(1).saturating_add(1) }
+        match self.model_type {
+            Family::Bert | Family::Bigru => 0,
+            Family::Roberta | Family::XlmRoberta => self.pad_token_id.unwrap_or(1).saturating_add(1),
+        }
     }
 
     /// The longest sequence that it has positions for.

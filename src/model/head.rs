@@ -58,8 +58,7 @@ impl HeadLayers {
         };
         let widths =
             if let Head::Topics(topics) = &config.head { topics.labels.widths() } else { vec![output.weight.rows] };
-        let ranges = widths.into_iter().scan(0, |end, width| Some(std::mem::replace(end, *end + width)..*end));
-        Self { neck, output, levels: ranges.map(|range| output.outputs(range)).collect() }
+        Self { neck, output, levels: level_parts(output, widths) }
     }
 
     /// What the output layer reads, without dropout.
@@ -88,17 +87,7 @@ impl HeadLayers {
         hidden: D::Matrix,
         scale: f32,
     ) -> Result<D::Matrix> {
-        let loss = |device: &mut D, features: &D::Matrix| {
-            let mut total = None;
-            for (level, &layer) in self.levels.iter().enumerate() {
-                let targets = Vec::from_iter(batch.targets().iter().copied().skip(level).step_by(self.levels.len()));
-                let targets = device.upload(&targets)?;
-                let gradient = device.cross_entropy(features, layer, &targets, scale)?;
-                total =
-                    Some(if let Some(total) = total { device.merge(gradient, Merge::Add(&total))? } else { gradient });
-            }
-            total.context("a head has a level")
-        };
+        let loss = |device: &mut D, features: &D::Matrix| loss_of_levels(device, &self.levels, batch, features, scale);
         let dropped_loss = |device: &mut D, features, dropout: Dropout<D>| {
             let dropped = device.dropout(features, dropout)?;
             let gradient = loss(device, &dropped)?;
@@ -126,6 +115,41 @@ impl HeadLayers {
             }
         }
     }
+}
+
+/// `output` cut into a part of each of these widths.
+pub fn level_parts(output: Linear, widths: Vec<usize>) -> Vec<Linear> {
+    let ranges = widths.into_iter().scan(0, |end, width| Some(std::mem::replace(end, *end + width)..*end));
+    ranges.map(|range| output.outputs(range)).collect()
+}
+
+/// Gives `gradient` each level's index and targets, and sums what it returns.
+pub fn over_levels<D: Device>(
+    device: &mut D,
+    levels: usize,
+    batch: &Batch,
+    mut gradient: impl FnMut(&mut D, usize, &D::Indices) -> Result<D::Matrix>,
+) -> Result<D::Matrix> {
+    let mut total = None;
+    for level in 0..levels {
+        let targets = device.upload(&batch.level_targets(level, levels))?;
+        let gradient = gradient(device, level, &targets)?;
+        total = Some(if let Some(total) = total { device.merge(gradient, Merge::Add(&total))? } else { gradient });
+    }
+    total.context("a head has a level")
+}
+
+/// Up through each level's layer to `scale` times its loss, and back down to the gradient of `features`.
+pub fn loss_of_levels<D: Device>(
+    device: &mut D,
+    levels: &[Linear],
+    batch: &Batch,
+    features: &D::Matrix,
+    scale: f32,
+) -> Result<D::Matrix> {
+    over_levels(device, levels.len(), batch, |device, level, targets| {
+        device.cross_entropy(features, levels[level], targets, scale)
+    })
 }
 
 /// Up through a dense layer and its activation to `above`, which returns a gradient, and back down with that.

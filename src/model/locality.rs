@@ -7,9 +7,9 @@
 
 use anyhow::Result;
 
+use super::Model;
 use super::encoder::Encoder;
-use super::{Architecture, Model};
-use crate::ops::{Buffer, Param};
+use crate::ops::{Buffer, Layout, Param};
 
 /// Where the first heads of a layer look, from the token that asks.
 const OFFSETS: [f32; 4] = [-1.0, 1.0, -2.0, 2.0];
@@ -26,7 +26,7 @@ const NOISE: f32 = 2.0 * 0.02 * 0.02;
 impl Model {
     /// Reshapes the weights that [`Model::initialize`] drew.
     pub fn start_local(&mut self) -> Result<()> {
-        let Encoder { embeddings, layers, heads, .. } = Architecture::new(&self.config).0.encoder;
+        let Encoder { embeddings, layers, heads, .. } = Encoder::new(&self.config, &mut Layout::default());
         let width = self.config.hidden_size;
         let (depth, waves) = (width / heads, width / heads / 2);
         let frequency = |wave: usize| FASTEST * (SLOWEST / FASTEST).powf(wave as f32 / (waves - 1) as f32);
@@ -67,7 +67,7 @@ impl Model {
         Ok(())
     }
 
-    fn edit(&mut self, param: Param, change: impl FnOnce(&mut [f32])) -> Result<()> {
+    pub(super) fn edit(&mut self, param: Param, change: impl FnOnce(&mut [f32])) -> Result<()> {
         let mut values = self.network.store().read(Buffer::Weights, param)?.into_owned();
         change(&mut values);
         self.network.store_mut().write(Buffer::Weights, param, &values)

@@ -1,10 +1,11 @@
-//! The encoder with a head, on a device whose type its users need not know.
+//! The encoder with a head, or a BiGRU, on a device whose type its users need not know.
 
 use anyhow::Result;
 
 use super::config::Config;
 use super::encoder::Encoder;
 use super::head::HeadLayers;
+use super::recurrent::Recurrent;
 use crate::ops::cpu::OnDevice;
 use crate::ops::{Batch, Device, Layout, Purpose, Store, Verdict};
 
@@ -27,19 +28,27 @@ pub trait Network: Send {
 }
 
 /// Which parameter plays which part.
-pub struct Architecture {
-    pub encoder: Encoder,
+pub enum Architecture {
+    Transformer(Transformer),
+    Recurrent(Recurrent),
+}
+
+pub struct Transformer {
+    encoder: Encoder,
     head: HeadLayers,
 }
 
 impl Architecture {
     pub fn new(config: &Config) -> (Self, Layout) {
         let mut layout = Layout::default();
+        if let Some(bigru) = config.bigru {
+            return (Self::Recurrent(Recurrent::new(config, bigru, &mut layout)), layout);
+        }
         let encoder = Encoder::new(config, &mut layout);
         let words = encoder.embeddings.words;
         let head = HeadLayers::new(config, words, &mut layout);
         layout.lookup_only = (head.output.weight != words).then_some(words);
-        (Self { encoder, head }, layout)
+        (Self::Transformer(Transformer { encoder, head }), layout)
     }
 }
 
@@ -47,16 +56,19 @@ impl OnDevice for Architecture {
     type Output = Box<dyn Network>;
 
     fn run<D: Device + 'static>(self, device: D) -> Result<Self::Output> {
-        Ok(Box::new(Placed { parts: self, device }))
+        Ok(match self {
+            Self::Transformer(parts) => Box::new(Placed { parts, device }),
+            Self::Recurrent(parts) => Box::new(Placed { parts, device }),
+        })
     }
 }
 
-struct Placed<D> {
-    parts: Architecture,
-    device: D,
+pub struct Placed<P, D> {
+    pub parts: P,
+    pub device: D,
 }
 
-impl<D: Device> Placed<D> {
+impl<D: Device> Placed<Transformer, D> {
     fn hidden(&mut self, batch: &Batch) -> Result<D::Matrix> {
         let pass = self.parts.encoder.pass(&mut self.device, batch, Purpose::Inference, 0.0)?;
         Ok(self.parts.encoder.forward(&mut self.device, &pass)?.0)
@@ -69,9 +81,9 @@ impl<D: Device> Placed<D> {
     }
 }
 
-impl<D: Device> Network for Placed<D> {
+impl<D: Device> Network for Placed<Transformer, D> {
     fn accumulate(&mut self, batch: &Batch, dropout: f32, scale: f32) -> Result<()> {
-        let Self { parts: Architecture { encoder, head }, device } = self;
+        let Self { parts: Transformer { encoder, head }, device } = self;
         let pass = encoder.pass(device, batch, Purpose::Training, dropout)?;
         let (hidden, tape) = encoder.forward(device, &pass)?;
         let gradient = head.train(device, batch, &pass, hidden, scale)?;

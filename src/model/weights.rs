@@ -10,7 +10,7 @@ use half::vec::HalfFloatVecExt;
 use rayon::prelude::*;
 use safetensors::Dtype;
 
-use super::Model;
+use super::{Bigru, Model};
 use crate::data::tensors::TensorFile;
 use crate::ops::random::{Choice, Key};
 use crate::ops::{Buffer, Entry, Role};
@@ -158,9 +158,10 @@ impl Model {
         for entry in entries {
             let mut values = vec![if entry.role == Role::Gain { 1.0 } else { 0.0 }; entry.param.size()];
             if entry.role == Role::Matrix {
+                let spread = self.config.bigru.map_or(SPREAD, |_| Bigru::spread(entry, &self.layout));
                 let key = Key::new(seed, Choice::Weights).with(entry.param.offset as u64);
                 values.par_chunks_mut(2).enumerate().for_each(|(index, pair)| {
-                    pair.iter_mut().zip(key.with(index as u64).normals()).for_each(|(value, z)| *value = SPREAD * z);
+                    pair.iter_mut().zip(key.with(index as u64).normals()).for_each(|(value, z)| *value = spread * z);
                 });
             }
             self.network.store_mut().write(Buffer::Weights, entry.param, &values)?;

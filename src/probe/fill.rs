@@ -46,6 +46,7 @@ pub struct Filling {
 }
 
 pub fn fill(model: &mut Model, tokenizer: &Tokenizer, prompt: &str, top: usize) -> Result<Filling> {
+    model.config.check_encoder()?;
     if model.config.head != Head::MaskedLm {
         bail!("this model was fine-tuned and does not predict masked words; ask the model that it started from");
     }

@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::RunConfig;
 use crate::data::corpus::Corpus;
 use crate::data::entities::{self, Document, Reading};
 use crate::data::source::count_files;
 use crate::data::splits::{Split, Splits};
+use crate::data::vectors::Vectors;
 use crate::data::{documents, store};
 use crate::ops::random::{Choice, Key};
 use crate::settings::{Encoding, TaskKind};
@@ -138,6 +139,9 @@ impl RunConfig {
     /// Finds what can be found wrong quickly, so that no run is made of it.
     pub fn check_inputs(&self) -> Result<()> {
         self.placement().check()?;
+        if let Some(path) = &self.settings.vectors {
+            Vectors::check_start(path, self.settings.encoding).context("cannot use --vectors")?;
+        }
         match self.task {
             TaskKind::Pretrain => {
                 let (corpora, weights) =

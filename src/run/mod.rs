@@ -8,6 +8,7 @@ mod folder;
 mod history;
 mod inputs;
 mod journal;
+mod lexicon;
 mod plan;
 mod prompts;
 mod recorder;

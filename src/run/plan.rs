@@ -51,6 +51,7 @@ impl Sessions {
         let mut settings = resolve(layers.iter().rev().find_map(|layer| layer.size).unwrap_or(Size::Small))?;
         if let Some(name) = settings.model.clone() {
             let parent = self.model(Some(&name))?.config()?;
+            parent.check_encoder().with_context(|| format!("cannot start from `{name}`"))?;
             settings = resolve(parent.size())?;
             if layers.iter().all(|layer| layer.seq_len.is_none()) {
                 settings.seq_len = settings.seq_len.min(parent.window());

@@ -4,13 +4,14 @@ use anyhow::{Context, Result, ensure};
 
 use super::checkpoints;
 use super::inputs::{CorpusSplit, SentenceSplit};
+use super::lexicon::{Lexicon, vocabulary};
 use super::recorder::Reporter;
 use super::topic_inputs::TopicSplit;
 use super::{Run, RunConfig, Sessions};
 use crate::data::corpus::Corpus;
 use crate::model::{Config, Head, Model, Stored};
 use crate::ops::Purpose;
-use crate::settings::{Init, TaskKind};
+use crate::settings::{Init, Method, TaskKind};
 use crate::task::masked::Pretraining;
 use crate::task::{Task, ner, topics};
 use crate::text::{ACCENTS_FILE, Accents, TokenCache, Tokenizer, train_tokenizer};
@@ -25,10 +26,12 @@ pub struct Setup<'a> {
 
 impl Setup<'_> {
     pub fn prepare(&self) -> Result<(Model, Box<dyn Task>, Position)> {
+        // Word vectors are read once at most: they shape the vocabulary, and then give the first weights.
+        let mut lexicon = None;
         let (config, task) = match self.config.task {
             TaskKind::Pretrain => self.pretraining()?,
             TaskKind::Ner => self.entities()?,
-            TaskKind::Topics => self.topics()?,
+            TaskKind::Topics => self.topics(&mut lexicon)?,
         };
         self.reporter.stage("loading the model")(0, 1)?;
         let mut model = Model::blank(config, self.config.placement(), Purpose::Training)?;
@@ -38,7 +41,7 @@ impl Setup<'_> {
                 "its checkpoints are gone, and starting over would replace its model; start a new run with `--model {}`",
                 self.run.name
             );
-            self.first_weights(&mut model)?;
+            self.first_weights(&mut model, lexicon)?;
             return Ok((model, task, Position::default()));
         };
         ensure!(
@@ -126,13 +129,26 @@ impl Setup<'_> {
         }
     }
 
-    /// The frame of a run that puts a new head on its parent.
-    fn headed(&self, notes: Vec<String>, head: impl Fn(Config) -> Config) -> Result<(Config, Tokenizer)> {
+    fn inherited(&self) -> Result<(Config, Tokenizer)> {
+        let parent = self.parent()?.context("no model is set")?;
+        Ok((parent.config()?, parent.tokenizer()?))
+    }
+
+    fn lexicon(&self) -> Result<Option<Lexicon>> {
+        let Some(path) = &self.config.settings.vectors else { return Ok(None) };
+        self.reporter.stage("reading the word vectors")(0, 1)?;
+        Lexicon::read(path, self.config.settings.encoding).map(Some)
+    }
+
+    /// The frame of a run that puts a new head on `body`.
+    fn headed(
+        &self,
+        notes: Vec<String>,
+        body: impl FnOnce() -> Result<(Config, Tokenizer)>,
+        head: impl Fn(Config) -> Config,
+    ) -> Result<(Config, Tokenizer)> {
         notes.into_iter().try_for_each(|note| self.reporter.note(note))?;
-        let (config, tokenizer) = self.frame(|| {
-            let parent = self.parent()?.context("no model is set")?;
-            Ok((head(parent.config()?), parent.tokenizer()?))
-        })?;
+        let (config, tokenizer) = self.frame(|| body().map(|(config, tokenizer)| (head(config), tokenizer)))?;
         let has_same_labels = head(config.clone()).head.has_outputs_of(&config.head);
         ensure!(
             has_same_labels,
@@ -144,23 +160,37 @@ impl Setup<'_> {
     fn entities(&self) -> Result<(Config, Box<dyn Task>)> {
         self.reporter.stage("reading the data")(0, 1)?;
         let SentenceSplit { train, dev, notes } = SentenceSplit::read(self.config)?;
-        let (config, tokenizer) = self.headed(notes, |parent| ner::configure(parent, &train, &self.config.settings))?;
+        let (config, tokenizer) =
+            self.headed(notes, || self.inherited(), |parent| ner::configure(parent, &train, &self.config.settings))?;
         let task = ner::FineTuning::new(&train, &dev, &config, &tokenizer)?;
         Ok((config, Box::new(task)))
     }
 
-    fn topics(&self) -> Result<(Config, Box<dyn Task>)> {
+    fn topics(&self, lexicon: &mut Option<Lexicon>) -> Result<(Config, Box<dyn Task>)> {
         self.reporter.stage("reading the data")(0, 1)?;
         let TopicSplit { train, dev, topics, notes } = TopicSplit::read(self.config)?;
-        let (config, tokenizer) = self.headed(notes, |parent| parent.with_head(Head::Topics(topics.clone())))?;
+        let settings = &self.config.settings;
+        let body = || {
+            if !settings.method.is_some_and(Method::is_recurrent) {
+                return self.inherited();
+            }
+            *lexicon = self.lexicon()?;
+            let (tokenizer, notes) = vocabulary(&train, &topics, settings.seq_len, lexicon.as_ref())?;
+            notes.into_iter().try_for_each(|note| self.reporter.note(note))?;
+            Ok((Config::recurrent(settings, &tokenizer, lexicon.as_ref().map(Lexicon::width))?, tokenizer))
+        };
+        let (config, tokenizer) = self.headed(notes, body, |parent| parent.with_head(Head::Topics(topics.clone())))?;
         let task = topics::FineTuning::new(&train, &dev, &config, &tokenizer)?;
         Ok((config, Box::new(task)))
     }
 
-    fn first_weights(&self, model: &mut Model) -> Result<()> {
+    fn first_weights(&self, model: &mut Model, lexicon: Option<Lexicon>) -> Result<()> {
         let seed = self.config.settings.seed;
         let Some(parent) = self.parent()? else {
             model.initialize(seed)?;
+            if let Some(lexicon) = if lexicon.is_some() { lexicon } else { self.lexicon()? } {
+                return lexicon.start(model, &Stored::Folder(self.run.model()).tokenizer()?);
+            }
             return if self.config.settings.init == Some(Init::Local) { model.start_local() } else { Ok(()) };
         };
         let weights = parent.weights()?;

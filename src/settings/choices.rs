@@ -76,6 +76,16 @@ choice! {
 }
 
 choice! {
+    /// What a BiGRU's attention makes of a document's states.
+    Attention {
+        /// Their weighted sum
+        Sum = "sum",
+        /// That sum over the document's length, as in equations 2 and 4 of the Greek Legal Code paper
+        Divided = "divided",
+    }
+}
+
+choice! {
     /// The kind of classifier.
     Method {
         /// A pretrained transformer, fine-tuned

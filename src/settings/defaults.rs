@@ -1,8 +1,8 @@
 //! The settings that train well at each size without tuning.
 
 use super::{
-    ALL_LEVELS, Decoding, DeviceChoice, Encoding, Init, Kernel, MAX_SEQUENCE, Masking, Method, Precision, Recipe,
-    Selection, Settings, Size, TaskKind,
+    ALL_LEVELS, Attention, Decoding, DeviceChoice, Encoding, Init, Kernel, MAX_SEQUENCE, Masking, Method, Precision,
+    Recipe, Selection, Settings, Size, TaskKind,
 };
 
 impl Size {
@@ -85,6 +85,7 @@ pub(super) fn for_run(task: TaskKind, method: Method, size: Size, has_model: boo
         layers: None,
         units: None,
         word_dropout: None,
+        attention: None,
         vectors: None,
     };
     let fine_tuning = Settings { beta2: 0.999, epsilon: 1e-8, ..shared.clone() };
@@ -161,6 +162,7 @@ fn topics(method: Method, size: Size, base: Settings) -> Settings {
             layers: Some(1),
             units: Some(200),
             word_dropout: Some(0.01),
+            attention: Some(Attention::Sum),
             ..base
         },
     }

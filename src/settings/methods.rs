@@ -12,7 +12,7 @@ const SVM: [&str; 2] = ["kernel", "cost"];
 const TREES: [&str; 2] = ["max_depth", "min_child_weight"];
 /// What boosting has in common with gradient descent.
 const ROUNDS: [&str; 5] = ["steps", "lr", "eval_every", "patience", "select"];
-const RECURRENT: [&str; 4] = ["layers", "units", "word_dropout", "vectors"];
+const RECURRENT: [&str; 5] = ["layers", "units", "word_dropout", "attention", "vectors"];
 
 impl Method {
     /// Whether it reads a bag of n-grams, and so has no network.
@@ -31,7 +31,8 @@ impl Method {
             Self::Svm => among(&[&SHARED, &NGRAMS, &SVM]),
             Self::Xgboost => among(&[&SHARED, &NGRAMS, &TREES, &ROUNDS]),
             Self::Encoder => !among(&[&NGRAMS, &SVM, &TREES, &RECURRENT]),
-            Self::BigruMax | Self::BigruAtt | Self::BigruLwan => !among(&[&NGRAMS, &SVM, &TREES, &["model"]]),
+            Self::BigruMax => !among(&[&NGRAMS, &SVM, &TREES, &["model", "attention"]]),
+            Self::BigruAtt | Self::BigruLwan => !among(&[&NGRAMS, &SVM, &TREES, &["model"]]),
         }
     }
 }

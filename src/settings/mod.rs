@@ -11,8 +11,8 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use choices::{
-    Decoding, DeviceChoice, Encoding, Init, Kernel, Masking, Method, Precision, Recipe, Selection, Size, TaskKind,
-    Weights,
+    Attention, Decoding, DeviceChoice, Encoding, Init, Kernel, Masking, Method, Precision, Recipe, Selection, Size,
+    TaskKind, Weights,
 };
 
 /// The longest sequence, start and end tokens included.
@@ -190,6 +190,8 @@ settings! {
         units: usize = "N" for Topics,
         /// The share of words that training blanks (bigru)
         word_dropout: f64 = "RATE" for Topics,
+        /// What attention makes of a document's states (bigru-att, bigru-lwan)
+        attention: Attention = "FORM" for Topics,
         /// A word2vec file, text or binary; without it the word vectors start at random (bigru)
         vectors: PathBuf = "FILE" for Topics,
     }

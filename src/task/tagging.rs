@@ -124,6 +124,7 @@ impl Shown {
 
 /// The tags that a model chooses from.
 pub fn tags(config: &Config) -> Result<&[String]> {
+    config.check_encoder()?;
     match &config.head {
         Head::Tags(tags) => Ok(tags),
         _ => bail!("this model does not tag entities; fine-tune it with `nomolab train ner`"),

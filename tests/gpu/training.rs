@@ -51,6 +51,28 @@ fn classifiers_of_one_level_and_of_all_follow_the_cpu() {
 }
 
 #[test]
+fn bigrus_of_odd_widths_follow_the_cpu_and_resume_bit_for_bit() {
+    let gpu = Emulated::new();
+    gpu.0.write("topics/train.jsonl", include_str!("../../assets/sample-topics/train.jsonl"));
+    gpu.0.write("topics/dev.jsonl", Vec::from_iter(TOPICS_DEV.lines().take(4)).join("\n"));
+    for (run, flags, card, tolerance) in [
+        ("max", "--level volume --precision f32", HOPPER, 1e-4),
+        ("att", "--attention divided", TURING, 0.003),
+        ("lwan", "--save-every 2", HOPPER, 0.02),
+    ] {
+        let shape = "--units 13 --layers 2 --seq-len 12 --windows 2 --batch 3 --steps 4 --word-dropout 0.1";
+        let line = format!("train topics topics --method bigru-{run} {shape} {flags}");
+        gpu.json("", &format!("{} {ON_CPU} --name {run}-cpu", line.replace("--precision f32", "")));
+        gpu.json(card, &format!("{line} --name {run}"));
+        assert!(gpu.device(run).starts_with("cuda") && !gpu.device(run).contains("plain") && gpu.count("left") == 0);
+        gpu.assert_alike(run, &format!("{run}-cpu"), tolerance);
+    }
+    gpu.interrupt("lwan", "resumed", 2);
+    gpu.json(HOPPER, "resume resumed");
+    assert!(gpu.0.last_checkpoint("resumed") == gpu.0.last_checkpoint("lwan"));
+}
+
+#[test]
 fn fp16_skips_steps_that_overflow_and_resumes_with_its_scale() {
     let gpu = Emulated::new();
     gpu.json(TURING, &format!("{PRETRAIN} --steps 9 --save-every 3 --keep 3 --name calm"));

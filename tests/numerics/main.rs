@@ -1,5 +1,6 @@
 //! The numbers: against Transformers' stored values, and the tuned operations against the plain ones.
 
+mod bigru;
 mod transformers;
 mod tuned;
 

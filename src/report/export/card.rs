@@ -67,6 +67,11 @@ impl Card<'_> {
                     listed(tags.iter().filter_map(|tag| tag.strip_prefix("B-")).collect())
                 ),
             ),
+            Head::Topics(topics) if self.model.bigru.is_some() => {
+                let levels = text(&topics.labels.levels().join(", "));
+                let usage = "Transformers cannot load it, so use `nomolab classify`";
+                (None, format!("It classifies documents by {levels}, with the labels in config.json. {usage}."))
+            }
             Head::Topics(topics) if topics.is_flat() => {
                 let is_plain = topics.windows == 1 && topics.name_weight == 0.0;
                 let more =
@@ -140,7 +145,8 @@ impl Card<'_> {
         let (model, (pipeline, purpose)) = (self.model, self.purpose());
         let mut parts = vec![self.front_matter(), format!("# {}", text(self.name))];
         parts.push(format!(
-            "An encoder for Greek legal text, of {} layers and width {}, that reads {} tokens at a time. {purpose}",
+            "{} for Greek legal text, of {} layers and width {}, that reads {} tokens at a time. {purpose}",
+            if model.bigru.is_some() { "A BiGRU" } else { "An encoder" },
             model.num_hidden_layers,
             model.hidden_size,
             model.window()

@@ -1,0 +1,113 @@
+//! The words that a BiGRU knows, and the vectors that they start with.
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use foldhash::HashMap;
+
+use crate::data::topics::Example;
+use crate::data::vectors::Vectors;
+use crate::greek::words::each_word;
+use crate::model::{Model, Topics};
+use crate::settings::Encoding;
+use crate::text::{MOST_WORDS, Tokenizer, each_first_word};
+
+/// A word without a vector gets one of its own if training reads it this often. Rarer ones train the unknown word.
+const LEAST_COUNT: u64 = 2;
+
+/// A file's vectors under the words that documents are read as.
+pub struct Lexicon {
+    vectors: Vectors,
+    /// Of entries that fold to the same word, the first.
+    rows: HashMap<String, usize>,
+}
+
+impl Lexicon {
+    pub fn read(path: &Path, encoding: Encoding) -> Result<Self> {
+        Ok(Self::new(Vectors::read(path, encoding).context("cannot use --vectors")?))
+    }
+
+    fn new(vectors: Vectors) -> Self {
+        let mut rows = HashMap::default();
+        for (row, entry) in vectors.words.iter().enumerate() {
+            let mut words = Vec::new();
+            each_word(entry, |word| words.push(word.to_owned()));
+            // The C tool's first entry stands for the end of a line, not for the letter s.
+            if let Ok([word]) = <[String; 1]>::try_from(words)
+                && entry != "</s>"
+            {
+                rows.entry(word).or_insert(row);
+            }
+        }
+        Self { vectors, rows }
+    }
+
+    pub fn width(&self) -> usize {
+        self.vectors.width
+    }
+
+    /// Gives each of the model's words its vector, where it has one.
+    pub fn start(&self, model: &mut Model, tokenizer: &Tokenizer) -> Result<()> {
+        let (width, wanted) = (self.width(), model.config.bigru.map(|bigru| bigru.vector_width));
+        ensure!(wanted == Some(width), "the width of --vectors has changed since the run began; start a new run");
+        model
+            .set_word_vectors(|id| Some(&self.vectors.values[self.rows.get(&tokenizer.entry(id)?)? * width..][..width]))
+    }
+}
+
+/// How often training reads each word.
+fn counts(train: &[Example], topics: &Topics, window: usize) -> HashMap<String, u64> {
+    let mut counts = HashMap::<String, u64>::default();
+    for example in train {
+        each_first_word(&example.text, (window - 2) * topics.windows, |word| match counts.get_mut(word) {
+            Some(count) => *count += 1,
+            None => _ = counts.insert(word.into(), 1),
+        });
+    }
+    counts
+}
+
+/// A tokenizer of the training words, commonest first, and then of the lexicon's others; and what the user should
+/// know of it. `window` is the length of a sequence, with its start and end tokens.
+pub fn vocabulary(
+    train: &[Example],
+    topics: &Topics,
+    window: usize,
+    lexicon: Option<&Lexicon>,
+) -> Result<(Tokenizer, Vec<String>)> {
+    let (mut counts, mut notes) = (counts(train, topics, window), Vec::new());
+    let has_vector = |word: &str| lexicon.is_some_and(|lexicon| lexicon.rows.contains_key(word));
+    if let Some(Lexicon { vectors, rows }) = lexicon {
+        let found = Vec::from_iter(counts.iter().filter(|(word, _)| has_vector(word)).map(|(_, &count)| count));
+        ensure!(!found.is_empty(), "--vectors has none of the training words; is it for this language and --encoding?");
+        let share = 100.0 * found.iter().sum::<u64>() as f64 / counts.values().sum::<u64>() as f64;
+        notes.push(format!(
+            "{} of the {} training words have a vector, which is {share:.1}% of the text",
+            found.len(),
+            counts.len()
+        ));
+        let unused = vectors.words.len() - rows.len();
+        notes.extend((unused > 0).then(|| {
+            format!("{unused} entries of --vectors are unused: they are not one word, or differ from an earlier one only in case or accents")
+        }));
+    }
+    // Where names are training documents, they may be all that a label has.
+    for name in topics.labels.paths().iter().flatten().filter(|_| topics.name_weight > 0.0) {
+        each_word(name, |word| *counts.entry(word.into()).or_default() += LEAST_COUNT);
+    }
+
+    let mut seen = Vec::from_iter(counts.iter().filter(|&(word, &count)| count >= LEAST_COUNT || has_vector(word)));
+    seen.sort_unstable_by_key(|&(word, count)| (Reverse(count), word));
+    let mut others = Vec::from_iter(lexicon.iter().flat_map(|lexicon| &lexicon.rows));
+    others.retain(|(word, _)| !counts.contains_key(*word));
+    others.sort_unstable_by_key(|&(_, row)| row);
+    let words =
+        Vec::from_iter(seen.iter().map(|(word, _)| word.as_str()).chain(others.iter().map(|(word, _)| word.as_str())));
+    ensure!(!words.is_empty(), "no word occurs twice in the training documents, so there is nothing to learn from");
+    notes.push(match words.len() {
+        count @ ..=MOST_WORDS => format!("the vocabulary has {count} words"),
+        count => format!("the vocabulary has room for {MOST_WORDS} of the {count} words; the rest, which are the rarest or the last of --vectors, are unknown"),
+    });
+    Ok((Tokenizer::of_words(words.into_iter().take(MOST_WORDS))?, notes))
+}
