@@ -24,7 +24,13 @@ fn the_wrong_encoding_is_refused_and_the_right_one_named() {
         "ποσό 5 €",
         "ΙΣΤ’",
         "[Άλλο]",
+        "2. Άνω του",
+        "«Άϋλοι»",
         "d’ Affaires",
+        "ΝΟΜΟΣ ΥΠ’ΑΡΙΘ. 5",
+        "(Α’\u{a0}139)",
+        "της ’Ενωσης",
+        "ο ‘νόμος",
     ] {
         for (saved, given) in encodings.into_iter().flat_map(|saved| encodings.map(|given| (saved, given))) {
             match decoded("a.txt", &encoded(text, saved), given) {
@@ -35,9 +41,23 @@ fn the_wrong_encoding_is_refused_and_the_right_one_named() {
             }
         }
     }
-    for (text, encoding) in
-        [("σύμβαση ’περί’", Encoding::Iso8859_7), ("ΑΓΟΡΆ", Encoding::Windows1253), ("νόμος\0", Encoding::Utf8)]
-    {
+    for (text, saved, given) in [
+        ("νό\u{b5}ος", Encoding::Windows1253, Encoding::Iso8859_7),
+        ("α 1 2", Encoding::Utf8, Encoding::Iso8859_7),
+        ("waterline □", Encoding::Utf8, Encoding::Windows1253),
+    ] {
+        assert!(decoded("a.txt", &encoded(text, saved), given).unwrap_err().contains(&format!("--encoding {saved}")));
+    }
+    let joined = [Encoding::Windows1253, Encoding::Iso8859_7].map(|saved| encoded("Άρθρο\n", saved)).concat();
+    assert!(encodings.iter().all(|&given| decoded("a.txt", &joined, given).is_err()));
+    for (text, encoding) in [
+        ("σύμβαση ’περί’", Encoding::Iso8859_7),
+        ("Άρθρο 1: ’τακ", Encoding::Iso8859_7),
+        ("στοιχεία Ν΄Ξ΄Ο΄Π΄", Encoding::Iso8859_7),
+        ("ΑΓΟΡΆ", Encoding::Windows1253),
+        ("καιΆυλα ¤, Άρθρο 2", Encoding::Windows1253),
+        ("νόμος\0", Encoding::Utf8),
+    ] {
         assert_eq!(decoded("a.txt", &encoded(text, encoding), encoding).unwrap(), text);
     }
     let late = encoded(&format!("{}Άρθρο", "νόμος\n".repeat(20_000)), Encoding::Iso8859_7);
