@@ -7,11 +7,13 @@ use super::curate::Curation;
 use super::fixtures::{folder, parquet, seeded, xlsx, zip};
 use super::kind::{Kind, Request};
 use super::stats::Stats;
+use super::vectors::Vectors;
 use super::{archive, convert, entities};
 use crate::settings::Encoding;
 
 const VOLUME: &str =
     "ΤΟΜΟΣ\n1\nΑ\nΦΟΡΟΙ\nΘΕΜΑ α\nΓΗΣ\n1. ΝΟΜΟΣ υπ’ αριθ. 7/1950\nτης 1/2 Μαΐου 1950\nΆρθρο 1\nΘΕΜΑ\nβ. ΑΛΛΟ\n";
+const CASES: usize = 18;
 /// What damage inserts, besides single bytes.
 const PIECES: [&str; 18] = [
     "\"",
@@ -86,6 +88,8 @@ fn case(index: usize, damage: &Damage) -> (Kind, Vec<(&'static str, Vec<u8>)>) {
             let xml = format!("<p><t>{}&amp;</t></p>", VOLUME.replace('\n', "</t><br/><t>"));
             return (Kind::Corpus, vec![("a.docx", zip(&[("word/document.xml", damaged(xml, damage))]))]);
         }
+        15 => (Kind::Corpus, "a.vec", "2 2\nνόμος 0.5 -1e-3 \n. . 1 2\n".into(), None),
+        16 => (Kind::Corpus, "a.bin", b"2 1\n\xCE\xB1 \0\0\x80\x3F\nb \x01\x02\x20\xBF".into(), None),
         _ => (Kind::Corpus, "a.zip", zip(&[("α/β.txt", "γ")]), None),
     };
     (kind, [(name, damaged(bytes, damage))].into_iter().chain(beside.map(|(name, text)| (name, text.into()))).collect())
@@ -93,7 +97,8 @@ fn case(index: usize, damage: &Damage) -> (Kind, Vec<(&'static str, Vec<u8>)>) {
 
 /// Whether any reader took the files.
 fn read(kind: Kind, files: &[(&str, Vec<u8>)]) -> bool {
-    let (data, out) = (folder(files), tempfile::tempdir().unwrap());
+    // Output is synced, which on a disk takes ten times as long as all the reading.
+    let (data, out) = (folder(files), tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap());
     let (first, new) = (data.path().join(files[0].0), out.path().join("new"));
     let request = Request {
         data: data.path().into(),
@@ -109,14 +114,16 @@ fn read(kind: Kind, files: &[(&str, Vec<u8>)]) -> bool {
             Kind::Topics => false,
             Kind::Entities => convert::convert(&request, &new, convert::Target::Brat, entities::Scheme::Iob2).is_ok(),
             Kind::Corpus => {
-                curation.write(&new).is_ok() || archive::unpack(&first, &new, &|name| Some(name.into())).is_ok()
+                Vectors::read(&first, Encoding::Utf8).is_ok()
+                    || curation.write(&new).is_ok()
+                    || archive::unpack(&first, &new, &|name| Some(name.into())).is_ok()
             }
         }
 }
 
 #[test]
 fn the_files_are_read_before_they_are_damaged() {
-    for (kind, files) in (0..16).map(|index| case(index, &Vec::new())) {
+    for (kind, files) in (0..CASES).map(|index| case(index, &Vec::new())) {
         assert!(read(kind, &files), "{}", files[0].0);
     }
 }
@@ -126,7 +133,7 @@ proptest! {
 
     #[test]
     fn no_damage_makes_a_reader_panic(
-        index in 0..16usize,
+        index in 0..CASES,
         damage in prop::collection::vec((any::<Index>(), 0..4usize, 0..256usize), 1..4),
     ) {
         let (kind, files) = case(index, &damage);

@@ -4,6 +4,8 @@ use std::io::{self, Read, Write};
 
 /// A line, a JSON record or a row. The longest document of Greek Legal Code takes about 2 MB.
 pub const RECORD_BYTES: usize = 64 << 20;
+/// The values in a JSON record. One that takes 2 bytes in a file takes about 100 in memory.
+pub const RECORD_VALUES: usize = 2_000_000;
 /// A file that is read whole.
 pub const WHOLE_FILE_BYTES: usize = 256 << 20;
 /// The width of a spreadsheet, whose empty cells are sometimes saved too.
@@ -57,4 +59,9 @@ impl Expansion {
 /// The end of a sentence about a line, record or row that is past [`RECORD_BYTES`].
 pub fn record_too_long() -> String {
     format!("is over {} MB, which is the limit", RECORD_BYTES >> 20)
+}
+
+/// The same for [`RECORD_VALUES`].
+pub fn too_many_values() -> String {
+    format!("has over {RECORD_VALUES} values, which is the limit")
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
@@ -21,6 +21,9 @@ pub(super) fn read_lines(reader: &mut Reader) -> Result<()> {
         if line.trim().is_empty() {
             return Ok(());
         }
+        if line.len() > limits::RECORD_VALUES && Size::default().with(line.as_bytes()).values > limits::RECORD_VALUES {
+            bail!("{} {}", reader.origin(Place::Line(number)), limits::too_many_values());
+        }
         let fields = serde_json::from_str(line.trim()).map_err(|error| {
             let cause = source::excerpt(&error.to_string().replace(" at line 1 column", " at column"));
             let origin = reader.origin(Place::Line(number));
@@ -36,10 +39,10 @@ pub(super) fn read(reader: &mut Reader) -> Result<()> {
 }
 
 fn read_stream(reader: &mut Reader, text: impl Read) -> Result<()> {
-    let (path, record_bytes) = (reader.file.clone(), Cell::new(0));
-    let text = Bounded { text, record_bytes: &record_bytes };
+    let (path, record) = (reader.file.clone(), Cell::default());
+    let text = Bounded { text, record: &record };
     let mut json = serde_json::Deserializer::from_reader(BufReader::new(text));
-    let mut records = Records { reader, record_bytes: &record_bytes, count: 0, refusal: None };
+    let mut records = Records { reader, record: &record, count: 0, refusal: None };
     while json.end().is_err() {
         let Err(error) = json.deserialize_any(&mut records) else { continue };
         return Err(match records.refusal {
@@ -57,25 +60,57 @@ fn read_stream(reader: &mut Reader, text: impl Read) -> Result<()> {
     Ok(())
 }
 
+/// The size of JSON that is not parsed yet.
+#[derive(Clone, Copy, Default)]
+struct Size {
+    bytes: usize,
+    values: usize,
+    within: Within,
+}
+
+#[derive(Clone, Copy, Default)]
+enum Within {
+    #[default]
+    Structure,
+    Text,
+    Escape,
+}
+
+impl Size {
+    fn with(mut self, json: &[u8]) -> Self {
+        self.bytes += json.len();
+        for byte in json {
+            match (self.within, byte) {
+                (Within::Structure, b',' | b'[' | b'{') => self.values += 1,
+                (Within::Structure, b'"') | (Within::Escape, _) => self.within = Within::Text,
+                (Within::Text, b'"') => self.within = Within::Structure,
+                (Within::Text, b'\\') => self.within = Within::Escape,
+                _ => {}
+            }
+        }
+        self
+    }
+}
+
 struct Bounded<'a, R> {
     text: R,
-    record_bytes: &'a Cell<usize>,
+    record: &'a Cell<Size>,
 }
 
 impl<R: Read> Read for Bounded<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.record_bytes.get() > limits::RECORD_BYTES {
-            return Err(io::Error::other(format!("an object {}; save the data as JSONL", limits::record_too_long())));
+        let refusal = |what: String| Err(io::Error::other(format!("an object {what}; save the data as JSONL")));
+        match self.record.get() {
+            Size { bytes, .. } if bytes > limits::RECORD_BYTES => refusal(limits::record_too_long()),
+            Size { values, .. } if values > limits::RECORD_VALUES => refusal(limits::too_many_values()),
+            size => self.text.read(buffer).inspect(|&count| self.record.set(size.with(&buffer[..count]))),
         }
-        let count = self.text.read(buffer)?;
-        self.record_bytes.update(|bytes| bytes + count);
-        Ok(count)
     }
 }
 
 struct Records<'a, 'r> {
     reader: &'a mut Reader<'r>,
-    record_bytes: &'a Cell<usize>,
+    record: &'a Cell<Size>,
     count: usize,
     /// The taker's error, which serde cannot carry.
     refusal: Option<anyhow::Error>,
@@ -84,7 +119,7 @@ struct Records<'a, 'r> {
 impl Records<'_, '_> {
     fn hand_over<E: de::Error>(&mut self, fields: Fields) -> Result<(), E> {
         self.count += 1;
-        self.record_bytes.set(0);
+        self.record.update(|size| Size { bytes: 0, values: 0, ..size });
         self.refusal = self.reader.hand_over(Place::Record(self.count), fields).err();
         if self.refusal.is_some() { Err(E::custom("refused")) } else { Ok(()) }
     }

@@ -1,7 +1,9 @@
 //! Parquet files, with the names of classes that Hugging Face's data sets keep in their metadata.
 
+use std::cell::Cell;
 use std::collections::HashMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use parquet::basic::Compression;
@@ -44,9 +46,22 @@ pub(super) fn read(reader: &mut Reader) -> Result<()> {
     Ok(())
 }
 
-/// The library panics on some damaged files.
+/// The library panics on some damaged files. That is no fault of the program, so it is not printed as one.
 fn guarded<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| Err(anyhow!("the file is damaged")))
+    static HOOK: Once = Once::new();
+    thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
+    HOOK.call_once(|| {
+        let print = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_GUARDED.get() {
+                print(panic);
+            }
+        }));
+    });
+    IS_GUARDED.set(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(call));
+    IS_GUARDED.set(false);
+    result.unwrap_or_else(|_| Err(anyhow!("the file is damaged")))
 }
 
 fn check_size(file: &impl FileReader, packed_bytes: u64) -> Result<()> {
@@ -61,7 +76,11 @@ fn check_size(file: &impl FileReader, packed_bytes: u64) -> Result<()> {
             Compression::BROTLI(_) | Compression::LZ4 | Compression::LZ4_RAW | Compression::LZO
         );
         ensure!(is_known, "save it again with snappy, zstd or gzip compression");
-        expansion.spend(column.uncompressed_size().max(column.num_values()).unsigned_abs())?;
+        // A run of equal values takes a few bytes in the file, however long it is, and one row may hold them all.
+        let decoded_size = column.num_values().saturating_mul(size_of::<Field>() as i64);
+        let is_list = column.column_descr().max_rep_level() > 0;
+        let size = column.uncompressed_size().max(if is_list { decoded_size } else { column.num_values() });
+        expansion.spend(size.unsigned_abs())?;
     }
     Ok(())
 }

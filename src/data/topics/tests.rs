@@ -63,6 +63,7 @@ fn cells_keep_their_line_breaks_and_quotes() {
 fn faults_are_named_with_their_place() {
     let wide = format!("text,label{}x", ",".repeat(2000));
     let deep = format!("{{\"text\": {}", "[".repeat(100_000));
+    let many = format!("{{\"text\": \"\\\"\", \"ids\": [{}", "0,".repeat(2_100_000));
     for (name, content, expected) in [
         ("a.csv", "label,text\nα,\"ένα\nβ,δύο\n", "a.csv, line 2 has a cell that opens with a quote"),
         ("a.csv", "text,label,,\nένα, δύο,α\n", "a.csv, line 2 has 3 cells under a header of 2"),
@@ -75,6 +76,8 @@ fn faults_are_named_with_their_place() {
         ("a.jsonl", "\n{\"text\": \"α\", \"label\": 1", "a.jsonl, line 2 is not a JSON object"),
         ("a.csv", &wide, "over 1024 columns"),
         ("a.jsonl", &deep, "recursion limit"),
+        ("a.jsonl", &many, "a.jsonl, line 1 has over 2000000 values"),
+        ("a.json", &many, "an object has over 2000000 values"),
         ("a.json", "[{\"text\": \"α\", \"label\": 1},\n{\"text\": \"β\"}]", "a.json, record 2 has no \"label\""),
         ("a.json", "[\n1]", "a.json, line 2 is not JSON with an object"),
         ("a.jsonl.gz", "{}", "not packed as its name says"),
@@ -85,6 +88,8 @@ fn faults_are_named_with_their_place() {
         let error = format!("{:#}", read(&[(name, content)]).unwrap_err());
         assert!(error.contains(expected), "{error}");
     }
+    let commas = format!("{{\"text\": \"\\\"{}\", \"label\": 1}}", ",".repeat(2_100_000));
+    assert!(read(&[("train.jsonl", commas)]).is_ok());
     let error = read(&[("train.csv", ""), ("train.xlsx", "")]).unwrap_err();
     assert!(error.to_string().contains("the same data twice"), "{error}");
 }
