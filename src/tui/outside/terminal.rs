@@ -96,3 +96,45 @@ impl Drop for Screen {
         restore();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    use super::*;
+
+    /// Set for the copy of the test that runs in the pseudo-terminal.
+    const IS_INSIDE: &str = "NOMOLAB_TEST_IN_TERMINAL";
+
+    #[test]
+    fn a_panic_gives_the_terminal_back_and_is_printed_on_it() {
+        if std::env::var_os(IS_INSIDE).is_some() {
+            let mut screen = Screen::open(Post(tokio::sync::mpsc::unbounded_channel().0)).unwrap();
+            screen.terminal.draw(|frame| frame.render_widget("workbench", frame.area())).unwrap();
+            thread::spawn(|| panic!("a job's fault")).join().unwrap_err();
+            panic!("the drawing thread's fault");
+        }
+        let terminal = native_pty_system().openpty(PtySize { rows: 50, cols: 120, ..PtySize::default() }).unwrap();
+        let modes = format!("{:?}", terminal.master.get_termios());
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["--nocapture", "a_panic_gives_the_terminal_back"]);
+        command.env(IS_INSIDE, "1");
+        command.env("RUST_BACKTRACE", "0");
+        let mut process = terminal.slave.spawn_command(command).unwrap();
+        drop(terminal.slave);
+        let mut output = String::new();
+        terminal.master.try_clone_reader().unwrap().read_to_string(&mut output).unwrap();
+        assert_eq!(process.wait().unwrap().exit_code(), 101, "{output}");
+        assert!(output.contains(MOUSE_ON) && output.contains("workbench") && !output.contains("a job's"), "{output}");
+
+        let mut parser = vt100::Parser::new(50.try_into().unwrap(), 120.try_into().unwrap(), 0);
+        parser.process(output.as_bytes());
+        let screen = parser.screen();
+        assert!(screen.contents().contains("the drawing thread's fault"), "{}", screen.contents());
+        assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
+        assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+        assert_eq!(format!("{:?}", terminal.master.get_termios()), modes);
+    }
+}
