@@ -16,3 +16,4 @@ pub mod task;
 pub mod text;
 pub mod train;
 pub mod tui;
+pub mod word2vec;

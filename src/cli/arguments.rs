@@ -9,6 +9,7 @@ use super::doctor::Doctor;
 use super::export::Export;
 use super::report::Report;
 use super::sweep::Search;
+use super::vectors::WordVectors;
 use crate::bench::Work;
 use crate::data::splits::Split;
 use crate::model::Placement;
@@ -43,6 +44,8 @@ pub enum Command {
     /// Train a tokenizer
     #[command(subcommand)]
     Tokenizer(TokenizerCommand),
+    /// Train word2vec vectors on text, Markdown or JSONL files
+    Vectors(WordVectors),
     /// Pretrain a RoBERTa on text, Markdown or JSONL files
     #[command(after_help = "Example: nomolab pretrain gazette/train --dev gazette/dev --size small --name legal")]
     Pretrain {

@@ -13,6 +13,7 @@ mod report;
 mod runs;
 mod sweep;
 mod training;
+mod vectors;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -70,6 +71,7 @@ impl Cli {
             Command::Tokenizer(TokenizerCommand::Train { corpus, out, vocab_size, recipe, input }) => {
                 self.train_tokenizer(&corpus, &out, vocab_size, recipe, input.encoding)
             }
+            Command::Vectors(vectors) => self.train_vectors(vectors),
             Command::Pretrain { corpus, training } => self.train(TaskKind::Pretrain, corpus, training),
             Command::Train(TrainCommand::Ner { data, training }) => self.train(TaskKind::Ner, vec![data], training),
             Command::Tokenize { text, model, input } => self.tokenize(&questions::text(text, input)?, model.as_deref()),

@@ -21,6 +21,7 @@ mod tests;
 mod tokenizer;
 mod train;
 mod training_text;
+mod word_ids;
 mod words;
 
 pub use accents::{ACCENTS_FILE, Accents};
@@ -33,6 +34,7 @@ pub use stages::{Merge, Merges};
 pub use starts::first_words;
 pub use tokenizer::{SpecialIds, Token, Tokenizer};
 pub use train::train_tokenizer;
+pub use word_ids::WordIds;
 pub use words::{MOST_WORDS, each_first_word};
 
 /// Is told how much is done, and the total. An error cancels the work and is returned from it.

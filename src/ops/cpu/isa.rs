@@ -64,6 +64,18 @@ impl Isa {
         if self.0 == Level::Avx512Bf16 { Precision::Bf16 } else { Precision::F32 }
     }
 
+    /// Runs `work` compiled for this instruction set, provided that it is inlined.
+    #[inline(always)]
+    pub(super) fn vectorize<R>(self, work: impl FnOnce() -> R) -> R {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 | Level::Avx512Bf16 => kernel::Avx512::with_features(work),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => kernel::Avx2::with_features(work),
+            _ => work(),
+        }
+    }
+
     /// Gives `work` a CPU device with room for the parameters of `layout`.
     pub fn open<W: OnDevice>(self, layout: &Layout, purpose: Purpose, work: W) -> Result<W::Output> {
         fn with<K: Kernel, W: OnDevice>(layout: &Layout, purpose: Purpose, work: W) -> Result<W::Output> {

@@ -15,6 +15,7 @@ mod pack;
 mod product;
 mod recurrence;
 mod summary;
+mod word_table;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -31,6 +32,7 @@ use super::{
 pub use isa::{Isa, OnDevice};
 use kernel::{Element, Kernel, vectorized};
 use memory::{Aligned, Flat, Matrix, Pool, Shared};
+pub use word_table::{Example, Examples, WordTable};
 
 struct Cpu<K: Kernel> {
     layout: Layout,
