@@ -156,9 +156,9 @@ fn topics(method: Method, size: Size, base: Settings) -> Settings {
             ..bag
         },
         Method::BigruMax | Method::BigruAtt | Method::BigruLwan => Settings {
-            lr: 2e-3,
+            lr: 5e-3,
             epochs: Some(12.0),
-            dropout: 0.2,
+            dropout: 0.3,
             layers: Some(1),
             units: Some(200),
             word_dropout: Some(0.01),

@@ -61,6 +61,8 @@ fn vectors_start_their_words_and_a_resumed_run_needs_neither_them_nor_its_thread
     let table = weights.read_f32("word_embeddings.weight").unwrap();
     let vector = |word| &table[3 * tokenizer["model"]["vocab"][word].as_u64().unwrap() as usize..][..3];
     assert_eq!([vector("και"), vector("ζεβρα")], [[1.0, 2.0, 3.0], [-1.0, -2.0, -3.0]]);
+    lab.run("export still --out out", 0);
+    assert!(String::from_utf8(lab.read("out/README.md")).unwrap().contains("started from the word vectors words.vec"));
 
     lab.json(&format!("{line} --steps 12 --save-every 6 --name cut"));
     let whole = lab.last_checkpoint("cut");

@@ -108,6 +108,9 @@ impl Card<'_> {
             sentences.push(format!("That run started from {}, trained on {}.", text(name), data_names(config)));
         }
         let origin = match &self.lineage.origin {
+            Origin::RandomWeights if let Some(vectors) = &self.config.settings.vectors => {
+                format!("the word vectors {}, whose own licence applies too", text(&short_name(vectors)))
+            }
             Origin::RandomWeights => "random weights".into(),
             Origin::Starter => "nomolab's starter model (MIT licence)".into(),
             Origin::Hub(id) => format!("[{}](https://huggingface.co/{id}), whose own licence applies too", text(id)),
