@@ -124,15 +124,50 @@ proptest! {
         for isa in Isa::available() {
             let found = exercise(Model::on_cpu(config.clone(), isa, Purpose::Training), &batches);
             for ((name, found), (_, expected)) in found.iter().zip(&expected) {
-                let tolerance = match isa.precision() {
-                    Precision::F32 => 1e-4,
-                    // Rounding decides between near maxima, and sends a few whole gradients to other tokens.
-                    _ if fixture == "max" => 0.2,
-                    _ => 0.08,
-                };
+                let tolerance = if isa.precision() == Precision::F32 { 1e-4 } else { 0.08 };
+                // Rounding decides between near maxima, and so which token a gradient goes to: see the next test.
+                let is_below_maxima = fixture == "max" && (name.starts_with("gru") || name.starts_with("word"));
+                if is_below_maxima && isa.precision() != Precision::F32 {
+                    continue;
+                }
                 assert_close(&format!("{isa:?}: {name}"), found, expected, tolerance);
             }
         }
+    }
+}
+
+/// With no weights on the state and a shut update gate, a state is the tanh of its own word's vector. Those are far
+/// apart here, so every format finds the same maxima, and must send the gradients to the same words.
+#[test]
+fn clear_maxima_get_the_same_gradients_in_every_format() {
+    const UNITS: usize = 19;
+    let mut config = config("max", UNITS, UNITS, 1);
+    config.bigru = config.bigru.map(|bigru| Bigru { word_dropout: 0.0, ..bigru });
+    let batch = batch(&[(vec![vec![0, 1, 2], vec![3, 4]], vec![0, 1]), (vec![vec![5, 6, 7]], vec![1, 4])]);
+    let gradients = |model: anyhow::Result<Model>| {
+        let mut model = model.unwrap();
+        model.initialize(1).unwrap();
+        for entry in model.layout.entries().iter().filter(|entry| !entry.name.starts_with("classifier")) {
+            let value = |(row, column)| match &entry.name {
+                name if name.starts_with("word") => ((row + 3 * column) % 8) as f32 / 4.0 - 1.0,
+                name if name.contains("weight_ih") => f32::from(row == 2 * UNITS + column),
+                name if name.contains("bias_ih") && column / UNITS == 1 => -8.0,
+                _ => 0.0,
+            };
+            let cells = (0..entry.param.size()).map(|at| (at / entry.param.columns, at % entry.param.columns));
+            model.network.store_mut().write(Buffer::Weights, entry.param, &Vec::from_iter(cells.map(value))).unwrap();
+        }
+        model.network.accumulate(&batch, 0.0, 1.0).unwrap();
+        read(&model, Buffer::Gradients, &model.layout.entries()[0])
+    };
+    let expected = gradients(Model::plain(config.clone()));
+    for isa in Isa::available() {
+        assert_close(
+            &format!("{isa:?}"),
+            &gradients(Model::on_cpu(config.clone(), isa, Purpose::Training)),
+            &expected,
+            0.02,
+        );
     }
 }
 
