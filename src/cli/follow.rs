@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::output::note;
 use crate::report::words::{duration, grouped, headline};
-use crate::run::{Event, History, Run, Watcher};
+use crate::run::{Event, History, Run, Start, Watcher};
 
 const BETWEEN_LINES: Duration = Duration::from_secs(5);
 
@@ -48,14 +48,11 @@ impl Follower {
         let line = match &event {
             Event::Preparing { stage, .. } if is_new_stage(stage) => Some(stage.clone()),
             Event::Preparing { stage, done } if is_due => Some(format!("{stage}: {:.0}%", 100.0 * done)),
-            Event::Started(start) => Some(format!(
-                "run `{}`: {} parameters on {}, from step {} to {}",
-                self.name,
-                grouped(start.parameters),
-                start.device,
-                start.step,
-                start.steps
-            )),
+            Event::Started(Start { step, steps, device, parameters, .. }) => {
+                let size =
+                    if *parameters > 0 { format!(" {} parameters", grouped(*parameters)) } else { String::new() };
+                Some(format!("run `{}`:{size} on {device}, from step {step} to {steps}", self.name))
+            }
             Event::Evaluated(evaluated) => {
                 let mark = if evaluated.best { "  (best)" } else { "" };
                 Some(format!("step {}  dev {}{mark}", evaluated.step, headline(&evaluated.dev)))
@@ -73,12 +70,12 @@ impl Follower {
         let steps = self.history.start.as_ref().map_or(0, |start| start.steps);
         let line = step.filter(|step| is_due || step.step == 1 || step.step == steps).map_or(line, |step| {
             let (history, count) = (&self.history, std::mem::take(&mut self.unlogged));
+            let pace = |speed| format!("  lr {:.2e}  {} tokens/s", step.learning_rate, grouped(speed as u64));
             Some(format!(
-                "step {}/{steps}  loss {}  lr {:.2e}  {} tokens/s  {} left",
+                "step {}/{steps}  loss {}{}  {} left",
                 step.step,
                 history.loss(count).map_or("-".into(), |loss| format!("{loss:.4}")),
-                step.learning_rate,
-                grouped(history.tokens_per_second(count).unwrap_or(0.0) as u64),
+                history.tokens_per_second(count).map(pace).unwrap_or_default(),
                 duration(history.seconds_left().unwrap_or(0.0))
             ))
         });

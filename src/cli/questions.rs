@@ -9,7 +9,7 @@ use super::arguments::{Documents, Input};
 use super::{Cli, output};
 use crate::data::topics::Columns;
 use crate::data::{documents, source};
-use crate::model::{Model, Placement};
+use crate::model::{Model, Placement, Stored};
 use crate::probe::{self, Prober};
 use crate::report::table::Align::{Left, Right};
 use crate::report::table::table;
@@ -79,20 +79,22 @@ impl Cli {
         })
     }
 
-    /// Has `answer` answer for each group of documents, and prints a result for each, under `key` in JSON.
-    fn ask_each<T>(
+    /// Has `answer` answer for each group of documents with what `load` gives, and prints a result for each,
+    /// under `key` in JSON.
+    fn ask_each<M, T>(
         &self,
         Documents { files, text_column, model, hardware, input }: &Documents,
-        mut answer: impl FnMut(&mut Model, &Tokenizer, &[&str]) -> Result<Vec<T>>,
+        load: fn(&Stored, Placement) -> Result<M>,
+        answer: impl Fn(&mut M, &[&str]) -> Result<Vec<T>>,
         (key, json): (&str, impl Fn(&T) -> Value),
         text: impl Fn(&T) -> String,
     ) -> Result<()> {
         let files = documents::files(files)?;
-        let (mut model, tokenizer) = self.sessions.model(Some(model))?.load((*hardware).into())?;
+        let mut model = load(&self.sessions.model(Some(model))?, (*hardware).into())?;
         let columns = Columns { text: text_column.clone(), labels: Vec::new() };
         let notes = documents::read(&files, &columns, input.encoding, |documents| {
             let texts: Vec<_> = documents.iter().map(|document| document.text.as_str()).collect();
-            documents.iter().zip(answer(&mut model, &tokenizer, &texts)?).try_for_each(|(document, result)| {
+            documents.iter().zip(answer(&mut model, &texts)?).try_for_each(|(document, result)| {
                 let line = json!({ "document": document.name, key: json(&result) });
                 self.format.print(&line, || format!("{}:\n{}", printable(&document.name), text(&result)))
             })
@@ -102,7 +104,8 @@ impl Cli {
     }
 
     pub(super) fn tag(&self, documents: &Documents) -> Result<()> {
-        self.ask_each(documents, probe::tag, ("entities", |entities| json!(entities)), |entities| {
+        let answer = |(model, tokenizer): &mut (Model, Tokenizer), texts: &[&str]| probe::tag(model, tokenizer, texts);
+        self.ask_each(documents, Stored::load, answer, ("entities", |entities| json!(entities)), |entities| {
             let rows = entities.iter().map(|entity| {
                 let (text, score) =
                     (entity.text.split_whitespace().collect::<Vec<_>>().join(" "), format!("{:.2}", entity.score));
@@ -114,13 +117,9 @@ impl Cli {
     }
 
     pub(super) fn classify(&self, documents: &Documents, top: usize) -> Result<()> {
-        let mut made = None;
-        let answer = |model: &mut Model, tokenizer: &Tokenizer, texts: &[&str]| {
-            let classifier = made.take().map_or_else(|| Classifier::new(&model.config, tokenizer), Ok)?;
-            probe::classify_with(made.insert(classifier), model, tokenizer, texts, top)
-        };
+        let answer = |classifier: &mut Classifier, texts: &[&str]| probe::classify(classifier, texts, top);
         let json = |levels: &probe::Classification| levels.iter().map(|(name, topics)| (name, json!(topics))).collect();
-        self.ask_each(documents, answer, ("levels", json), |levels| {
+        self.ask_each(documents, Classifier::load, answer, ("levels", json), |levels| {
             let rows = levels.iter().flat_map(|(name, topics)| {
                 topics.iter().map(move |topic| [name.clone(), format!("{:.3}", topic.score), topic.label.clone()])
             });

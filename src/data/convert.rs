@@ -149,13 +149,13 @@ impl Output<'_> {
         ensure!(!columns[1..].iter().any(|level| ["text", "split"].contains(level)), "rename the labels' column");
         notes.push(format!("only these columns are written: {}", columns.join(", ")));
         if !self.is_file {
+            notes.extend(set.split_note(&request.data, request.seed));
             for rows in rows.chunk_by(|one, next| one.1 == next.1) {
                 write_file(&self.file(Some(rows[0].1)), |out| self.write_topics(out, &columns, rows))?;
             }
             return Ok(Converted { documents, notes });
         }
         if set.was_split {
-            notes.retain(|note| *note != TopicSet::split_note(&request.data, request.seed));
             rows.sort_by_key(|(example, _)| &example.origin);
         } else {
             columns.push("split");

@@ -30,24 +30,42 @@ static TABLE: LazyLock<Vec<Option<char>>> = LazyLock::new(|| {
     ('\0'..TABLED).map(single).collect()
 });
 
-/// Gives `each` every run of letters and digits in `text`: in lower case, without accents, and with σ for ς.
-pub fn each_word(text: &str, mut each: impl FnMut(&str)) {
+pub enum Piece<'a> {
+    /// A run of letters and digits: in lower case, without accents, and with σ for ς.
+    Word(&'a str),
+    /// Any other character that can be seen.
+    Mark(char),
+}
+
+pub fn each_piece(text: &str, mut each: impl FnMut(Piece)) {
     let (table, mut word) = (&*TABLE, String::new());
-    let mut take = |letter: char| match letter {
-        ' ' if word.is_empty() => {}
-        ' ' => {
-            each(&word);
-            word.clear();
-        }
-        _ => word.push(letter),
-    };
-    for character in text.chars() {
+    for character in text.chars().chain([' ']) {
+        let mut take = |letter: char| {
+            if letter != ' ' {
+                return word.push(letter);
+            }
+            if !word.is_empty() {
+                each(Piece::Word(&word));
+                word.clear();
+            }
+            if !character.is_whitespace() && !character.is_control() {
+                each(Piece::Mark(std::iter::once(character).nfc().next().unwrap_or(character)));
+            }
+        };
         match table.get(character as usize) {
             Some(&Some(letter)) => take(letter),
-            _ => folded(character).for_each(&mut take),
+            _ => folded(character).for_each(take),
         }
     }
-    take(' ');
+}
+
+/// The words of [`each_piece`].
+pub fn each_word(text: &str, mut each: impl FnMut(&str)) {
+    each_piece(text, |piece| {
+        if let Piece::Word(word) = piece {
+            each(word);
+        }
+    });
 }
 
 #[cfg(test)]

@@ -11,8 +11,13 @@ use crate::settings::{Decoding, MAX_SEQUENCE, MAX_VOCABULARY, Size};
 use crate::text::Tokenizer;
 
 /// The version of what nomolab adds to a config.json.
-const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 1;
 const MOST_PARAMETERS: usize = 1 << 32;
+
+pub(super) fn check_format(format: u32) -> Result<()> {
+    ensure!(format <= FORMAT, "it is in format {format}, and this nomolab reads up to {FORMAT}; upgrade nomolab");
+    Ok(())
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -196,8 +201,7 @@ impl Config {
 
     pub fn parse(json: &str) -> Result<Self> {
         let outline: Outline = serde_json::from_str(json)?;
-        let format = outline.nomolab.format;
-        ensure!(format <= FORMAT, "it is in format {format}, and this nomolab reads up to {FORMAT}; upgrade nomolab");
+        check_format(outline.nomolab.format)?;
         for (key, value, supported) in [
             ("model_type", &outline.model_type, &["bert", "roberta", "xlm-roberta", "bigru"][..]),
             ("hidden_act", &outline.hidden_act, &["gelu"]),

@@ -10,6 +10,7 @@ mod placement;
 mod recurrent;
 mod state;
 mod stored;
+mod trained;
 mod weights;
 
 use anyhow::Result;
@@ -24,6 +25,7 @@ pub use placement::Placement;
 pub use recurrent::{Bigru, Pooling};
 pub use state::{State, read_state, state_note};
 pub use stored::{Stored, WEIGHTS_FILE};
+pub use trained::Trained;
 pub use weights::{Bits, Tensors};
 
 /// A network in memory.

@@ -43,9 +43,9 @@ pub fn state_note<T: DeserializeOwned>(file: &TensorFile) -> Result<T> {
 /// Opens a saved state, and makes sure that no byte of its tensors has changed.
 pub fn read_state(path: &Path) -> Result<TensorFile> {
     let file = TensorFile::open(path)?;
-    let of = |name: &&str| match *name {
-        AWAKE => Ok(checksum(name, bytemuck::cast_slice(&file.read_u32(name)?))),
-        _ => Ok(checksum(name, bytemuck::cast_slice(&file.read_f32(name)?))),
+    let of = |name: &&str| match file.read_f32(name) {
+        Ok(values) => Ok(checksum(name, bytemuck::cast_slice(&values))),
+        Err(_) => Ok(checksum(name, bytemuck::cast_slice(&file.read_u32(name)?))),
     };
     let sums = file.names().collect::<Vec<_>>().par_iter().map(of).collect::<Result<Vec<_>>>()?;
     let wanted = header::<serde_json::Value>(&file)?.checksum;
@@ -58,6 +58,12 @@ pub struct State<'a> {
     tensors: Tensors<'a>,
     dormant_decay: Option<f64>,
     loss_scale: Option<LossScale>,
+}
+
+impl<'a> From<Tensors<'a>> for State<'a> {
+    fn from(tensors: Tensors<'a>) -> Self {
+        Self { tensors, dormant_decay: None, loss_scale: None }
+    }
 }
 
 impl State<'_> {

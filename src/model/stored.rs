@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Bits, Config, Head, Model, Placement};
+use super::bag::BagConfig;
+use super::{Bits, Config, Head, Model, Placement, Topics, Trained};
 use crate::data::tensors::TensorFile;
 use crate::data::{atomic, source};
 use crate::ops::Purpose;
 use crate::settings::Encoding;
 use crate::text::Tokenizer;
 
-const CONFIG_FILE: &str = "config.json";
+pub(super) const CONFIG_FILE: &str = "config.json";
 pub const WEIGHTS_FILE: &str = "model.safetensors";
 
 static STARTER_CONFIG: &str = include_str!("../../assets/starter/config.json");
@@ -35,16 +36,46 @@ impl std::fmt::Display for Stored {
 }
 
 impl Stored {
-    pub fn config(&self) -> Result<Config> {
-        let Self::Folder(folder) = self else { return Config::parse(STARTER_CONFIG) };
+    fn parse<T>(&self, parse: fn(&str) -> Result<T>) -> Result<T> {
+        let Self::Folder(folder) = self else { return parse(STARTER_CONFIG) };
         let path = folder.join(CONFIG_FILE);
-        Config::parse(&source::read(&path, Encoding::Utf8)?).with_context(|| format!("cannot use {}", path.display()))
+        parse(&source::read(&path, Encoding::Utf8)?).with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    /// Its folder and config, if it is an SVM or boosted trees.
+    pub fn bag(&self) -> Result<Option<(&Path, BagConfig)>> {
+        match self {
+            Self::Folder(folder) if Self::is_created(folder) => {
+                Ok(self.parse(BagConfig::parse)?.map(|it| (&**folder, it)))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn check_is_network(&self) -> Result<()> {
+        let Some((_, BagConfig { model_type, .. })) = self.bag()? else { return Ok(()) };
+        bail!(
+            "{self} is of --method {model_type}, which has no network and no tokenizer; it serves `classify` and `eval`"
+        )
+    }
+
+    pub fn config(&self) -> Result<Config> {
+        self.check_is_network().and_then(|()| self.parse(Config::parse))
+    }
+
+    /// Its labels and how it reads documents, if it classifies topics.
+    pub fn topics(&self) -> Result<Option<Topics>> {
+        Ok(match self.bag()? {
+            Some((_, config)) => Some(config.topics),
+            None if let Head::Topics(topics) = self.config()?.head => Some(topics),
+            None => None,
+        })
     }
 
     pub fn tokenizer(&self) -> Result<Tokenizer> {
         match self {
             Self::Starter => Tokenizer::from_json(STARTER_TOKENIZER),
-            Self::Folder(folder) => Tokenizer::load(folder),
+            Self::Folder(folder) => self.check_is_network().and_then(|()| Tokenizer::load(folder)),
         }
     }
 
@@ -58,6 +89,7 @@ impl Stored {
 
     /// Makes a model and reads the tokenizer side by side, since for XLM-R each takes a while.
     pub fn with_tokenizer(&self, make: impl FnOnce() -> Result<Model> + Send) -> Result<(Model, Tokenizer)> {
+        self.check_is_network()?;
         let (model, tokenizer) = rayon::join(make, || self.tokenizer());
         let (model, tokenizer) = (model.with_context(|| format!("cannot load {self}"))?, tokenizer?);
         model.config.check_fit(&tokenizer).with_context(|| format!("cannot load {self}"))?;
@@ -87,7 +119,7 @@ impl Stored {
         folder.join(CONFIG_FILE).exists()
     }
 
-    pub fn save_weights(folder: &Path, model: &Model, bits: Bits) -> Result<()> {
+    pub fn save_weights(folder: &Path, model: &dyn Trained, bits: Bits) -> Result<()> {
         atomic::replace(&folder.join(WEIGHTS_FILE), |path| model.weights(bits)?.write(path, ("format", "pt".into())))
     }
 }

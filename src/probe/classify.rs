@@ -3,9 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::model::Model;
 use crate::task::topics::{Classifier, ranking};
-use crate::text::Tokenizer;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Topic {
@@ -17,29 +15,15 @@ pub struct Topic {
 /// Each level's name and its likeliest labels, best first. The first labels make a path that exists.
 pub type Classification = Vec<(String, Vec<Topic>)>;
 
-pub fn classify(model: &mut Model, tokenizer: &Tokenizer, texts: &[&str], top: usize) -> Result<Vec<Classification>> {
-    classify_with(&Classifier::new(&model.config, tokenizer)?, model, tokenizer, texts, top)
-}
-
-/// For many calls to one model: a classifier indexes its labels' names when it is made.
-pub fn classify_with(
-    classifier: &Classifier,
-    model: &mut Model,
-    tokenizer: &Tokenizer,
-    texts: &[&str],
-    top: usize,
-) -> Result<Vec<Classification>> {
-    let (labels, mut answers) = (&classifier.topics.labels, Vec::new());
-    classifier.classify(model, &classifier.open(tokenizer, texts)?, &|_, _| Ok(()), |_, _, scores| {
-        let best = |level| {
-            ranking(labels, level, scores)
-                .into_iter()
-                .take(top)
-                .map(|(label, score)| Topic { label: label.into(), score })
+pub fn classify(classifier: &mut Classifier, texts: &[&str], top: usize) -> Result<Vec<Classification>> {
+    let mut answers = Vec::new();
+    classifier.classify(texts, |judge, scores| {
+        let labels = &judge.topics.labels;
+        let best = |(level, name): (usize, &String)| {
+            let best = ranking(labels, level, &scores).into_iter().take(top);
+            (name.clone(), best.map(|(label, score)| Topic { label: label.into(), score }).collect())
         };
-        answers.push(
-            labels.levels().iter().enumerate().map(|(level, name)| (name.clone(), best(level).collect())).collect(),
-        );
+        answers.push(labels.levels().iter().enumerate().map(best).collect());
     })?;
     Ok(answers)
 }

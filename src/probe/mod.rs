@@ -12,7 +12,7 @@ mod target;
 mod terms;
 mod truth;
 
-pub use classify::{Classification, Topic, classify, classify_with};
+pub use classify::{Classification, Topic, classify};
 pub use fill::{Candidate, FilledMask, Filling, Joint, fill};
 pub use inspect::{Inspection, inspect};
 pub use inspector::{Found, Inspected, Inspector};

@@ -8,12 +8,12 @@ use anyhow::{Result, bail};
 use super::target::PLACEMENT;
 use crate::data::entities::{Sentence, Span};
 use crate::data::topics::Frequency;
-use crate::model::Model;
+use crate::model::Stored;
 use crate::run::{Run, RunConfig, SentenceSplit, Sessions, TopicSplit};
 use crate::settings::TaskKind;
+use crate::task::ner;
 use crate::task::topics::Classifier;
-use crate::task::{ner, topics};
-use crate::text::{Progress, Tokenizer};
+use crate::text::Progress;
 
 /// Words kept on each side of an entity, and from the start of a document.
 const CONTEXT: usize = 8;
@@ -96,22 +96,23 @@ impl Review {
 /// One review for entities, and one for each level of topics.
 pub fn review(sessions: &Sessions, run: &Run, progress: Progress) -> Result<Vec<Review>> {
     let config = run.config()?;
-    let review = match config.task {
-        TaskKind::Ner => entities,
-        TaskKind::Topics => documents,
+    let stored = sessions.model(run.folder.to_str())?;
+    match config.task {
+        TaskKind::Ner => entities(&config, &stored, progress),
+        TaskKind::Topics => documents(&config, &stored, progress),
         TaskKind::Pretrain => bail!("only a fine-tuned model has answers to be wrong about"),
-    };
-    let (mut model, tokenizer) = sessions.model(run.folder.to_str())?.load(PLACEMENT)?;
-    review(&config, &mut model, &tokenizer, progress)
+    }
 }
 
 fn file_name(path: &std::path::Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn entities(config: &RunConfig, model: &mut Model, tokenizer: &Tokenizer, progress: Progress) -> Result<Vec<Review>> {
+fn entities(config: &RunConfig, stored: &Stored, progress: Progress) -> Result<Vec<Review>> {
     let (dev, mut review) = (SentenceSplit::read(config)?.dev, Review::default());
-    let mut predicted = ner::Labelled::new(&dev, &model.config, tokenizer)?.evaluate(model, progress)?.1.into_iter();
+    let (mut model, tokenizer) = stored.load(PLACEMENT)?;
+    let mut predicted =
+        ner::Labelled::new(&dev, &model.config, &tokenizer)?.evaluate(&mut model, progress)?.1.into_iter();
     for document in &dev {
         for (sentence, found) in document.sentences.iter().zip(predicted.by_ref()) {
             review.add_sentence(sentence, &found, &file_name(&document.path));
@@ -120,15 +121,12 @@ fn entities(config: &RunConfig, model: &mut Model, tokenizer: &Tokenizer, progre
     Ok(vec![review])
 }
 
-fn documents(config: &RunConfig, model: &mut Model, tokenizer: &Tokenizer, progress: Progress) -> Result<Vec<Review>> {
-    let (dev, classifier) = (TopicSplit::read(config)?.dev, Classifier::new(&model.config, tokenizer)?);
-    let chosen = topics::Labelled::new(&dev, &classifier, tokenizer)?.evaluate(model, &classifier, progress)?.1;
-    let labels = &classifier.topics.labels;
+fn documents(config: &RunConfig, stored: &Stored, progress: Progress) -> Result<Vec<Review>> {
+    let (dev, mut classifier) = (TopicSplit::read(config)?.dev, Classifier::load(stored, PLACEMENT)?);
+    let chosen = classifier.evaluate(&dev, progress)?.1;
+    let labels = &classifier.judge.topics.labels;
     let level = |(level, name): (usize, &String)| {
-        let mut review = Review { name: name.clone(), ..Review::default() };
-        for (path, count) in labels.paths().iter().zip(&classifier.topics.documents) {
-            *review.trained.entry(path[level].clone()).or_default() += count;
-        }
+        let mut review = Review { name: name.clone(), trained: classifier.judge.trained(level), ..Review::default() };
         for (example, &path) in dev.iter().zip(&chosen) {
             let (gold, predicted) = (&example.path[level], &labels.paths()[path][level]);
             if gold == predicted {

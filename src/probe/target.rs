@@ -12,6 +12,7 @@ use crate::model::{Head, Model, Placement, Stored, WEIGHTS_FILE};
 use crate::ops::Purpose;
 use crate::run::{Candidates, Request, Run, STARTER, Sessions};
 use crate::settings::{DeviceChoice, Precision, TaskKind};
+use crate::task::topics::Classifier;
 use crate::text::{Accents, Tokenizer};
 
 /// The GPU's memory is the worker's, and one prompt is quick enough without it.
@@ -92,12 +93,13 @@ pub struct Prober {
     sessions: Sessions,
     subject: Subject,
     masked: Option<Loaded>,
-    fine_tuned: Option<Loaded>,
+    tagger: Option<Loaded>,
+    classifier: Option<(Version, Classifier)>,
 }
 
 impl Prober {
     pub fn new(sessions: Sessions) -> Self {
-        Self { sessions, subject: Subject::starter(), masked: None, fine_tuned: None }
+        Self { sessions, subject: Subject::starter(), masked: None, tagger: None, classifier: None }
     }
 
     /// Turns to `subject`, keeping what is loaded if it is the same one.
@@ -163,19 +165,29 @@ impl Prober {
     /// Tags or classifies a text with a fine-tuning run's best model.
     pub fn label(&mut self, text: &str, top: usize) -> Result<Labels> {
         let run = self.run().with_context(|| format!("`{}` is not a run", self.subject.name()))?;
-        let loaded = newest(&run, self.fine_tuned.take())?;
-        let Loaded { model, tokenizer, .. } = self.fine_tuned.insert(loaded);
-        Ok(match model.config.head {
-            Head::Topics(_) => Labels::Topics(super::classify(model, tokenizer, &[text], top)?.concat()),
-            _ => Labels::Entities(super::tag(model, tokenizer, &[text])?.concat()),
-        })
+        if run.config()?.task == TaskKind::Topics {
+            let version = Version::of(run.model().join(WEIGHTS_FILE)).with_context(|| no_weights(&run))?;
+            let classifier = match self.classifier.take() {
+                Some((loaded, classifier)) if loaded == version => classifier,
+                _ => Classifier::load(&Stored::Folder(run.model()), PLACEMENT)?,
+            };
+            let (_, classifier) = self.classifier.insert((version, classifier));
+            return Ok(Labels::Topics(super::classify(classifier, &[text], top)?.concat()));
+        }
+        let loaded = newest(&run, self.tagger.take())?;
+        let Loaded { model, tokenizer, .. } = self.tagger.insert(loaded);
+        Ok(Labels::Entities(super::tag(model, tokenizer, &[text])?.concat()))
     }
+}
+
+fn no_weights(run: &Run) -> String {
+    format!("{} has no weights to ask yet", run.name)
 }
 
 /// The run's latest weights: those of its snapshot or of its best model.
 fn newest(run: &Run, loaded: Option<Loaded>) -> Result<Loaded> {
     let versions = [run.snapshot(), run.model().join(WEIGHTS_FILE)].into_iter().filter_map(Version::of);
-    let newest = versions.max().with_context(|| format!("{} has no weights to ask yet", run.name))?;
+    let newest = versions.max().with_context(|| no_weights(run))?;
     let mut loaded = match loaded {
         Some(loaded) if loaded.version.as_ref() == Some(&newest) => return Ok(loaded),
         Some(loaded) => loaded,

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{FORMAT, Run, check_format};
@@ -23,7 +23,7 @@ pub struct Checkpoint {
     pub state: TensorFile,
     pub position: Position,
     /// Of the examples that it was trained on.
-    pub fingerprint: u64,
+    fingerprint: u64,
 }
 
 /// Oldest first.
@@ -66,8 +66,33 @@ fn remove(path: &std::path::Path) -> Result<()> {
     fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))
 }
 
+/// Where a run whose examples have this fingerprint goes on from; none for its start.
+pub fn to_resume(run: &Run, fingerprint: u64, report: impl Fn(String) -> Result<()>) -> Result<Option<Checkpoint>> {
+    let Some(checkpoint) = latest(run, report)? else {
+        ensure!(
+            run.history()?.0.checkpoints.is_empty(),
+            "its checkpoints are gone, and starting over would replace its model; {}",
+            afresh(run)?
+        );
+        return Ok(None);
+    };
+    ensure!(
+        checkpoint.fingerprint == fingerprint,
+        "the data or the tokenizer has changed since step {}; put it back as it was, or {}",
+        checkpoint.position.step,
+        afresh(run)?
+    );
+    Ok(Some(checkpoint))
+}
+
+/// The advice for a run that cannot go on.
+fn afresh(run: &Run) -> Result<String> {
+    let can_be_parent = run.config()?.settings.method().uses("model");
+    Ok(if can_be_parent { format!("start a new run with `--model {}`", run.name) } else { "start a new run".into() })
+}
+
 /// The latest checkpoint that is whole; `report` is told of any later one that is not.
-pub fn latest(run: &Run, report: impl Fn(String) -> Result<()>) -> Result<Option<Checkpoint>> {
+fn latest(run: &Run, report: impl Fn(String) -> Result<()>) -> Result<Option<Checkpoint>> {
     let found = list(run)?;
     for (_, path) in found.iter().rev() {
         match read_state(path).and_then(|state| Ok((state_note::<Note>(&state)?, state))) {
@@ -79,11 +104,7 @@ pub fn latest(run: &Run, report: impl Fn(String) -> Result<()>) -> Result<Option
         }
     }
     if !found.is_empty() {
-        bail!(
-            "every checkpoint in {} is damaged; start a new run, from its best model with `--model {}`",
-            run.checkpoints().display(),
-            run.name
-        );
+        bail!("every checkpoint in {} is damaged; {}", run.checkpoints().display(), afresh(run)?);
     }
     Ok(None)
 }

@@ -17,7 +17,7 @@ use crate::metrics::{Evaluation, Scores};
 use crate::model::{Head, Model, Placement, Stored, Topics};
 use crate::settings::Encoding;
 use crate::task::topics::Classifier;
-use crate::task::{masked, ner, topics};
+use crate::task::{masked, ner};
 use crate::text::{Progress, TokenCache, Tokenizer};
 
 /// What to score a model on.
@@ -43,10 +43,9 @@ impl Exam<'_> {
         if let Some(path) = self.predictions {
             ensure!(!path.exists(), "{} exists; give --predictions a new file", path.display());
         }
-        if let Head::Topics(topics) = stored.config()?.head {
+        if let Some(topics) = stored.topics()? {
             let (examples, split) = self.documents(&topics)?;
-            let (mut model, tokenizer) = stored.load(placement)?;
-            return Ok((self.topics(examples, &mut model, &tokenizer, progress)?, split));
+            return Ok((self.topics(examples, &mut Classifier::load(stored, placement)?, progress)?, split));
         }
         let (files, split) = self.files()?;
         let (mut model, tokenizer) = stored.load(placement)?;
@@ -63,14 +62,15 @@ impl Exam<'_> {
     /// Data that names no splits is read whole, unless it is the very data that the model's run divided.
     fn documents(&self, topics: &Topics) -> Result<(Vec<Example>, Option<Split>)> {
         let columns = Columns { text: topics.text_column.clone(), labels: topics.label_columns.clone() };
-        let mut set =
-            TopicSet::read(self.data, &columns, self.encoding, topics.divided.map_or(0, |divided| divided.seed))?;
+        let seed = topics.divided.map_or(0, |divided| divided.seed);
+        let mut set = TopicSet::read(self.data, &columns, self.encoding, seed)?;
+        set.notes.iter().for_each(|note| (self.note)(note));
         let levels = set.labels.levels().to_vec();
         let (mut examples, split) =
             if set.was_split && topics.divided.is_none_or(|divided| divided.fingerprint != fingerprint(&set)) {
                 (all_examples(set), None)
             } else {
-                set.notes.iter().for_each(|note| (self.note)(note));
+                set.split_note(self.data, seed).iter().for_each(|note| (self.note)(note));
                 let split = self.choose(|split| !set.examples(split).is_empty())?;
                 (set.take(split), Some(split))
             };
@@ -81,16 +81,11 @@ impl Exam<'_> {
     fn topics(
         &self,
         mut examples: Vec<Example>,
-        model: &mut Model,
-        tokenizer: &Tokenizer,
+        classifier: &mut Classifier,
         progress: Progress,
     ) -> Result<Evaluation> {
-        let classifier = Classifier::new(&model.config, tokenizer)?;
-        let mut evaluate = |examples: &[Example]| {
-            topics::Labelled::new(examples, &classifier, tokenizer)?.evaluate(model, &classifier, progress)
-        };
-        let (mut evaluation, chosen) = evaluate(&examples)?;
-        let paths = classifier.topics.labels.paths();
+        let (mut evaluation, chosen) = classifier.evaluate(&examples, progress)?;
+        let paths = classifier.judge.topics.labels.paths();
         self.write_predictions(|file| {
             examples.iter().zip(chosen).try_for_each(|(example, path)| {
                 writeln!(
@@ -103,7 +98,7 @@ impl Exam<'_> {
         if examples.iter().any(|example| count_page_headers(&example.text) > 0) {
             examples.iter_mut().for_each(|example| example.text = blank_page_headers(&example.text).into_owned());
             if let (Scores::Topics(scores), Scores::Topics(blanked)) =
-                (&mut evaluation.scores, evaluate(&examples)?.0.scores)
+                (&mut evaluation.scores, classifier.evaluate(&examples, progress)?.0.scores)
             {
                 scores.without_page_headers = Some(Box::new(blanked));
             }

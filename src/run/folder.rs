@@ -31,6 +31,13 @@ impl RunConfig {
         Placement { device: self.settings.device, precision: self.settings.precision }
     }
 
+    /// The task, the data, and the settings that have an effect.
+    pub fn in_effect(&self) -> Result<toml::Table> {
+        let (mut table, all) = (self.settings.in_effect()?, toml::Table::try_from(self)?);
+        table.extend(all.into_iter().filter(|(name, _)| ["task", "data"].contains(&name.as_str())));
+        Ok(table)
+    }
+
     fn parse(text: &str) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {

@@ -86,11 +86,11 @@ impl History {
         &self.steps[self.steps.len().saturating_sub(count)..]
     }
 
-    /// Real tokens a second over the last `count` steps, evaluation and saving aside.
+    /// Real tokens a second over the last `count` steps, evaluation and saving aside; none for a bag of n-grams.
     pub fn tokens_per_second(&self, count: usize) -> Option<f64> {
         let total = |of: fn(&Step) -> f64| self.last(count).iter().map(of).sum::<f64>();
-        let seconds = total(|step| step.seconds.into());
-        (seconds > 0.0).then(|| total(|step| step.tokens.into()) / seconds)
+        let (tokens, seconds) = (total(|step| step.tokens.into()), total(|step| step.seconds.into()));
+        (tokens > 0.0 && seconds > 0.0).then(|| tokens / seconds)
     }
 
     /// The mean loss of the last `count` steps.

@@ -52,6 +52,7 @@ pub struct Start {
     pub steps: u64,
     pub steps_per_epoch: u64,
     pub device: String,
+    /// Zero for a model that grows as it trains.
     pub parameters: u64,
 }
 

@@ -1,6 +1,7 @@
 //! A run: its folder, its journal, the worker that trains it, and the ways to control that worker.
 
 mod background;
+mod bag;
 mod checkpoints;
 mod control;
 mod evaluate;

@@ -12,9 +12,9 @@ use super::prompts::Pins;
 use super::usage::Meter;
 use super::{Evaluated, Event, Request, Run, checkpoints};
 use crate::metrics::Evaluation;
-use crate::model::{Bits, Model, State, Stored};
+use crate::model::{Bits, State, Stored, Trained};
 use crate::settings::Settings;
-use crate::train::{Observer, Position, Step};
+use crate::train::{Learner, Observer, Position, Step};
 
 /// The error that carries a request to stop up through whatever was under way.
 #[derive(Debug)]
@@ -109,7 +109,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// Makes a checkpoint. That of a model on a GPU is only begun: [`Recorder::settle`] waits for it.
-    pub fn save(&mut self, position: &Position, model: &Model) -> Result<()> {
+    pub fn save(&mut self, position: &Position, model: &dyn Trained) -> Result<()> {
         if *position == self.saved {
             return Ok(());
         }
@@ -140,7 +140,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// Answers requests for a checkpoint or a snapshot.
-    fn serve(&mut self, position: &Position, model: &Model, is_paused: bool) -> Result<()> {
+    fn serve(&mut self, position: &Position, model: &dyn Trained, is_paused: bool) -> Result<()> {
         let run = &self.reporter.run;
         if run.is_requested(Request::Save) {
             run.withdraw(Request::Save)?;
@@ -178,13 +178,14 @@ impl Observer for Recorder<'_> {
         self.reporter.note(note)
     }
 
-    fn evaluated(&mut self, step: u64, dev: Evaluation, best: bool, model: &mut Model) -> Result<()> {
+    fn evaluated(&mut self, step: u64, dev: Evaluation, best: bool, learner: &mut dyn Learner) -> Result<()> {
         if best {
-            Stored::save_weights(&self.reporter.run.model(), model, Bits::ThirtyTwo)?;
+            Stored::save_weights(&self.reporter.run.model(), learner.model(), Bits::ThirtyTwo)?;
         }
         self.reporter.journal.write(&Event::Evaluated(Evaluated { step, best, dev }))?;
         let Reporter { run, journal, pins, .. } = self.reporter;
-        pins.ask(run, step, model).iter().try_for_each(|event| journal.write(event))
+        let answers = learner.network().map(|model| pins.ask(run, step, model));
+        answers.iter().flatten().try_for_each(|event| journal.write(event))
     }
 
     fn wants_rest(&self, step: u64) -> bool {
@@ -195,7 +196,7 @@ impl Observer for Recorder<'_> {
             || (self.snapshots.is_due() && is_requested(Request::Snapshot))
     }
 
-    fn rest(&mut self, position: &Position, model: &Model) -> Result<()> {
+    fn rest(&mut self, position: &Position, model: &dyn Trained) -> Result<()> {
         let Reporter { run, journal, .. } = self.reporter;
         if self.is_save_due(position.step) {
             self.save(position, model)?;

@@ -11,7 +11,7 @@ use super::{Run, RunConfig, Sessions};
 use crate::data::corpus::Corpus;
 use crate::model::{Config, Head, Model, Stored};
 use crate::ops::Purpose;
-use crate::settings::{Init, Method, TaskKind};
+use crate::settings::{Init, TaskKind};
 use crate::task::masked::Pretraining;
 use crate::task::{Task, ner, topics};
 use crate::text::{ACCENTS_FILE, Accents, TokenCache, Tokenizer, train_tokenizer};
@@ -35,21 +35,11 @@ impl Setup<'_> {
         };
         self.reporter.stage("loading the model")(0, 1)?;
         let mut model = Model::blank(config, self.config.placement(), Purpose::Training)?;
-        let Some(checkpoint) = checkpoints::latest(self.run, |damage| self.reporter.note(damage))? else {
-            ensure!(
-                self.run.history()?.0.checkpoints.is_empty(),
-                "its checkpoints are gone, and starting over would replace its model; start a new run with `--model {}`",
-                self.run.name
-            );
+        let Some(checkpoint) = checkpoints::to_resume(self.run, task.fingerprint(), |it| self.reporter.note(it))?
+        else {
             self.first_weights(&mut model, lexicon)?;
             return Ok((model, task, Position::default()));
         };
-        ensure!(
-            checkpoint.fingerprint == task.fingerprint(),
-            "the data or the tokenizer has changed since step {}; put it back as it was, or start a new run with `--model {}`",
-            checkpoint.position.step,
-            self.run.name
-        );
         model.load_state(&checkpoint.state).context("cannot use the latest checkpoint")?;
         Ok((model, task, checkpoint.position))
     }
@@ -171,7 +161,7 @@ impl Setup<'_> {
         let TopicSplit { train, dev, topics, notes } = TopicSplit::read(self.config)?;
         let settings = &self.config.settings;
         let body = || {
-            if !settings.method.is_some_and(Method::is_recurrent) {
+            if !settings.method().is_recurrent() {
                 return self.inherited();
             }
             *lexicon = self.lexicon()?;

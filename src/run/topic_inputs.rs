@@ -10,11 +10,13 @@ use super::RunConfig;
 use super::inputs::held_out;
 use crate::data::splits::Split;
 use crate::data::topics::{Columns, Example, Labels, TopicSet};
+use crate::model::bag::svm::Solver;
 use crate::model::{Division, Topics};
 use crate::settings::{ALL_LEVELS, MAX_SEQUENCE, Settings};
 
 /// What the labels' names count for beside the model's log-probabilities; chosen on dev.
 const NAME_WEIGHT: f64 = 4.0;
+const BAG_NAME_WEIGHT: f64 = 0.5;
 
 /// Every document of `set`, whatever its split.
 pub fn all_examples(mut set: TopicSet) -> Vec<Example> {
@@ -68,10 +70,10 @@ impl TopicSplit {
 
         let divided = (set.was_split && settings.dev.is_none())
             .then(|| Division { seed: settings.seed, fingerprint: fingerprint(&set) });
+        notes.extend(divided.and(set.split_note(data, settings.seed)));
         let (mut train, mut dev) = (set.take(Split::Train), set.take(Split::Dev));
         if settings.dev.is_some() && set.was_split {
             // With dev data of its own, a file without splits is all for training.
-            notes.retain(|note| !note.contains("60/20/20"));
             train.extend(dev.drain(..).chain(set.take(Split::Test)));
         }
         for examples in [&mut train, &mut dev] {
@@ -97,11 +99,15 @@ impl TopicSplit {
         }
         // One level is read as the papers read it.
         let is_flat = labels.levels().len() == 1;
+        if let Some(kernel) = settings.kernel {
+            Solver::check(kernel, train.len())?;
+        }
+        let name_weight = if settings.method().is_bag() { BAG_NAME_WEIGHT } else { NAME_WEIGHT };
         let topics = Topics {
             labels,
             documents,
             windows: settings.windows.unwrap_or(if is_flat { 1 } else { MAX_SEQUENCE.div_ceil(settings.seq_len) }),
-            name_weight: settings.name_weight.unwrap_or(if is_flat { 0.0 } else { NAME_WEIGHT }),
+            name_weight: settings.name_weight.unwrap_or(if is_flat { 0.0 } else { name_weight }),
             text_column: columns.text.clone(),
             label_columns: columns.labels.clone(),
             divided,

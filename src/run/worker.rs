@@ -8,6 +8,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, anyhow};
 
+use super::bag::BagLearner;
 use super::journal::Writer;
 use super::prompts::Pins;
 use super::recorder::{Recorder, Reporter, Stop};
@@ -15,8 +16,8 @@ use super::setup::Setup;
 use super::usage::Meter;
 use super::{Answerer, Claim, Event, FORMAT, Sessions, Start, Status};
 use crate::data::atomic;
-use crate::settings::TaskKind;
-use crate::train::{Position, Schedule, train};
+use crate::settings::{Settings, TaskKind};
+use crate::train::{Descent, Learner, Position, Schedule, train};
 
 pub struct Worker {
     thread: JoinHandle<Result<()>>,
@@ -73,8 +74,15 @@ fn work(reporter: &Reporter, sessions: &Sessions, position: &mut Position) -> Re
         atomic::sweep(&folder)?;
     }
     let mut config = run.config()?;
+    if config.settings.method().is_bag() {
+        let (mut learner, saved) = BagLearner::prepare(reporter, &config)?;
+        *position = saved;
+        let (fingerprint, device) = (learner.fingerprint, format!("cpu ({} threads)", rayon::current_num_threads()));
+        let start = Start { step: position.step, steps: learner.steps(), steps_per_epoch: 1, device, parameters: 0 };
+        return record(reporter, &config.settings, (&mut learner, fingerprint), start, position);
+    }
     let (mut model, task, saved) = Setup { run, config: &config, sessions, reporter }.prepare()?;
-    *position = saved.clone();
+    *position = saved;
     config.placement().idle_card(&model.layout).map_or(Ok(()), |note| reporter.note(note))?;
 
     if config.settings.eval_every.is_none() {
@@ -86,20 +94,32 @@ fn work(reporter: &Reporter, sessions: &Sessions, position: &mut Position) -> Re
         run.write_config(&config)?;
     }
     let schedule = Schedule::new(&config.settings, task.examples());
-    reporter.journal.write(&Event::Started(Start {
+    let start = Start {
         step: position.step,
         steps: schedule.steps,
         steps_per_epoch: schedule.steps_per_epoch,
         device: model.network.store().description(),
         parameters: model.layout.size() as u64,
-    }))?;
+    };
+    let mut learner = Descent::new(&mut model, task.as_ref(), &schedule);
+    record(reporter, &config.settings, (&mut learner, task.fingerprint()), start, position)
+}
 
-    let meter = Meter::new(model.network.store().description().starts_with("cuda"));
-    let mut recorder = Recorder::new(reporter, &config.settings, task.fingerprint(), saved, meter);
-    let result = train(&mut model, task.as_ref(), &schedule, position, &mut recorder);
+/// Trains a learner whose examples have this fingerprint, and leaves a checkpoint of where it got to.
+fn record(
+    reporter: &Reporter,
+    settings: &Settings,
+    (learner, fingerprint): (&mut dyn Learner, u64),
+    start: Start,
+    position: &mut Position,
+) -> Result<()> {
+    let meter = Meter::new(start.device.starts_with("cuda"));
+    reporter.journal.write(&Event::Started(start))?;
+    let mut recorder = Recorder::new(reporter, settings, fingerprint, position.clone(), meter);
+    let result = train(learner, settings, position, &mut recorder);
     // After a failure the weights may be spoilt, so the last checkpoint stays the latest.
     if result.as_ref().err().is_none_or(|error| error.is::<Stop>()) {
-        recorder.save(position, &model)?;
+        recorder.save(position, learner.model())?;
     }
     recorder.settle().and(result)
 }

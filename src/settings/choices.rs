@@ -104,6 +104,16 @@ choice! {
 }
 
 choice! {
+    /// What a bag of n-grams is made of.
+    Counted {
+        /// Words, single letters and digits, and punctuation
+        All = "all",
+        /// Words of two characters or more, as in scikit-learn
+        Words = "words",
+    }
+}
+
+choice! {
     /// How an SVM measures the likeness of two documents.
     Kernel {
         Linear = "linear",

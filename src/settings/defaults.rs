@@ -1,8 +1,8 @@
 //! The settings that train well at each size without tuning.
 
 use super::{
-    ALL_LEVELS, Attention, Decoding, DeviceChoice, Encoding, Init, Kernel, MAX_SEQUENCE, Masking, Method, Precision,
-    Recipe, Selection, Settings, Size, TaskKind,
+    ALL_LEVELS, Attention, Counted, Decoding, DeviceChoice, Encoding, Init, Kernel, MAX_SEQUENCE, Masking, Method,
+    Precision, Recipe, Selection, Settings, Size, TaskKind,
 };
 
 impl Size {
@@ -76,6 +76,9 @@ pub(super) fn for_run(task: TaskKind, method: Method, size: Size, has_model: boo
         name_weight: None,
         text_column: None,
         label_column: None,
+        terms: None,
+        stem: None,
+        title_weight: None,
         ngrams: None,
         features: None,
         kernel: None,
@@ -135,7 +138,14 @@ pub(super) fn for_run(task: TaskKind, method: Method, size: Size, has_model: boo
 
 fn topics(method: Method, size: Size, base: Settings) -> Settings {
     let base = Settings { method: Some(method), patience: Some(6), ..base };
-    let bag = Settings { ngrams: Some(3), features: Some(200_000), ..base.clone() };
+    let bag = Settings {
+        terms: Some(Counted::All),
+        stem: Some(5),
+        title_weight: Some(4),
+        ngrams: Some(3),
+        features: Some(400_000),
+        ..base.clone()
+    };
     match method {
         Method::Encoder => {
             let (batch, lr, epochs) = match size {
@@ -146,7 +156,7 @@ fn topics(method: Method, size: Size, base: Settings) -> Settings {
             };
             Settings { batch, lr, epochs: Some(epochs), ..base }
         }
-        Method::Svm => Settings { kernel: Some(Kernel::Linear), cost: Some(1.0), ..bag },
+        Method::Svm => Settings { kernel: Some(Kernel::Linear), cost: Some(8.0), ..bag },
         Method::Xgboost => Settings {
             steps: Some(800),
             lr: 0.3,

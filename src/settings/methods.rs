@@ -7,7 +7,7 @@ use super::{Method, Overrides, Settings, TaskKind};
 /// What every method reads: the data, the labels, and when to save.
 const SHARED: [&str; 10] =
     ["method", "level", "dev", "encoding", "text_column", "label_column", "name_weight", "seed", "save_every", "keep"];
-const NGRAMS: [&str; 2] = ["ngrams", "features"];
+const NGRAMS: [&str; 5] = ["terms", "stem", "title_weight", "ngrams", "features"];
 const SVM: [&str; 2] = ["kernel", "cost"];
 const TREES: [&str; 2] = ["max_depth", "min_child_weight"];
 /// What boosting has in common with gradient descent.
@@ -46,10 +46,14 @@ impl Overrides {
 }
 
 impl Settings {
+    pub fn method(&self) -> Method {
+        self.method.unwrap_or(Method::Encoder)
+    }
+
     /// The settings that have an effect, under their flags' names.
     pub fn in_effect(&self) -> Result<toml::Table> {
-        let (mut table, method) = (toml::Table::try_from(self)?, self.method.unwrap_or(Method::Encoder));
-        table.retain(|name, _| method.uses(&name.replace('-', "_")));
+        let mut table = toml::Table::try_from(self)?;
+        table.retain(|name, _| self.method().uses(&name.replace('-', "_")));
         Ok(table)
     }
 }

@@ -11,8 +11,8 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use choices::{
-    Attention, Decoding, DeviceChoice, Encoding, Init, Kernel, Masking, Method, Precision, Recipe, Selection, Size,
-    TaskKind, Weights,
+    Attention, Counted, Decoding, DeviceChoice, Encoding, Init, Kernel, Masking, Method, Precision, Recipe, Selection,
+    Size, TaskKind, Weights,
 };
 
 /// The longest sequence, start and end tokens included.
@@ -172,6 +172,12 @@ settings! {
         /// The columns that hold the labels, top level first, with commas between
         label_column: String = "NAMES" for Topics,
 
+        /// What n-grams are made of (svm, xgboost)
+        terms: Counted = "KIND" for Topics,
+        /// The letters that are kept of each word; 0 for all (svm, xgboost)
+        stem: usize = "N" for Topics,
+        /// How many more times a document's first eight words count (svm, xgboost)
+        title_weight: u8 = "N" for Topics,
         /// The longest word n-gram (svm, xgboost)
         ngrams: usize = "N" for Topics,
         /// How many of the most frequent n-grams to keep (svm, xgboost)
@@ -242,6 +248,7 @@ impl Settings {
         within("accumulate", Some(self.accumulate), 1, 1 << 16)?;
         within("seq_len", Some(self.seq_len), 8, MAX_SEQUENCE)?;
         within("lr", Some(self.lr), 0.0, 1e6)?;
+        within("lr", (self.method() == Method::Xgboost).then_some(self.lr), 1e-6, 1.0)?;
         within("warmup", Some(self.warmup), 0.0, 1.0)?;
         within("weight_decay", Some(self.weight_decay), 0.0, 10.0)?;
         within("beta1", Some(self.beta1), 0.0, 0.999_999)?;

@@ -25,7 +25,7 @@ pub struct Plan {
     /// What the repeats are tested on, if there is anything.
     pub test: Option<PathBuf>,
     pub sampler: Sampler,
-    /// Of the search, for each contender.
+    /// Of the search, for each contender; none where nothing is searched.
     pub trials: usize,
     pub seeds: usize,
     /// From a config file or preset; it lies under everything else.
@@ -86,17 +86,20 @@ impl Plan {
         self.test.as_ref().map_or(Ok(()), |test| self.config(sessions, 0, &first)?.check_test(test))
     }
 
-    /// What tells a contender from the others: its model's name without the owner or folder, where that is enough,
-    /// and its values of the other compared settings, `except` aside.
+    /// What tells a contender from the others: its method, its model's name without the owner or folder where that
+    /// is enough, and the settings in which it differs from those that share both, `except` aside.
     pub(super) fn name(&self, contender: usize, except: &str) -> String {
-        let model = |point: &Point| point.get("model").map(spell);
+        let kind = |point: &Point| ["method", "model"].map(|name| point.get(name).map(spell));
         let short = |model: &str| model.trim_end_matches('/').rsplit('/').next().unwrap_or(model).to_owned();
         let mut point = self.contenders[contender].clone();
-        let name = model(&point).map(|own| {
-            let mut others = self.contenders.iter().filter_map(model).filter(|other| *other != own);
+        let alike: Vec<_> = self.contenders.iter().filter(|other| kind(other) == kind(&point)).collect();
+        let [method, model] = kind(&point);
+        let model = model.map(|own| {
+            let mut others = self.contenders.iter().filter_map(|it| it.get("model").map(spell)).filter(|it| *it != own);
             if others.any(|other| short(&other) == short(&own)) { own } else { short(&own) }
         });
-        point.retain(|name, _| name != "model" && name != except);
-        format!("{} {}", name.unwrap_or_default(), describe(&point)).trim().to_owned()
+        point.retain(|name, value| name != except && alike.iter().any(|other| other.get(name) != Some(value)));
+        let parts = [method, model, Some(describe(&point))].into_iter().flatten().filter(|part| !part.is_empty());
+        parts.collect::<Vec<_>>().join(" ")
     }
 }

@@ -10,7 +10,7 @@ use crate::report::figure::plot::{Curve, Look, Panel, Plot};
 use crate::report::measures::{self, distinct};
 use crate::report::sheet::{Cell, Column, Sheet, Unit, mark_best};
 use crate::report::spread::Spread;
-use crate::report::words::spell;
+use crate::report::words::{duration, spell};
 use crate::run::Status;
 use crate::settings::ALL_LEVELS;
 
@@ -155,10 +155,14 @@ impl Record {
             let values = settings.iter().map(|name| trial.point.get(*name).map(spell).map_or(Cell::Empty, Cell::Text));
             let score = if trial.merit().is_some() { trial.score() } else { Cell::Text(trial.verdict()) };
             let names = [self.name_of(trial.contender), trial.run.clone()].map(Cell::Text);
-            names.into_iter().chain(values).chain([score]).collect()
+            let time = trial.seconds.map(duration).map_or(Cell::Empty, Cell::Text);
+            names.into_iter().chain(values).chain([time, score]).collect()
         };
         let criterion = self.criterion();
-        let titles = ["model", "run"].into_iter().chain(settings.iter().map(|name| name.as_str())).chain([&*criterion]);
+        let titles = ["model", "run"]
+            .into_iter()
+            .chain(settings.iter().map(|name| name.as_str()))
+            .chain(["training", &*criterion]);
         Sheet {
             name: name.into(),
             caption: format!("{caption} of sweep {}.", self.name),

@@ -123,10 +123,13 @@ impl Subjects {
             let numbered = |name: &str| if self.sweeps.len() == 1 { name.into() } else { format!("{name}-{number}") };
             let [winners, trials] =
                 [record.winners(), record.all_trials()].map(|it| Sheet { name: numbered(&it.name), ..it });
-            document.add_sheet(&winners)?;
-            document.add_plot(&numbered("trials"), &record.plot())?;
+            let has_search = record.plan.trials > 0;
+            if has_search {
+                document.add_sheet(&winners)?;
+                document.add_plot(&numbered("trials"), &record.plot())?;
+            }
             document.add_sheet(&trials)?;
-            parts.push(winners.plain());
+            parts.push(if has_search { winners.plain() } else { trials.plain() });
         }
         document.add_histories(&self.runs)?;
         document.finish()?;

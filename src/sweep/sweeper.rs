@@ -116,8 +116,10 @@ impl Sweeper {
             if outcome == Outcome::Unfinished {
                 return Ok(Status::Stopped);
             }
+            let history = self.sweep.run(&trial).map(|run| run.history()).transpose()?;
+            let seconds = history.map(|(history, _)| history.steps.iter().map(|step| f64::from(step.seconds)).sum());
             self.record.trials.pop();
-            self.record.trials.push(Trial { outcome, ..trial });
+            self.record.trials.push(Trial { outcome, seconds, ..trial });
             self.sweep.write(&self.record)?;
             trainer.concluded(&self.record);
         }
@@ -134,7 +136,8 @@ impl Sweeper {
             };
             let mut names = (count + 1..).map(|number| format!("{}-{word}-{number}", self.sweep.name));
             let run = names.find(is_free).context("no name is free")?;
-            return Ok(Some(Trial { run, contender, stage, point, outcome: Outcome::Unfinished, is_pruned: false }));
+            let outcome = Outcome::Unfinished;
+            return Ok(Some(Trial { run, contender, stage, point, outcome, seconds: None, is_pruned: false }));
         }
         Ok(None)
     }
@@ -155,8 +158,9 @@ impl Sweeper {
         }
         // The winner's own seed helped it win, so it is not among those that are reported.
         let repeats = record.trials_of(contender, Stage::Repeat).count();
-        Ok(record.leader(contender).filter(|_| repeats < plan.seeds).map(|winner| {
-            let mut point = winner.point.clone();
+        let winner =
+            if plan.trials == 0 { Some(Point::new()) } else { record.leader(contender).map(|it| it.point.clone()) };
+        Ok(winner.filter(|_| repeats < plan.seeds).map(|mut point| {
             point.insert("seed".into(), seed.wrapping_add(repeats as u32 + 1).into());
             (Stage::Repeat, point)
         }))

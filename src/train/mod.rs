@@ -1,22 +1,21 @@
 //! The one training loop. It knows no terminal and no particular task.
 
+mod descent;
 mod schedule;
 mod step;
 #[cfg(test)]
 mod tests;
 
-use std::time::Instant;
-
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::metrics::Evaluation;
-use crate::model::Model;
-use crate::ops::OutOfMemory;
-use crate::task::Task;
+use crate::model::{Model, Trained};
+use crate::settings::Settings;
+use crate::text::Progress;
+pub use descent::Descent;
 pub use schedule::Schedule;
 pub use step::{Diverged, Step, take_step};
-use step::{Launched, check_loss};
 
 /// How far training has come. With the model's state, it is all that resuming needs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -40,53 +39,65 @@ pub trait Observer: Sync {
 
     fn noted(&mut self, note: String) -> Result<()>;
 
-    fn evaluated(&mut self, step: u64, evaluation: Evaluation, is_best: bool, model: &mut Model) -> Result<()>;
+    fn evaluated(&mut self, step: u64, evaluation: Evaluation, is_best: bool, learner: &mut dyn Learner) -> Result<()>;
 
     /// Whether a device that lags behind the host must catch up after `step`, so that [`Observer::rest`] is called.
     fn wants_rest(&self, step: u64) -> bool;
 
     /// Between steps, when the model may be saved.
-    fn rest(&mut self, position: &Position, model: &Model) -> Result<()>;
+    fn rest(&mut self, position: &Position, model: &dyn Trained) -> Result<()>;
+}
+
+/// A model with its data and its way of taking steps.
+pub trait Learner {
+    /// The length of the whole run.
+    fn steps(&self) -> u64;
+
+    /// Begins a step, and returns whether it is done already: a GPU works on it while the host prepares the next.
+    fn launch(&mut self, step: u64, observer: &mut dyn Observer) -> Result<bool>;
+
+    /// Waits for the earliest step that is under way.
+    fn finish(&mut self) -> Result<Step>;
+
+    fn evaluate(&mut self, step: u64, progress: Progress) -> Result<Evaluation>;
+
+    fn model(&self) -> &dyn Trained;
+
+    /// The model, if it is a network.
+    fn network(&mut self) -> Option<&mut Model>;
 }
 
 /// Trains from `position` to the end. After an error from [`Observer::proceed`], `position` and the weights
 /// are those of the last whole step.
 pub fn train(
-    model: &mut Model,
-    task: &dyn Task,
-    schedule: &Schedule,
+    learner: &mut dyn Learner,
+    settings: &Settings,
     position: &mut Position,
     observer: &mut dyn Observer,
 ) -> Result<()> {
-    let (batch, finished) = (schedule.settings.batch, Instant::now());
-    let mut training = Training { model, task, schedule, position, observer, batch, under_way: None, finished };
+    let mut training = Training { learner, settings, position, observer, is_under_way: false };
     let result = training.run();
     // The step under way is whole, whatever kept the next from starting.
     training.finish().and(result)
 }
 
 struct Training<'a> {
-    model: &'a mut Model,
-    task: &'a dyn Task,
-    schedule: &'a Schedule<'a>,
+    learner: &'a mut dyn Learner,
+    settings: &'a Settings,
     position: &'a mut Position,
     observer: &'a mut dyn Observer,
-    /// Sequences in a forward pass: the setting, until memory runs out.
-    batch: usize,
-    /// The step that a GPU works on while the host prepares the next.
-    under_way: Option<Launched>,
-    /// When the step before that one ended.
-    finished: Instant,
+    /// Whether the step after `position` has been launched.
+    is_under_way: bool,
 }
 
 impl Training<'_> {
     fn run(&mut self) -> Result<()> {
         self.pass_on_notes()?;
         loop {
-            let step = self.position.step + u64::from(self.under_way.is_some());
-            let is_last = step >= self.schedule.steps;
-            let is_due = is_last || self.schedule.settings.eval_every.is_some_and(|every| step.is_multiple_of(every));
-            if is_due || (self.under_way.is_some() && self.observer.wants_rest(step)) {
+            let step = self.position.step + u64::from(self.is_under_way);
+            let is_last = step >= self.learner.steps();
+            let is_due = is_last || self.settings.eval_every.is_some_and(|every| step.is_multiple_of(every));
+            if is_due || (self.is_under_way && self.observer.wants_rest(step)) {
                 self.finish()?;
             }
             if is_due && self.position.evaluated < step {
@@ -95,68 +106,45 @@ impl Training<'_> {
             if is_last {
                 return Ok(());
             }
-            if let Some(patience) =
-                self.schedule.settings.patience.filter(|patience| (1..=self.position.since_best).contains(patience))
+            if let Some(patience) = self.settings.patience.filter(|most| (1..=self.position.since_best).contains(most))
             {
-                return self
-                    .observer
-                    .noted(format!("ending early at step {step}: {patience} evaluations brought nothing better"));
+                let note = format!("ending early at step {step}: {patience} evaluations brought nothing better");
+                return self.observer.noted(note);
             }
-            if self.under_way.is_none() {
-                self.observer.rest(self.position, self.model)?;
+            if !self.is_under_way {
+                self.observer.rest(self.position, self.learner.model())?;
             }
-            let next = self.launch(step + 1)?;
+            let is_done = self.learner.launch(step + 1, self.observer)?;
             self.finish()?;
-            if self.under_way.insert(next).is_done() {
+            self.is_under_way = true;
+            if is_done {
                 self.finish()?;
             }
         }
     }
 
-    fn launch(&mut self, step: u64) -> Result<Launched> {
-        loop {
-            let proceed = || self.observer.proceed();
-            match Launched::new(self.model, self.task, self.schedule, step, self.batch, &proceed) {
-                Err(error) if error.is::<OutOfMemory>() && self.batch > 1 => self.halve_batch(step)?,
-                Err(error) if error.is::<OutOfMemory>() => {
-                    return Err(error.context("even one sequence does not fit; lower --seq-len, or use --device cpu"));
-                }
-                launched => return launched,
-            }
-        }
-    }
-
-    fn halve_batch(&mut self, step: u64) -> Result<()> {
-        self.model.network.store_mut().discard()?;
-        self.batch = self.batch.div_ceil(2);
-        let (batch, settings) = (self.batch, self.schedule.settings);
-        let passes = (settings.batch * settings.accumulate).div_ceil(batch);
-        self.observer.noted(format!(
-            "out of GPU memory at step {step}: going on with batch {batch} and accumulation {passes}, \
-             which gives the same result up to rounding"
-        ))
-    }
-
     /// Waits for the step under way, if any, and reports it.
     fn finish(&mut self) -> Result<()> {
-        let Some(launched) = self.under_way.take() else { return Ok(()) };
-        let step = launched.finish(self.model, self.task, &mut self.finished)?;
+        if !std::mem::take(&mut self.is_under_way) {
+            return Ok(());
+        }
+        let step = self.learner.finish()?;
         self.position.step = step.step;
         self.observer.stepped(step)?;
         self.pass_on_notes()
     }
 
     fn pass_on_notes(&mut self) -> Result<()> {
-        self.model.network.store_mut().take_notes().into_iter().try_for_each(|note| self.observer.noted(note))
+        let notes = self.learner.network().map(|model| model.network.store_mut().take_notes());
+        notes.into_iter().flatten().try_for_each(|note| self.observer.noted(note))
     }
 
     fn evaluate(&mut self) -> Result<()> {
-        let Self { model, task, schedule, position, observer, .. } = self;
-        let evaluation = task.evaluate(model, &|_, _| observer.proceed())?;
-        check_loss(evaluation.loss, position.step, *task)?;
-        let merit = evaluation.merit(schedule.settings.select);
+        let Self { learner, settings, position, observer, .. } = self;
+        let evaluation = learner.evaluate(position.step, &|_, _| observer.proceed())?;
+        let merit = evaluation.merit(settings.select);
         let is_best = position.best.is_none_or(|best| merit >= best);
-        observer.evaluated(position.step, evaluation, is_best, model)?;
+        observer.evaluated(position.step, evaluation, is_best, *learner)?;
         position.evaluated = position.step;
         (position.best, position.since_best) =
             if is_best { (Some(merit), 0) } else { (position.best, position.since_best + 1) };

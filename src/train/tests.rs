@@ -3,18 +3,18 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
 
 use anyhow::{bail, ensure};
 
 use super::*;
 use crate::metrics::{MaskedScores, Scores};
-use crate::model::{Config, Network};
+use crate::model::{Bits, Config, Network};
 use crate::ops::cpu::Isa;
-use crate::ops::{AdamW, Batch, Buffer, Outcome, Param, Purpose, Store, Verdict};
-use crate::settings::{Overrides, Precision, Settings, Size, TaskKind};
-use crate::task::Draw;
+use crate::ops::{AdamW, Batch, Buffer, OutOfMemory, Outcome, Param, Purpose, Store, Verdict};
+use crate::settings::{Overrides, Precision, Size, TaskKind};
 use crate::task::masking::Masker;
-use crate::text::Progress;
+use crate::task::{Draw, Task};
 
 const VOCABULARY: usize = 40;
 
@@ -120,7 +120,7 @@ struct Log {
     steps: Vec<Step>,
     notes: Vec<String>,
     /// The weights at each rest, and at the end.
-    states: Vec<(u64, Vec<f32>)>,
+    states: Vec<(u64, Vec<u8>)>,
     error: Option<String>,
 }
 
@@ -142,7 +142,7 @@ impl Observer for Log {
         Ok(())
     }
 
-    fn evaluated(&mut self, _: u64, _: Evaluation, _: bool, _: &mut Model) -> Result<()> {
+    fn evaluated(&mut self, _: u64, _: Evaluation, _: bool, _: &mut dyn Learner) -> Result<()> {
         Ok(())
     }
 
@@ -150,9 +150,10 @@ impl Observer for Log {
         step == 2
     }
 
-    fn rest(&mut self, position: &Position, model: &Model) -> Result<()> {
-        let all = Param { offset: 0, rows: 1, columns: model.layout.size() };
-        self.states.push((position.step, model.network.store().read(Buffer::Weights, all)?.into_owned()));
+    fn rest(&mut self, position: &Position, model: &dyn Trained) -> Result<()> {
+        let file = tempfile::NamedTempFile::new()?;
+        model.weights(Bits::ThirtyTwo)?.write(file.path(), ("step", String::new()))?;
+        self.states.push((position.step, std::fs::read(file.path())?));
         Ok(())
     }
 }
@@ -168,7 +169,8 @@ fn run(most_sequences: Option<usize>, stop_at_pass: Option<usize>) -> Log {
         model.network = Box::new(StandIn { cpu: model.network, most_sequences, outcomes: VecDeque::new() });
     }
     let (mut log, mut position) = (Log { stop_at_pass, ..Log::default() }, Position::default());
-    let result = train(&mut model, &Counting, &Schedule::new(&settings, 30), &mut position, &mut log);
+    let schedule = Schedule::new(&settings, 30);
+    let result = train(&mut Descent::new(&mut model, &Counting, &schedule), &settings, &mut position, &mut log);
     log.error = result.err().map(|error| format!("{error:#}"));
     log.rest(&position, &model).unwrap();
     log

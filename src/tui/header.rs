@@ -9,6 +9,7 @@ use super::state::State;
 use super::trace::Trace;
 use crate::report::words::{duration, grouped};
 use crate::run::Status;
+use crate::settings::TaskKind;
 
 pub fn status_sign(theme: Theme, status: Status) -> Span<'static> {
     let (sign, style) = match status {
@@ -34,6 +35,7 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> Rect {
     if let Some(config) = &trace.config {
         let origin = match (&config.settings.model, config.settings.size) {
             (Some(model), _) => format!(" from {model}"),
+            (None, None) if config.task == TaskKind::Topics => format!(" by {}", config.settings.method()),
             (None, size) => size.map(|size| format!(" {size}")).unwrap_or_default(),
         };
         title.push(Span::styled(format!("  {}{origin}", config.task), theme.muted()));
@@ -41,7 +43,7 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> Rect {
     let first = painter.line(first, title);
     if let Some(start) = &trace.history.start {
         let size = format!("  {} parameters · {}", text::compact(start.parameters as f64), start.device);
-        if painter.right(first, Span::styled(size, theme.muted())) == first {
+        if start.parameters == 0 || painter.right(first, Span::styled(size, theme.muted())) == first {
             painter.right(first, Span::styled(format!("  {}", start.device), theme.muted()));
         }
     }

@@ -1,5 +1,6 @@
 //! Drives the real binary, as users do.
 
+mod bag;
 mod bigru;
 mod checkpoints;
 mod data;

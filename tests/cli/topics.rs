@@ -15,10 +15,14 @@ fn lines(jsonl: &str) -> Vec<Value> {
     jsonl.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
+pub fn write_sample(lab: &Lab) {
+    SPLITS.iter().for_each(|(name, text)| lab.write(&format!("topics/{name}.jsonl"), text));
+}
+
 /// Holds the sample as `topics/`, and a tiny `parent` that reads 32 tokens at a time.
 fn lab() -> Lab {
     let lab = Lab::new();
-    SPLITS.iter().for_each(|(name, text)| lab.write(&format!("topics/{name}.jsonl"), text));
+    write_sample(&lab);
     lab.json(&format!("{TINY} --steps 20 --name parent"));
     lab
 }

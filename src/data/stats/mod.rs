@@ -164,7 +164,8 @@ impl Stats {
             let unused_labels = set.labels.names(index).iter().filter(|name| !counts.contains_key(*name)).count();
             self.levels.push(Level { level: level.clone(), labels, documents, unused_labels });
         }
-        (self.page_headers, self.notes) = (Some(page_headers), set.notes);
+        let divided = set.split_note(&request.data, request.seed);
+        (self.page_headers, self.notes) = (Some(page_headers), set.notes.into_iter().chain(divided).collect());
         Ok(())
     }
 

@@ -78,7 +78,6 @@ impl TopicSet {
         if was_split {
             let dealt = splits::deal(rows.iter().map(|(example, _)| (&example.path[..], &*example.text)), seed);
             rows.iter_mut().zip(dealt).for_each(|((_, split), dealt)| *split = Some(dealt));
-            notes.push(Self::split_note(data, seed));
         }
         let mut splits: [Vec<Example>; 3] = Default::default();
         for (example, split) in rows {
@@ -93,8 +92,9 @@ impl TopicSet {
         Ok(Self { splits, labels, notes, was_split })
     }
 
-    pub(super) fn split_note(data: &Path, seed: u32) -> String {
-        format!("{} names no splits, so it is divided 60/20/20 by seed {seed}", data.display())
+    /// What to say if the splits that `seed` made of `data` are used.
+    pub fn split_note(&self, data: &Path, seed: u32) -> Option<String> {
+        self.was_split.then(|| format!("{} names no splits, so it is divided 60/20/20 by seed {seed}", data.display()))
     }
 
     pub fn examples(&self, split: Split) -> &[Example] {

@@ -1,4 +1,88 @@
-//! Classifiers over a bag of word n-grams.
+//! Classifiers over a bag of word n-grams, and their folders.
 
-pub mod sparse;
+mod frequent;
+mod ngrams;
+mod rule;
+mod sparse;
+pub mod svm;
+mod terms;
 pub mod trees;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::stored::CONFIG_FILE;
+use super::{Stored, Topics};
+use crate::data::{atomic, source};
+use crate::settings::{Encoding, Kernel, Method};
+pub use ngrams::Ngrams;
+pub use rule::Rule;
+pub use sparse::Sparse;
+pub use terms::Terms;
+
+const NGRAMS_FILE: &str = "ngrams.tsv";
+
+/// The config.json of an SVM or of boosted trees.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BagConfig {
+    pub model_type: Method,
+    format: u32,
+    pub terms: Terms,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<Kernel>,
+    pub topics: Topics,
+}
+
+impl BagConfig {
+    pub fn new(model_type: Method, terms: Terms, kernel: Option<Kernel>, topics: Topics) -> Self {
+        Self { model_type, format: super::config::FORMAT, terms, kernel, topics }
+    }
+
+    /// None for the config of a network.
+    pub(super) fn parse(json: &str) -> Result<Option<Self>> {
+        #[derive(Deserialize)]
+        struct Outline {
+            model_type: Method,
+            format: u32,
+        }
+        let Some(outline) = serde_json::from_str::<Outline>(json).ok().filter(|it| it.model_type.is_bag()) else {
+            return Ok(None);
+        };
+        super::config::check_format(outline.format)?;
+        let config: Self = serde_json::from_str(json)?;
+        ensure!(config.topics.documents.len() == config.topics.labels.paths().len(), "its topics are damaged");
+        Ok(Some(config))
+    }
+
+    /// One for each node of the labels' hierarchy.
+    pub fn outputs(&self) -> usize {
+        self.topics.labels.widths().iter().sum()
+    }
+
+    /// Writes the parts of a model's folder that training does not change.
+    pub fn create(&self, folder: &Path, ngrams: &Ngrams) -> Result<()> {
+        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        atomic::write(&folder.join(NGRAMS_FILE), ngrams.to_table())?;
+        atomic::write(&folder.join(CONFIG_FILE), serde_json::to_string_pretty(self)? + "\n")
+    }
+}
+
+/// A finished model, ready to answer.
+pub struct Bag {
+    pub ngrams: Ngrams,
+    pub rule: Box<dyn Rule>,
+}
+
+impl Bag {
+    pub fn load(folder: &Path, config: &BagConfig) -> Result<Self> {
+        let stored = Stored::Folder(folder.to_owned());
+        let load = || -> Result<Self> {
+            let ngrams = Ngrams::from_table(config.terms, &source::read(&folder.join(NGRAMS_FILE), Encoding::Utf8)?)?;
+            Ok(Self { rule: rule::load(config, ngrams.count(), &stored.weights()?)?, ngrams })
+        };
+        load().with_context(|| format!("cannot load {stored}"))
+    }
+}

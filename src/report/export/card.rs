@@ -7,21 +7,29 @@ use anyhow::Result;
 use super::lineage::{Lineage, Origin, short_name};
 use crate::data::splits::Split;
 use crate::data::store::Published;
+use crate::model::bag::BagConfig;
 use crate::model::{Config, Head};
 use crate::report::comparison::{Comparison, Entry};
 use crate::report::sheet::markdown::{self, text};
 use crate::report::sheet::{Cell, Column, Sheet};
 use crate::report::words::{grouped, spell};
 use crate::run::{History, RunConfig, Status};
+use crate::settings::Method;
 
 /// Longer lists of labels are left to config.json.
 const MOST_LABELS: usize = 60;
+
+#[derive(Clone, Copy)]
+pub enum Described<'a> {
+    Network(&'a Config),
+    Bag(&'a BagConfig),
+}
 
 pub struct Card<'a> {
     pub name: &'a str,
     /// Its id on the Hub, if it is going there.
     pub id: Option<&'a str>,
-    pub model: &'a Config,
+    pub model: Described<'a>,
     pub config: &'a RunConfig,
     pub history: &'a History,
     pub status: Status,
@@ -37,7 +45,12 @@ impl Card<'_> {
     pub fn warning(&self) -> Option<String> {
         let (set, own_types) = (Published::GreekLegalNer, ["B-LEG-REFS", "B-LOCATION-UNK", "B-PUBLIC-DOCS"]);
         // A copy of the set may go by any name, but its types are its own, and the bundled sample's.
-        let has_its_types = matches!(&self.model.head, Head::Tags(tags) if own_types.iter().all(|own| tags.iter().any(|tag| tag == own)));
+        let has_its_types = match self.model {
+            Described::Network(Config { head: Head::Tags(tags), .. }) => {
+                own_types.iter().all(|own| tags.iter().any(|tag| tag == own))
+            }
+            _ => false,
+        };
         let terms = set.licence();
         if self.lineage.sets.contains(&set) {
             Some(format!("This model was trained on {set}, and falls under its licence ({terms})."))
@@ -50,13 +63,38 @@ impl Card<'_> {
         }
     }
 
+    fn kind(&self) -> String {
+        match self.model {
+            Described::Network(model) => format!(
+                "{} for Greek legal text, of {} layers and width {}, that reads {} tokens at a time.",
+                if model.bigru.is_some() { "A BiGRU" } else { "An encoder" },
+                model.num_hidden_layers,
+                model.hidden_size,
+                model.window()
+            ),
+            Described::Bag(bag) if bag.model_type == Method::Svm => {
+                "Support vector machines on the word n-grams of Greek legal text. The weights hold each training \
+                 document's n-grams, so share them only where you may share the documents."
+                    .into()
+            }
+            Described::Bag(_) => "Gradient-boosted trees on the word n-grams of Greek legal text.".into(),
+        }
+    }
+
     /// Transformers' pipeline and its arguments, what the model does, and how nomolab's answers can differ.
     fn purpose(&self) -> (Option<(&'static str, &'static str)>, String) {
         let listed = |labels: Vec<&str>| match labels.len() {
             ..=MOST_LABELS => text(&labels.join(", ")),
             count => format!("{} labels, which config.json lists", grouped(count as u64)),
         };
-        match &self.model.head {
+        let head = match self.model {
+            Described::Network(model) => &model.head,
+            Described::Bag(BagConfig { topics, .. }) => {
+                let levels = text(&topics.labels.levels().join(", "));
+                return (None, format!("It classifies documents by {levels}, through `nomolab classify`."));
+            }
+        };
+        match head {
             Head::MaskedLm => (Some(("fill-mask", "")), "It predicts masked tokens.".into()),
             Head::Tags(tags) => (
                 Some(("token-classification", ", aggregation_strategy=\"first\"")),
@@ -116,14 +154,15 @@ impl Card<'_> {
             Origin::Hub(id) => format!("[{}](https://huggingface.co/{id}), whose own licence applies too", text(id)),
             Origin::Local(name) => format!("the model {}, whose own licence applies too", text(name)),
         };
-        sentences.push(format!("That run started from {origin}."));
+        sentences
+            .extend(matches!(self.model, Described::Network(_)).then(|| format!("That run started from {origin}.")));
         let credit = |set: &Published| format!("\n- **{set}**: {}. Licence: {}.", set.credit(), set.licence());
         let credits: String = self.lineage.sets.iter().map(credit).collect();
         format!("{}\n{credits}", sentences.join(" ")).trim_end().to_owned()
     }
 
     fn settings(&self) -> Result<String> {
-        let mut settings = toml::Table::try_from(&self.config.settings)?;
+        let mut settings = self.config.settings.in_effect()?;
         settings.retain(|name, _| !["model", "device", "keep", "save-every"].contains(&name));
         let row = |(name, value): (String, toml::Value)| {
             let value = spell(&value);
@@ -145,15 +184,9 @@ impl Card<'_> {
     }
 
     pub fn markdown(&self) -> Result<String> {
-        let (model, (pipeline, purpose)) = (self.model, self.purpose());
+        let (pipeline, purpose) = self.purpose();
         let mut parts = vec![self.front_matter(), format!("# {}", text(self.name))];
-        parts.push(format!(
-            "{} for Greek legal text, of {} layers and width {}, that reads {} tokens at a time. {purpose}",
-            if model.bigru.is_some() { "A BiGRU" } else { "An encoder" },
-            model.num_hidden_layers,
-            model.hidden_size,
-            model.window()
-        ));
+        parts.push(format!("{} {purpose}", self.kind()));
         parts.extend(self.warning().map(|warning| format!("> **Licence.** {warning}")));
         parts.extend(pipeline.map(|(task, arguments)| {
             let model = self.id.unwrap_or("path/to/this/folder");

@@ -9,10 +9,11 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use crate::data::{atomic, source};
-use crate::model::{Bits, Placement, Stored};
+use crate::model::bag::Bag;
+use crate::model::{Bits, Placement, Stored, Trained};
 use crate::run::{Run, Sessions};
 use crate::settings::{DeviceChoice, Encoding, Precision};
-use card::Card;
+use card::{Card, Described};
 use lineage::Lineage;
 
 const CARD_FILE: &str = "README.md";
@@ -24,9 +25,18 @@ pub fn write(sessions: &Sessions, run: &Run, out: &Path, bits: Bits, id: Option<
     ensure!(is_free, "{} exists; give --out a new or empty folder", out.display());
     let (config, (history, status)) = (run.config()?, run.history()?);
     let placement = Placement { device: DeviceChoice::Cpu, precision: Precision::F32 };
-    let (model, _) = sessions.model(run.folder.to_str())?.load(placement)?;
+    let stored = sessions.model(run.folder.to_str())?;
+    let (bag, rule, network);
+    let (described, model): (_, &dyn Trained) = if let Some((folder, found)) = stored.bag()? {
+        ensure!(bits == Bits::ThirtyTwo, "--half is for networks, and this run is of --method {}", found.model_type);
+        (rule, bag) = (Bag::load(folder, &found)?.rule, found);
+        (Described::Bag(&bag), &*rule)
+    } else {
+        network = stored.load(placement)?.0;
+        (Described::Network(&network.config), &network)
+    };
     let (name, lineage) = (id.unwrap_or(&run.name), Lineage::trace(sessions, &config));
-    let card = Card { name, id, model: &model.config, config: &config, history: &history, status, lineage };
+    let card = Card { name, id, model: described, config: &config, history: &history, status, lineage };
 
     let (mut readme, own) = (card.markdown()?, run.model());
     for file in source::files(&own)? {
@@ -39,7 +49,7 @@ pub fn write(sessions: &Sessions, run: &Run, out: &Path, bits: Bits, id: Option<
             copied.with_context(|| format!("cannot write {}", copy.display()))?;
         }
     }
-    Stored::save_weights(out, &model, bits)?;
+    Stored::save_weights(out, model, bits)?;
     atomic::write(&out.join(CARD_FILE), readme)?;
     Ok(card.warning())
 }

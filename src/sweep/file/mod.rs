@@ -9,14 +9,19 @@ use toml::Value;
 use super::plan::{Plan, Sampler};
 use super::search::{Dimension, Point, Space};
 use crate::data::{source, store};
+use crate::report::measures::distinct;
 use crate::report::words::spell;
 use crate::run::{Sessions, WrongUsage, anchored, read_settings, test_data};
 use crate::settings::{Encoding, Overrides, TaskKind};
 
-const PRESETS: [(&str, &str); 3] = [
+const PRESETS: [(&str, &str); 7] = [
     ("thesis-ner", include_str!("../../../assets/sweeps/thesis-ner.toml")),
     ("thesis-topics", include_str!("../../../assets/sweeps/thesis-topics.toml")),
     ("glc-topics", include_str!("../../../assets/sweeps/glc-topics.toml")),
+    ("glc-svm", include_str!("../../../assets/sweeps/glc-svm.toml")),
+    ("glc-xgboost", include_str!("../../../assets/sweeps/glc-xgboost.toml")),
+    ("glc-bigru", include_str!("../../../assets/sweeps/glc-bigru.toml")),
+    ("methods", include_str!("../../../assets/sweeps/methods.toml")),
 ];
 const MOST_RUNS: usize = 10_000;
 /// Settings that change what the dev score measures, so that it can't choose between their values.
@@ -44,6 +49,8 @@ struct File {
     compare: Point,
     #[serde(default)]
     search: Point,
+    #[serde(default)]
+    each: Vec<Point>,
 }
 
 #[derive(Deserialize)]
@@ -129,6 +136,17 @@ impl Reader<'_> {
         }
     }
 
+    fn fixed(&self, heading: &str, table: &Point) -> Result<Point> {
+        let mut fixed = Point::new();
+        for (key, value) in table {
+            let advice = if value.is_array() { " is a list; move it under [search] or [compare]" } else { "" };
+            let (name, value) =
+                self.setting(key, value).with_context(|| format!("`{key}` under [{heading}]{advice}"))?;
+            ensure!(fixed.insert(name, value).is_none(), "`{key}` is given twice under [{heading}]");
+        }
+        Ok(fixed)
+    }
+
     fn space(&self, heading: &str, table: &Point) -> Result<Space> {
         let mut space = Space::default();
         for (key, given) in table {
@@ -137,6 +155,15 @@ impl Reader<'_> {
         }
         Ok(space)
     }
+}
+
+/// A sweep's settings, by the part that they play.
+struct Parts {
+    fixed: Point,
+    /// At least one. Each is compared at every point of `compared`.
+    each: Vec<Point>,
+    compared: Space,
+    searched: Space,
 }
 
 impl Request {
@@ -165,7 +192,7 @@ impl Request {
         let file: File = toml::from_str(text)?;
         let (folder, here) = (self.file.parent().unwrap_or(Path::new("")), Path::new(""));
         let (beside, typed) = (Reader { sessions, file: &self.file }, Reader { sessions, file: here });
-        let (settings, compared, space) = self.settings(&file, &beside, &typed)?;
+        let Parts { fixed: settings, each, compared, searched: space } = self.settings(&file, &beside, &typed)?;
 
         let data: Vec<PathBuf> = match file.data {
             _ if !self.data.is_empty() => self.data.iter().map(|data| locate(data, here)).collect::<Result<_>>()?,
@@ -187,6 +214,8 @@ impl Request {
         let base = config.map(|config| read_settings(file.task, &config)).transpose()?.unwrap_or_default();
 
         let trials = match (file.sampler, file.trials, space.size()) {
+            // With nothing to choose, only the repeats are run.
+            _ if space.0.is_empty() => 0,
             (Sampler::Grid, None, Some(size)) => size,
             (Sampler::Grid, Some(_), _) => bail!("a grid tries every point; `trials` is for sampler = \"tpe\""),
             (Sampler::Grid, _, None) => bail!("a grid needs lists of values; a range is for sampler = \"tpe\""),
@@ -195,7 +224,10 @@ impl Request {
         };
         let seeds = self.seeds.or(file.seeds).unwrap_or(5);
         ensure!(seeds > 0, "`seeds` is 0; the winner is repeated at least once");
-        let contenders = compared.size().context("[compare] takes lists of values, not ranges")?;
+        let points = compared.size().context("[compare] takes lists of values, not ranges")?;
+        let contenders = points.saturating_mul(each.len());
+        let contender =
+            |index: usize| each[index / points].clone().into_iter().chain(compared.grid_point(index % points));
         let runs = contenders.saturating_mul(trials.saturating_add(seeds));
         ensure!(runs <= MOST_RUNS, "it makes {runs} runs, and the limit is {MOST_RUNS}; try sampler = \"tpe\"");
         Ok(Plan {
@@ -207,20 +239,14 @@ impl Request {
             seeds,
             base: typed.settled(base)?,
             settings,
-            contenders: (0..contenders).map(|index| compared.grid_point(index)).collect(),
+            contenders: (0..contenders).map(|index| contender(index).collect()).collect(),
             space,
         })
     }
 
-    /// The settings that are fixed, those that are compared, and those that are searched.
-    fn settings(&self, file: &File, beside: &Reader, typed: &Reader) -> Result<(Point, Space, Space)> {
-        let mut fixed = Point::new();
-        for (key, value) in &file.settings {
-            let advice = if value.is_array() { " is a list; move it under [search] or [compare]" } else { "" };
-            let (name, value) =
-                beside.setting(key, value).with_context(|| format!("`{key}` under [settings]{advice}"))?;
-            ensure!(fixed.insert(name, value).is_none(), "`{key}` is given twice under [settings]");
-        }
+    fn settings(&self, file: &File, beside: &Reader, typed: &Reader) -> Result<Parts> {
+        let mut fixed = beside.fixed("settings", &file.settings)?;
+        let mut each = file.each.iter().map(|table| beside.fixed("[each]", table)).collect::<Result<Vec<_>>>()?;
         let (mut compared, mut searched) =
             (beside.space("compare", &file.compare)?, beside.space("search", &file.search)?);
         let models =
@@ -228,7 +254,8 @@ impl Request {
         if let Some((name, dimension)) = file.models.as_deref().map(|names| models(beside, names)).transpose()? {
             ensure!(compared.0.insert(name, dimension).is_none(), "give `models` or `model` under [compare], not both");
         }
-        let names: Vec<_> = fixed.keys().chain(compared.0.keys()).chain(searched.0.keys()).collect();
+        let own = distinct(each.iter().flat_map(Point::keys));
+        let names: Vec<_> = fixed.keys().chain(own).chain(compared.0.keys()).chain(searched.0.keys()).collect();
         if let Some(name) =
             names.iter().enumerate().find_map(|(place, name)| names[..place].iter().find(|it| *it == name))
         {
@@ -245,11 +272,12 @@ impl Request {
             let replaces = |flag: &String| flag == name || (is_length(flag) && is_length(name));
             !(flags.keys().any(replaces) || (has_models && name == "model"))
         };
-        fixed.retain(|name, _| stays(name));
+        each.iter_mut().chain([&mut fixed]).for_each(|point| point.retain(|name, _| stays(name)));
         [&mut compared, &mut searched].into_iter().for_each(|space| space.0.retain(|name, _| stays(name)));
         fixed.extend(flags);
         compared.0.extend(has_models.then(|| models(typed, &self.models)).transpose()?);
-        Ok((fixed, compared, searched))
+        let each = if each.is_empty() { vec![Point::new()] } else { each };
+        Ok(Parts { fixed, each, compared, searched })
     }
 }
 

@@ -34,6 +34,15 @@ fn a_flag_fixes_what_the_file_searches() {
 }
 
 #[test]
+fn settings_that_go_together_are_one_contender() {
+    let text = "[compare]\nseed = [1, 9]\n[[each]]\nmethod = 'svm'\ncost = 2\n[[each]]\nmodel = 'a/x'\nlr = 1\n\
+        [[each]]\nmodel = 'a/x'\nlr = 2";
+    let plan = read(text, Request::default()).unwrap();
+    assert_eq!([0, 2, 5].map(|contender| plan.name(contender, "")), ["svm seed=1", "x lr=1 seed=1", "x lr=2 seed=9"]);
+    assert_eq!((describe(&plan.contenders[1]), plan.runs()), ("cost=2 method=svm seed=9".into(), 30));
+}
+
+#[test]
 fn the_presets_hold_the_papers_search_spaces() {
     let sizes = PRESETS.map(|(name, _)| {
         let plan = Request { file: name.into(), data: vec!["data".into()], ..Request::default() }.plan(&sessions());
@@ -41,7 +50,7 @@ fn the_presets_hold_the_papers_search_spaces() {
         plan.rough_settings(0, &plan.space.grid_point(0)).unwrap();
         (plan.contenders.len(), plan.trials, plan.seeds)
     });
-    assert_eq!(sizes, [(3, 120, 5), (9, 120, 5), (12, 4, 5)]);
+    assert_eq!(sizes, [(3, 120, 5), (9, 120, 5), (12, 4, 5), (3, 32, 5), (3, 12, 5), (9, 20, 5), (6, 0, 1)]);
 }
 
 #[test]
@@ -65,8 +74,9 @@ fn mistakes_are_named() {
         ("[settings]\nlr = [1, 2]", "move it under [search]"),
         ("[settings]\nlr = 1\n[search]\nlr = [2]", "two places"),
         ("[compare]\nlr = { from = 1, to = 2 }", "not ranges"),
-        ("sampler = 'tpe'", "needs a number of trials"),
-        ("trials = 3", "a grid tries every point"),
+        ("[search]\nlr = [1]\n[[each]]\nlr = 2", "two places"),
+        ("sampler = 'tpe'\n[search]\nlr = [1]", "needs a number of trials"),
+        ("trials = 3\n[search]\nlr = [1]", "a grid tries every point"),
         ("[search]\nlevel = ['volume', 'subject']", "can't choose `level`"),
         ("seeds = 0", "at least once"),
         ("models = []", "`models`: its list is empty"),

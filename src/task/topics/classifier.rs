@@ -1,93 +1,70 @@
-//! Scores every label path for documents.
+//! A finished topic model of any method, ready to answer.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::names::Names;
-use super::tree::Tree;
-use crate::model::{Config, Head, Model, Topics};
-use crate::ops::Batch;
-use crate::ops::random::Key;
-use crate::task::{framed, in_batches};
-use crate::text::{Progress, SpecialIds, Tokenizer};
+use super::judge::{Judge, Truth};
+use super::texts;
+use super::windows::Windows;
+use crate::data::topics::Example;
+use crate::metrics::Evaluation;
+use crate::model::bag::Bag;
+use crate::model::{Model, Placement, Stored};
+use crate::text::{Progress, Tokenizer};
 
-pub fn topics(config: &Config) -> Result<&Topics> {
-    match &config.head {
-        Head::Topics(topics) => Ok(topics),
-        _ => bail!("this model does not classify topics; fine-tune it with `nomolab train topics`"),
-    }
+/// The documents whose n-grams are in memory at once.
+const BAG_DOCUMENTS: usize = 512;
+
+enum Reader {
+    Network(Box<Model>, Tokenizer, Windows),
+    Bag(Box<Bag>),
 }
 
-/// As much of a document as a classifier reads.
-pub struct Opening {
-    pub ids: Vec<u32>,
-    /// Kept only where the labels' names are looked for in it.
-    text: String,
+impl Reader {
+    /// Gives `each` the texts' logits in order, some texts at a time.
+    fn logits(&mut self, texts: &[&str], progress: Progress, mut each: impl FnMut(&mut [f32])) -> Result<()> {
+        match self {
+            Self::Network(model, tokenizer, windows) => {
+                windows.logits(model, &windows.tokens(tokenizer, texts)?, progress, each)
+            }
+            Self::Bag(bag) => texts.chunks(BAG_DOCUMENTS).zip(1..).try_for_each(|(some, done)| {
+                each(&mut bag.rule.logits(&bag.ngrams.vectors(some)));
+                progress(done, texts.len().div_ceil(BAG_DOCUMENTS) as u64)
+            }),
+        }
+    }
 }
 
 pub struct Classifier {
-    pub topics: Topics,
-    pub tree: Tree,
-    names: Option<Names>,
-    special: SpecialIds,
-    /// The tokens of one window, between its start and end tokens.
-    room: usize,
+    pub judge: Judge,
+    reader: Reader,
 }
 
 impl Classifier {
-    pub fn new(config: &Config, tokenizer: &Tokenizer) -> Result<Self> {
-        let topics = topics(config)?.clone();
-        let names = (topics.name_weight > 0.0).then(|| Names::new(&topics.labels));
-        Ok(Self {
-            tree: Tree::new(&topics.labels),
-            names,
-            special: tokenizer.special(),
-            room: config.window() - 2,
-            topics,
-        })
-    }
-
-    /// The tokens that are read of each text.
-    pub fn tokens(&self, tokenizer: &Tokenizer, texts: &[&str]) -> Result<Vec<Vec<u32>>> {
-        tokenizer.encode_starts(texts, self.room * self.topics.windows)
-    }
-
-    pub fn open(&self, tokenizer: &Tokenizer, texts: &[&str]) -> Result<Vec<Opening>> {
-        let words = if self.names.is_some() { self.room * self.topics.windows } else { 0 };
-        let opening = |(ids, text): (_, &&str)| Opening { ids, text: crate::text::first_words(text, words).to_owned() };
-        Ok(self.tokens(tokenizer, texts)?.into_iter().zip(texts).map(opening).collect())
-    }
-
-    /// Adds a document to a batch as windows of equal length, with the nodes of `path` for its targets.
-    pub fn push(&self, ids: &[u32], path: usize, key: Key, batch: &mut Batch) {
-        let count = ids.len().div_ceil(self.room).max(1);
-        for window in 0..count {
-            let ids = framed(&ids[ids.len() * window / count..ids.len() * (window + 1) / count], self.special);
-            let pooled = if self.topics.is_flat() { 1 } else { ids.len() };
-            batch.push_window(&ids, key.with(window as u64), 0..pooled);
+    pub fn load(stored: &Stored, placement: Placement) -> Result<Self> {
+        if let Some((folder, config)) = stored.bag()? {
+            let reader = Reader::Bag(Box::new(Bag::load(folder, &config)?));
+            return Ok(Self { judge: Judge::for_bag(config.topics), reader });
         }
-        batch.end_document(&self.tree.nodes[path]);
+        let (model, tokenizer) = stored.load(placement)?;
+        let (windows, judge) = Windows::with_judge(&model.config, &tokenizer)?;
+        Ok(Self { judge, reader: Reader::Network(Box::new(model), tokenizer, windows) })
     }
 
-    /// Gives `each` every document's index, its nodes' log-probabilities and its paths' scores.
-    pub fn classify(
-        &self,
-        model: &mut Model,
-        documents: &[Opening],
-        progress: Progress,
-        mut each: impl FnMut(usize, &[f32], &[f32]),
-    ) -> Result<()> {
-        let push = |index: usize, batch: &mut Batch| self.push(&documents[index].ids, 0, Key::default(), batch);
-        let mut index = 0;
-        in_batches(documents.len(), progress, push, |batch| {
-            for nodes in model.network.logits(batch)?.chunks_mut(self.tree.outputs()) {
-                let mut scores = self.tree.score_paths(nodes);
-                if let Some(names) = &self.names {
-                    names.credit(&documents[index].text, self.topics.name_weight as f32, &mut scores);
-                }
-                each(index, nodes, &scores);
-                index += 1;
+    /// Gives `each` every text's score for each path.
+    pub fn classify(&mut self, texts: &[&str], mut each: impl FnMut(&Judge, Vec<f32>)) -> Result<()> {
+        let (judge, mut waiting) = (&self.judge, texts.iter());
+        self.reader.logits(texts, &|_, _| Ok(()), |logits| {
+            for (logits, text) in logits.chunks_mut(judge.tree.outputs()).zip(&mut waiting) {
+                each(judge, judge.score_paths(text, logits));
             }
-            Ok(())
         })
+    }
+
+    /// The scores, and for each document the index of the path that was chosen.
+    pub fn evaluate(&mut self, examples: &[Example], progress: Progress) -> Result<(Evaluation, Vec<usize>)> {
+        let truth = Truth::new(examples, &self.judge);
+        let mut marking = truth.marking(&self.judge);
+        self.reader.logits(&texts(examples), progress, |logits| marking.add(logits))?;
+        Ok(marking.finish())
     }
 }

@@ -19,15 +19,24 @@ impl Tree {
         self.widths.iter().sum()
     }
 
-    /// Turns one document's logits into log-probabilities level by level, and gives each path the mean of its nodes'.
-    pub fn score_paths(&self, logits: &mut [f32]) -> Vec<f32> {
+    /// The outputs of a path's nodes.
+    pub fn outputs_of(&self, path: usize) -> impl Iterator<Item = usize> {
+        let firsts = self.widths.iter().scan(0, |end, width| Some(std::mem::replace(end, *end + width)));
+        firsts.zip(&self.nodes[path]).map(|(first, &node)| first + node as usize)
+    }
+
+    /// Turns one document's logits into log-probabilities level by level, and gives each path a mean of its nodes',
+    /// in which a level weighs `ratio` times as much as the one above.
+    pub fn score_paths(&self, logits: &mut [f32], ratio: f32) -> Vec<f32> {
         let (mut scores, mut rest) = (vec![0.0; self.nodes.len()], logits);
+        let total = (0..self.widths.len()).map(|level| ratio.powi(level as i32)).sum::<f32>();
         for (level, &width) in self.widths.iter().enumerate() {
+            let weight = ratio.powi(level as i32) / total;
             let nodes;
             (nodes, rest) = rest.split_at_mut(width);
             log_softmax(nodes);
             for (score, path) in scores.iter_mut().zip(&self.nodes) {
-                *score += nodes[path[level] as usize] / self.widths.len() as f32;
+                *score += weight * nodes[path[level] as usize];
             }
         }
         scores
@@ -66,7 +75,7 @@ mod tests {
         for seed in 0..300 {
             let mut logits: Vec<_> =
                 (0..11).map(|node| 3.0 * Key::default().with(seed).with(node).normals()[0]).collect();
-            let scores = tree.score_paths(&mut logits);
+            let scores = tree.score_paths(&mut logits, [1.0, 0.5][seed as usize % 2]);
             let rankings: Vec<_> = (0..3).map(|level| ranking(&labels, level, &scores)).collect();
             assert!(rankings.iter().map(|ranking| ranking[0].0).eq(&labels.paths()[best_path(&scores)]));
             for (ranking, names) in rankings.iter().zip([2, 3, 3]) {

@@ -5,7 +5,7 @@ use clap::{Arg, Args, Command};
 use super::form::{Kind, Purpose};
 use crate::model::Stored;
 use crate::run::STARTER;
-use crate::settings::{Overrides, Settings, Size, TaskKind};
+use crate::settings::{Method, Overrides, Settings, Size, TaskKind};
 use crate::sweep::preset_names;
 use crate::tui::messages::Listing;
 
@@ -116,14 +116,20 @@ pub fn defaults(task: TaskKind, given: impl Fn(&str) -> Option<String>) -> Optio
     if given("config").is_some() || given("model").is_some_and(|model| model != STARTER) {
         return None;
     }
-    let has_parent = task != TaskKind::Pretrain || given("model").is_some();
+    let method = given("method").map(|method| clap::ValueEnum::from_str(&method, false)).transpose().ok()?;
+    let has_parent =
+        (task != TaskKind::Pretrain && method.is_none_or(|it: Method| it.uses("model"))) || given("model").is_some();
     let size = match has_parent {
         true => Stored::Starter.config().ok()?.size(),
         false => given("size").map_or(Some(Size::Small), |size| clap::ValueEnum::from_str(&size, false).ok())?,
     };
-    let base =
-        Overrides { model: has_parent.then(|| STARTER.into()), tokenizer: given("tokenizer"), ..Overrides::default() };
-    let mut defaults = toml::Table::try_from(Settings::resolve(task, size, &[&base]).ok()?).ok()?;
+    let base = Overrides {
+        model: has_parent.then(|| STARTER.into()),
+        tokenizer: given("tokenizer"),
+        method,
+        ..Overrides::default()
+    };
+    let mut defaults = Settings::resolve(task, size, &[&base]).ok()?.in_effect().ok()?;
     if given("steps").or(given("epochs")).is_some() {
         defaults.retain(|name, _| !["steps", "epochs"].contains(&name));
     }

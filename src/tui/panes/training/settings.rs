@@ -23,9 +23,9 @@ pub fn spell(value: &Value) -> String {
 
 /// Each setting's name and its value in each plotted run; of several runs, only where they differ.
 pub fn differences(state: &State) -> Vec<(String, Vec<String>)> {
-    let table = |trace: &Trace| trace.config.as_ref().and_then(|it| Table::try_from(it).ok()).unwrap_or_default();
+    let table = |trace: &Trace| trace.config.as_ref().and_then(|config| config.in_effect().ok()).unwrap_or_default();
     let tables: Vec<_> = state.plotted().map(table).collect();
-    let names = distinct(tables.iter().flat_map(Table::keys)).into_iter().filter(|name| *name != "format");
+    let names = distinct(tables.iter().flat_map(Table::keys)).into_iter();
     let values = |name: &String| Vec::from_iter(tables.iter().map(|table| table.get(name).map_or("–".into(), spell)));
     let rows = names.map(|name| (name.clone(), values(name)));
     rows.filter(|(_, values)| values.len() == 1 || values.iter().any(|value| *value != values[0])).collect()

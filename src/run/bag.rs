@@ -1,0 +1,78 @@
+//! A run that fits an SVM or boosted trees, made ready for the training loop.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+
+use super::recorder::Reporter;
+use super::{RunConfig, TopicSplit, checkpoints};
+use crate::metrics::Evaluation;
+use crate::model::bag::{BagConfig, Terms};
+use crate::model::{Model, Trained};
+use crate::task::topics::{Fitting, Vectorized};
+use crate::text::Progress;
+use crate::train::{Learner, Observer, Position, Step};
+
+pub struct BagLearner {
+    fitting: Fitting,
+    rate: f32,
+    last: Option<Step>,
+    pub fingerprint: u64,
+}
+
+impl BagLearner {
+    /// At the run's latest checkpoint, or at its start.
+    pub fn prepare(reporter: &Reporter, config: &RunConfig) -> Result<(Self, Position)> {
+        let (run, settings) = (&reporter.run, &config.settings);
+        reporter.stage("reading the data")(0, 1)?;
+        let TopicSplit { train, dev, topics, notes } = TopicSplit::read(config)?;
+        notes.into_iter().try_for_each(|note| reporter.note(note))?;
+        let bag = BagConfig::new(settings.method(), Terms::of(settings), settings.kernel, topics);
+
+        reporter.stage("counting n-grams")(0, 1)?;
+        let vectorized = Vectorized::new(&train, &dev, &bag, settings)?;
+        drop((train, dev));
+        let fingerprint = vectorized.fingerprint();
+        let checkpoint = checkpoints::to_resume(run, fingerprint, |damage| reporter.note(damage))?;
+        if checkpoint.is_none() {
+            // Weights from an attempt that saved no checkpoint may be those of other n-grams.
+            run.discard_weights()?;
+            bag.create(&run.model(), &vectorized.ngrams)?;
+        }
+
+        let (state, preparing) = (checkpoint.as_ref().map(|it| &it.state), reporter.stage("preparing the solver"));
+        let fitting = Fitting::new(vectorized, (&bag, settings), state, &|| preparing(0, 1))?;
+        let rate = if settings.method().uses("lr") { settings.lr as f32 } else { 0.0 };
+        Ok((Self { fitting, rate, last: None, fingerprint }, checkpoint.map(|it| it.position).unwrap_or_default()))
+    }
+}
+
+impl Learner for BagLearner {
+    fn steps(&self) -> u64 {
+        self.fitting.steps
+    }
+
+    fn launch(&mut self, step: u64, observer: &mut dyn Observer) -> Result<bool> {
+        let started = Instant::now();
+        let loss = Some(self.fitting.step(step, &|| observer.proceed())? as f32);
+        let seconds = started.elapsed().as_secs_f32();
+        self.last = Some(Step { step, loss, learning_rate: self.rate, gradient_norm: 0.0, tokens: 0, seconds });
+        Ok(true)
+    }
+
+    fn finish(&mut self) -> Result<Step> {
+        self.last.take().context("no step is under way")
+    }
+
+    fn evaluate(&mut self, _: u64, progress: Progress) -> Result<Evaluation> {
+        self.fitting.evaluate(progress)
+    }
+
+    fn model(&self) -> &dyn Trained {
+        self.fitting.model()
+    }
+
+    fn network(&mut self) -> Option<&mut Model> {
+        None
+    }
+}

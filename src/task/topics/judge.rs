@@ -1,0 +1,113 @@
+//! From any method's logits to a score for each label path, and from those to scores against the truth.
+
+use std::collections::BTreeMap;
+
+use super::names::Names;
+use super::tree::{Tree, best_path};
+use crate::data::topics::Example;
+use crate::metrics::topics::{TopicScores, score_level};
+use crate::metrics::{Evaluation, Scores};
+use crate::model::Topics;
+use crate::text::first_words;
+
+pub struct Judge {
+    pub topics: Topics,
+    pub tree: Tree,
+    names: Option<Names>,
+    /// The words at a document's start among which the labels' names are looked for.
+    reach: usize,
+    /// What a level weighs beside the one above.
+    ratio: f32,
+}
+
+impl Judge {
+    /// For a network that reads `reach` tokens.
+    pub fn new(topics: Topics, reach: usize) -> Self {
+        let names = (topics.name_weight > 0.0).then(|| Names::new(&topics.labels));
+        let reach = if names.is_some() { reach } else { 0 };
+        Self { tree: Tree::new(&topics.labels), reach, ratio: 1.0, names, topics }
+    }
+
+    /// A bag reads a whole document, but a long one repeats every name, so only its start is searched for them. Its
+    /// levels are trained apart, and the upper ones, with more documents to a label, are surer.
+    pub fn for_bag(topics: Topics) -> Self {
+        Self { ratio: 0.5, ..Self::new(topics, 512) }
+    }
+
+    /// As much of a text as [`Judge::score_paths`] reads.
+    fn opening<'a>(&self, text: &'a str) -> &'a str {
+        first_words(text, self.reach)
+    }
+
+    /// Turns a document's `logits` into its nodes' log-probabilities, and returns its paths' scores.
+    pub fn score_paths(&self, text: &str, logits: &mut [f32]) -> Vec<f32> {
+        let mut scores = self.tree.score_paths(logits, self.ratio);
+        if let Some(names) = &self.names {
+            names.credit(self.opening(text), self.topics.name_weight as f32, &mut scores);
+        }
+        scores
+    }
+
+    /// How many training documents each label of a level had.
+    pub fn trained(&self, level: usize) -> BTreeMap<String, u64> {
+        let mut counts = BTreeMap::new();
+        for (path, count) in self.topics.labels.paths().iter().zip(&self.topics.documents) {
+            *counts.entry(path[level].clone()).or_default() += count;
+        }
+        counts
+    }
+}
+
+/// What marking a model's answers takes: each document's opening, and its label for each of the model's levels.
+pub struct Truth(Vec<(String, Vec<String>)>);
+
+impl Truth {
+    pub fn new(examples: &[Example], judge: &Judge) -> Self {
+        Self(examples.iter().map(|example| (judge.opening(&example.text).to_owned(), example.path.clone())).collect())
+    }
+
+    /// The labels' letters, for a fingerprint.
+    pub fn letters(&self) -> impl Iterator<Item = u32> {
+        self.0.iter().flat_map(|(_, path)| path).flat_map(|name| name.chars().map(u32::from))
+    }
+
+    pub fn marking<'a>(&'a self, judge: &'a Judge) -> Marking<'a> {
+        Marking { truth: self, judge, chosen: Vec::new(), loss: 0.0, targets: 0 }
+    }
+}
+
+pub struct Marking<'a> {
+    truth: &'a Truth,
+    judge: &'a Judge,
+    chosen: Vec<usize>,
+    loss: f64,
+    targets: u64,
+}
+
+impl Marking<'_> {
+    /// Takes the logits of the documents that come next.
+    pub fn add(&mut self, logits: &mut [f32]) {
+        let Judge { topics, tree, .. } = self.judge;
+        for nodes in logits.chunks_mut(tree.outputs()) {
+            let (opening, gold) = &self.truth.0[self.chosen.len()];
+            self.chosen.push(best_path(&self.judge.score_paths(opening, nodes)));
+            // A path that the model lacks is a miss, and has no loss.
+            for output in topics.labels.paths().binary_search(gold).into_iter().flat_map(|path| tree.outputs_of(path)) {
+                (self.loss, self.targets) = (self.loss - f64::from(nodes[output]), self.targets + 1);
+            }
+        }
+    }
+
+    /// The scores, and for each document the index of the path that was chosen.
+    pub fn finish(self) -> (Evaluation, Vec<usize>) {
+        let labels = &self.judge.topics.labels;
+        let level = |(level, name): (usize, &String)| {
+            let gold: Vec<_> = self.truth.0.iter().map(|(_, path)| path[level].as_str()).collect();
+            let predicted: Vec<_> = self.chosen.iter().map(|&path| labels.paths()[path][level].as_str()).collect();
+            (name.clone(), score_level(&gold, &predicted, &self.judge.trained(level)))
+        };
+        let scores =
+            TopicScores { levels: labels.levels().iter().enumerate().map(level).collect(), ..Default::default() };
+        (Evaluation { loss: self.loss / self.targets.max(1) as f64, scores: Scores::Topics(scores) }, self.chosen)
+    }
+}

@@ -1,0 +1,59 @@
+//! How a network reads a document: in windows, whose rows it pools.
+
+use anyhow::{Result, bail};
+
+use super::judge::Judge;
+use crate::model::{Config, Head, Model};
+use crate::ops::Batch;
+use crate::ops::random::Key;
+use crate::task::{framed, in_batches};
+use crate::text::{Progress, SpecialIds, Tokenizer};
+
+pub struct Windows {
+    special: SpecialIds,
+    /// The tokens of one window, between its start and end tokens.
+    room: usize,
+    most: usize,
+    /// Whether every token is pooled, or only each window's first.
+    pools_all: bool,
+    levels: usize,
+}
+
+impl Windows {
+    pub fn with_judge(config: &Config, tokenizer: &Tokenizer) -> Result<(Self, Judge)> {
+        let Head::Topics(topics) = &config.head else {
+            bail!("this model does not classify topics; fine-tune it with `nomolab train topics`")
+        };
+        let (room, most, levels) = (config.window() - 2, topics.windows, topics.labels.levels().len());
+        let windows = Self { special: tokenizer.special(), room, most, pools_all: !topics.is_flat(), levels };
+        Ok((windows, Judge::new(topics.clone(), room * most)))
+    }
+
+    /// The tokens that are read of each text.
+    pub fn tokens(&self, tokenizer: &Tokenizer, texts: &[&str]) -> Result<Vec<Vec<u32>>> {
+        tokenizer.encode_starts(texts, self.room * self.most)
+    }
+
+    /// Adds a document to a batch as windows of equal length, with a target for each level.
+    pub fn push(&self, ids: &[u32], targets: &[u32], key: Key, batch: &mut Batch) {
+        let count = ids.len().div_ceil(self.room).max(1);
+        for window in 0..count {
+            let ids = framed(&ids[ids.len() * window / count..ids.len() * (window + 1) / count], self.special);
+            batch.push_window(&ids, key.with(window as u64), 0..if self.pools_all { ids.len() } else { 1 });
+        }
+        batch.end_document(targets);
+    }
+
+    /// Gives `each` the documents' logits in order, some documents at a time.
+    pub fn logits(
+        &self,
+        model: &mut Model,
+        documents: &[Vec<u32>],
+        progress: Progress,
+        mut each: impl FnMut(&mut [f32]),
+    ) -> Result<()> {
+        let any = vec![0; self.levels];
+        let push = |index: usize, batch: &mut Batch| self.push(&documents[index], &any, Key::default(), batch);
+        in_batches(documents.len(), progress, push, |batch| model.network.logits(batch).map(|mut all| each(&mut all)))
+    }
+}

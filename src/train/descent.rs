@@ -1,0 +1,79 @@
+//! Gradient descent: how a network takes its steps.
+
+use std::collections::VecDeque;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+
+use super::step::{Launched, check_loss};
+use super::{Learner, Observer, Schedule, Step};
+use crate::metrics::Evaluation;
+use crate::model::{Model, Trained};
+use crate::ops::OutOfMemory;
+use crate::task::Task;
+use crate::text::Progress;
+
+pub struct Descent<'a> {
+    model: &'a mut Model,
+    task: &'a dyn Task,
+    schedule: &'a Schedule<'a>,
+    /// Sequences in a forward pass: the setting, until memory runs out.
+    batch: usize,
+    under_way: VecDeque<Launched>,
+    /// When the step before those ended.
+    finished: Instant,
+}
+
+impl<'a> Descent<'a> {
+    pub fn new(model: &'a mut Model, task: &'a dyn Task, schedule: &'a Schedule<'a>) -> Self {
+        let (batch, finished) = (schedule.settings.batch, Instant::now());
+        Self { model, task, schedule, batch, under_way: VecDeque::new(), finished }
+    }
+
+    /// Returns what the user should be told.
+    fn halve_batch(&mut self, step: u64) -> Result<String> {
+        self.model.network.store_mut().discard()?;
+        self.batch = self.batch.div_ceil(2);
+        let (batch, settings) = (self.batch, self.schedule.settings);
+        let passes = (settings.batch * settings.accumulate).div_ceil(batch);
+        Ok(format!(
+            "out of GPU memory at step {step}: going on with batch {batch} and accumulation {passes}, \
+             which gives the same result up to rounding"
+        ))
+    }
+}
+
+impl Learner for Descent<'_> {
+    fn steps(&self) -> u64 {
+        self.schedule.steps
+    }
+
+    fn launch(&mut self, step: u64, observer: &mut dyn Observer) -> Result<bool> {
+        loop {
+            match Launched::new(self.model, self.task, self.schedule, step, self.batch, &|| observer.proceed()) {
+                Err(error) if error.is::<OutOfMemory>() && self.batch > 1 => observer.noted(self.halve_batch(step)?)?,
+                Err(error) if error.is::<OutOfMemory>() => {
+                    return Err(error.context("even one sequence does not fit; lower --seq-len, or use --device cpu"));
+                }
+                launched => return Ok(self.under_way.push_back_mut(launched?).is_done()),
+            }
+        }
+    }
+
+    fn finish(&mut self) -> Result<Step> {
+        self.under_way.pop_front().context("no step is under way")?.finish(self.model, self.task, &mut self.finished)
+    }
+
+    fn evaluate(&mut self, step: u64, progress: Progress) -> Result<Evaluation> {
+        let evaluation = self.task.evaluate(self.model, progress)?;
+        check_loss(evaluation.loss, step, self.task).map(|()| evaluation)
+    }
+
+    fn model(&self) -> &dyn Trained {
+        self.model
+    }
+
+    fn network(&mut self) -> Option<&mut Model> {
+        Some(self.model)
+    }
+}

@@ -1,0 +1,102 @@
+use serde_json::Value;
+
+use crate::lab::Lab;
+use crate::topics::write_sample;
+
+const METHODS: [&str; 3] = ["svm", "svm --kernel rbf", "xgboost --steps 12 --min-child-weight 0.1"];
+
+fn lab() -> Lab {
+    let lab = Lab::new();
+    write_sample(&lab);
+    lab
+}
+
+fn f1(scores: &Value, level: &str) -> f64 {
+    scores["levels"][level]["micro"]["f1"].as_f64().unwrap()
+}
+
+#[test]
+fn each_bag_is_an_ordinary_run() {
+    let lab = lab();
+    for (run, method) in ["a", "b", "c"].into_iter().zip(METHODS) {
+        let result = lab.json(&format!("train topics topics --name {run} --method {method}"));
+        assert!(f1(&result["dev"], "volume") > 0.5 && result["tokens_per_second"].is_null(), "{result}");
+        assert_eq!(lab.json(&format!("eval topics --model {run}")), result["dev"]);
+        assert!(f1(&lab.json(&format!("eval topics --model {run} --split train")), "subject") > 0.9);
+
+        lab.run(&format!("export {run} --out {run}-out"), 0);
+        let answers = |model: &str| lab.run(&format!("classify topics/test.jsonl --model {model} --json"), 0).0;
+        assert!(answers(run).lines().count() == 40 && answers(run) == answers(&format!("{run}-out")));
+        let card = String::from_utf8(lab.read(&format!("{run}-out/README.md"))).unwrap();
+        assert!(card.contains("n-grams") && !card.contains("batch") && !card.contains("transformers"), "{card}");
+    }
+    assert!(lab.run("report a b c", 0).0.contains("subject"));
+}
+
+#[test]
+fn names_give_an_svm_labels_that_have_no_document() {
+    let lab = lab();
+    let recall = |flags: &str| {
+        let result = lab.json(&format!("train topics topics --method svm {flags}"));
+        result["dev"]["levels"]["subject"]["zero_shot"]["recall"].as_f64().unwrap()
+    };
+    assert!(recall("") > 0.0 && recall("--name-weight 0") == 0.0);
+}
+
+#[test]
+fn a_resumed_bag_equals_an_undisturbed_one_and_notices_changed_data() {
+    let lab = Lab::new();
+    let row = |n: usize| format!("{{\"text\": \"όρος{} λέξη{} α{n}\", \"label\": \"{}\"}}\n", n % 150, n % 7, n % 150);
+    lab.write("many/train.jsonl", (0..450).map(row).collect::<String>());
+    lab.write("many/dev.jsonl", (450..500).map(row).collect::<String>());
+    for (run, method) in [("a", "svm"), ("b", "xgboost --steps 3 --min-child-weight 0 --eval-every 1")] {
+        lab.json(&format!("train topics many --stem 0 --save-every 1 --keep 9 --name {run} --method {method}"));
+        let (weights, state) = (format!("sessions/{run}/model/model.safetensors"), lab.last_checkpoint(run));
+        let (whole, journal) = (lab.read(&weights), format!("sessions/{run}/events.jsonl"));
+        let rewind = || {
+            let events = String::from_utf8(lab.read(&journal)).unwrap();
+            lab.write(&journal, &events[..events.find("{\"saved\":{\"step\":2}}").unwrap()]);
+            for step in [2, 3] {
+                std::fs::remove_file(lab.path(format!("sessions/{run}/checkpoints/step-0000000{step}.safetensors")))
+                    .unwrap();
+            }
+        };
+        rewind();
+        assert!(lab.command(&format!("resume {run}")).env("RAYON_NUM_THREADS", "3").output().unwrap().status.success());
+        assert!(lab.read(&weights) == whole && lab.last_checkpoint(run) == state);
+        rewind();
+    }
+    lab.write("many/train.jsonl", (1..450).map(row).collect::<String>());
+    for run in ["a", "b"] {
+        lab.refuses(
+            &format!("resume {run}"),
+            1,
+            "has changed since step 1; put it back as it was, or start a new run\n",
+        );
+    }
+}
+
+#[test]
+fn what_a_bag_cannot_do_is_refused_by_name() {
+    let lab = lab();
+    lab.refuses("train topics topics --method svm --epochs 3", 2, "--epochs has no effect here: --method svm does not");
+    lab.refuses("train topics topics --cost 3", 2, "--cost has no effect here: --method encoder does not");
+    lab.json("train topics topics --method svm --name bag");
+    for line in ["fill <mask>", "tokenize α", "tag corpus.txt", "train ner ner", "train topics topics"] {
+        lab.refuses(&format!("{line} --model bag"), 1, "is of --method svm");
+    }
+    lab.write("sessions/bag/model/ngrams.tsv", "1.5\tφοροσ\n");
+    lab.refuses("classify corpus.txt --model bag", 1, "is damaged");
+}
+
+#[test]
+fn one_sweep_compares_methods_with_their_own_settings() {
+    let lab = lab();
+    let each = "[[each]]\nmethod = 'svm'\ncost = 2\n[[each]]\nmethod = 'xgboost'\nsteps = 2";
+    lab.write("both.toml", format!("task = 'topics'\ndata = 'topics'\nseeds = 2\n{each}"));
+    let result = lab.json("sweep both.toml");
+    let models = result["models"].as_array().unwrap();
+    assert!(models.iter().map(|model| &model["name"]).eq(["svm", "xgboost"]));
+    assert!(models.iter().all(|model| model["test"]["levels/volume/micro/f1"]["count"] == 2), "{result}");
+    assert_eq!(result["runs"].as_array().unwrap().len(), 4);
+}
