@@ -1,9 +1,9 @@
 """Times nomolab and its Python peers in turn on this machine, and prints the table of docs/performance.md.
 
-    python tests/bench/versus_peer.py target/release/nomolab PEER GAZETTE NER [--rows small,base,...]
+    python tests/bench/versus_peer.py target/release/nomolab PEER GAZETTE NER TOPICS [--rows small,base,...]
 
-PEER is a script with the jobs `pretrain`, `ner`, `infer` and `tokenizer`, as docs/performance.md describes them.
-GAZETTE and NER are the data sets' folders. Nothing else should be running.
+PEER is a script with the jobs `pretrain`, `ner`, `infer`, `tokenizer` and `svm`, as docs/performance.md describes
+them. GAZETTE, NER and TOPICS are the data sets' folders. Nothing else should be running.
 """
 
 import argparse
@@ -54,6 +54,7 @@ class Bench:
     peer: Path
     gazette: Path
     ner: Path
+    topics: Path
     scratch: Path
 
     def ours(self, *words: object, environment: dict[str, str] | None = None) -> Figures:
@@ -120,6 +121,17 @@ class Bench:
         seconds = self.ours("pretrain", corpus, "--dev", dev, "--tokenizer", folder, "--size=tiny", "--steps=1")["wall"]
         yield "tokenize into the cache", "MB/s", "tokenizers", theirs["encode_mb_per_second"], megabytes / seconds
 
+    def svm(self) -> Iterator[Row]:
+        for level in ("volume", "chapter", "subject"):
+            theirs = self.theirs("svm", "--data", self.topics, "--level", level)
+            settings = ["--method", "svm", "--config", "plain-bag", "--level", level]
+            trained = self.ours("train", "topics", self.topics, *settings)
+            tested = self.ours("eval", self.topics, "--model", trained["model"], "--split", "test")
+            work, peer = f"SVM, {level}", "scikit-learn"
+            yield work, "s", peer, theirs["seconds"], trained["wall"] + tested["wall"]
+            yield work, "GiB", peer, theirs["gb"], max(trained["gb"], tested["gb"])
+            yield work, "test F1", peer, 100 * theirs["micro_f1"], 100 * tested["levels"][level]["micro"]["f1"]
+
 
 def speeds(theirs: Figures, ours: Figures) -> tuple[float, float]:
     return theirs["tokens_per_second"], ours["tokens_per_second"]
@@ -127,18 +139,18 @@ def speeds(theirs: Figures, ours: Figures) -> tuple[float, float]:
 
 def main() -> None:
     jobs: list[Callable[[Bench], Iterator[Row]]]
-    jobs = [Bench.small, Bench.base, Bench.f32, Bench.tagger, Bench.encode, Bench.tokens]
+    jobs = [Bench.small, Bench.base, Bench.f32, Bench.tagger, Bench.encode, Bench.tokens, Bench.svm]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    for name in ("binary", "peer", "gazette", "ner"):
+    for name in ("binary", "peer", "gazette", "ner", "topics"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--rows", default=",".join(job.__name__ for job in jobs))
     given = parser.parse_args()
     print("| work | unit | peer | its figure | nomolab | ratio |\n| --- | --- | --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(given.binary, given.peer, given.gazette, given.ner, Path(scratch))
+        bench = Bench(given.binary, given.peer, given.gazette, given.ner, given.topics, Path(scratch))
         for job in (job for job in jobs if job.__name__ in given.rows.split(",")):
             for work, unit, peer, theirs, ours in job(bench):
-                ratio = theirs / ours if unit == "ms" else ours / theirs
+                ratio = theirs / ours if unit in ("ms", "s") else ours / theirs
                 figures = [f"{figure:,.{0 if figure >= 100 else 2}f}" for figure in (theirs, ours)]
                 print("|", " | ".join([work, unit, peer, *figures, f"{ratio:.2f}x"]), "|", flush=True)
 

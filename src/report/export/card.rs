@@ -88,11 +88,17 @@ impl Card<'_> {
             count => format!("{} labels, which config.json lists", grouped(count as u64)),
         };
         let head = match self.model {
-            Described::Network(model) => &model.head,
-            Described::Bag(BagConfig { topics, .. }) => {
+            Described::Network(Config { head: Head::Topics(topics), bigru: Some(_), .. })
+            | Described::Bag(BagConfig { topics, .. }) => {
                 let levels = text(&topics.labels.levels().join(", "));
-                return (None, format!("It classifies documents by {levels}, through `nomolab classify`."));
+                return (
+                    None,
+                    format!(
+                        "It classifies documents by {levels}. Transformers cannot load it, so use `nomolab classify`."
+                    ),
+                );
             }
+            Described::Network(model) => &model.head,
         };
         match head {
             Head::MaskedLm => (Some(("fill-mask", "")), "It predicts masked tokens.".into()),
@@ -105,11 +111,6 @@ impl Card<'_> {
                     listed(tags.iter().filter_map(|tag| tag.strip_prefix("B-")).collect())
                 ),
             ),
-            Head::Topics(topics) if self.model.bigru.is_some() => {
-                let levels = text(&topics.labels.levels().join(", "));
-                let usage = "Transformers cannot load it, so use `nomolab classify`";
-                (None, format!("It classifies documents by {levels}, with the labels in config.json. {usage}."))
-            }
             Head::Topics(topics) if topics.is_flat() => {
                 let is_plain = topics.windows == 1 && topics.name_weight == 0.0;
                 let more =
