@@ -26,6 +26,11 @@ pub const AMBIGUOUS_WORDS: &[&str] = &[
 pub const NUMERALS: &[&str] =
     &["A", "B", "E", "Z", "H", "I", "IA", "IB", "IE", "IZ", "IH", "K", "KA", "KB", "KE", "KZ", "KH", "M", "N"];
 
+/// Soft hyphens, and other characters without width.
+pub fn is_invisible(character: char) -> bool {
+    matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+}
+
 /// The Greek letter that a Latin one looks like.
 #[inline]
 pub fn greek_look_alike(latin: char) -> Option<char> {

@@ -5,12 +5,13 @@ use std::sync::LazyLock;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+use super::letters::is_invisible;
+
 /// Latin, Greek and Cyrillic lie below this, and are folded by table.
 const TABLED: char = '\u{500}';
 
 /// What a character becomes: letters and digits, a space where it parts words, or nothing.
 fn folded(character: char) -> impl Iterator<Item = char> {
-    let is_invisible = |mark: char| matches!(mark, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
     let plain = std::iter::once(character).nfkd().flat_map(char::to_lowercase);
     plain.filter(move |&mark| !is_combining_mark(mark) && !is_invisible(mark)).map(|letter| match letter {
         'ς' => 'σ',

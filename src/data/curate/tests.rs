@@ -29,6 +29,12 @@ fn text(lines: &str) -> Vec<u8> {
 }
 
 #[test]
+fn invisible_characters_around_a_line_hide_nothing() {
+    let records = |lines: &str| curated(&[("volumes/13.txt", text(lines))]).unwrap().0;
+    assert_eq!(records(&VOLUME.replace('|', "\u{200e}|\u{200b} \u{feff}")), records(VOLUME));
+}
+
+#[test]
 fn a_volume_gives_its_acts_and_lists_the_rest() {
     let (records, done, set) = curated(&[("volumes/13.txt", text(VOLUME))]).unwrap();
     let header = "17. ΠΡΟΕΔΡΙΚΟ ΔΙΑΤΑΓΜΑ υπ΄ αριθ. 234\nτης 5/9 Ιουλ. 1996 (ΦΕΚ Α΄ 171)\nΠερί ορίων.";

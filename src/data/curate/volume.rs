@@ -11,6 +11,7 @@ use super::{Act, Catalogue, Problem};
 use crate::data::records::{Origin, Place};
 use crate::data::source::excerpt;
 use crate::data::topics::{clean_label, loosely};
+use crate::greek::letters::is_invisible;
 
 const KEYWORDS: [&[&str]; 3] = [&["ΤΟΜΟΣ"], &["ΚΕΦΑΛΑΙΟ", "ΚΕΦΑΛΑΙΟΝ"], &["ΘΕΜΑ"]];
 /// A keyword with spaces between its letters fits in this.
@@ -121,7 +122,9 @@ fn path(titles: &[Title; 3]) -> Option<Vec<String>> {
 
 impl Catalogue {
     pub(super) fn add_volume(&mut self, file: &Path, text: &str) {
-        let lines = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).zip(1..);
+        // Volumes that were joined end to end keep their byte-order marks, and text from the web has its like.
+        let lines = text.lines().map(|line| line.trim_matches(|end: char| end.is_whitespace() || is_invisible(end)));
+        let lines = lines.map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).zip(1..);
         let (lines, numbers): (Vec<_>, Vec<usize>) = lines.filter(|(line, _)| !line.is_empty()).unzip();
         let (lines, file): (Vec<_>, Arc<Path>) = (lines.iter().map(String::as_str).collect(), file.into());
         let (mut titles, mut within, mut at) = (<[Title; 3]>::default(), Within::Nothing, 0);

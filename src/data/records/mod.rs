@@ -146,6 +146,10 @@ impl Reader<'_> {
     }
 
     fn hand_over(&mut self, place: Place, fields: Fields) -> Result<()> {
+        // What an empty row of a table becomes in JSON or Parquet.
+        if !fields.is_empty() && fields.values().all(Value::is_null) {
+            return Ok(());
+        }
         let origin = self.origin(place);
         (self.take)(Record { origin, fields })
     }

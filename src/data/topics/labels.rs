@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::greek::letters::greek_look_alike;
+use crate::greek::letters::{greek_look_alike, is_invisible};
 
 /// The levels of Greek Legal Code, top first.
 pub const GLC_LEVELS: [&str; 3] = ["volume", "chapter", "subject"];
@@ -82,8 +82,7 @@ impl Labels {
 
 /// The one spelling of labels that differ only by spaces, invisible characters or Unicode form.
 pub fn clean_label(label: &str) -> String {
-    let is_visible = |letter: &char| !matches!(letter, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
-    let label: String = label.chars().filter(is_visible).nfc().collect();
+    let label: String = label.chars().filter(|&letter| !is_invisible(letter)).nfc().collect();
     label.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 

@@ -51,6 +51,12 @@ fn every_format_gives_the_same_documents() {
 }
 
 #[test]
+fn a_record_of_nulls_is_an_empty_row() {
+    let rows = "{\"text\": null, \"label\": null}\n{\"text\": \"α\", \"label\": \"β\"}";
+    assert_eq!(train(&read(&[("train.jsonl", rows)]).unwrap()).len(), 1);
+}
+
+#[test]
 fn cells_keep_their_line_breaks_and_quotes() {
     let set = read(&[("train.csv", "label,text\r\nα,\"ένα\r\n\"\"δύο\"\"\"\r\n\r\nβ,'=1+1\r\n")]).unwrap();
     assert_eq!(train(&set), ["ένα\n\"δύο\"=α", "=1+1=β"]);

@@ -3,7 +3,8 @@
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use super::pieces::{is_invisible, is_prime};
+use super::pieces::is_prime;
+use crate::greek::letters::is_invisible;
 
 /// Abbreviations that their form does not always give away, in small letters without accents.
 const KNOWN: &str = "αγ αθ αλ αν αναπλ αναστ αντ απ αποστ αποφ αρ αρθ αρθρ αριθ αριθμ βασ βλ γεν γεωργ γρ δημ δηλ διον \

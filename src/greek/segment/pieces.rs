@@ -2,7 +2,7 @@
 
 use unicode_normalization::char::is_combining_mark;
 
-use crate::greek::letters::APOSTROPHES;
+use crate::greek::letters::{APOSTROPHES, is_invisible};
 
 /// The white space before a piece.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,11 +78,6 @@ fn gap(space: &str) -> Gap {
         1 => Gap::Line,
         _ => Gap::Paragraph,
     }
-}
-
-/// Soft hyphens, and other characters without width.
-pub fn is_invisible(character: char) -> bool {
-    matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
 }
 
 /// What is typed for the numeral sign in `Α΄` and the apostrophe in `υπ’`. A backtick is left to Markdown.
