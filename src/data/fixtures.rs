@@ -3,6 +3,7 @@
 use std::io::{Cursor, Write};
 use std::sync::Arc;
 
+use parquet::basic::Compression;
 use parquet::data_type::{ByteArray, ByteArrayType, Int64Type};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
@@ -76,11 +77,20 @@ pub fn xlsx(sheets: &[(&str, &str)]) -> Vec<u8> {
 
 /// A file as on the Hub: texts, and classes as numbers whose names are in the metadata.
 pub fn parquet(rows: &[(&str, i64)], names: &[&str]) -> Vec<u8> {
+    packed_parquet(rows, names, Compression::UNCOMPRESSED)
+}
+
+pub fn packed_parquet(rows: &[(&str, i64)], names: &[&str], compression: Compression) -> Vec<u8> {
     let schema = parse_message_type("message m { required binary text (UTF8); required int64 label; }").unwrap();
     let info = json!({"info": {"features": {"label": {"names": names, "_type": "ClassLabel"}}}}).to_string();
     let properties =
         WriterProperties::builder().set_key_value_metadata(Some(vec![KeyValue::new("huggingface".into(), info)]));
-    let mut file = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties.build())).unwrap();
+    let mut file = SerializedFileWriter::new(
+        Vec::new(),
+        Arc::new(schema),
+        Arc::new(properties.set_compression(compression).build()),
+    )
+    .unwrap();
     let (texts, labels): (Vec<ByteArray>, Vec<i64>) = rows.iter().map(|&(text, label)| (text.into(), label)).unzip();
     let mut group = file.next_row_group().unwrap();
     let mut column = group.next_column().unwrap().unwrap();

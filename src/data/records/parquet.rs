@@ -71,11 +71,7 @@ fn check_size(file: &impl FileReader, packed_bytes: u64) -> Result<()> {
     ensure!(is_shallow, "its columns nest over {} deep, which is the limit", limits::LEVELS);
     let mut expansion = Expansion::of(packed_bytes);
     for column in file.metadata().row_groups().iter().flat_map(|group| group.columns()) {
-        let is_known = !matches!(
-            column.compression(),
-            Compression::BROTLI(_) | Compression::LZ4 | Compression::LZ4_RAW | Compression::LZO
-        );
-        ensure!(is_known, "save it again with snappy, zstd or gzip compression");
+        ensure!(column.compression() != Compression::LZO, "save it again with snappy or zstd compression, not LZO");
         // A run of equal values takes a few bytes in the file, however long it is, and one row may hold them all.
         let decoded_size = column.num_values().saturating_mul(size_of::<Field>() as i64);
         let is_list = column.column_descr().max_rep_level() > 0;

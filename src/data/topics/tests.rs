@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::data::fixtures::{folder, gzip, parquet, seeded, xlsx};
+use crate::data::fixtures::{folder, gzip, packed_parquet, parquet, seeded, xlsx};
 
 fn read(files: &[(&str, impl AsRef<[u8]>)]) -> Result<TopicSet> {
     TopicSet::read(folder(files).path(), &Columns::default(), Encoding::Utf8, 1)
@@ -54,6 +54,17 @@ fn every_format_gives_the_same_documents() {
 fn a_record_of_nulls_is_an_empty_row() {
     let rows = "{\"text\": null, \"label\": null}\n{\"text\": \"α\", \"label\": \"β\"}";
     assert_eq!(train(&read(&[("train.jsonl", rows)]).unwrap()).len(), 1);
+}
+
+#[test]
+fn parquet_is_read_in_each_compression() {
+    let documents = |compression: &str| {
+        let file = packed_parquet(&[("α", 1), ("β", 0)], &["γ", "δ"], compression.parse().unwrap());
+        train(&read(&[("train.parquet", file)]).unwrap())
+    };
+    for compression in ["snappy", "gzip(6)", "zstd(1)", "brotli(1)", "lz4", "lz4_raw"] {
+        assert_eq!(documents(compression), documents("uncompressed"), "{compression}");
+    }
 }
 
 #[test]
