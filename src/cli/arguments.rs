@@ -47,7 +47,6 @@ pub enum Command {
     /// Train word2vec vectors on text, Markdown or JSONL files
     Vectors(WordVectors),
     /// Pretrain a RoBERTa on text, Markdown or JSONL files
-    #[command(after_help = "Example: nomolab pretrain gazette/train --dev gazette/dev --size small --name legal")]
     Pretrain {
         /// Files or folders
         #[arg(required = true)]
@@ -55,13 +54,12 @@ pub enum Command {
         #[command(flatten)]
         training: Training,
     },
-    /// Fine-tune a model
+    /// Train a model for entities or topics
     #[command(subcommand)]
     Train(TrainCommand),
     /// Search settings for several models, and test each winner with five seeds
     Sweep(Search),
     /// Show how a text is tokenized
-    #[command(after_help = "Example: nomolab tokenize 'του ν. 4412/2016 (Α΄ 147)'")]
     Tokenize {
         /// The text, or - for standard input
         #[arg(allow_hyphen_values = true)]
@@ -73,7 +71,6 @@ pub enum Command {
         input: Input,
     },
     /// Predict the token behind each <mask>, and the whole word behind each <word>
-    #[command(after_help = "Example: nomolab fill 'Με απόφαση του <mask> Οικονομικών'")]
     Fill {
         /// The text, or - for standard input
         #[arg(allow_hyphen_values = true)]
@@ -90,10 +87,8 @@ pub enum Command {
         input: Input,
     },
     /// Find the entities in raw text
-    #[command(after_help = "Example: nomolab tag law.txt --model ner-1")]
     Tag(Documents),
     /// Give the likeliest topics of raw text
-    #[command(after_help = "Example: nomolab classify law.txt --model topics-1")]
     Classify {
         #[command(flatten)]
         documents: Documents,
@@ -102,7 +97,6 @@ pub enum Command {
         top: u32,
     },
     /// Score a model on held-out data
-    #[command(after_help = "Example: nomolab eval greek-legal-ner --model ner-1 --split test")]
     Eval(Eval),
     /// Score predicted entities against gold ones
     Score {
@@ -140,7 +134,6 @@ pub enum Command {
         precision: Option<Precision>,
     },
     /// Write the curves and score tables of runs or sweeps, side by side
-    #[command(after_help = "Example: nomolab report ner-1 ner-2 --split test --out paper/tables")]
     Report(Report),
     /// Write a run's best model with a model card, for Transformers or the Hub
     Export(Export),
@@ -151,6 +144,14 @@ pub enum Command {
     Bench(Bench),
     /// Report the devices and what is missing, and check each GPU operation against its plain version
     Doctor(Doctor),
+    /// Print a script that makes a shell complete these commands
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page, or write one for each command
+    Man {
+        /// The folder to write them to
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
     #[command(name = BACKGROUND_COMMAND, hide = true)]
     Background { run: String },
 }
@@ -177,15 +178,13 @@ pub enum TokenizerCommand {
 #[derive(Subcommand)]
 pub enum TrainCommand {
     /// Fine-tune for named entities on CoNLL files
-    #[command(after_help = "Example: nomolab train ner greek-legal-ner --model FacebookAI/xlm-roberta-base")]
     Ner {
         /// A folder with train and dev in the names of its files or subfolders, or one file
         data: PathBuf,
         #[command(flatten)]
         training: Training,
     },
-    /// Fine-tune to classify documents, at one level or all
-    #[command(after_help = "Example: nomolab train topics glc --level volume --model FacebookAI/xlm-roberta-base")]
+    /// Learn to classify documents, at one level or all
     Topics {
         /// A folder with train and dev in the names of its files or subfolders, or one file
         data: PathBuf,
@@ -199,7 +198,7 @@ pub struct Training {
     /// The run's name [default: the task and a number]
     #[arg(long)]
     pub name: Option<String>,
-    /// A TOML file of settings, or a preset (`thesis`; for topics also `glc`); flags override it
+    /// A TOML file of settings, or a preset (`thesis`; for topics also `glc` and `plain-bag`); flags override it
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
     #[command(flatten)]
@@ -300,8 +299,12 @@ pub struct Bench {
 }
 
 impl Arguments {
-    /// Parses the command line. Each command's help lists only the settings of its own task.
     pub fn read() -> Self {
+        Self::from_arg_matches(&Self::definition().get_matches()).unwrap_or_else(|error| error.exit())
+    }
+
+    /// Each command's help lists only the settings of its own task.
+    pub fn definition() -> clap::Command {
         let only = |task| {
             move |command: clap::Command| {
                 command.mut_args(|arg| {
@@ -316,6 +319,6 @@ impl Arguments {
             .mut_subcommand("train", |train| {
                 train.mut_subcommand("ner", only(TaskKind::Ner)).mut_subcommand("topics", only(TaskKind::Topics))
             });
-        Self::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+        super::manual::with_examples(command, "")
     }
 }

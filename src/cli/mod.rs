@@ -7,6 +7,7 @@ mod doctor;
 mod evaluate;
 mod export;
 mod follow;
+mod manual;
 mod output;
 mod questions;
 mod report;
@@ -102,6 +103,8 @@ impl Cli {
             Command::Data(command) => self.data(command),
             Command::Bench(bench) => in_pool(|| self.bench(&bench)),
             Command::Doctor(doctor) => self.doctor(&doctor),
+            Command::Completions { shell } => manual::completions(Arguments::definition(), shell),
+            Command::Man { out } => manual::man(Arguments::definition(), out.as_deref()),
             Command::Background { run } => self.work_in_background(&self.sessions.run(&run)?),
         }
     }

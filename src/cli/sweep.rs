@@ -18,7 +18,7 @@ use crate::run::{self, Run, Sessions, Status, Worker};
 use crate::sweep::{Record, Request, Subjects, Sweep, Sweeper, Trainer, describe, preset_names};
 
 #[derive(clap::Args)]
-#[command(after_help = format!("Presets: {}\nExample: nomolab sweep thesis-ner greek-legal-ner --models starter", preset_names()))]
+#[command(after_help = format!("Presets: {}", preset_names()))]
 pub struct Search {
     /// A sweep file, a preset, or the name of a sweep to continue
     file: PathBuf,

@@ -17,7 +17,6 @@ use crate::text::WordIds;
 use crate::word2vec;
 
 #[derive(Args)]
-#[command(after_help = "Example: nomolab vectors gazette --out gazette.bin")]
 pub struct WordVectors {
     /// Files or folders
     #[arg(required = true)]

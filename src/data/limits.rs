@@ -65,3 +65,12 @@ pub fn record_too_long() -> String {
 pub fn too_many_values() -> String {
     format!("has over {RECORD_VALUES} values, which is the limit")
 }
+
+/// Refuses what a later nomolab stored.
+pub fn check_format(format: u32, newest: u32) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        format <= newest,
+        "it is in format {format}, and this nomolab reads up to {newest}; upgrade nomolab"
+    );
+    Ok(())
+}

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::recurrent::Bigru;
+use crate::data::limits::check_format;
 use crate::data::topics::Labels;
 use crate::settings::{Decoding, MAX_SEQUENCE, MAX_VOCABULARY, Size};
 use crate::text::Tokenizer;
@@ -13,11 +14,6 @@ use crate::text::Tokenizer;
 /// The version of what nomolab adds to a config.json.
 pub(super) const FORMAT: u32 = 1;
 const MOST_PARAMETERS: usize = 1 << 32;
-
-pub(super) fn check_format(format: u32) -> Result<()> {
-    ensure!(format <= FORMAT, "it is in format {format}, and this nomolab reads up to {FORMAT}; upgrade nomolab");
-    Ok(())
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -81,6 +77,12 @@ pub struct Division {
 }
 
 impl Topics {
+    pub(super) fn check(&self) -> Result<()> {
+        let is_whole = self.documents.len() == self.labels.paths().len() && (1..=1024).contains(&self.windows);
+        ensure!(is_whole, "its topics are damaged");
+        Ok(())
+    }
+
     /// With one level the head is Transformers' own, on each window's first token. With more it reads
     /// the mean of all tokens.
     pub fn is_flat(&self) -> bool {
@@ -201,7 +203,7 @@ impl Config {
 
     pub fn parse(json: &str) -> Result<Self> {
         let outline: Outline = serde_json::from_str(json)?;
-        check_format(outline.nomolab.format)?;
+        check_format(outline.nomolab.format, FORMAT)?;
         for (key, value, supported) in [
             ("model_type", &outline.model_type, &["bert", "roberta", "xlm-roberta", "bigru"][..]),
             ("hidden_act", &outline.hidden_act, &["gelu"]),
@@ -221,9 +223,7 @@ impl Config {
             config.head = Head::Tags(tags.into_values().collect());
         }
         if let Some(topics) = config.nomolab.topics.take() {
-            let is_whole =
-                topics.documents.len() == topics.labels.paths().len() && (1..=1024).contains(&topics.windows);
-            ensure!(is_whole, "its nomolab.topics is damaged");
+            topics.check()?;
             config.head = Head::Topics(topics);
         }
         config.check()?;

@@ -18,13 +18,16 @@ use crate::run::{History, Step};
 
 type Reading = fn(&Step) -> Option<f32>;
 const LOSS: Reading = |step| step.loss;
-const LEARNING_RATE: Reading = |step| Some(step.learning_rate);
-const GRADIENT_NORM: Reading = |step| Some(step.gradient_norm);
+// A bag reads no tokens, and has no schedule and no gradient.
+const LEARNING_RATE: Reading = |step| (step.tokens > 0).then_some(step.learning_rate);
+const GRADIENT_NORM: Reading = |step| (step.tokens > 0).then_some(step.gradient_norm);
 const READINGS: [(&str, Reading); 4] = [
     ("train/loss", LOSS),
     ("train/learning_rate", LEARNING_RATE),
     ("train/gradient_norm", GRADIENT_NORM),
-    ("train/tokens_per_second", |step| (step.seconds > 0.0).then(|| step.tokens as f32 / step.seconds)),
+    ("train/tokens_per_second", |step| {
+        (step.tokens > 0 && step.seconds > 0.0).then(|| step.tokens as f32 / step.seconds)
+    }),
 ];
 
 fn of_steps(history: &History, read: Reading) -> Vec<Point> {
@@ -63,7 +66,9 @@ pub fn of_one(name: &str, history: &History) -> Plot {
         ("gradient norm, before clipping".into(), noisy("", &of_steps(history, GRADIENT_NORM))),
     ];
     let marks = vec![Marks::restarts(&history.restarts), Marks::best(history.best().map(|best| best.step))];
-    Plot { across: "step", panels: panels.map(|(title, curves)| Panel { title, curves }).into(), marks }
+    let is_bag = history.steps.first().is_some_and(|step| step.tokens == 0);
+    let panels = panels.into_iter().take(if is_bag { 2 } else { 4 }).map(|(title, curves)| Panel { title, curves });
+    Plot { across: "step", panels: panels.collect(), marks }
 }
 
 pub fn of_several(runs: &[(&str, &History)]) -> Plot {

@@ -40,7 +40,8 @@ pub fn percent(fraction: f64) -> String {
 pub fn spell(value: &toml::Value) -> String {
     match value {
         toml::Value::String(text) => text.clone(),
-        toml::Value::Float(number) if *number != 0.0 && number.abs() < 0.01 => format!("{number:e}"),
+        toml::Value::Array(values) => values.iter().map(spell).collect::<Vec<_>>().join(", "),
+        toml::Value::Float(number) if *number != 0.0 && number.abs() <= 1e-3 => format!("{number:e}"),
         toml::Value::Float(number) => number.to_string(),
         other => other.to_string(),
     }

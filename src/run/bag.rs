@@ -15,7 +15,6 @@ use crate::train::{Learner, Observer, Position, Step};
 
 pub struct BagLearner {
     fitting: Fitting,
-    rate: f32,
     last: Option<Step>,
     pub fingerprint: u64,
 }
@@ -42,8 +41,7 @@ impl BagLearner {
 
         let (state, preparing) = (checkpoint.as_ref().map(|it| &it.state), reporter.stage("preparing the solver"));
         let fitting = Fitting::new(vectorized, (&bag, settings), state, &|| preparing(0, 1))?;
-        let rate = if settings.method().uses("lr") { settings.lr as f32 } else { 0.0 };
-        Ok((Self { fitting, rate, last: None, fingerprint }, checkpoint.map(|it| it.position).unwrap_or_default()))
+        Ok((Self { fitting, last: None, fingerprint }, checkpoint.map(|it| it.position).unwrap_or_default()))
     }
 }
 
@@ -56,7 +54,7 @@ impl Learner for BagLearner {
         let started = Instant::now();
         let loss = Some(self.fitting.step(step, &|| observer.proceed())? as f32);
         let seconds = started.elapsed().as_secs_f32();
-        self.last = Some(Step { step, loss, learning_rate: self.rate, gradient_norm: 0.0, tokens: 0, seconds });
+        self.last = Some(Step { step, loss, learning_rate: 0.0, gradient_norm: 0.0, tokens: 0, seconds });
         Ok(true)
     }
 

@@ -10,11 +10,18 @@ use crate::data::topics::Example;
 use crate::data::vectors::Vectors;
 use crate::greek::words::each_word;
 use crate::model::{Model, Topics};
-use crate::settings::Encoding;
+use crate::settings::{Encoding, Settings};
 use crate::text::{MOST_WORDS, Tokenizer, each_first_word};
 
 /// A word without a vector gets one of its own if training reads it this often. Rarer ones train the unknown word.
 const LEAST_COUNT: u64 = 2;
+
+pub const UNUSABLE: &str = "cannot use --vectors (for which --vectors-encoding takes the place of --encoding)";
+
+/// Vectors come from other hands than the data, so they have an encoding of their own.
+pub fn encoding(settings: &Settings) -> Encoding {
+    settings.vectors_encoding.unwrap_or(Encoding::Utf8)
+}
 
 /// A file's vectors under the words that documents are read as.
 pub struct Lexicon {
@@ -24,8 +31,8 @@ pub struct Lexicon {
 }
 
 impl Lexicon {
-    pub fn read(path: &Path, encoding: Encoding) -> Result<Self> {
-        Ok(Self::new(Vectors::read(path, encoding).context("cannot use --vectors")?))
+    pub fn read(path: &Path, settings: &Settings) -> Result<Self> {
+        Ok(Self::new(Vectors::read(path, encoding(settings)).context(UNUSABLE)?))
     }
 
     fn new(vectors: Vectors) -> Self {
@@ -80,7 +87,7 @@ pub fn vocabulary(
     let has_vector = |word: &str| lexicon.is_some_and(|lexicon| lexicon.rows.contains_key(word));
     if let Some(Lexicon { vectors, rows }) = lexicon {
         let found = Vec::from_iter(counts.iter().filter(|(word, _)| has_vector(word)).map(|(_, &count)| count));
-        ensure!(!found.is_empty(), "--vectors has none of the training words; is it for this language and --encoding?");
+        ensure!(!found.is_empty(), "--vectors has none of the training words; is it for this language?");
         let share = 100.0 * found.iter().sum::<u64>() as f64 / counts.values().sum::<u64>() as f64;
         notes.push(format!(
             "{} of the {} training words have a vector, which is {share:.1}% of the text",

@@ -4,6 +4,8 @@ mod background;
 mod bag;
 mod checkpoints;
 mod control;
+mod corpus_inputs;
+mod entity_inputs;
 mod evaluate;
 mod folder;
 mod history;
@@ -22,10 +24,11 @@ mod worker;
 
 pub use background::{BACKGROUND_COMMAND, spawn_detached};
 pub use control::{Claim, Request, Status};
+pub use corpus_inputs::CorpusSplit;
+pub use entity_inputs::SentenceSplit;
 pub use evaluate::Exam;
 pub use folder::{Run, RunConfig};
 pub use history::{History, Watcher};
-pub use inputs::{CorpusSplit, SentenceSplit};
 pub use journal::{Evaluated, Event, Start};
 pub use plan::{WrongUsage, anchored, read_settings};
 pub use prompts::{Answered, Answerer, Candidates, Prompts};
@@ -41,9 +44,5 @@ pub use crate::train::Step;
 pub const FORMAT: u32 = 1;
 
 pub fn check_format(format: u32) -> anyhow::Result<()> {
-    anyhow::ensure!(
-        format <= FORMAT,
-        "it is in format {format}, and this nomolab reads up to {FORMAT}; upgrade nomolab"
-    );
-    Ok(())
+    crate::data::limits::check_format(format, FORMAT)
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{RunConfig, STARTER, Sessions};
 use crate::data::{source, store};
-use crate::settings::{Encoding, Method, Overrides, Settings, Size, TaskKind};
+use crate::settings::{Encoding, Overrides, Settings, Size, TaskKind};
 
 /// Marks an error as the fault of what was asked, not of the data or the machine.
 #[derive(Debug)]
@@ -45,7 +45,7 @@ impl Sessions {
     /// Lays `layers` in turn over the defaults for the task and its model, and checks the inputs.
     /// The last layer may hold only settings that have an effect.
     pub fn plan(&self, task: TaskKind, data: &[PathBuf], layers: &[&Overrides]) -> Result<RunConfig> {
-        let has_parent = task != TaskKind::Pretrain && Overrides::method(task, layers) == Method::Encoder;
+        let has_parent = Overrides::needs_parent(task, layers);
         let base = Overrides { model: has_parent.then(|| STARTER.to_owned()), ..Overrides::default() };
         let resolve = |size| Settings::resolve(task, size, &[&[&base], layers].concat()).map_err(WrongUsage);
         let mut settings = resolve(layers.iter().rev().find_map(|layer| layer.size).unwrap_or(Size::Small))?;

@@ -3,11 +3,10 @@
 use anyhow::{Context, Result, ensure};
 
 use super::checkpoints;
-use super::inputs::{CorpusSplit, SentenceSplit};
 use super::lexicon::{Lexicon, vocabulary};
 use super::recorder::Reporter;
 use super::topic_inputs::TopicSplit;
-use super::{Run, RunConfig, Sessions};
+use super::{CorpusSplit, Run, RunConfig, SentenceSplit, Sessions};
 use crate::data::corpus::Corpus;
 use crate::model::{Config, Head, Model, Stored};
 use crate::ops::Purpose;
@@ -127,7 +126,7 @@ impl Setup<'_> {
     fn lexicon(&self) -> Result<Option<Lexicon>> {
         let Some(path) = &self.config.settings.vectors else { return Ok(None) };
         self.reporter.stage("reading the word vectors")(0, 1)?;
-        Lexicon::read(path, self.config.settings.encoding).map(Some)
+        Lexicon::read(path, &self.config.settings).map(Some)
     }
 
     /// The frame of a run that puts a new head on `body`.
@@ -152,7 +151,7 @@ impl Setup<'_> {
         let SentenceSplit { train, dev, notes } = SentenceSplit::read(self.config)?;
         let (config, tokenizer) =
             self.headed(notes, || self.inherited(), |parent| ner::configure(parent, &train, &self.config.settings))?;
-        let task = ner::FineTuning::new(&train, &dev, &config, &tokenizer)?;
+        let task = ner::FineTuning::new(&train, &dev, (&config, &tokenizer), &self.config.settings)?;
         Ok((config, Box::new(task)))
     }
 

@@ -70,6 +70,7 @@ pub(super) fn for_run(task: TaskKind, method: Method, size: Size, has_model: boo
         weights: None,
         context: None,
         decoding: None,
+        token_dropout: None,
         level: None,
         method: None,
         windows: None,
@@ -90,6 +91,7 @@ pub(super) fn for_run(task: TaskKind, method: Method, size: Size, has_model: boo
         word_dropout: None,
         attention: None,
         vectors: None,
+        vectors_encoding: None,
     };
     let fine_tuning = Settings { beta2: 0.999, epsilon: 1e-8, ..shared.clone() };
     match task {
@@ -156,13 +158,13 @@ fn topics(method: Method, size: Size, base: Settings) -> Settings {
             };
             Settings { batch, lr, epochs: Some(epochs), ..base }
         }
-        Method::Svm => Settings { kernel: Some(Kernel::Linear), cost: Some(8.0), ..bag },
+        Method::Svm => Settings { kernel: Some(Kernel::Linear), cost: Some(8.0), patience: None, ..bag },
         Method::Xgboost => Settings {
             steps: Some(800),
             lr: 0.3,
             eval_every: Some(5),
-            max_depth: Some(5),
-            min_child_weight: Some(2.0),
+            max_depth: Some(2),
+            min_child_weight: Some(0.5),
             ..bag
         },
         Method::BigruMax | Method::BigruAtt | Method::BigruLwan => Settings {

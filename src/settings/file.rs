@@ -63,6 +63,19 @@ mod tests {
     }
 
     #[test]
+    fn a_file_s_settings_for_another_task_or_method_change_nothing() {
+        let resolve = |task, layers: [&str; 2]| {
+            Settings::resolve(task, Size::Small, &[&Overrides::parse(layers[0])?, &Overrides::parse(layers[1])?])
+        };
+        let same = |task, file, flags| resolve(task, [file, flags]).unwrap() == resolve(task, ["", flags]).unwrap();
+        assert!(same(TaskKind::Topics, "epochs = 3\nbatch = 2\nunits = 9", "method = 'xgboost'"));
+        assert!(same(TaskKind::Ner, "method = 'svm'", "") && same(TaskKind::Pretrain, "method = 'svm'", ""));
+        let preset = Overrides::preset(TaskKind::Topics, "glc").unwrap();
+        let refusal = resolve(TaskKind::Topics, [preset, "method = 'bigru-max'"]).unwrap_err();
+        assert!(refusal.to_string().contains("for --method encoder"));
+    }
+
+    #[test]
     fn a_mistyped_key_is_refused_with_the_nearest() {
         let message = Overrides::parse("wieght_decay = 0.1").unwrap_err().to_string();
         assert_eq!(message, "`wieght_decay` is not a setting; the nearest is `weight-decay`");

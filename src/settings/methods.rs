@@ -12,7 +12,7 @@ const SVM: [&str; 2] = ["kernel", "cost"];
 const TREES: [&str; 2] = ["max_depth", "min_child_weight"];
 /// What boosting has in common with gradient descent.
 const ROUNDS: [&str; 5] = ["steps", "lr", "eval_every", "patience", "select"];
-const RECURRENT: [&str; 5] = ["layers", "units", "word_dropout", "attention", "vectors"];
+const RECURRENT: [&str; 6] = ["layers", "units", "word_dropout", "attention", "vectors", "vectors_encoding"];
 
 impl Method {
     /// Whether it reads a bag of n-grams, and so has no network.
@@ -38,6 +38,11 @@ impl Method {
 }
 
 impl Overrides {
+    /// Whether a run of these layers starts from the starter, unless they name another model.
+    pub fn needs_parent(task: TaskKind, layers: &[&Self]) -> bool {
+        task != TaskKind::Pretrain && Self::method(task, layers).uses("model")
+    }
+
     /// The method that these layers ask for. Only topics have a choice.
     pub fn method(task: TaskKind, layers: &[&Self]) -> Method {
         let chosen = layers.iter().rev().find_map(|layer| layer.method);

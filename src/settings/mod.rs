@@ -37,13 +37,6 @@ macro_rules! settings {
             $($(#[doc = $doc])* pub $name: $kind,)*
         }
 
-        impl Settings {
-            /// Unsets the optional settings whose field names `is_useless` accepts.
-            fn forget(&mut self, is_useless: impl Fn(&str) -> bool) {
-                $(if is_useless(stringify!($optional)) { self.$optional = None; })*
-            }
-        }
-
         /// The settings that flags or a config file give.
         #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize)]
         #[serde(rename_all = "kebab-case")]
@@ -70,13 +63,16 @@ macro_rules! settings {
                 Self::NAMES.iter().zip(given).filter_map(|(name, given)| given.then_some(*name))
             }
 
-            fn apply(&self, settings: &mut Settings) {
+            /// Sets those whose field names `is_useful` accepts.
+            fn apply(&self, settings: &mut Settings, is_useful: impl Fn(&str) -> bool) {
                 // A run's length is given one way or the other, so either replaces both.
-                if self.steps.is_some() || self.epochs.is_some() {
+                if self.given().any(|name| ["steps", "epochs"].contains(&name) && is_useful(name)) {
                     (settings.steps, settings.epochs) = (None, None);
                 }
-                $(if let Some(value) = &self.$optional { settings.$optional = Some(value.clone()); })*
-                $(if let Some(value) = self.$name { settings.$name = value; })*
+                $(if self.$optional.is_some() && is_useful(stringify!($optional)) {
+                    settings.$optional = self.$optional.clone();
+                })*
+                $(settings.$name = self.$name.filter(|_| is_useful(stringify!($name))).unwrap_or(settings.$name);)*
             }
         }
     };
@@ -156,6 +152,8 @@ settings! {
 
         /// Tokens of the neighbouring sentences to show on each side
         context: usize = "N" for Ner,
+        /// The share of tokens that training replaces with the mask
+        token_dropout: f64 = "RATE" for Ner,
         /// How scores become tags
         decoding: Decoding = "HOW" for Ner,
 
@@ -200,6 +198,8 @@ settings! {
         attention: Attention = "FORM" for Topics,
         /// A word2vec file, text or binary; without it the word vectors start at random (bigru)
         vectors: PathBuf = "FILE" for Topics,
+        /// The encoding of that file, if it is not UTF-8 (bigru)
+        vectors_encoding: Encoding = "NAME" for Topics,
     }
 }
 
@@ -216,14 +216,17 @@ impl Settings {
         let mut settings = defaults::for_run(task, method, size, has_model, has_tokenizer);
         for layer in layers {
             ensure!(layer.steps.is_none() || layer.epochs.is_none(), "give --steps or --epochs, not both");
-            layer.apply(&mut settings);
+            if let Some(own) = layer.method.filter(|&own| own != method && task == TaskKind::Topics) {
+                anyhow::bail!("--config holds settings for --method {own}, which would not suit {method}");
+            }
+            layer.apply(&mut settings, |name| Overrides::suits(name, task) && method.uses(name));
         }
-        settings.forget(|name| !method.uses(name));
         // A config file may describe a whole experiment, so only flags are held to being of use.
         for name in layers.last().into_iter().flat_map(|flags| flags.given()) {
             let reason = match name {
                 _ if !Overrides::suits(name, task) => "it is for another task",
                 _ if !method.uses(name) => &format!("--method {method} does not use it"),
+                "vectors_encoding" if settings.vectors.is_none() => "it is for --vectors",
                 "size" | "init" | "tokenizer" | "vocab_size" | "recipe" if has_model => "--model brings its own",
                 "vocab_size" | "recipe" if has_tokenizer => "--tokenizer brings its own",
                 _ => continue,
@@ -263,6 +266,7 @@ impl Settings {
         within("save_every", self.save_every, 1, 1 << 40)?;
         within("vocab_size", self.vocab_size, MIN_VOCABULARY, MAX_VOCABULARY)?;
         within("final_mask_rate", self.final_mask_rate, 0.001, 0.9)?;
+        within("token_dropout", self.token_dropout, 0.0, 0.9)?;
         within("context", self.context, 0, MAX_SEQUENCE)?;
         within("windows", self.windows, 1, 1024)?;
         within("ngrams", self.ngrams, 1, 8)?;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::search::{Point, Space, describe};
 use crate::report::words::spell;
 use crate::run::{RunConfig, Sessions, WrongUsage};
-use crate::settings::{Overrides, Settings, Size, TaskKind};
+use crate::settings::{Method, Overrides, Settings, Size, TaskKind};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -36,6 +36,15 @@ pub struct Plan {
     pub(super) space: Space,
 }
 
+/// Whether a setting is of no use to the method that `own` names, but is to that of another of `all`.
+pub(super) fn is_for_others(name: &str, own: &Point, all: &[Point]) -> bool {
+    let uses = |point: &Point| {
+        let method = point.get("method").and_then(|method| method.clone().try_into().ok());
+        method.unwrap_or(Method::Encoder).uses(&name.replace('-', "_"))
+    };
+    !uses(own) && all.iter().any(uses)
+}
+
 impl Plan {
     /// The runs that it makes, at most.
     pub fn runs(&self) -> usize {
@@ -43,8 +52,11 @@ impl Plan {
     }
 
     fn layers(&self, contender: usize, point: &Point) -> Result<[Overrides; 2]> {
-        let own: Point =
+        let mut own: Point =
             [&self.settings, &self.contenders[contender], point].into_iter().flat_map(Point::clone).collect();
+        own.retain(|name, _| {
+            !(self.settings.contains_key(name) && is_for_others(name, &self.contenders[contender], &self.contenders))
+        });
         Ok([self.base.clone().try_into()?, own.try_into()?])
     }
 

@@ -45,8 +45,8 @@ pub struct Trial {
     /// The values of the searched settings, and a repeat's seed.
     pub point: Point,
     pub outcome: Outcome,
-    /// Of its training steps, once it has ended.
-    pub seconds: Option<f64>,
+    /// From reading its data to its last score. What a kill or a failure cut short is left out.
+    pub seconds: f64,
     /// Whether its weights have been removed.
     pub is_pruned: bool,
 }

@@ -155,14 +155,12 @@ impl Record {
             let values = settings.iter().map(|name| trial.point.get(*name).map(spell).map_or(Cell::Empty, Cell::Text));
             let score = if trial.merit().is_some() { trial.score() } else { Cell::Text(trial.verdict()) };
             let names = [self.name_of(trial.contender), trial.run.clone()].map(Cell::Text);
-            let time = trial.seconds.map(duration).map_or(Cell::Empty, Cell::Text);
+            let time = Cell::Text(duration(trial.seconds));
             names.into_iter().chain(values).chain([time, score]).collect()
         };
         let criterion = self.criterion();
-        let titles = ["model", "run"]
-            .into_iter()
-            .chain(settings.iter().map(|name| name.as_str()))
-            .chain(["training", &*criterion]);
+        let titles =
+            ["model", "run"].into_iter().chain(settings.iter().map(|name| name.as_str())).chain(["time", &*criterion]);
         Sheet {
             name: name.into(),
             caption: format!("{caption} of sweep {}.", self.name),

@@ -1,7 +1,7 @@
 //! Carries a sweep out, one run at a time. Each step is recorded before the next, so a kill loses nothing finished.
 
 use std::fs::{self, File, TryLockError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -110,16 +110,17 @@ impl Sweeper {
                 },
             };
             self.sweep.write(&self.record)?;
+            let started = Instant::now();
             let outcome = self.try_out(&trial, trainer).with_context(|| {
                 format!("run `{}` failed; once that is put right, `nomolab resume {}`", trial.run, self.sweep.name)
             })?;
-            if outcome == Outcome::Unfinished {
-                return Ok(Status::Stopped);
-            }
-            let history = self.sweep.run(&trial).map(|run| run.history()).transpose()?;
-            let seconds = history.map(|(history, _)| history.steps.iter().map(|step| f64::from(step.seconds)).sum());
+            let (is_stopped, seconds) =
+                (outcome == Outcome::Unfinished, trial.seconds + started.elapsed().as_secs_f64());
             self.record.trials.pop();
             self.record.trials.push(Trial { outcome, seconds, ..trial });
+            if is_stopped {
+                return Ok(Status::Stopped);
+            }
             self.sweep.write(&self.record)?;
             trainer.concluded(&self.record);
         }
@@ -137,7 +138,7 @@ impl Sweeper {
             let mut names = (count + 1..).map(|number| format!("{}-{word}-{number}", self.sweep.name));
             let run = names.find(is_free).context("no name is free")?;
             let outcome = Outcome::Unfinished;
-            return Ok(Some(Trial { run, contender, stage, point, outcome, seconds: None, is_pruned: false }));
+            return Ok(Some(Trial { run, contender, stage, point, outcome, seconds: 0.0, is_pruned: false }));
         }
         Ok(None)
     }

@@ -88,16 +88,23 @@ pub struct FineTuning {
     windows: Vec<(usize, Window)>,
     dev: Labelled,
     classes: usize,
+    token_dropout: f64,
 }
 
 impl FineTuning {
-    pub fn new(train: &[Document], dev: &[Document], config: &Config, tokenizer: &Tokenizer) -> Result<Self> {
+    pub fn new(
+        train: &[Document],
+        dev: &[Document],
+        (config, tokenizer): (&Config, &Tokenizer),
+        settings: &Settings,
+    ) -> Result<Self> {
         let (train, dev) = (Labelled::new(train, config, tokenizer)?, Labelled::new(dev, config, tokenizer)?);
         let windows_of =
             |(index, shown): (usize, &Shown)| shown.windows().into_iter().map(move |window| (index, window));
         let windows: Vec<_> = train.shown.iter().enumerate().flat_map(windows_of).collect();
         ensure!(!windows.is_empty(), "the training data has no words");
-        Ok(Self { train, windows, dev, classes: tagging::tags(config)?.len() })
+        let (classes, token_dropout) = (tagging::tags(config)?.len(), settings.token_dropout.unwrap_or(0.0));
+        Ok(Self { train, windows, dev, classes, token_dropout })
     }
 }
 
@@ -117,7 +124,7 @@ impl Task for FineTuning {
             let tokens = shown.alignment.tokens_of(word).enumerate();
             tokens.filter_map(move |(piece, token)| Some((token, targets[word][piece.min(1)]?)))
         });
-        shown.push(window, (self.train.special, draw.dropout), reads, batch);
+        shown.push(window, (self.train.special, draw, self.token_dropout), reads, batch);
     }
 
     fn evaluate(&self, model: &mut Model, progress: Progress) -> Result<Evaluation> {

@@ -6,11 +6,10 @@ use std::ops::Range;
 use anyhow::{Result, bail};
 
 use super::decoding::Decoder;
-use super::{framed, in_batches, log_softmax};
+use super::{Draw, framed, in_batches, log_softmax};
 use crate::data::entities::{self, Reading, Span};
 use crate::model::{Config, Head, Model};
 use crate::ops::Batch;
-use crate::ops::random::Key;
 use crate::settings::Decoding;
 use crate::text::{Alignment, Progress, SpecialIds, Tokenizer};
 
@@ -107,18 +106,21 @@ impl Shown {
         windows(&self.starts(), self.alignment.ids().len(), self.room)
     }
 
-    /// Adds a window to a batch; `reads` gives tokens of the sentence, each with its target.
+    /// Adds a window to a batch; `reads` gives tokens of the sentence, each with its target. A token is masked
+    /// at the rate `hidden`.
     pub fn push(
         &self,
         window: &Window,
-        (special, key): (SpecialIds, Key),
+        (special, draw, hidden): (SpecialIds, Draw, f64),
         reads: impl Iterator<Item = (usize, u32)>,
         batch: &mut Batch,
     ) {
         let reads = reads.filter(|(token, _)| window.tokens.contains(token));
-        let ids = framed(&[&self.before, &self.alignment.ids()[window.tokens.clone()], &self.after].concat(), special);
+        let mut ids = [&self.before, &self.alignment.ids()[window.tokens.clone()], &self.after].concat();
+        let masked = ids.iter_mut().zip(0..).filter(|&(_, place)| draw.mask.with(place).uniform() < hidden);
+        masked.for_each(|(id, _)| *id = special.mask);
         let place = |token| 1 + self.before.len() + token - window.tokens.start;
-        batch.push(&ids, key, reads.map(|(token, target)| (place(token), target)));
+        batch.push(&framed(&ids, special), draw.dropout, reads.map(|(token, target)| (place(token), target)));
     }
 }
 
@@ -155,7 +157,7 @@ pub fn tag(
     let push = |index: usize, batch: &mut Batch| {
         let (sentence, window) = &windows[index];
         let reads = window.words.clone().map(|word| (sentence.alignment.tokens_of(word).start, 0));
-        sentence.push(window, (special, Key::default()), reads, batch);
+        sentence.push(window, (special, Draw::default(), 0.0), reads, batch);
     };
 
     let (mut waiting, mut next) = (Vec::new(), 0);

@@ -26,7 +26,7 @@ pub struct Position {
     pub evaluated: u64,
     /// The merit of the best evaluation.
     pub best: Option<f64>,
-    /// The evaluations since that one.
+    /// The evaluations since that merit was first reached.
     pub since_best: u32,
 }
 
@@ -146,8 +146,9 @@ impl Training<'_> {
         let is_best = position.best.is_none_or(|best| merit >= best);
         observer.evaluated(position.step, evaluation, is_best, *learner)?;
         position.evaluated = position.step;
-        (position.best, position.since_best) =
-            if is_best { (Some(merit), 0) } else { (position.best, position.since_best + 1) };
+        // An equal model replaces the last, but is no progress.
+        position.since_best = if position.best.is_none_or(|best| merit > best) { 0 } else { position.since_best + 1 };
+        position.best = if is_best { Some(merit) } else { position.best };
         Ok(())
     }
 }

@@ -12,7 +12,7 @@ use super::panes::{Pane, View, fill, scores, tokenizer, training};
 use super::trace::Trace;
 use crate::probe::Subject;
 use crate::run::{Run, Status};
-use crate::settings::TaskKind;
+use crate::settings::{Method, TaskKind};
 use crate::sweep::Record;
 
 const NOTICE_SECONDS: u64 = 6;
@@ -108,6 +108,17 @@ impl State {
         Some(self.trace()?.config.as_ref()?.task)
     }
 
+    pub fn method(&self) -> Method {
+        self.trace().and_then(|trace| trace.config.as_ref()).map_or(Method::Encoder, |config| config.settings.method())
+    }
+
+    /// Only an encoder has masks to fill, but any classifier takes a text.
+    pub fn suit_views(&mut self) {
+        if self.method() != Method::Encoder {
+            self.show(View::Tag);
+        }
+    }
+
     /// The run whose scores are shown: the watched one, or while that is pretraining the latest fine-tuning.
     pub fn scored_run(&self) -> Option<&Run> {
         if self.task()? != TaskKind::Pretrain {
@@ -129,9 +140,9 @@ impl State {
         followed.or_else(|| self.listing.sweep_of(self.run.as_ref()?))
     }
 
-    /// Whose tokenizer and model answer.
+    /// Whose tokenizer and model answer. A bag has no tokenizer, so the starter's stands in.
     pub fn subject(&self) -> Subject {
-        self.run.clone().map_or_else(Subject::starter, Subject::Run)
+        self.run.clone().filter(|_| !self.method().is_bag()).map_or_else(Subject::starter, Subject::Run)
     }
 
     pub fn watch(&mut self, run: Run) {
@@ -139,6 +150,7 @@ impl State {
         if self.run.replace(run) != self.run {
             self.training.reset();
             self.scores.forget_review();
+            self.suit_views();
         }
     }
 

@@ -19,7 +19,13 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
     match message {
         Message::Terminal(event) => effects = input(state, &event),
         Message::Tick => tick(state),
-        Message::Loaded(trace) => drop(state.traces.insert(trace.run.folder.clone(), *trace)),
+        Message::Loaded(trace) => {
+            let is_watched = state.run.as_ref() == Some(&trace.run);
+            state.traces.insert(trace.run.folder.clone(), *trace);
+            if is_watched {
+                state.suit_views();
+            }
+        }
         Message::Grew { folder, events, is_live } => {
             if let Some(trace) = state.traces.get_mut(&folder) {
                 trace.is_live = is_live;

@@ -34,6 +34,12 @@ fn each_bag_is_an_ordinary_run() {
 }
 
 #[test]
+fn trees_that_have_stopped_improving_end_early() {
+    let result = lab().json("train topics topics --method xgboost --min-child-weight 1000 --eval-every 1 --patience 2");
+    assert_eq!(result["step"], 3);
+}
+
+#[test]
 fn names_give_an_svm_labels_that_have_no_document() {
     let lab = lab();
     let recall = |flags: &str| {
@@ -66,6 +72,9 @@ fn a_resumed_bag_equals_an_undisturbed_one_and_notices_changed_data() {
         assert!(lab.read(&weights) == whole && lab.last_checkpoint(run) == state);
         rewind();
     }
+    lab.write("many/test.jsonl", "{\"text\": \"νέο\", \"label\": \"νέα ετικέτα\"}");
+    lab.refuses("resume a", 1, "has changed since step 1");
+    std::fs::remove_file(lab.path("many/test.jsonl")).unwrap();
     lab.write("many/train.jsonl", (1..450).map(row).collect::<String>());
     for run in ["a", "b"] {
         lab.refuses(
@@ -85,7 +94,8 @@ fn what_a_bag_cannot_do_is_refused_by_name() {
     for line in ["fill <mask>", "tokenize α", "tag corpus.txt", "train ner ner", "train topics topics"] {
         lab.refuses(&format!("{line} --model bag"), 1, "is of --method svm");
     }
-    lab.write("sessions/bag/model/ngrams.tsv", "1.5\tφοροσ\n");
+    let table = String::from_utf8(lab.read("sessions/bag/model/ngrams.tsv")).unwrap();
+    lab.write("sessions/bag/model/ngrams.tsv", table.lines().rev().collect::<Vec<_>>().join("\n"));
     lab.refuses("classify corpus.txt --model bag", 1, "is damaged");
 }
 
@@ -94,9 +104,11 @@ fn one_sweep_compares_methods_with_their_own_settings() {
     let lab = lab();
     let each = "[[each]]\nmethod = 'svm'\ncost = 2\n[[each]]\nmethod = 'xgboost'\nsteps = 2";
     lab.write("both.toml", format!("task = 'topics'\ndata = 'topics'\nseeds = 2\n{each}"));
-    let result = lab.json("sweep both.toml");
+    let result = lab.json("sweep both.toml --max-depth 3");
     let models = result["models"].as_array().unwrap();
     assert!(models.iter().map(|model| &model["name"]).eq(["svm", "xgboost"]));
     assert!(models.iter().all(|model| model["test"]["levels/volume/micro/f1"]["count"] == 2), "{result}");
     assert_eq!(result["runs"].as_array().unwrap().len(), 4);
+    assert!(String::from_utf8(lab.read("sessions/both-repeat-3/config.toml")).unwrap().contains("max-depth = 3"));
+    lab.refuses("sweep both.toml --units 3 --name other", 2, "--units has no effect");
 }

@@ -23,19 +23,13 @@ use crate::run::WrongUsage;
 
 const PROBLEMS_SHOWN: usize = 20;
 const CONVERT_HELP: &str = "\
-Examples:
-  nomolab data convert annotated/ train.conll
-  nomolab data convert greek-legal-ner spans/ --to spans
-  nomolab data convert acts.xlsx acts.jsonl
-
-For a folder that mixes encodings, run this once with each --encoding. A run copies the files that are still missing
-and would not be garbled, and leaves the rest for the next:
-  nomolab data convert mixed/ clean/ --to utf-8 --encoding windows-1253";
+For a folder that mixes encodings, run the last once with each --encoding. A run copies the files that are still \
+missing and would not be garbled, and leaves the rest for the next.";
 
 #[derive(Subcommand)]
 pub enum DataCommand {
     /// Download a data set, whose name then works as DATA or CORPUS
-    #[command(after_help = "Example: nomolab data fetch glc\n\nSets are kept in NOMOLAB_DATA, or ~/.cache/nomolab.")]
+    #[command(after_help = "Sets are kept in NOMOLAB_DATA, or ~/.cache/nomolab.")]
     Fetch {
         /// Without one, the sets are listed
         #[arg(value_name = "NAME")]
@@ -45,7 +39,6 @@ pub enum DataCommand {
         mirror: Option<String>,
     },
     /// Count a data set's documents, words and labels, and find texts that are in several splits
-    #[command(after_help = "Example: nomolab data stats glc")]
     Stats(Data),
     /// Write a data set in another format
     #[command(after_help = CONVERT_HELP)]
@@ -62,7 +55,6 @@ pub enum DataCommand {
         scheme: Scheme,
     },
     /// Make a topics data set from volumes of the Raptarchis catalogue
-    #[command(after_help = "Example: nomolab data curate volumes/ --out my-glc --full-texts gazette")]
     Curate(Curate),
 }
 

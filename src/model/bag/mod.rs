@@ -14,8 +14,10 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::config::FORMAT;
 use super::stored::CONFIG_FILE;
 use super::{Stored, Topics};
+use crate::data::limits::check_format;
 use crate::data::{atomic, source};
 use crate::settings::{Encoding, Kernel, Method};
 pub use ngrams::Ngrams;
@@ -31,6 +33,8 @@ pub struct BagConfig {
     pub model_type: Method,
     format: u32,
     pub terms: Terms,
+    /// The fingerprint of the n-grams that the weights are for, once the folder is made.
+    ngrams: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kernel: Option<Kernel>,
     pub topics: Topics,
@@ -38,7 +42,7 @@ pub struct BagConfig {
 
 impl BagConfig {
     pub fn new(model_type: Method, terms: Terms, kernel: Option<Kernel>, topics: Topics) -> Self {
-        Self { model_type, format: super::config::FORMAT, terms, kernel, topics }
+        Self { model_type, format: FORMAT, terms, ngrams: 0, kernel, topics }
     }
 
     /// None for the config of a network.
@@ -46,14 +50,15 @@ impl BagConfig {
         #[derive(Deserialize)]
         struct Outline {
             model_type: Method,
+            #[serde(default)]
             format: u32,
         }
         let Some(outline) = serde_json::from_str::<Outline>(json).ok().filter(|it| it.model_type.is_bag()) else {
             return Ok(None);
         };
-        super::config::check_format(outline.format)?;
+        check_format(outline.format, FORMAT)?;
         let config: Self = serde_json::from_str(json)?;
-        ensure!(config.topics.documents.len() == config.topics.labels.paths().len(), "its topics are damaged");
+        config.topics.check()?;
         Ok(Some(config))
     }
 
@@ -66,7 +71,8 @@ impl BagConfig {
     pub fn create(&self, folder: &Path, ngrams: &Ngrams) -> Result<()> {
         fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         atomic::write(&folder.join(NGRAMS_FILE), ngrams.to_table())?;
-        atomic::write(&folder.join(CONFIG_FILE), serde_json::to_string_pretty(self)? + "\n")
+        let config = Self { ngrams: ngrams.fingerprint(), ..self.clone() };
+        atomic::write(&folder.join(CONFIG_FILE), serde_json::to_string_pretty(&config)? + "\n")
     }
 }
 
@@ -81,6 +87,7 @@ impl Bag {
         let stored = Stored::Folder(folder.to_owned());
         let load = || -> Result<Self> {
             let ngrams = Ngrams::from_table(config.terms, &source::read(&folder.join(NGRAMS_FILE), Encoding::Utf8)?)?;
+            ensure!(ngrams.fingerprint() == config.ngrams, "its {NGRAMS_FILE} is damaged, or is that of another model");
             Ok(Self { rule: rule::load(config, ngrams.count(), &stored.weights()?)?, ngrams })
         };
         load().with_context(|| format!("cannot load {stored}"))

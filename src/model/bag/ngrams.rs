@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use foldhash::HashMap;
 use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::frequent::most_frequent;
 use super::sparse::Sparse;
@@ -69,6 +70,11 @@ impl Ngrams {
         };
         let (spellings, rarities) = table.lines().zip(1..).map(read).collect::<Result<_>>()?;
         Self::from_parts(terms, spellings, rarities)
+    }
+
+    /// Changes whenever the n-grams or their order do.
+    pub fn fingerprint(&self) -> u64 {
+        self.spellings.iter().fold(0, |hash, spelling| xxh3_64_with_seed(spelling.as_bytes(), hash))
     }
 
     pub fn count(&self) -> usize {

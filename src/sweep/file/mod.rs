@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use toml::Value;
 
-use super::plan::{Plan, Sampler};
+use super::plan::{Plan, Sampler, is_for_others};
 use super::search::{Dimension, Point, Space};
 use crate::data::{source, store};
 use crate::report::measures::distinct;
@@ -166,6 +166,17 @@ struct Parts {
     searched: Space,
 }
 
+/// Each of `each` at every one of the `points` of `compared` that makes a difference to it.
+fn contenders_of(each: &[Point], compared: &Space, points: usize) -> Vec<Point> {
+    let mut contenders = Vec::new();
+    for (own, index) in each.iter().flat_map(|own| (0..points).map(move |index| (own, index))) {
+        let point = compared.grid_point(index).into_iter().filter(|(name, _)| !is_for_others(name, own, each));
+        let contender: Point = own.clone().into_iter().chain(point).collect();
+        contenders.extend((!contenders.contains(&contender)).then_some(contender));
+    }
+    contenders
+}
+
 impl Request {
     /// The name of a sweep that is given none.
     pub fn name(&self) -> String {
@@ -226,8 +237,6 @@ impl Request {
         ensure!(seeds > 0, "`seeds` is 0; the winner is repeated at least once");
         let points = compared.size().context("[compare] takes lists of values, not ranges")?;
         let contenders = points.saturating_mul(each.len());
-        let contender =
-            |index: usize| each[index / points].clone().into_iter().chain(compared.grid_point(index % points));
         let runs = contenders.saturating_mul(trials.saturating_add(seeds));
         ensure!(runs <= MOST_RUNS, "it makes {runs} runs, and the limit is {MOST_RUNS}; try sampler = \"tpe\"");
         Ok(Plan {
@@ -239,7 +248,7 @@ impl Request {
             seeds,
             base: typed.settled(base)?,
             settings,
-            contenders: (0..contenders).map(|index| contender(index).collect()).collect(),
+            contenders: contenders_of(&each, &compared, points),
             space,
         })
     }
@@ -268,12 +277,16 @@ impl Request {
         let (flags, has_models) = (typed.settled(self.settings.clone())?, !self.models.is_empty());
         ensure!(!(has_models && flags.contains_key("model")), "give --model or --models, not both");
         let is_length = |name: &str| matches!(name, "steps" | "epochs");
-        let stays = |name: &str| {
-            let replaces = |flag: &String| flag == name || (is_length(flag) && is_length(name));
+        let all = each.clone();
+        let stays = |name: &str, own: &Point| {
+            let replaces =
+                |flag: &String| flag == name || (is_length(flag) && is_length(name) && !is_for_others(flag, own, &all));
             !(flags.keys().any(replaces) || (has_models && name == "model"))
         };
-        each.iter_mut().chain([&mut fixed]).for_each(|point| point.retain(|name, _| stays(name)));
-        [&mut compared, &mut searched].into_iter().for_each(|space| space.0.retain(|name, _| stays(name)));
+        each.iter_mut().zip(&all).for_each(|(point, own)| point.retain(|name, _| stays(name, own)));
+        let shared = Point::new();
+        fixed.retain(|name, _| stays(name, &shared));
+        [&mut compared, &mut searched].into_iter().for_each(|space| space.0.retain(|name, _| stays(name, &shared)));
         fixed.extend(flags);
         compared.0.extend(has_models.then(|| models(typed, &self.models)).transpose()?);
         let each = if each.is_empty() { vec![Point::new()] } else { each };

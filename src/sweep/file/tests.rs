@@ -43,6 +43,17 @@ fn settings_that_go_together_are_one_contender() {
 }
 
 #[test]
+fn a_flag_goes_to_the_methods_that_use_it() {
+    let settings = Overrides { epochs: Some(2.0), ..Overrides::default() };
+    let (data, models) = (vec!["data".into()], vec!["a".into(), "b".into()]);
+    let plan = Request { file: "methods".into(), data, models, settings, ..Request::default() }.plan(&sessions());
+    let plan = plan.unwrap();
+    let lengths = [1, 2].map(|contender| plan.rough_settings(contender, &Point::new()).unwrap());
+    assert_eq!(lengths.map(|it| (it.steps, it.epochs)), [(Some(60), None), (None, Some(2.0))]);
+    assert_eq!([0, 5, 6].map(|contender| plan.name(contender, "")), ["svm", "encoder a", "encoder b"]);
+}
+
+#[test]
 fn the_presets_hold_the_papers_search_spaces() {
     let sizes = PRESETS.map(|(name, _)| {
         let plan = Request { file: name.into(), data: vec!["data".into()], ..Request::default() }.plan(&sessions());

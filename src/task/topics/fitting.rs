@@ -43,8 +43,9 @@ impl Vectorized {
     pub fn fingerprint(&self) -> u64 {
         let cells = [&self.train, &self.dev].map(Sparse::parts).into_iter().flat_map(|parts| [parts.0, parts.1]);
         let cells = cells.map(|numbers| xxh3_64(bytemuck::cast_slice(numbers)));
+        let known = self.judge.topics.labels.paths().iter().flatten().map(|name| xxh3_64(name.as_bytes()));
         let labels = Key::of(self.paths.iter().map(|&path| path as u32).chain(self.truth.letters()));
-        cells.fold(labels, Key::with).bits()
+        cells.chain(known).chain([self.ngrams.fingerprint()]).fold(labels, Key::with).bits()
     }
 }
 
@@ -83,7 +84,7 @@ impl Fitting {
             let labels = paths.iter().map(|&path| tree.outputs_of(path).collect()).collect();
             let search = (settings.cost.context(unset)? as f32, Key::new(settings.seed, Choice::Shuffle));
             (
-                Fitter::Svm(Solver::new(machines, labels, search, proceed)?),
+                Fitter::Svm(Solver::new(machines, (labels, tree.outputs()), search, proceed)?),
                 tree.outputs().div_ceil(LABELS_A_STEP) as u64,
             )
         } else {

@@ -5,7 +5,7 @@ use clap::{Arg, Args, Command};
 use super::form::{Kind, Purpose};
 use crate::model::Stored;
 use crate::run::STARTER;
-use crate::settings::{Method, Overrides, Settings, Size, TaskKind};
+use crate::settings::{Overrides, Settings, Size, TaskKind};
 use crate::sweep::preset_names;
 use crate::tui::messages::Listing;
 
@@ -118,7 +118,7 @@ pub fn defaults(task: TaskKind, given: impl Fn(&str) -> Option<String>) -> Optio
     }
     let method = given("method").map(|method| clap::ValueEnum::from_str(&method, false)).transpose().ok()?;
     let has_parent =
-        (task != TaskKind::Pretrain && method.is_none_or(|it: Method| it.uses("model"))) || given("model").is_some();
+        Overrides::needs_parent(task, &[&Overrides { method, ..Overrides::default() }]) || given("model").is_some();
     let size = match has_parent {
         true => Stored::Starter.config().ok()?.size(),
         false => given("size").map_or(Some(Size::Small), |size| clap::ValueEnum::from_str(&size, false).ok())?,

@@ -10,6 +10,7 @@ use ratatui::text::{Line, Span};
 use super::entries::{self, Entry, Role};
 use super::{Dialog, completion};
 use crate::probe::Subject;
+use crate::report::words::spell;
 use crate::settings::TaskKind;
 use crate::tui::field::Field;
 use crate::tui::keys::Action;
@@ -204,7 +205,7 @@ pub fn draw(state: &State, painter: &mut Painter, form: &Form, area: Rect) {
                 form.fields.get(name).unwrap_or(&blank).draw(painter, place, 1, index == row);
                 let hint = entry.filter(|(_, text)| text.is_empty()).and_then(|(entry, _)| match entry.role {
                     Role::Needed => Some("needed".into()),
-                    _ => defaults.get(name).map(training::spell),
+                    _ => defaults.get(name).map(spell),
                 });
                 painter.lines(split_left(place, 2).1, hint.map(|hint| Line::styled(hint, theme.muted())));
             }

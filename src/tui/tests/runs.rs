@@ -78,3 +78,15 @@ fn the_form_completes_paths_and_gives_the_command_line_its_fields() {
     bench.shows("that is no name");
     bench.shows("-x");
 }
+
+#[test]
+fn a_bag_shows_only_what_it_has() {
+    let (mut bench, mut bag) = (Bench::watching([]), trace("first", [stepped(1, 2.0), evaluated(1, "LAW")]));
+    let given = crate::settings::Overrides::parse("method = 'svm'").unwrap();
+    let settings = Settings::resolve(TaskKind::Topics, Size::Tiny, &[&given]).unwrap();
+    bag.config = Some(RunConfig::new(TaskKind::Topics, Vec::new(), settings));
+    bench.send(Message::Loaded(Box::new(bag)));
+    bench.shows("topics by svm");
+    assert!(!bench.text().contains("learning rate") && bench.state.subject() == Subject::starter());
+    assert!(matches!(bench.state.fill.asked.reply, Some(fill::Reply::Labelled(..))));
+}

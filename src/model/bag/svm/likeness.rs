@@ -32,8 +32,13 @@ impl<'a> Comparer<'a> {
         Self { known, kernel, places: vec![0; known.columns()], lines: vec![Lanes::default()] }
     }
 
-    /// Gives `each` every known row in turn, with its likeness to the sixteen rows of `asked` from `first` on.
-    pub fn compare(&mut self, asked: &Sparse, first: usize, mut each: impl FnMut(usize, [f32; LANES])) {
+    /// Gives `each` the first `count` known rows, each with its likeness to the sixteen of `asked` from `first` on.
+    pub fn compare(
+        &mut self,
+        count: usize,
+        (asked, first): (&Sparse, usize),
+        mut each: impl FnMut(usize, [f32; LANES]),
+    ) {
         let rows = || (first..asked.rows()).take(LANES).map(|row| asked.row(row));
         for (lane, (columns, values)) in rows().enumerate() {
             for (&column, &value) in columns.iter().zip(values) {
@@ -46,7 +51,7 @@ impl<'a> Comparer<'a> {
             }
         }
         let mut places = Vec::new();
-        for row in 0..self.known.rows() {
+        for row in 0..count {
             let (columns, values) = self.known.row(row);
             places.clear();
             places.extend(columns.iter().map(|&column| self.places[column as usize]));

@@ -17,6 +17,9 @@ use spaces::{Features, Pairs};
 
 /// The RBF kernel keeps two bytes for each pair of documents: 7.2 GB at this many.
 const MOST_RBF_DOCUMENTS: usize = 60_000;
+/// The linear kernel keeps such a table too, up to 3.2 GB, where there are labels enough to repay making it.
+const MOST_PAIRED_DOCUMENTS: usize = 40_000;
+const DOCUMENTS_A_LABEL_REPAYS: usize = 64;
 
 pub struct Machines {
     kernel: Kernel,
@@ -46,7 +49,9 @@ impl Machines {
         let start = || (Comparer::new(&self.documents, self.kernel), vec![Lanes::default(); self.documents.rows()]);
         margins.par_chunks_mut(LANES * labels).enumerate().for_each_init(start, |(comparer, alike), (block, out)| {
             // The bias is a feature that every document has.
-            comparer.compare(rows, block * LANES, |known, likenesses| alike[known].0 = likenesses.map(|it| it + 1.0));
+            comparer.compare(alike.len(), (rows, block * LANES), |known, likenesses| {
+                alike[known].0 = likenesses.map(|it| it + 1.0)
+            });
             for label in 0..labels {
                 let margins = gather(self.weights.row(label), alike);
                 out.chunks_mut(labels).zip(margins).for_each(|(row, margin)| row[label] = margin);
@@ -77,13 +82,17 @@ impl Solver {
         Ok(())
     }
 
+    /// `count` is how many labels there are to solve.
     pub fn new(
         machines: Machines,
-        labels: Vec<Vec<usize>>,
+        (labels, count): (Vec<Vec<usize>>, usize),
         (cost, key): (f32, Key),
         proceed: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<Self> {
-        let pairs = (machines.kernel == Kernel::Rbf).then(|| Pairs::new(&machines.documents, proceed)).transpose()?;
+        let Machines { kernel, documents, .. } = &machines;
+        let is_worth_pairing = documents.rows() <= MOST_PAIRED_DOCUMENTS.min(count * DOCUMENTS_A_LABEL_REPAYS);
+        let pairs = (*kernel == Kernel::Rbf || is_worth_pairing).then(|| Pairs::new(documents, *kernel, proceed));
+        let pairs = pairs.transpose()?;
         Ok(Self { machines, labels, cost, key, pairs })
     }
 
@@ -136,7 +145,9 @@ mod tests {
             // The last of the four labels has no document.
             let labels: Vec<_> = (0..41).map(|row| vec![key.with(99).with(row).below(3)]).collect();
             let machines = Machines::new(kernel, documents.clone(), Sparse::new(41)).unwrap();
-            let mut solver = Solver::new(machines, labels.clone(), (cost, key), &|| Ok(())).unwrap();
+            // Told of no labels, the linear kernel stays among the features.
+            let count = if seed < 6 { 0 } else { 4 };
+            let mut solver = Solver::new(machines, (labels.clone(), count), (cost, key), &|| Ok(())).unwrap();
             for end in [1, 4] {
                 solver.solve(end, &|| Ok(())).unwrap();
             }

@@ -4,6 +4,8 @@ use crate::ops::random::Key;
 
 /// A label is solved when no document's margin is further than this from where it should be.
 const TOLERANCE: f32 = 0.1;
+/// A document that is this near is left as it is, since moving it costs far more than looking.
+const NEGLIGIBLE: f32 = 0.03;
 const MOST_PASSES: u64 = 1000;
 
 /// A classifier that is a weighted sum of documents.
@@ -30,12 +32,12 @@ pub fn solve(space: &mut impl Space, has_label: &[bool], cost: f32, key: Key) ->
             let size = sign * weights[document];
             let slope = sign * (space.output(document) + bias) - 1.0 + softness * size;
             let change = (size - slope / (space.own_likeness(document) + 1.0 + softness)).max(0.0) - size;
-            if change != 0.0 {
+            if change != 0.0 && slope.abs() > NEGLIGIBLE {
                 worst = worst.max(slope.abs());
                 space.add(document, sign * change);
                 (weights[document], bias) = (sign * (size + change), bias + sign * change);
             }
-            size + change > 0.0
+            weights[document] != 0.0
         });
         if worst <= TOLERANCE {
             if was_whole {

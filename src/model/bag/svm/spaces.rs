@@ -1,4 +1,4 @@
-//! Where a classifier lives while it is solved: among the features, or for the RBF kernel among the documents.
+//! Where a classifier lives while it is solved: among the features, or among the documents.
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -45,7 +45,7 @@ impl Space for Features<'_> {
     }
 }
 
-/// The RBF kernel of every pair of documents, in units of 1/65535.
+/// The likeness of every pair of documents, in units of 1/65535.
 pub struct Pairs {
     count: usize,
     table: Vec<u16>,
@@ -54,17 +54,23 @@ pub struct Pairs {
 impl Pairs {
     const UNIT: f32 = 1.0 / u16::MAX as f32;
 
-    pub fn new(documents: &Sparse, proceed: &(dyn Fn() -> Result<()> + Sync)) -> Result<Self> {
+    pub fn new(documents: &Sparse, kernel: Kernel, proceed: &(dyn Fn() -> Result<()> + Sync)) -> Result<Self> {
         let count = documents.rows();
-        let (mut table, comparer) = (vec![0; count * count], || Comparer::new(documents, Kernel::Rbf));
+        let (mut table, comparer) = (vec![0; count * count], || Comparer::new(documents, kernel));
         table.par_chunks_mut(LANES * count).enumerate().try_for_each_init(comparer, |comparer, (block, rows)| {
-            comparer.compare(documents, block * LANES, |other, likenesses| {
+            comparer.compare(count.min((block + 1) * LANES), (documents, block * LANES), |other, likenesses| {
                 for (row, likeness) in rows.chunks_mut(count).zip(likenesses) {
                     row[other] = (likeness / Self::UNIT + 0.5) as u16;
                 }
             });
             proceed()
         })?;
+        // The other half mirrors that one.
+        for first in (0..count).step_by(LANES) {
+            for other in first + LANES..count {
+                (first..first + LANES).for_each(|row| table[row * count + other] = table[other * count + row]);
+            }
+        }
         Ok(Self { count, table })
     }
 

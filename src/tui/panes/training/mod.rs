@@ -16,7 +16,6 @@ use crate::tui::trace::{Axis, PerStep, Trace};
 use crate::tui::update::cycled;
 use metric::Metric;
 pub use plots::tag;
-pub use settings::spell;
 
 /// The percentage of the steps in view that each point is the mean of.
 const SMOOTHING: [u8; 4] = [0, 2, 5, 15];

@@ -2,24 +2,14 @@
 
 use ratatui::layout::Rect;
 use ratatui::text::Line;
-use toml::{Table, Value};
+use toml::Table;
 
 use crate::report::measures::distinct;
+use crate::report::words::spell;
 use crate::tui::paint::{Column, Painter, Rows};
 use crate::tui::panes::Pane;
 use crate::tui::state::State;
 use crate::tui::trace::Trace;
-
-/// A value as its flag takes it.
-pub fn spell(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Array(values) => values.iter().map(spell).collect::<Vec<_>>().join(", "),
-        Value::Float(small) if small.abs() < 1e-3 && *small != 0.0 => format!("{small:e}"),
-        Value::Float(number) => number.to_string(),
-        other => other.to_string(),
-    }
-}
 
 /// Each setting's name and its value in each plotted run; of several runs, only where they differ.
 pub fn differences(state: &State) -> Vec<(String, Vec<String>)> {
