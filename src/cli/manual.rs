@@ -18,6 +18,7 @@ const EXAMPLES: &[&str] = &[
     "train ner greek-legal-ner --name tagger",
     "train ner greek-legal-ner --model FacebookAI/xlm-roberta-base --detach",
     "train topics glc --method svm",
+    "train topics glc --method blend",
     "train topics glc --method bigru-att --vectors gazette.bin",
     "train topics glc --level volume --model FacebookAI/xlm-roberta-base",
     "sweep search.toml",

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::bag::BagConfig;
-use super::{Bits, Config, Head, Model, Placement, Topics, Trained};
+use super::{Config, Head, Model, Placement, Tensors, Topics};
 use crate::data::tensors::TensorFile;
 use crate::data::{atomic, source};
 use crate::ops::Purpose;
@@ -42,7 +42,7 @@ impl Stored {
         parse(&source::read(&path, Encoding::Utf8)?).with_context(|| format!("cannot use {}", path.display()))
     }
 
-    /// Its folder and config, if it is an SVM or boosted trees.
+    /// Its folder and config, if it reads a bag of n-grams.
     pub fn bag(&self) -> Result<Option<(&Path, BagConfig)>> {
         match self {
             Self::Folder(folder) if Self::is_created(folder) => {
@@ -119,7 +119,7 @@ impl Stored {
         folder.join(CONFIG_FILE).exists()
     }
 
-    pub fn save_weights(folder: &Path, model: &dyn Trained, bits: Bits) -> Result<()> {
-        atomic::replace(&folder.join(WEIGHTS_FILE), |path| model.weights(bits)?.write(path, ("format", "pt".into())))
+    pub fn save_weights(folder: &Path, weights: &Tensors) -> Result<()> {
+        atomic::replace(&folder.join(WEIGHTS_FILE), |path| weights.write(path, ("format", "pt".into())))
     }
 }

@@ -1,4 +1,4 @@
-//! A run that fits an SVM or boosted trees, made ready for the training loop.
+//! A run that fits an SVM, boosted trees or both, made ready for the training loop.
 
 use std::time::Instant;
 
@@ -67,7 +67,7 @@ impl Learner for BagLearner {
     }
 
     fn model(&self) -> &dyn Trained {
-        self.fitting.model()
+        &self.fitting
     }
 
     fn network(&mut self) -> Option<&mut Model> {

@@ -180,7 +180,7 @@ impl Observer for Recorder<'_> {
 
     fn evaluated(&mut self, step: u64, dev: Evaluation, best: bool, learner: &mut dyn Learner) -> Result<()> {
         if best {
-            Stored::save_weights(&self.reporter.run.model(), learner.model(), Bits::ThirtyTwo)?;
+            Stored::save_weights(&self.reporter.run.model(), &learner.model().weights(Bits::ThirtyTwo)?)?;
         }
         self.reporter.journal.write(&Event::Evaluated(Evaluated { step, best, dev }))?;
         let Reporter { run, journal, pins, .. } = self.reporter;

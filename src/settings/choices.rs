@@ -62,6 +62,8 @@ choice! {
     Masking {
         Tokens = "tokens",
         Words = "words",
+        /// Whole words in a third of the sequences, so that the model learns to fill both
+        Mixed = "mixed",
     }
 }
 
@@ -94,6 +96,8 @@ choice! {
         Svm = "svm",
         /// Gradient-boosted trees on the same n-grams
         Xgboost = "xgboost",
+        /// The mean of those two, which beats each
+        Blend = "blend",
         /// Stacked BiGRUs with max pooling
         BigruMax = "bigru-max",
         /// Stacked BiGRUs with self-attention

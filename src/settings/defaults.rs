@@ -167,6 +167,10 @@ fn topics(method: Method, size: Size, base: Settings) -> Settings {
             min_child_weight: Some(0.5),
             ..bag
         },
+        Method::Blend => {
+            let Settings { kernel, cost, .. } = topics(Method::Svm, size, bag.clone());
+            Settings { method: Some(method), kernel, cost, ..topics(Method::Xgboost, size, bag) }
+        }
         Method::BigruMax | Method::BigruAtt | Method::BigruLwan => Settings {
             lr: 5e-3,
             epochs: Some(12.0),

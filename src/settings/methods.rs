@@ -17,7 +17,15 @@ const RECURRENT: [&str; 6] = ["layers", "units", "word_dropout", "attention", "v
 impl Method {
     /// Whether it reads a bag of n-grams, and so has no network.
     pub fn is_bag(self) -> bool {
-        matches!(self, Self::Svm | Self::Xgboost)
+        self.has_machines() || self.has_trees()
+    }
+
+    pub fn has_machines(self) -> bool {
+        matches!(self, Self::Svm | Self::Blend)
+    }
+
+    pub fn has_trees(self) -> bool {
+        matches!(self, Self::Xgboost | Self::Blend)
     }
 
     pub fn is_recurrent(self) -> bool {
@@ -30,6 +38,7 @@ impl Method {
         match self {
             Self::Svm => among(&[&SHARED, &NGRAMS, &SVM]),
             Self::Xgboost => among(&[&SHARED, &NGRAMS, &TREES, &ROUNDS]),
+            Self::Blend => Self::Svm.uses(name) || Self::Xgboost.uses(name),
             Self::Encoder => !among(&[&NGRAMS, &SVM, &TREES, &RECURRENT]),
             Self::BigruMax => !among(&[&NGRAMS, &SVM, &TREES, &["model", "attention"]]),
             Self::BigruAtt | Self::BigruLwan => !among(&[&NGRAMS, &SVM, &TREES, &["model"]]),

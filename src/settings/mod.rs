@@ -170,23 +170,23 @@ settings! {
         /// The columns that hold the labels, top level first, with commas between
         label_column: String = "NAMES" for Topics,
 
-        /// What n-grams are made of (svm, xgboost)
+        /// What n-grams are made of (svm, xgboost, blend)
         terms: Counted = "KIND" for Topics,
-        /// The letters that are kept of each word; 0 for all (svm, xgboost)
+        /// The letters that are kept of each word; 0 for all (svm, xgboost, blend)
         stem: usize = "N" for Topics,
-        /// How many more times a document's first eight words count (svm, xgboost)
+        /// How many more times a document's first eight words count (svm, xgboost, blend)
         title_weight: u8 = "N" for Topics,
-        /// The longest word n-gram (svm, xgboost)
+        /// The longest word n-gram (svm, xgboost, blend)
         ngrams: usize = "N" for Topics,
-        /// How many of the most frequent n-grams to keep (svm, xgboost)
+        /// How many of the most frequent n-grams to keep (svm, xgboost, blend)
         features: usize = "N" for Topics,
-        /// How documents are compared (svm)
+        /// How documents are compared (svm, blend)
         kernel: Kernel = "KERNEL" for Topics,
-        /// C, the price of a training mistake (svm)
+        /// C, the price of a training mistake (svm, blend)
         cost: f64 = "C" for Topics,
-        /// The deepest tree (xgboost)
+        /// The deepest tree (xgboost, blend)
         max_depth: usize = "N" for Topics,
-        /// The least sum of second derivatives in a leaf (xgboost)
+        /// The least sum of second derivatives in a leaf (xgboost, blend)
         min_child_weight: f64 = "X" for Topics,
         /// Stacked BiGRUs (bigru)
         layers: usize = "N" for Topics,
@@ -251,7 +251,7 @@ impl Settings {
         within("accumulate", Some(self.accumulate), 1, 1 << 16)?;
         within("seq_len", Some(self.seq_len), 8, MAX_SEQUENCE)?;
         within("lr", Some(self.lr), 0.0, 1e6)?;
-        within("lr", (self.method() == Method::Xgboost).then_some(self.lr), 1e-6, 1.0)?;
+        within("lr", self.method().has_trees().then_some(self.lr), 1e-6, 1.0)?;
         within("warmup", Some(self.warmup), 0.0, 1.0)?;
         within("weight_decay", Some(self.weight_decay), 0.0, 10.0)?;
         within("beta1", Some(self.beta1), 0.0, 0.999_999)?;

@@ -12,20 +12,28 @@ pub struct Masker {
     ordinary: Vec<u32>,
     /// For each id, whether it shares the fate of the token before it. Empty where each token has its own.
     follows: Vec<bool>,
+    /// One sequence in this many is masked by whole words.
+    words_every: usize,
 }
 
 impl Masker {
     pub fn new(tokenizer: &Tokenizer, masking: Masking) -> Self {
         let ids = 0..tokenizer.vocab_size() as u32;
         let follows =
-            ids.clone().filter(|_| masking == Masking::Words).map(|id| !tokenizer.piece(id).starts_word).collect();
-        Self { special: tokenizer.special(), ordinary: ids.filter(|&id| !tokenizer.is_special(id)).collect(), follows }
+            ids.clone().filter(|_| masking != Masking::Tokens).map(|id| !tokenizer.piece(id).starts_word).collect();
+        let ordinary = ids.filter(|&id| !tokenizer.is_special(id)).collect();
+        Self {
+            special: tokenizer.special(),
+            ordinary,
+            follows,
+            words_every: if masking == Masking::Mixed { 3 } else { 1 },
+        }
     }
 
     /// For text that no tokenizer made: the five special tokens come first, as in RoBERTa.
     pub fn synthetic(vocabulary: usize) -> Self {
         let special = SpecialIds { start: 0, pad: 1, end: 2, mask: 4 };
-        Self { special, ordinary: (5..vocabulary as u32).collect(), follows: Vec::new() }
+        Self { special, ordinary: (5..vocabulary as u32).collect(), follows: Vec::new(), words_every: 1 }
     }
 
     pub fn classes(&self) -> usize {
@@ -35,9 +43,11 @@ impl Masker {
     /// Chooses `rate` of the tokens, or words, as targets. Of those 80% become masks, 10% random tokens, and 10% stay.
     pub fn push(&self, text: &[u32], rate: f64, draw: Draw, batch: &mut Batch) {
         let (mut ids, mut targets, mut fate) = (framed(text, self.special), Vec::new(), draw.mask);
+        // No token is at place 0, so its key is free.
+        let by_words = draw.mask.with(0).below(self.words_every) == 0;
         for (position, id) in ids.iter_mut().enumerate().skip(1).take(text.len()) {
             let key = draw.mask.with(position as u64);
-            if self.follows.get(*id as usize) != Some(&true) {
+            if !by_words || self.follows.get(*id as usize) != Some(&true) {
                 fate = key;
             }
             if fate.uniform() < rate {
@@ -83,5 +93,10 @@ mod tests {
         let batch = masked(&masker, &[7, 8, 9].repeat(60));
         assert!(batch.targets().chunks(3).all(|word| word == [7, 8, 9]));
         assert!((batch.targets().len() as f64 / 180_000.0 - 0.15).abs() < 0.005);
+
+        let mixed = masked(&Masker { words_every: 3, ..masker }, &[7, 8, 9].repeat(60));
+        let sequences = mixed.selected().chunk_by(|one, next| one / 182 == next / 182);
+        let is_by_words = |rows: &&[u32]| rows.chunks(3).all(|word| word.len() == 3 && word[2] == word[0] + 2);
+        assert!((290..380).contains(&sequences.filter(is_by_words).count()));
     }
 }

@@ -3,7 +3,7 @@ use serde_json::Value;
 use crate::lab::Lab;
 use crate::topics::write_sample;
 
-const METHODS: [&str; 3] = ["svm", "svm --kernel rbf", "xgboost --steps 12 --min-child-weight 0.1"];
+const METHODS: [&str; 4] = ["blend --steps 7", "svm", "svm --kernel rbf", "xgboost --steps 12 --min-child-weight 0.1"];
 
 fn lab() -> Lab {
     let lab = Lab::new();
@@ -18,7 +18,7 @@ fn f1(scores: &Value, level: &str) -> f64 {
 #[test]
 fn each_bag_is_an_ordinary_run() {
     let lab = lab();
-    for (run, method) in ["a", "b", "c"].into_iter().zip(METHODS) {
+    for (run, method) in ["a", "b", "c", "d"].into_iter().zip(METHODS) {
         let result = lab.json(&format!("train topics topics --name {run} --method {method}"));
         assert!(f1(&result["dev"], "volume") > 0.5 && result["tokens_per_second"].is_null(), "{result}");
         assert_eq!(lab.json(&format!("eval topics --model {run}")), result["dev"]);
@@ -55,7 +55,11 @@ fn a_resumed_bag_equals_an_undisturbed_one_and_notices_changed_data() {
     let row = |n: usize| format!("{{\"text\": \"όρος{} λέξη{} α{n}\", \"label\": \"{}\"}}\n", n % 150, n % 7, n % 150);
     lab.write("many/train.jsonl", (0..450).map(row).collect::<String>());
     lab.write("many/dev.jsonl", (450..500).map(row).collect::<String>());
-    for (run, method) in [("a", "svm"), ("b", "xgboost --steps 3 --min-child-weight 0 --eval-every 1")] {
+    for (run, method) in [
+        ("a", "svm"),
+        ("b", "xgboost --steps 3 --min-child-weight 0 --eval-every 1"),
+        ("c", "blend --steps 3 --eval-every 1"),
+    ] {
         lab.json(&format!("train topics many --stem 0 --save-every 1 --keep 9 --name {run} --method {method}"));
         let (weights, state) = (format!("sessions/{run}/model/model.safetensors"), lab.last_checkpoint(run));
         let (whole, journal) = (lab.read(&weights), format!("sessions/{run}/events.jsonl"));

@@ -22,7 +22,7 @@ fn assert_alike(found: &Value, stored: &Value) {
     }
 }
 
-/// The fixture holds a run of each task, stopped part way, and what that release printed for each command in turn.
+/// The fixture holds a run of each task and kind of model, stopped part way, and what that release printed for each command in turn.
 #[test]
 fn runs_in_format_1_answer_and_resume_as_they_did() {
     let (lab, fixture) = (Lab::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"));
@@ -30,11 +30,11 @@ fn runs_in_format_1_answer_and_resume_as_they_did() {
         lab.write(file.strip_prefix(&fixture).unwrap().to_str().unwrap(), std::fs::read(&file).unwrap());
     }
     let answers: Value = serde_json::from_slice(&lab.read("answers.json")).unwrap();
-    assert_eq!(answers.as_object().unwrap().len(), 7);
+    assert_eq!(answers.as_object().unwrap().len(), 11);
     for (command, stored) in answers.as_object().unwrap() {
         assert_alike(&lab.json(command), stored);
     }
-    for run in ["masked", "tagger", "classifier"] {
+    for run in ["masked", "tagger", "classifier", "blend", "bigru"] {
         assert!(lab.events(run, "started").last().unwrap()["step"].as_u64().unwrap() > 0, "{run} began afresh");
     }
 }

@@ -27,7 +27,7 @@ pub use terms::Terms;
 
 const NGRAMS_FILE: &str = "ngrams.tsv";
 
-/// The config.json of an SVM or of boosted trees.
+/// The config.json of an SVM, of boosted trees, or of a blend of both.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BagConfig {
     pub model_type: Method,
@@ -79,7 +79,8 @@ impl BagConfig {
 /// A finished model, ready to answer.
 pub struct Bag {
     pub ngrams: Ngrams,
-    pub rule: Box<dyn Rule>,
+    machines: Option<svm::Machines>,
+    forest: Option<trees::Forest>,
 }
 
 impl Bag {
@@ -88,8 +89,15 @@ impl Bag {
         let load = || -> Result<Self> {
             let ngrams = Ngrams::from_table(config.terms, &source::read(&folder.join(NGRAMS_FILE), Encoding::Utf8)?)?;
             ensure!(ngrams.fingerprint() == config.ngrams, "its {NGRAMS_FILE} is damaged, or is that of another model");
-            Ok(Self { rule: rule::load(config, ngrams.count(), &stored.weights()?)?, ngrams })
+            let (file, method, features) = (stored.weights()?, config.model_type, ngrams.count());
+            let machines = method.has_machines().then(|| svm::Machines::read(&file, config, features)).transpose()?;
+            let forest = method.has_trees().then(|| trees::Forest::read(&file, config.outputs(), features));
+            Ok(Self { ngrams, machines, forest: forest.transpose()? })
         };
         load().with_context(|| format!("cannot load {stored}"))
+    }
+
+    pub fn rule(&self) -> Rule<'_> {
+        Rule { machines: self.machines.as_ref(), forest: self.forest.as_ref() }
     }
 }

@@ -1,4 +1,4 @@
-//! From a document's n-grams to its labels' logits, by either method; and each method as named tensors.
+//! From a document's n-grams to its labels' logits, by machines, trees or both; and those as named tensors.
 
 use anyhow::{Context, Result, ensure};
 
@@ -6,24 +6,62 @@ use super::svm::Machines;
 use super::trees::{Forest, Parts};
 use super::{BagConfig, Sparse};
 use crate::data::tensors::TensorFile;
-use crate::model::{Bits, State, Tensors, Trained};
-use crate::settings::Method;
+use crate::model::{State, Tensors};
 
 /// What an SVM's margins are multiplied by to serve as logits: the factor with the least loss on dev.
 const SHARPNESS: f32 = 9.0;
 
-pub trait Rule: Trained + Send + Sync {
-    /// Row after row.
-    fn logits(&self, documents: &Sparse) -> Vec<f32>;
+/// At least one of the two.
+#[derive(Clone, Copy)]
+pub struct Rule<'a> {
+    pub machines: Option<&'a Machines>,
+    pub forest: Option<&'a Forest>,
 }
 
-pub(super) fn load(config: &BagConfig, features: usize, file: &TensorFile) -> Result<Box<dyn Rule>> {
-    if config.model_type == Method::Xgboost {
-        return Ok(Box::new(Forest::read(file, config.outputs(), features)?));
+impl<'a> Rule<'a> {
+    /// Row after row.
+    pub fn logits(self, documents: &Sparse) -> Vec<f32> {
+        let of_trees = |forest: &Forest| {
+            let mut margins = vec![0.0; documents.rows() * forest.outputs()];
+            forest.add_margins(documents, 0..forest.rounds(), &mut margins);
+            margins
+        };
+        let of_machines = self.machines.map(|machines| machines.margins(documents));
+        Self::blend(of_machines.as_deref(), self.forest.map(of_trees).as_deref())
     }
-    let machines = Machines::read(file, config, Sparse::read(file, "documents", features)?)?;
-    ensure!(machines.weights().rows() == config.outputs(), "its weights do not match its labels");
-    Ok(Box::new(machines))
+
+    /// The logits that the margins of machines and of trees make. Both have an equal say.
+    pub fn blend(of_machines: Option<&[f32]>, of_trees: Option<&[f32]>) -> Vec<f32> {
+        let sharpened = of_machines.into_iter().flatten().map(|margin| SHARPNESS * margin);
+        match of_trees {
+            None => sharpened.collect(),
+            Some(of_trees) if of_machines.is_none() => of_trees.to_vec(),
+            Some(of_trees) => sharpened.zip(of_trees).map(|(one, other)| (one + other) / 2.0).collect(),
+        }
+    }
+
+    fn learnt(self) -> Tensors<'a> {
+        let mut tensors = Tensors::default();
+        self.machines.inspect(|machines| machines.weights().add_to(&mut tensors, "weights"));
+        if let Some(Parts { bounds, children, columns, values }) = self.forest.map(Forest::parts) {
+            for (name, indices) in [("bounds", bounds), ("children", children), ("columns", columns)] {
+                tensors.push_indices(format!("trees.{name}"), indices.clone());
+            }
+            tensors.push("trees.values".into(), vec![values.len()], values.into());
+        }
+        tensors
+    }
+
+    pub fn weights(self) -> Tensors<'a> {
+        let mut tensors = self.learnt();
+        self.machines.inspect(|machines| machines.documents().add_to(&mut tensors, "documents"));
+        tensors
+    }
+
+    /// Without the machines' documents, which a run can make again.
+    pub fn state(self) -> State<'a> {
+        self.learnt().into()
+    }
 }
 
 impl Sparse {
@@ -41,66 +79,27 @@ impl Sparse {
 }
 
 impl Machines {
-    /// From a model's weights or a checkpoint.
-    pub fn read(file: &TensorFile, config: &BagConfig, documents: Sparse) -> Result<Self> {
-        let weights = Sparse::read(file, "weights", documents.rows())?;
+    /// From a checkpoint, or with no `file` unsolved.
+    pub fn resume(file: Option<&TensorFile>, config: &BagConfig, documents: Sparse) -> Result<Self> {
+        let count = documents.rows();
+        let weights = file.map_or_else(|| Ok(Sparse::new(count)), |file| Sparse::read(file, "weights", count))?;
         Self::new(config.kernel.context("it names no kernel")?, documents, weights)
     }
 
-    /// Without the documents, which a run can make again.
-    fn solved(&self) -> Tensors<'_> {
-        let mut tensors = Tensors::default();
-        self.weights().add_to(&mut tensors, "weights");
-        tensors
-    }
-}
-
-impl Trained for Machines {
-    fn weights(&self, _: Bits) -> Result<Tensors<'_>> {
-        let mut tensors = self.solved();
-        self.documents().add_to(&mut tensors, "documents");
-        Ok(tensors)
-    }
-
-    fn state(&self) -> Result<State<'_>> {
-        Ok(self.solved().into())
-    }
-}
-
-impl Rule for Machines {
-    fn logits(&self, documents: &Sparse) -> Vec<f32> {
-        self.margins(documents).into_iter().map(|margin| SHARPNESS * margin).collect()
+    /// From a model's weights.
+    pub(super) fn read(file: &TensorFile, config: &BagConfig, features: usize) -> Result<Self> {
+        let machines = Self::resume(Some(file), config, Sparse::read(file, "documents", features)?)?;
+        ensure!(machines.weights().rows() == config.outputs(), "its weights do not match its labels");
+        Ok(machines)
     }
 }
 
 impl Forest {
     /// From a model's weights or a checkpoint.
     pub fn read(file: &TensorFile, outputs: usize, features: usize) -> Result<Self> {
-        let [bounds, children, columns] = ["bounds", "children", "columns"].map(|name| file.read_u32(name));
-        let values = file.read_f32("values")?.into_owned();
-        Self::from_parts(outputs, features, Parts { bounds: bounds?, children: children?, columns: columns?, values })
-    }
-}
-
-impl Trained for Forest {
-    fn weights(&self, _: Bits) -> Result<Tensors<'_>> {
-        let (Parts { bounds, children, columns, values }, mut tensors) = (self.parts(), Tensors::default());
-        for (name, indices) in [("bounds", bounds), ("children", children), ("columns", columns)] {
-            tensors.push_indices(name.into(), indices.clone());
-        }
-        tensors.push("values".into(), vec![values.len()], values.into());
-        Ok(tensors)
-    }
-
-    fn state(&self) -> Result<State<'_>> {
-        Ok(self.weights(Bits::ThirtyTwo)?.into())
-    }
-}
-
-impl Rule for Forest {
-    fn logits(&self, documents: &Sparse) -> Vec<f32> {
-        let mut margins = vec![0.0; documents.rows() * self.outputs()];
-        self.add_margins(documents, 0..self.rounds(), &mut margins);
-        margins
+        let indices = |name| file.read_u32(&format!("trees.{name}"));
+        let (bounds, children, columns) = (indices("bounds")?, indices("children")?, indices("columns")?);
+        let values = file.read_f32("trees.values")?.into_owned();
+        Self::from_parts(outputs, features, Parts { bounds, children, columns, values })
     }
 }

@@ -14,7 +14,6 @@ use crate::report::sheet::markdown::{self, text};
 use crate::report::sheet::{Cell, Column, Sheet};
 use crate::report::words::{grouped, spell};
 use crate::run::{History, RunConfig, Status};
-use crate::settings::Method;
 
 /// Longer lists of labels are left to config.json.
 const MOST_LABELS: usize = 60;
@@ -72,11 +71,11 @@ impl Card<'_> {
                 model.hidden_size,
                 model.window()
             ),
-            Described::Bag(bag) if bag.model_type == Method::Svm => {
-                "Support vector machines on the word n-grams of Greek legal text. The weights hold each training \
-                 document's n-grams, so share them only where you may share the documents."
-                    .into()
-            }
+            Described::Bag(bag) if bag.model_type.has_machines() => format!(
+                "Support vector machines{} on the word n-grams of Greek legal text. The weights hold each training \
+                 document's n-grams, so share them only where you may share the documents.",
+                if bag.model_type.has_trees() { " and gradient-boosted trees" } else { "" }
+            ),
             Described::Bag(_) => "Gradient-boosted trees on the word n-grams of Greek legal text.".into(),
         }
     }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::data::{atomic, source};
 use crate::model::bag::Bag;
-use crate::model::{Bits, Placement, Stored, Trained};
+use crate::model::{Bits, Placement, Stored};
 use crate::run::{Run, Sessions};
 use crate::settings::{DeviceChoice, Encoding, Precision};
 use card::{Card, Described};
@@ -26,14 +26,14 @@ pub fn write(sessions: &Sessions, run: &Run, out: &Path, bits: Bits, id: Option<
     let (config, (history, status)) = (run.config()?, run.history()?);
     let placement = Placement { device: DeviceChoice::Cpu, precision: Precision::F32 };
     let stored = sessions.model(run.folder.to_str())?;
-    let (bag, rule, network);
-    let (described, model): (_, &dyn Trained) = if let Some((folder, found)) = stored.bag()? {
-        ensure!(bits == Bits::ThirtyTwo, "--half is for networks, and this run is of --method {}", found.model_type);
-        (rule, bag) = (Bag::load(folder, &found)?.rule, found);
-        (Described::Bag(&bag), &*rule)
+    let (found, bag, network);
+    let (described, weights) = if let Some((folder, config)) = stored.bag()? {
+        ensure!(bits == Bits::ThirtyTwo, "--half is for networks, and this run is of --method {}", config.model_type);
+        (bag, found) = (Bag::load(folder, &config)?, config);
+        (Described::Bag(&found), bag.rule().weights())
     } else {
         network = stored.load(placement)?.0;
-        (Described::Network(&network.config), &network)
+        (Described::Network(&network.config), network.weights(bits)?)
     };
     let (name, lineage) = (id.unwrap_or(&run.name), Lineage::trace(sessions, &config));
     let card = Card { name, id, model: described, config: &config, history: &history, status, lineage };
@@ -49,7 +49,7 @@ pub fn write(sessions: &Sessions, run: &Run, out: &Path, bits: Bits, id: Option<
             copied.with_context(|| format!("cannot write {}", copy.display()))?;
         }
     }
-    Stored::save_weights(out, model, bits)?;
+    Stored::save_weights(out, &weights)?;
     atomic::write(&out.join(CARD_FILE), readme)?;
     Ok(card.warning())
 }

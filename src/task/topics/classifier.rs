@@ -27,7 +27,7 @@ impl Reader {
                 windows.logits(model, &windows.tokens(tokenizer, texts)?, progress, each)
             }
             Self::Bag(bag) => texts.chunks(BAG_DOCUMENTS).zip(1..).try_for_each(|(some, done)| {
-                each(&mut bag.rule.logits(&bag.ngrams.vectors(some)));
+                each(&mut bag.rule().logits(&bag.ngrams.vectors(some)));
                 progress(done, texts.len().div_ceil(BAG_DOCUMENTS) as u64)
             }),
         }

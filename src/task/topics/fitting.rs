@@ -1,6 +1,6 @@
-//! Labelled documents as a task for an SVM or for boosted trees.
+//! Labelled documents as a task for an SVM, boosted trees or both.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::judge::{Judge, Truth};
@@ -8,12 +8,12 @@ use super::{Lessons, texts};
 use crate::data::tensors::TensorFile;
 use crate::data::topics::Example;
 use crate::metrics::Evaluation;
-use crate::model::Trained;
 use crate::model::bag::svm::{Machines, Solver};
 use crate::model::bag::trees::{Booster, Forest, Growth};
 use crate::model::bag::{BagConfig, Ngrams, Rule, Sparse};
+use crate::model::{Bits, State, Tensors, Trained};
 use crate::ops::random::{Choice, Key};
-use crate::settings::{Method, Settings};
+use crate::settings::Settings;
 use crate::text::Progress;
 
 /// The machines that one step of an SVM solves: enough for many cores.
@@ -49,18 +49,22 @@ impl Vectorized {
     }
 }
 
-enum Fitter {
-    Svm(Solver),
-    /// With the dev documents' margins after the first `rounds`.
-    Trees {
-        booster: Box<Booster>,
-        margins: Vec<f32>,
-        rounds: usize,
-    },
+struct Machinery {
+    solver: Solver,
+    /// The dev documents' margins, once the machines are solved and have been asked.
+    margins: Option<Vec<f32>>,
+}
+
+struct Boosting {
+    booster: Booster,
+    /// The dev documents' margins after the first `rounds`.
+    margins: Vec<f32>,
+    rounds: usize,
 }
 
 pub struct Fitting {
-    fitter: Fitter,
+    machinery: Option<Machinery>,
+    boosting: Option<Boosting>,
     judge: Judge,
     dev: Sparse,
     truth: Truth,
@@ -75,58 +79,70 @@ impl Fitting {
         state: Option<&TensorFile>,
         proceed: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<Self> {
-        let (tree, unset) = (&judge.tree, "a setting of the method is not set");
-        let (fitter, steps) = if config.model_type == Method::Svm {
-            let machines = match state {
-                Some(state) => Machines::read(state, config, train)?,
-                None => Machines::new(config.kernel.context(unset)?, train, Sparse::new(paths.len()))?,
-            };
-            let labels = paths.iter().map(|&path| tree.outputs_of(path).collect()).collect();
-            let search = (settings.cost.context(unset)? as f32, Key::new(settings.seed, Choice::Shuffle));
-            (
-                Fitter::Svm(Solver::new(machines, (labels, tree.outputs()), search, proceed)?),
-                tree.outputs().div_ceil(LABELS_A_STEP) as u64,
-            )
-        } else {
-            let saved = state.map(|state| Forest::read(state, tree.outputs(), train.columns())).transpose()?;
-            let (max_depth, least) = settings.max_depth.zip(settings.min_child_weight).context(unset)?;
+        let (tree, outputs) = (&judge.tree, judge.tree.outputs());
+        let boosting = settings.max_depth.zip(settings.min_child_weight).map(|(max_depth, least)| {
             let growth = Growth { rate: settings.lr as f32, max_depth, min_child_weight: least as f32 };
             let targets: Vec<_> = paths.iter().map(|&path| tree.nodes[path].clone()).collect();
-            let forest = saved.unwrap_or_else(|| Forest::new(tree.outputs()));
-            let booster = Box::new(Booster::new(&train, &tree.widths, &targets, growth, forest)?);
-            let margins = vec![0.0; dev.rows() * tree.outputs()];
-            (Fitter::Trees { booster, margins, rounds: 0 }, settings.steps.context(unset)?)
-        };
-        Ok(Self { fitter, judge, dev, truth, steps })
+            let saved = state.map(|state| Forest::read(state, outputs, train.columns())).transpose()?;
+            let booster = Booster::new(&train, &tree.widths, &targets, growth, saved.unwrap_or(Forest::new(outputs)))?;
+            anyhow::Ok(Boosting { booster, margins: vec![0.0; dev.rows() * outputs], rounds: 0 })
+        });
+        let machinery = settings.cost.map(|cost| {
+            let labels = paths.iter().map(|&path| tree.outputs_of(path).collect()).collect();
+            let (machines, key) = (Machines::resume(state, config, train)?, Key::new(settings.seed, Choice::Shuffle));
+            let solver = Solver::new(machines, (labels, outputs), (cost as f32, key), proceed)?;
+            anyhow::Ok(Machinery { solver, margins: None })
+        });
+        let (boosting, machinery) = (boosting.transpose()?, machinery.transpose()?);
+        let is_whole = (machinery.is_some(), boosting.is_some())
+            == (config.model_type.has_machines(), config.model_type.has_trees());
+        ensure!(is_whole, "its settings are not those of --method {}", config.model_type);
+        let steps = settings.steps.filter(|_| boosting.is_some()).unwrap_or(outputs.div_ceil(LABELS_A_STEP) as u64);
+        Ok(Self { machinery, boosting, judge, dev, truth, steps })
     }
 
-    /// Solves some more machines, or grows a round of trees. Returns their loss on the training documents.
+    /// Grows a round of trees, or without trees solves some more machines. Returns their loss on the training
+    /// documents. A blend is judged after any round, so it solves all its machines before the first.
     pub fn step(&mut self, step: u64, proceed: &(dyn Fn() -> Result<()> + Sync)) -> Result<f64> {
-        match &mut self.fitter {
-            Fitter::Svm(solver) => solver.solve(self.judge.tree.outputs().min(step as usize * LABELS_A_STEP), proceed),
-            Fitter::Trees { booster, .. } => booster.round(proceed),
+        let (outputs, mut loss) = (self.judge.tree.outputs(), 0.0);
+        let end = if self.boosting.is_some() { outputs } else { outputs.min(step as usize * LABELS_A_STEP) };
+        if let Some(Machinery { solver, .. }) = &mut self.machinery {
+            while solver.machines.weights().rows() < end {
+                loss = solver.solve(end.min(solver.machines.weights().rows() + LABELS_A_STEP), proceed)?;
+            }
         }
+        self.boosting.as_mut().map_or(Ok(loss), |boosting| boosting.booster.round(proceed))
     }
 
     pub fn evaluate(&mut self, progress: Progress) -> Result<Evaluation> {
         progress(0, 1)?;
-        let mut logits = match &mut self.fitter {
-            Fitter::Svm(solver) => solver.machines.logits(&self.dev),
-            Fitter::Trees { booster, margins, rounds } => {
-                let grown = booster.forest().rounds();
-                booster.forest().add_margins(&self.dev, std::mem::replace(rounds, grown)..grown, margins);
-                margins.clone()
-            }
-        };
+        let of_machines = self.machinery.as_mut().map(|Machinery { solver, margins }| {
+            &margins.get_or_insert_with(|| solver.machines.margins(&self.dev))[..]
+        });
+        let of_trees = self.boosting.as_mut().map(|Boosting { booster, margins, rounds }| {
+            let grown = booster.forest().rounds();
+            booster.forest().add_margins(&self.dev, std::mem::replace(rounds, grown)..grown, margins);
+            &margins[..]
+        });
         let mut marking = self.truth.marking(&self.judge);
-        marking.add(&mut logits);
+        marking.add(&mut Rule::blend(of_machines, of_trees));
         Ok(marking.finish().0)
     }
 
-    pub fn model(&self) -> &dyn Trained {
-        match &self.fitter {
-            Fitter::Svm(solver) => &solver.machines,
-            Fitter::Trees { booster, .. } => booster.forest(),
+    fn rule(&self) -> Rule<'_> {
+        Rule {
+            machines: self.machinery.as_ref().map(|machinery| &machinery.solver.machines),
+            forest: self.boosting.as_ref().map(|boosting| boosting.booster.forest()),
         }
+    }
+}
+
+impl Trained for Fitting {
+    fn weights(&self, _: Bits) -> Result<Tensors<'_>> {
+        Ok(self.rule().weights())
+    }
+
+    fn state(&self) -> Result<State<'_>> {
+        Ok(self.rule().state())
     }
 }

@@ -66,8 +66,11 @@ pub struct Solver {
     pub machines: Machines,
     /// For each document, the labels that it has.
     labels: Vec<Vec<usize>>,
+    /// How many labels there are.
+    count: usize,
     cost: f32,
     key: Key,
+    /// Kept only while there are labels to solve.
     pairs: Option<Pairs>,
 }
 
@@ -82,18 +85,17 @@ impl Solver {
         Ok(())
     }
 
-    /// `count` is how many labels there are to solve.
     pub fn new(
         machines: Machines,
         (labels, count): (Vec<Vec<usize>>, usize),
         (cost, key): (f32, Key),
         proceed: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<Self> {
-        let Machines { kernel, documents, .. } = &machines;
+        let Machines { kernel, documents, weights } = &machines;
         let is_worth_pairing = documents.rows() <= MOST_PAIRED_DOCUMENTS.min(count * DOCUMENTS_A_LABEL_REPAYS);
-        let pairs = (*kernel == Kernel::Rbf || is_worth_pairing).then(|| Pairs::new(documents, *kernel, proceed));
-        let pairs = pairs.transpose()?;
-        Ok(Self { machines, labels, cost, key, pairs })
+        let needs_pairs = (*kernel == Kernel::Rbf || is_worth_pairing) && weights.rows() < count;
+        let pairs = needs_pairs.then(|| Pairs::new(documents, *kernel, proceed)).transpose()?;
+        Ok(Self { machines, labels, count, cost, key, pairs })
     }
 
     /// Solves the labels that come next, up to `end`, and returns their mean squared hinge loss, summed over the
@@ -107,6 +109,7 @@ impl Solver {
         for weights in solved {
             self.machines.weights.push((0..).zip(weights).filter(|&(_, weight)| weight != 0.0));
         }
+        self.pairs.take_if(|_| end >= self.count);
         Ok(loss / count as f64)
     }
 
@@ -145,9 +148,9 @@ mod tests {
             // The last of the four labels has no document.
             let labels: Vec<_> = (0..41).map(|row| vec![key.with(99).with(row).below(3)]).collect();
             let machines = Machines::new(kernel, documents.clone(), Sparse::new(41)).unwrap();
-            // Told of no labels, the linear kernel stays among the features.
-            let count = if seed < 6 { 0 } else { 4 };
-            let mut solver = Solver::new(machines, (labels.clone(), count), (cost, key), &|| Ok(())).unwrap();
+            let mut solver = Solver::new(machines, (labels.clone(), 4), (cost, key), &|| Ok(())).unwrap();
+            // Without its table, the linear kernel stays among the features.
+            solver.pairs.take_if(|_| kernel == Kernel::Linear && seed < 6);
             for end in [1, 4] {
                 solver.solve(end, &|| Ok(())).unwrap();
             }
