@@ -35,7 +35,7 @@ COMMANDS = [
         "500 documents",
         f"train topics {{}}/topics --model masked --level all --name {{}}-topics {ONE_STEP}",
     ),
-    ("train topics, svm", "500 documents", "train topics {}/topics --method svm --name {}-svm --plain"),
+    ("train topics, svm", "500 documents", "train topics {}/topics --method svm --level volume --name {}-svm"),
     ("train topics, xgboost", "500 documents", f"train topics {{}}/topics --method xgboost --name {{}}-xgb {ONE_STEP}"),
     ("train topics, bigru", "500 documents", f"train topics {{}}/topics --method bigru-att --name {{}}-gru {ONE_STEP}"),
     ("tokenize", "200 KB", "tokenize - --model masked < {}/text.txt"),
