@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::output::note;
-use crate::report::words::{duration, grouped, headline};
+use crate::report::words::{duration, grouped, headline, size_and_device};
 use crate::run::{Event, History, Run, Start, Watcher};
 
 const BETWEEN_LINES: Duration = Duration::from_secs(5);
@@ -48,10 +48,8 @@ impl Follower {
         let line = match &event {
             Event::Preparing { stage, .. } if is_new_stage(stage) => Some(stage.clone()),
             Event::Preparing { stage, done } if is_due => Some(format!("{stage}: {:.0}%", 100.0 * done)),
-            Event::Started(Start { step, steps, device, parameters, .. }) => {
-                let size =
-                    if *parameters > 0 { format!(" {} parameters", grouped(*parameters)) } else { String::new() };
-                Some(format!("run `{}`:{size} on {device}, from step {step} to {steps}", self.name))
+            Event::Started(start @ Start { step, steps, .. }) => {
+                Some(format!("run `{}`: {}, from step {step} to {steps}", self.name, size_and_device(start)))
             }
             Event::Evaluated(evaluated) => {
                 let mark = if evaluated.best { "  (best)" } else { "" };

@@ -13,6 +13,7 @@ mod questions;
 mod report;
 mod runs;
 mod sweep;
+mod tokenizer;
 mod training;
 mod vectors;
 

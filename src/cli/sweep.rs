@@ -71,7 +71,7 @@ impl Cli {
         let Training { name, config, showing, settings } = training;
         let request = Request { file, data, models, seeds, config, settings: *settings };
         let named = name.clone().unwrap_or_else(|| request.file.to_string_lossy().into_owned());
-        let sweeper = match Sweep::find(&self.sessions, &named).filter(|_| request.is_bare()) {
+        let sweeper = match Sweep::find(&self.sessions, &named).filter(|_| request.is_bare() && name.is_none()) {
             Some(sweep) => Sweeper::resume(sweep)?,
             None => {
                 let plan = request.plan(&self.sessions)?;

@@ -2,22 +2,19 @@
 
 use std::fs;
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
 
 use super::arguments::{Showing, Training};
 use super::{Cli, output};
 use crate::data::atomic;
-use crate::report::words::printable;
-use crate::run::{CorpusSplit, Request, Run, Status, Worker, WrongUsage, read_settings};
-use crate::settings::{DeviceChoice, Encoding, MAX_SEQUENCE, Overrides, Precision, Recipe, Settings, Size, TaskKind};
-use crate::text::train_tokenizer;
+use crate::run::{Request, Run, Sessions, Status, Worker, read_settings};
+use crate::settings::{DeviceChoice, Method, Overrides, Precision, TaskKind};
 
 const SAMPLES: [(TaskKind, &str, &str); 5] = [
     (TaskKind::Ner, "train.conll", include_str!("../../assets/sample-ner/train.conll")),
@@ -39,42 +36,13 @@ pub(super) fn interrupt_on_signals() -> Result<Arc<AtomicBool>> {
 }
 
 impl Cli {
-    pub(super) fn train_tokenizer(
-        &self,
-        corpus: &[PathBuf],
-        out: &Path,
-        vocab_size: usize,
-        recipe: Recipe,
-        encoding: Encoding,
-    ) -> Result<()> {
-        let given = Overrides { vocab_size: Some(vocab_size), ..Overrides::default() };
-        Settings::resolve(TaskKind::Pretrain, Size::Small, &[&given]).map_err(WrongUsage)?;
-        let file = out.join("tokenizer.json");
-        ensure!(
-            !file.exists(),
-            "{} exists, and models may depend on it; remove it, or give another --out",
-            file.display()
-        );
-        let CorpusSplit { train, notes, .. } = CorpusSplit::open(corpus, None, encoding)?;
-        notes.iter().for_each(|note| output::note(note));
-        fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
-        let tokenizer = train_tokenizer(&train, recipe, vocab_size, &output::progress("training the tokenizer"))?;
-        tokenizer.save(out, MAX_SEQUENCE)?;
-        let tokens = tokenizer.vocab_size();
-        if tokens < vocab_size {
-            output::note(&format!("the corpus has too few repeated pairs to fill a vocabulary of {vocab_size}"));
-        }
-        let text = || format!("wrote {} with {tokens} tokens", printable(&file.to_string_lossy()));
-        self.format.print(&json!({ "tokenizer": out.to_string_lossy(), "vocab_size": tokens }), text)
-    }
-
     pub(super) fn train(&self, task: TaskKind, data: Vec<PathBuf>, training: Training) -> Result<()> {
         let run = self.create(task, &data, &Overrides::default(), &task.to_string(), &training)?;
         self.start(run, training.showing)
     }
 
     pub(super) fn demo(&self, task: TaskKind, training: Training) -> Result<()> {
-        let sample = self.sessions.folder.join(format!(".sample-{task}"));
+        let sample = self.sessions.folder.join(Sessions::sample_name(task));
         fs::create_dir_all(&sample).with_context(|| format!("cannot create {}", sample.display()))?;
         for (_, name, text) in SAMPLES.into_iter().filter(|sample| sample.0 == task) {
             if fs::read(sample.join(name)).ok().as_deref() != Some(text.as_bytes()) {
@@ -86,7 +54,7 @@ impl Cli {
         self.start(run, Showing { in_process: true, ..training.showing })
     }
 
-    /// `base` lies under the user's settings.
+    /// `base`, which is for encoders, lies under the user's settings.
     fn create(
         &self,
         task: TaskKind,
@@ -96,6 +64,8 @@ impl Cli {
         training: &Training,
     ) -> Result<Run> {
         let file = training.config.as_deref().map(|path| read_settings(task, path)).transpose()?.unwrap_or_default();
+        let is_encoder = Overrides::method(task, &[&file, &training.settings]) == Method::Encoder;
+        let base = if is_encoder { base } else { &Overrides::default() };
         let config = self.sessions.plan(task, data, &[base, &file, &training.settings])?;
         self.sessions.create(training.name.as_deref(), stem, &config)
     }

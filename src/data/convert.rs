@@ -1,12 +1,13 @@
 //! Writes a data set in another format. Nothing that exists is written over.
 
-use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value};
 
+use super::atomic::{create, write_file};
 use super::entities::{self, Layout, Reading, Scheme};
 use super::kind::{Kind, Request};
 use super::records::spreadsheet_text;
@@ -88,25 +89,6 @@ pub fn convert(request: &Request, out: &Path, target: Target, scheme: Scheme) ->
     })
 }
 
-/// Has `fill` make a new file or folder, which appears at `out` only when it is whole.
-pub(super) fn create<T>(out: &Path, fill: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
-    let is_empty_folder = out.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-    ensure!(is_empty_folder || out.symlink_metadata().is_err(), "{} exists; give a new name", out.display());
-    let (out, cannot_write) = (std::path::absolute(out)?, || format!("cannot write {}", out.display()));
-    let parent = out.parent().with_context(cannot_write)?;
-    let scratch = fs::create_dir_all(parent).and_then(|()| tempfile::tempdir_in(parent)).with_context(cannot_write)?;
-    let new = scratch.path().join("new");
-    let made = fill(&new)?;
-    fs::rename(new, &out).with_context(cannot_write)?;
-    Ok(made)
-}
-
-pub(super) fn write_file(path: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> Result<()>) -> Result<()> {
-    let mut file = BufWriter::new(File::create_new(path)?);
-    fill(&mut file)?;
-    Ok(file.into_inner()?.sync_all()?)
-}
-
 struct Output<'a> {
     new: &'a Path,
     is_file: bool,
@@ -148,6 +130,11 @@ impl Output<'_> {
         let mut columns: Vec<_> = ["text"].into_iter().chain(set.labels.levels().iter().map(String::as_str)).collect();
         ensure!(!columns[1..].iter().any(|level| ["text", "split"].contains(level)), "rename the labels' column");
         notes.push(format!("only these columns are written: {}", columns.join(", ")));
+        let used = std::collections::BTreeSet::from_iter(rows.iter().map(|(example, _)| &example.path));
+        let unused = set.labels.paths().iter().filter(|path| !used.contains(path)).count();
+        notes.extend(
+            (unused > 0).then(|| format!("{unused} labels have no document; copy the hierarchy file to keep them")),
+        );
         if !self.is_file {
             notes.extend(set.split_note(&request.data, request.seed));
             for rows in rows.chunk_by(|one, next| one.1 == next.1) {

@@ -88,7 +88,9 @@ impl Corpus {
             let before = corpus.files.len();
             for path in source::files(named)? {
                 let metadata = fs::metadata(&path).with_context(|| format!("cannot read {}", path.display()))?;
-                match Format::of(&path).filter(|_| metadata.is_file()) {
+                match Format::of(&path)
+                    .filter(|_| metadata.is_file() && (path == *named || !source::is_about_the_data(&path)))
+                {
                     Some(format) => {
                         corpus.files.push(CorpusFile {
                             path,
@@ -101,6 +103,7 @@ impl Corpus {
                 }
             }
             ensure!(corpus.files.len() > before, "cannot use {}: {KINDS}", named.display());
+            source::refuse_twins(corpus.files[before..].iter().map(|file| &file.path))?;
         }
         Ok(corpus)
     }
@@ -136,12 +139,7 @@ impl Corpus {
 
     /// Reads the first block, which is enough to show a wrong encoding or layout.
     pub fn check_start(&self) -> Result<()> {
-        let mut has_started = false;
-        let result = self.read(|_| {
-            has_started = true;
-            anyhow::bail!("one block is enough")
-        });
-        if has_started { Ok(()) } else { result }
+        source::until_enough(self.read(|_| Err(source::Enough.into())))
     }
 
     /// Hands every block to `take`, in order.

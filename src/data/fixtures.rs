@@ -44,19 +44,22 @@ pub fn zip(files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Vec<u8> {
     archive.finish().unwrap().into_inner()
 }
 
-/// A workbook of named sheets. A sheet's rows are lines, with `|` between cells.
+/// A workbook of named sheets. A sheet's rows are lines, with `|` between cells. A name that starts with `_`
+/// is hidden.
 pub fn xlsx(sheets: &[(&str, &str)]) -> Vec<u8> {
     const RELATION: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
     let relation =
         |id, kind, target: &str| format!(r#"<Relationship Id="r{id}" Type="{RELATION}/{kind}" Target="{target}"/>"#);
     let (mut parts, mut names, mut relations) = (Vec::new(), String::new(), String::new());
     for ((name, rows), id) in sheets.iter().zip(1..) {
-        names += &format!(r#"<sheet name="{name}" sheetId="{id}" r:id="r{id}"/>"#);
+        let state = if name.starts_with('_') { "hidden" } else { "visible" };
+        names += &format!(r#"<sheet name="{name}" state="{state}" sheetId="{id}" r:id="r{id}"/>"#);
         relations += &relation(id, "worksheet", &format!("worksheets/{id}.xml"));
         let mut sheet = String::new();
         for (row, number) in rows.lines().zip(1..) {
             let cell = |(text, column): (&str, char)| match text.parse::<f64>() {
                 Ok(_) => format!(r#"<c r="{column}{number}"><v>{text}</v></c>"#),
+                Err(_) if text == "#N/A" => format!(r#"<c r="{column}{number}" t="e"><v>{text}</v></c>"#),
                 Err(_) => format!(r#"<c r="{column}{number}" t="inlineStr"><is><t>{text}</t></is></c>"#),
             };
             sheet += &format!(r#"<row r="{number}">{}</row>"#, row.split('|').zip('A'..).map(cell).collect::<String>());

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use super::records::{self, Format};
@@ -57,10 +57,13 @@ impl Request {
         let (format, extension) = (Format::of(file), source::extension(file));
         if let Some(Format::JsonLines | Format::Json | Format::Parquet) = format {
             let first = records::first(file, self.encoding, &|names| self.columns.check_text(names))?;
-            return Ok(first.map(|record| match () {
-                () if entities::holds_entities(&record) => Kind::Entities,
-                () if self.columns.has_labels(&record.names()) || format == Some(Format::Json) => Kind::Topics,
-                () => Kind::Corpus,
+            let Some(record) = first else { return Ok(None) };
+            let has_topic = self.columns.has_topic(&record);
+            return Ok(Some(match entities::holds_entities(&record) {
+                true if has_topic => bail!("{} has both entities and a label; say which with --kind", record.origin),
+                true => Kind::Entities,
+                false if self.columns.has_labels(&record.names()) || format == Some(Format::Json) => Kind::Topics,
+                false => Kind::Corpus,
             }));
         }
         let is_conll = || -> Result<bool> {

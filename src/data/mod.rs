@@ -14,6 +14,7 @@ mod fixtures;
 pub mod hub;
 pub mod kind;
 pub mod limits;
+pub mod lock;
 pub mod records;
 pub mod source;
 pub mod splits;

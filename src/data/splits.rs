@@ -4,9 +4,11 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::source;
+use crate::greek::letters::tidy;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Split {
@@ -50,7 +52,9 @@ impl fmt::Display for Split {
 pub fn deal<'a>(documents: impl Iterator<Item = (&'a [String], &'a str)>, seed: u32) -> Vec<Split> {
     const TURNS: [Split; 5] = [Split::Train, Split::Dev, Split::Train, Split::Test, Split::Train];
     let hash = |text: &str| xxh3_64_with_seed(text.as_bytes(), seed.into());
-    let mut order: Vec<_> = documents.map(|(path, text)| (hash(&path.join("\n")), hash(text))).zip(0usize..).collect();
+    let keys =
+        Vec::from_iter(documents).into_par_iter().map(|(path, text)| (hash(&path.join("\n")), hash(&tidy(text))));
+    let mut order: Vec<_> = keys.enumerate().map(|(index, key)| (key, index)).collect();
     order.sort_unstable();
     let mut dealt = vec![Split::Train; order.len()];
     // Copies of a document take one turn together, or a model would be scored on what it was trained on.
@@ -70,7 +74,7 @@ pub struct Splits {
 impl Splits {
     /// Sorts the files below `data` by their names and their folders' names. The name of `data` itself plays no part.
     pub fn find(data: &Path) -> Result<Self> {
-        let files = if data == Path::new(source::STANDARD_INPUT) { vec![data.into()] } else { source::files(data)? };
+        let files = source::files(data)?;
         Self::sort(files, |file| split_of(data, file))
     }
 

@@ -1,5 +1,7 @@
 //! Greek letters, and the characters and words that are typed in their place.
 
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
+
 /// Latin letters with the Greek letter that each one looks like.
 #[rustfmt::skip]
 pub const LOOK_ALIKES: [(char, char); 16] = [
@@ -58,6 +60,13 @@ pub fn is_accented(letter: char) -> bool {
 /// A letter of monotonic Greek.
 pub fn is_greek(letter: char) -> bool {
     is_plain(letter) || is_accented(letter)
+}
+
+/// The one spelling of texts that differ only by spaces, invisible characters or Unicode form.
+pub fn tidy(text: &str) -> String {
+    let visible: String = text.chars().filter(|&letter| !is_invisible(letter)).collect();
+    let composed = if is_nfc_quick(visible.chars()) == IsNormalized::Yes { visible } else { visible.nfc().collect() };
+    composed.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

@@ -5,31 +5,72 @@ use std::sync::LazyLock;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use super::letters::is_invisible;
+use super::letters::{greek_look_alike, is_invisible, is_plain};
 
 /// Latin, Greek and Cyrillic lie below this, and are folded by table.
 const TABLED: char = '\u{500}';
 
+#[derive(Clone, Copy)]
+enum Script {
+    Greek,
+    /// A Latin letter, with the folded Greek one that it looks like.
+    Like(char),
+    Other,
+}
+
 /// What a character becomes: letters and digits, a space where it parts words, or nothing.
-fn folded(character: char) -> impl Iterator<Item = char> {
-    let plain = std::iter::once(character).nfkd().flat_map(char::to_lowercase);
-    plain.filter(move |&mark| !is_combining_mark(mark) && !is_invisible(mark)).map(|letter| match letter {
+fn folded(character: char) -> impl Iterator<Item = (char, Script)> {
+    let fold = |letter: char| match letter {
         'ς' => 'σ',
         '\u{2206}' => 'δ',
         // The numeral sign and its look-alikes count as letters in Unicode.
         '\u{2b9}'..='\u{2bf}' => ' ',
         _ if letter.is_alphanumeric() => letter,
         _ => ' ',
+    };
+    let plain = std::iter::once(character).nfkd().filter(|&mark| !is_combining_mark(mark) && !is_invisible(mark));
+    plain.flat_map(move |letter| {
+        let script = match greek_look_alike(letter).and_then(|greek| greek.to_lowercase().next()) {
+            Some(greek) => Script::Like(greek),
+            None if is_plain(letter) => Script::Greek,
+            None => Script::Other,
+        };
+        letter.to_lowercase().map(move |letter| (fold(letter), script))
     })
 }
 
-static TABLE: LazyLock<Vec<Option<char>>> = LazyLock::new(|| {
+static TABLE: LazyLock<Vec<Option<(char, Script)>>> = LazyLock::new(|| {
     let single = |character| {
         let mut letters = folded(character);
         letters.next().filter(|_| letters.next().is_none())
     };
     ('\0'..TABLED).map(single).collect()
 });
+
+/// A word so far. Latin look-alikes that touch a Greek letter are read as Greek.
+#[derive(Default)]
+struct Spelling {
+    word: String,
+    ends_in_greek: bool,
+    /// The Greek reading of the look-alikes that it ends in.
+    doubtful: Vec<char>,
+}
+
+impl Spelling {
+    fn push(&mut self, letter: char, script: Script) {
+        match script {
+            Script::Like(greek) if self.ends_in_greek => return self.word.push(greek),
+            Script::Like(greek) => self.doubtful.push(greek),
+            Script::Greek if !self.doubtful.is_empty() => {
+                self.word.truncate(self.word.len() - self.doubtful.len());
+                self.word.extend(self.doubtful.drain(..));
+            }
+            _ => self.doubtful.clear(),
+        }
+        self.ends_in_greek = matches!(script, Script::Greek);
+        self.word.extend((letter != ' ').then_some(letter));
+    }
+}
 
 pub enum Piece<'a> {
     /// A run of letters and digits: in lower case, without accents, and with σ for ς.
@@ -39,15 +80,16 @@ pub enum Piece<'a> {
 }
 
 pub fn each_piece(text: &str, mut each: impl FnMut(Piece)) {
-    let (table, mut word) = (&*TABLE, String::new());
+    let (table, mut spelling) = (&*TABLE, Spelling::default());
     for character in text.chars().chain([' ']) {
-        let mut take = |letter: char| {
+        let mut take = |(letter, script): (char, Script)| {
+            spelling.push(letter, script);
             if letter != ' ' {
-                return word.push(letter);
+                return;
             }
-            if !word.is_empty() {
-                each(Piece::Word(&word));
-                word.clear();
+            if !spelling.word.is_empty() {
+                each(Piece::Word(&spelling.word));
+                spelling.word.clear();
             }
             if !character.is_whitespace() && !character.is_control() {
                 each(Piece::Mark(std::iter::once(character).nfc().next().unwrap_or(character)));
@@ -82,13 +124,15 @@ mod tests {
     #[test]
     fn every_spelling_of_a_word_is_one_word() {
         let decomposed: String = "νόμος".nfd().collect();
-        for spelling in ["ΝΟΜΟΣ", "Νόμος", "νό\u{b5}ος", "νό\u{ad}μος", "νὀμος", &decomposed] {
+        for spelling in ["ΝΟΜΟΣ", "NOMOΣ", "vόμoς", "Νόμος", "νό\u{b5}ος", "νό\u{ad}μος", "νὀμος", &decomposed]
+        {
             assert_eq!(words(spelling), ["νομοσ"], "{spelling}");
         }
         assert_eq!(
             words("π.\u{2206}. 18/1989 (Α\u{374} 8), απ’ το Α΄"),
             ["π", "δ", "18", "1989", "α", "8", "απ", "το", "α"]
         );
+        assert_eq!(words("στov NATO, COVID"), ["στον", "nato", "covid"]);
         assert!(words(" … ").is_empty());
     }
 }

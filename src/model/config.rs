@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::Topics;
 use super::recurrent::Bigru;
 use crate::data::limits::check_format;
-use crate::data::topics::Labels;
 use crate::settings::{Decoding, MAX_SEQUENCE, MAX_VOCABULARY, Size};
 use crate::text::Tokenizer;
 
@@ -50,43 +50,6 @@ impl Head {
             (Self::Topics(ours), Self::Topics(theirs)) => ours.labels == theirs.labels,
             _ => self == other,
         }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Topics {
-    #[serde(flatten)]
-    pub labels: Labels,
-    /// How many training documents each path had.
-    pub documents: Vec<u64>,
-    /// The most windows of a document that are read.
-    pub windows: usize,
-    /// What it counts for when a document repeats a label's name.
-    pub name_weight: f64,
-    /// How its data was read, so that `eval` reads it the same way.
-    pub text_column: Option<String>,
-    pub label_columns: Vec<String>,
-    pub divided: Option<Division>,
-}
-
-/// Data that named no splits, and how it was divided.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Division {
-    pub seed: u32,
-    pub fingerprint: u64,
-}
-
-impl Topics {
-    pub(super) fn check(&self) -> Result<()> {
-        let is_whole = self.documents.len() == self.labels.paths().len() && (1..=1024).contains(&self.windows);
-        ensure!(is_whole, "its topics are damaged");
-        Ok(())
-    }
-
-    /// With one level the head is Transformers' own, on each window's first token. With more it reads
-    /// the mean of all tokens.
-    pub fn is_flat(&self) -> bool {
-        self.labels.levels().len() == 1
     }
 }
 

@@ -1,4 +1,4 @@
-//! The encoder and its heads; loading and saving them.
+//! Encoders, BiGRUs and n-gram classifiers; loading and saving them.
 
 pub mod bag;
 mod config;
@@ -10,6 +10,7 @@ mod placement;
 mod recurrent;
 mod state;
 mod stored;
+mod topics;
 mod trained;
 mod weights;
 
@@ -18,13 +19,14 @@ use anyhow::Result;
 use crate::ops::cpu::{Isa, OnDevice};
 use crate::ops::plain::Plain;
 use crate::ops::{Layout, Purpose};
-pub use config::{Config, Division, Family, Head, Topics};
+pub use config::{Config, Family, Head};
 use network::Architecture;
 pub use network::Network;
 pub use placement::Placement;
 pub use recurrent::{Bigru, Pooling};
 pub use state::{State, read_state, state_note};
 pub use stored::{Stored, WEIGHTS_FILE};
+pub use topics::{Division, Topics};
 pub use trained::Trained;
 pub use weights::{Bits, Tensors};
 

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::path::Path;
 
 use anyhow::{Result, bail};
 
 use super::target::PLACEMENT;
-use crate::data::entities::{Sentence, Span};
+use crate::data::entities::{Sentence, Span, line_of};
 use crate::data::topics::Frequency;
 use crate::model::Stored;
 use crate::run::{Run, RunConfig, SentenceSplit, Sessions, TopicSplit};
@@ -62,7 +63,7 @@ impl Review {
     }
 
     /// Each gold entity is paired with every predicted one that it overlaps.
-    pub fn add_sentence(&mut self, sentence: &Sentence, found: &[Span], file: &str) {
+    pub fn add_sentence(&mut self, sentence: &Sentence, found: &[Span], file: &Path) {
         let overlap = |one: &Span, other: &Span| one.start < other.end && other.start < one.end;
         let mut pairs = Vec::new();
         for gold in &sentence.spans {
@@ -87,7 +88,10 @@ impl Review {
             let start = first.saturating_sub(CONTEXT);
             let end = sentence.words.len().min(spans().map(|span| span.end).max().unwrap_or(0) + CONTEXT);
             let mark = |span: &Span| Marked { label: span.label.clone(), words: span.start - start..span.end - start };
-            let (context, origin) = (sentence.words[start..end].to_vec(), format!("{file}:{}", sentence.line + first));
+            let (context, origin) = (
+                sentence.words[start..end].to_vec(),
+                format!("{}:{}", file_name(file), line_of(file, sentence, first)),
+            );
             self.mistakes.push(Mistake { fault, context, gold: pair.0.map(mark), predicted: pair.1.map(mark), origin });
         }
     }
@@ -104,7 +108,7 @@ pub fn review(sessions: &Sessions, run: &Run, progress: Progress) -> Result<Vec<
     }
 }
 
-fn file_name(path: &std::path::Path) -> String {
+fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
@@ -115,7 +119,7 @@ fn entities(config: &RunConfig, stored: &Stored, progress: Progress) -> Result<V
         ner::Labelled::new(&dev, &model.config, &tokenizer)?.evaluate(&mut model, progress)?.1.into_iter();
     for document in &dev {
         for (sentence, found) in document.sentences.iter().zip(predicted.by_ref()) {
-            review.add_sentence(sentence, &found, &file_name(&document.path));
+            review.add_sentence(sentence, &found, &document.path);
         }
     }
     Ok(vec![review])
@@ -153,7 +157,7 @@ mod tests {
         let spans = vec![span("ORG", 0, 1), span("ORG", 1, 3), span("GPE", 4, 5), span("GPE", 12, 13)];
         let found = [span("ORG", 0, 1), span("ORG", 2, 3), span("ORG", 4, 5), span("LAW", 7, 8)];
         let (words, mut review) = ((0..30).map(|word| word.to_string()).collect(), Review::default());
-        review.add_sentence(&Sentence { words, spans, line: 100 }, &found, "dev");
+        review.add_sentence(&Sentence { words, spans, line: 100 }, &found, "dev".as_ref());
         let faults: Vec<_> = review.mistakes.iter().map(|mistake| mistake.fault).collect();
         assert_eq!(faults, [Fault::WrongBoundary, Fault::WrongType, Fault::Missed, Fault::Spurious]);
         let Mistake { context, gold, origin, .. } = &review.mistakes[2];

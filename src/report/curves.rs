@@ -16,6 +16,12 @@ use crate::data::atomic;
 use crate::metrics::Evaluation;
 use crate::run::{History, Step};
 
+const STEPS_FILE: &str = "steps.csv";
+const EVALUATIONS_FILE: &str = "evaluations.csv";
+const EVENTS_FILE: &str = "events.out.tfevents.nomolab";
+/// What is written for each run.
+pub const FILES: [&str; 3] = [STEPS_FILE, EVALUATIONS_FILE, EVENTS_FILE];
+
 type Reading = fn(&Step) -> Option<f32>;
 const LOSS: Reading = |step| step.loss;
 // A bag reads no tokens, and has no schedule and no gradient.
@@ -101,7 +107,7 @@ pub fn write_csv(folder: &Path, history: &History) -> Result<()> {
         let readings = READINGS.map(|(_, read)| read(step).map(|value| value.to_string()).unwrap_or_default());
         [step.step.to_string()].into_iter().chain(readings).collect()
     };
-    csv::write(&folder.join("steps.csv"), [header].into_iter().chain(history.steps.iter().map(row)))?;
+    csv::write(&folder.join(STEPS_FILE), [header].into_iter().chain(history.steps.iter().map(row)))?;
 
     let scores: Vec<_> = history.evaluations.iter().map(|evaluated| measures::all(&evaluated.dev)).collect();
     let names = distinct(scores.iter().flatten().map(|(name, _)| name));
@@ -112,12 +118,12 @@ pub fn write_csv(folder: &Path, history: &History) -> Result<()> {
         let cells = names.iter().map(|name| scores.get(name).map(ToString::to_string).unwrap_or_default());
         [evaluated.step.to_string(), (Some(evaluated.step) == best).to_string()].into_iter().chain(cells).collect()
     });
-    csv::write(&folder.join("evaluations.csv"), [header.collect()].into_iter().chain(rows))
+    csv::write(&folder.join(EVALUATIONS_FILE), [header.collect()].into_iter().chain(rows))
 }
 
 /// The journal keeps no time of day for a step, so the clock runs in training time and stops at `end`.
 pub fn write_events(folder: &Path, history: &History, end: f64) -> Result<()> {
-    atomic::replace(&folder.join("events.out.tfevents.nomolab"), |path| {
+    atomic::replace(&folder.join(EVENTS_FILE), |path| {
         let mut time = end - history.steps.iter().map(|step| f64::from(step.seconds)).sum::<f64>();
         let mut file = BufWriter::new(File::create(path)?);
         let (mut events, mut evaluations) = (Events::new(&mut file, time)?, history.evaluations.iter().peekable());

@@ -10,23 +10,42 @@ use super::comparison::Comparison;
 use super::curves;
 use super::figure::plot::Plot;
 use super::sheet::{Sheet, csv, latex, markdown};
-use crate::data::atomic;
+use crate::data::{atomic, source};
 use crate::run::{History, Run};
+use crate::settings::Encoding;
+
+const LIST_FILE: &str = ".report-files";
 
 pub struct Document {
     folder: PathBuf,
     markdown: String,
     latex: String,
+    /// The files of its tables, figures and curves, within the folder.
+    files: Vec<String>,
 }
 
 fn create(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}; give --out another folder", folder.display()))
 }
 
+/// Removes the files that an earlier report listed, so that no stale table passes for one of the new report.
+fn clear(folder: &Path) -> Result<()> {
+    let (list, root) = (folder.join(LIST_FILE), folder.canonicalize()?);
+    let names = if list.exists() { source::read(&list, Encoding::Utf8)? } else { String::new() };
+    // The list is data like any other, and may point anywhere.
+    for file in names.lines().filter_map(|name| folder.join(name).canonicalize().ok()) {
+        if file.starts_with(&root) && file.is_file() {
+            fs::remove_file(&file).with_context(|| format!("cannot remove {}", file.display()))?;
+        }
+    }
+    Ok(())
+}
+
 impl Document {
     pub fn new(folder: &Path, title: &str) -> Result<Self> {
-        create(folder)?;
+        create(folder).and_then(|()| clear(folder))?;
         Ok(Self {
+            files: Vec::new(),
             folder: folder.to_owned(),
             markdown: format!("# {}\n", markdown::text(title)),
             latex: format!("{}\\section*{{{}}}\n", latex::PREAMBLE, latex::text(title)),
@@ -42,6 +61,7 @@ impl Document {
         let path = |extension: &str| self.folder.join(format!("{}.{extension}", sheet.name));
         csv::write(&path("csv"), csv::rows(sheet))?;
         atomic::write(&path("tex"), latex::table(sheet))?;
+        self.files.extend(["csv", "tex"].map(|extension| format!("{}.{extension}", sheet.name)));
         self.markdown += &format!("\n{}", markdown::table(sheet));
         self.latex += &format!("\\input{{{}.tex}}\n", sheet.name);
         Ok(())
@@ -49,6 +69,7 @@ impl Document {
 
     fn show_figure(&mut self, name: &str) {
         self.markdown += &format!("\n![{name}]({name}.svg)\n");
+        self.files.extend(["svg", "png"].map(|extension| format!("{name}.{extension}")));
         self.latex += &latex::figure(name);
     }
 
@@ -75,7 +96,9 @@ impl Document {
             _ => self.add_plot("curves", &curves::of_several(&named))?,
         }
         for (run, history) in runs {
-            let folder = if runs.len() == 1 { self.folder.clone() } else { self.folder.join("runs").join(&run.name) };
+            let within = if runs.len() == 1 { String::new() } else { format!("runs/{}/", run.name) };
+            self.files.extend(curves::FILES.map(|name| format!("{within}{name}")));
+            let folder = self.folder.join(within);
             create(&folder)?;
             let end = run.journal().metadata()?.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
             curves::write_csv(&folder, history)?;
@@ -85,6 +108,7 @@ impl Document {
     }
 
     pub fn finish(self) -> Result<()> {
+        atomic::write(&self.folder.join(LIST_FILE), self.files.join("\n"))?;
         atomic::write(&self.folder.join("report.md"), self.markdown)?;
         atomic::write(&self.folder.join("report.tex"), self.latex + "\\end{document}\n")
     }

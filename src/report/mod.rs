@@ -1,4 +1,4 @@
-//! Tables and figures from runs.
+//! Tables, figures and exports from runs.
 
 pub mod comparison;
 mod curves;

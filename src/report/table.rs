@@ -39,7 +39,7 @@ pub fn score_row(name: &str, score: &Score) -> [String; 5] {
 }
 
 /// What the mark of [`score_row`] means, if any row has it.
-pub fn few_note(scores: &LabelScores) -> Option<String> {
+fn few_note(scores: &LabelScores) -> Option<String> {
     scores.labels.values().any(Score::rests_on_few).then(|| format!("* fewer than {} entities", Score::FEW))
 }
 

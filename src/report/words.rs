@@ -47,6 +47,14 @@ pub fn spell(value: &toml::Value) -> String {
     }
 }
 
+/// What a run trains, and on what.
+pub fn size_and_device(start: &crate::run::Start) -> String {
+    match start.parameters {
+        0 => format!("on {}", start.device),
+        count => format!("{} parameters on {}", grouped(count), start.device),
+    }
+}
+
 /// An evaluation in one line.
 pub fn headline(evaluation: &Evaluation) -> String {
     let scores = match &evaluation.scores {

@@ -78,7 +78,7 @@ pub fn to_resume(run: &Run, fingerprint: u64, report: impl Fn(String) -> Result<
     };
     ensure!(
         checkpoint.fingerprint == fingerprint,
-        "the data or the tokenizer has changed since step {}; put it back as it was, or {}",
+        "the data, or the way that it is read, has changed since step {}; put it back as it was, or {}",
         checkpoint.position.step,
         afresh(run)?
     );

@@ -1,7 +1,7 @@
 //! Requests to a worker, and signs of its life. All go through the run's folder, so no port is opened,
 //! and any machine that shares the disk can take part.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
@@ -13,6 +13,7 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::{Run, RunConfig};
+use crate::data::lock;
 
 const BEAT: Duration = Duration::from_secs(2);
 /// Another machine's worker is taken for dead after this long; it allows for caches and for clocks that differ.
@@ -95,8 +96,7 @@ impl Run {
     }
 
     pub fn is_live(&self) -> bool {
-        let is_locked = |file: File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
-        File::open(self.heartbeat()).is_ok_and(is_locked) || self.beats_elsewhere()
+        lock::is_held(&self.heartbeat()) || self.beats_elsewhere()
     }
 
     pub fn claim(&self) -> Result<Claim> {
@@ -107,16 +107,7 @@ impl Run {
         }
         let file =
             File::options().write(true).create(true).truncate(false).open(self.heartbeat()).with_context(unwritable)?;
-        // A viewer holds the lock for an instant when it looks.
-        let mut attempts = 0..20;
-        let is_taken = loop {
-            match file.try_lock() {
-                Err(TryLockError::WouldBlock) if attempts.next().is_some() => thread::sleep(Duration::from_millis(10)),
-                Err(TryLockError::WouldBlock) => break true,
-                locked => break locked.with_context(unwritable).map(|()| self.beats_elsewhere())?,
-            }
-        };
-        if is_taken {
+        if !lock::take(&file).with_context(unwritable)? || self.beats_elsewhere() {
             bail!("run `{0}` is already training; watch it with `nomolab attach {0}`", self.name);
         }
         [Request::Pause, Request::Stop, Request::Save, Request::Snapshot]

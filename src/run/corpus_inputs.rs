@@ -39,7 +39,7 @@ impl CorpusSplit {
         ensure!(!train.is_empty(), "all of the corpus is also dev data; give --dev other text, or leave it out");
 
         let notes = [
-            count_files(whole.skipped(), "not text, Markdown, JSONL or Parquet, and not read"),
+            count_files(whole.skipped(), "not text, Markdown, JSONL or Parquet, or only about the data, and not read"),
             count_files(&left_out, "held out"),
         ];
         let is_found = among(&found_dev)?;

@@ -33,10 +33,9 @@ pub use journal::{Evaluated, Event, Start};
 pub use plan::{WrongUsage, anchored, read_settings};
 pub use prompts::{Answered, Answerer, Candidates, Prompts};
 pub use sessions::{STARTER, Sessions, check_name};
-pub use testing::test_data;
 pub use topic_inputs::TopicSplit;
 pub use usage::{GpuUsage, Usage};
-pub use worker::Worker;
+pub use worker::{Worker, caught};
 
 pub use crate::train::Step;
 

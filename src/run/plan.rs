@@ -2,7 +2,7 @@
 
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::{RunConfig, STARTER, Sessions};
 use crate::data::{source, store};
@@ -27,6 +27,9 @@ pub fn read_settings(task: TaskKind, path: &Path) -> Result<Overrides> {
     }
     let text = source::read(path, Encoding::Utf8)?;
     let file = Overrides::parse(&text).with_context(|| format!("in {}", path.display())).map_err(WrongUsage)?;
+    if let Some(own) = text.parse::<toml::Table>()?.get("task").filter(|own| own.as_str() != Some(&task.to_string())) {
+        return Err(WrongUsage(anyhow!("{} holds settings for the task {own}, not {task}", path.display())).into());
+    }
     Ok(anchored(file, path))
 }
 

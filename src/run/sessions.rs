@@ -101,6 +101,11 @@ impl Sessions {
         name.and_then(|name| self.find(name))
     }
 
+    /// The folder among the runs that holds the demo's data.
+    pub fn sample_name(task: crate::settings::TaskKind) -> String {
+        format!(".sample-{task}")
+    }
+
     /// What `--model` names: a run, a folder, a Hub id, or when left out the starter.
     pub fn model(&self, name: Option<&str>) -> Result<Stored> {
         if let Some(run) = self.run_of_model(name) {

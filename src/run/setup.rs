@@ -100,9 +100,10 @@ impl Setup<'_> {
     /// With weights, the part of `whole` that lies under each path that the user named.
     fn weighed(&self, whole: Corpus) -> Result<Vec<(Corpus, f64)>> {
         let Some(weights) = &self.config.settings.weights else { return Ok(vec![(whole, 1.0)]) };
-        let part = |(path, &weight)| {
+        let part = |(path, &weight): (&std::path::PathBuf, _)| {
             let files: Vec<_> =
                 whole.files().iter().map(|file| file.path.clone()).filter(|file| file.starts_with(path)).collect();
+            ensure!(!files.is_empty(), "all of {} is held out, so it can have no weight", path.display());
             Ok((Corpus::open(&files, whole.encoding())?, weight))
         };
         self.config.data.iter().zip(&weights.0).map(part).collect()

@@ -4,20 +4,35 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use super::inputs::{among, named_dev_files};
+use super::topic_inputs::read_set;
 use super::{Exam, Run, RunConfig, Sessions};
 use crate::data::documents;
 use crate::data::entities::{self, Reading};
 use crate::data::splits::{Split, Splits};
+use crate::data::topics::TopicSet;
 use crate::metrics::Evaluation;
 use crate::settings::TaskKind;
 use crate::text::Progress;
 
-/// The first of these folders that has a test split.
-pub fn test_data(data: &[PathBuf]) -> Option<&PathBuf> {
-    data.iter().find(|data| Splits::find(data).is_ok_and(|splits| !splits.files(Split::Test).is_empty()))
-}
-
 impl RunConfig {
+    /// The first of its data that names a test split: by a file, a folder, or for topics a column or a sheet.
+    pub fn named_test_data(&self) -> Option<&PathBuf> {
+        let has_files = |data| Splits::find(data).is_ok_and(|splits| !splits.files(Split::Test).is_empty());
+        let has_rows = |set: TopicSet| !set.was_split && !set.examples(Split::Test).is_empty();
+        self.data.iter().find(|data| has_files(data) || self.topic_set(data).is_some_and(has_rows))
+    }
+
+    /// That, or the topics that the run divided by its seed.
+    pub fn test_data(&self) -> Option<&PathBuf> {
+        let is_divided = |data: &&PathBuf| self.topic_set(data).is_some_and(|set| set.was_split);
+        self.named_test_data().or_else(|| self.data.iter().filter(|_| self.settings.dev.is_none()).find(is_divided))
+    }
+
+    fn topic_set(&self, data: &Path) -> Option<TopicSet> {
+        (self.task == TaskKind::Topics).then(|| read_set(data, &self.settings).ok()).flatten()
+    }
+
     /// Finds a fault in test entities before any training. Checking a topics run reads its test split already.
     pub fn check_test(&self, data: &Path) -> Result<()> {
         let splits = Splits::find(data)?;
@@ -25,9 +40,15 @@ impl RunConfig {
         ensure!(!files.is_empty(), "{} has no file or folder named test", data.display());
         // Topics set a test split aside from such data; the other tasks train on it.
         let is_own = self.data.iter().any(|own| own.canonicalize().ok() == data.canonicalize().ok());
-        let is_trained_on =
-            is_own && !splits.unsplit().is_empty() && (self.task != TaskKind::Topics || self.settings.dev.is_some());
+        let is_trained_on = is_own && !splits.unsplit().is_empty() && self.test_data().is_none();
         ensure!(!is_trained_on, "{} is the training data, and has no test split", data.display());
+        let mut used = self.settings.dev.as_deref().map(named_dev_files).transpose()?.unwrap_or_default();
+        for own in self.data.iter().filter(|_| !is_own) {
+            let own = Splits::find(own)?;
+            used.extend([own.files(Split::Train), own.files(Split::Dev), own.unsplit()].concat());
+        }
+        let is_used = documents::files(&files)?.iter().any(among(&used)?);
+        ensure!(!is_used, "{} is among the training or dev data; move it out", data.display());
         if self.task == TaskKind::Ner {
             entities::read(&documents::files(&files)?, self.settings.encoding, Reading::Lenient, &mut Vec::new())?;
         }

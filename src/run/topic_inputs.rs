@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::RunConfig;
 use super::inputs::held_out;
 use crate::data::splits::Split;
 use crate::data::topics::{Columns, Example, Labels, TopicSet};
+use crate::greek::letters::tidy;
 use crate::model::bag::svm::Solver;
 use crate::model::{Division, Topics};
 use crate::settings::{ALL_LEVELS, MAX_SEQUENCE, Settings};
@@ -25,8 +27,8 @@ pub fn all_examples(mut set: TopicSet) -> Vec<Example> {
 
 /// Tells one set of documents from another, in whatever order or split they are.
 pub fn fingerprint(set: &TopicSet) -> u64 {
-    let examples = Split::ALL.into_iter().flat_map(|split| set.examples(split));
-    examples.map(|example| xxh3_64(example.text.as_bytes())).fold(0, u64::wrapping_add)
+    let examples = Split::ALL.into_par_iter().flat_map(|split| set.examples(split));
+    examples.map(|example| xxh3_64(tidy(&example.text).as_bytes())).reduce(|| 0, u64::wrapping_add)
 }
 
 /// `--dev` may name a part of DATA.
@@ -35,9 +37,23 @@ fn leave_out(train: &mut Vec<Example>, dev: &[Example]) {
     train.retain(|example| !held.contains(&(&example.origin.place, &example.text)));
 }
 
+fn place_of(levels: &[String], name: &str) -> Option<usize> {
+    levels.iter().position(|level| level.to_lowercase() == name.to_lowercase())
+}
+
+/// A topics set, read by a run's settings.
+pub fn read_set(path: &Path, settings: &Settings) -> Result<TopicSet> {
+    TopicSet::read(path, &columns(settings), settings.encoding, settings.seed)
+}
+
+fn columns(settings: &Settings) -> Columns {
+    let labels = settings.label_column.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_owned());
+    Columns { text: settings.text_column.clone(), labels: labels.collect() }
+}
+
 /// Leaves each example with its labels for the `wanted` levels, of those that `data` has.
 pub fn keep_levels(examples: &mut [Example], levels: &[String], wanted: &[String], data: &Path) -> Result<()> {
-    let place = |name: &String| match levels.iter().position(|level| level.to_lowercase() == name.to_lowercase()) {
+    let place = |name: &String| match place_of(levels, name) {
         Some(place) => Ok(place),
         // One column of labels answers for any one level, whatever it is called.
         None if levels.len() == 1 && wanted.len() == 1 => Ok(0),
@@ -60,9 +76,7 @@ pub struct TopicSplit {
 impl TopicSplit {
     pub fn read(config: &RunConfig) -> Result<Self> {
         let (settings, [data]) = (&config.settings, config.data.as_slice()) else { bail!("topics come from one DATA") };
-        let labels = settings.label_column.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_owned());
-        let columns = Columns { text: settings.text_column.clone(), labels: labels.collect() };
-        let read = |path| TopicSet::read(path, &columns, settings.encoding, settings.seed);
+        let (columns, read) = (columns(settings), |path| read_set(path, settings));
         let mut set = read(data)?;
         let (all_labels, mut notes) = (set.labels.clone(), std::mem::take(&mut set.notes));
         let labels = chosen_level(&all_labels, settings, data)?;
@@ -92,6 +106,8 @@ impl TopicSplit {
             notes.push(format!("there is no dev data, so {} of the {count} documents are held out", dev.len()));
         }
         ensure!(!train.is_empty(), "{} has no training documents", data.display());
+        let has_text = train.iter().any(|example| !example.text.is_empty());
+        ensure!(has_text, "no training document in {} has any text; name its column in --text-column", data.display());
 
         let mut documents = vec![0; labels.paths().len()];
         for example in &train {
@@ -120,7 +136,7 @@ fn chosen_level(labels: &Labels, settings: &Settings, data: &Path) -> Result<Lab
     let Some(wanted) = settings.level.as_deref().filter(|&level| level != ALL_LEVELS) else {
         return Ok(labels.clone());
     };
-    match labels.levels().iter().position(|level| level.to_lowercase() == wanted.to_lowercase()) {
+    match place_of(labels.levels(), wanted) {
         Some(level) => Ok(labels.only(level)),
         None => {
             bail!("--level is `{wanted}`, but {} has {}; or give `all`", data.display(), labels.levels().join(", "))

@@ -51,12 +51,17 @@ impl Worker {
     }
 }
 
-fn conclude(reporter: &Reporter, sessions: &Sessions) -> Result<()> {
-    let mut position = Position::default();
-    let result = catch_unwind(AssertUnwindSafe(|| work(reporter, sessions, &mut position))).unwrap_or_else(|panic| {
+/// Runs `work`, and makes an error of its panic.
+pub fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Err(anyhow!("a fault in nomolab: {}", message.unwrap_or("it panicked")))
-    });
+    })
+}
+
+fn conclude(reporter: &Reporter, sessions: &Sessions) -> Result<()> {
+    let mut position = Position::default();
+    let result = caught(|| work(reporter, sessions, &mut position));
     let (status, result) = match result {
         Ok(()) => (Status::Finished, Ok(())),
         Err(error) if error.is::<Stop>() => (Status::Stopped, Ok(())),

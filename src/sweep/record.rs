@@ -1,13 +1,13 @@
 //! A sweep's folder. Its one record holds the plan and every trial's result, so losers' runs may be deleted.
 
-use std::fs::{self, File, TryLockError};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Plan, Point};
-use crate::data::{atomic, source};
+use crate::data::{atomic, lock, source};
 use crate::metrics::Evaluation;
 use crate::run::{FORMAT, Run, Sessions, Status, check_format};
 use crate::settings::Encoding;
@@ -129,8 +129,7 @@ impl Sweep {
     }
 
     pub fn read(&self) -> Result<Record> {
-        let is_locked = |file: File| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
-        let has_sweeper = File::open(self.lock()).is_ok_and(is_locked);
+        let has_sweeper = lock::is_held(&self.lock());
         let mut record = self.read_as_written()?;
         // Locks do not always reach other machines, but a run's heartbeat does.
         let is_training = || record.unfinished().and_then(|trial| self.run(trial)).is_some_and(|run| run.is_live());

@@ -12,7 +12,7 @@ use crate::report::document::Document;
 use crate::report::measures::distinct;
 use crate::report::sheet::Sheet;
 use crate::report::words::printable;
-use crate::run::{History, Run, Sessions, Status, test_data};
+use crate::run::{History, Run, Sessions, Status};
 use crate::text::Progress;
 
 /// What a report is about.
@@ -93,8 +93,8 @@ impl Subjects {
         let ((history, status), name) = (run.history()?, self.latest_name());
         let mut result = history.best().map(|best| best.dev.clone());
         if split == Split::Test && result.is_some() {
-            let data = run.config()?.data;
-            let data = test_data(&data).with_context(|| format!("the data of run `{name}` has no test split"))?;
+            let config = run.config()?;
+            let data = config.test_data().with_context(|| format!("the data of run `{name}` has no test split"))?;
             result = Some(sessions.test(&run, data, progress)?);
         }
         if status != Status::Finished {

@@ -1,12 +1,13 @@
 //! Carries a sweep out, one run at a time. Each step is recorded before the next, so a kill loses nothing finished.
 
-use std::fs::{self, File, TryLockError};
-use std::time::{Duration, Instant};
+use std::fs::{self, File};
+use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::plan::Sampler;
 use super::{Outcome, Plan, Point, Record, Stage, Sweep, Trial};
+use crate::data::lock;
 use crate::run::{Run, Sessions, Status, check_name};
 use crate::train::Diverged;
 
@@ -30,14 +31,9 @@ pub struct Sweeper {
 fn lock(sweep: &Sweep) -> Result<File> {
     let unwritable = || format!("cannot write to {}", sweep.folder.display());
     let file = fs::create_dir_all(&sweep.folder).and_then(|()| File::create(sweep.lock())).with_context(unwritable)?;
-    // A viewer holds the lock for an instant when it looks.
-    for _ in 0..20 {
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
-            locked => return locked.map(|()| file).with_context(unwritable),
-        }
-    }
-    bail!("sweep `{0}` is already running; `nomolab report {0}` shows how far it is", sweep.name)
+    let is_taken = lock::take(&file).with_context(unwritable)?;
+    ensure!(is_taken, "sweep `{0}` is already running; `nomolab report {0}` shows how far it is", sweep.name);
+    Ok(file)
 }
 
 impl Sweeper {

@@ -25,17 +25,6 @@ pub struct Accents {
     words: HashMap<String, String>,
 }
 
-#[derive(Debug)]
-struct Enough;
-
-impl std::fmt::Display for Enough {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("the sample is large enough")
-    }
-}
-
-impl std::error::Error for Enough {}
-
 fn bare(word: &str) -> String {
     word.nfd().filter(|&letter| !is_combining_mark(letter)).collect()
 }
@@ -55,9 +44,9 @@ fn count_words(corpus: &Corpus) -> Result<HashMap<String, u64>> {
                 }
             }
         }
-        if read < 2 * SAMPLE_BYTES { Ok(()) } else { Err(Enough.into()) }
+        if read < 2 * SAMPLE_BYTES { Ok(()) } else { Err(source::Enough.into()) }
     });
-    counted.or_else(|error| error.downcast::<Enough>().map(drop))?;
+    source::until_enough(counted)?;
     Ok(counts)
 }
 

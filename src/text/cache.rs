@@ -197,6 +197,6 @@ impl Writer {
 }
 
 /// A file that vanishes unless it is given its name. Unlike a plain temporary file, it has the usual permissions.
-pub(super) fn draft_in(folder: &Path) -> io::Result<NamedTempFile> {
+fn draft_in(folder: &Path) -> io::Result<NamedTempFile> {
     tempfile::Builder::new().make_in(folder, |path| File::create_new(path))
 }

@@ -1,7 +1,6 @@
 //! Tokenizers from the files of a Hugging Face folder, and back.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -21,7 +20,7 @@ use tokenizers::{
 use super::pieces::byte_level;
 use super::training_text::{self, Census};
 use super::{SpecialIds, Tokenizer};
-use crate::data::source;
+use crate::data::{atomic, source};
 use crate::settings::Encoding;
 
 type Library = tokenizers::Tokenizer;
@@ -73,17 +72,9 @@ impl Tokenizer {
             "mask_token": name(special.mask),
             "unk_token": name(self.unknown()),
         });
-        for (name, content) in [("tokenizer.json", self.json()), ("tokenizer_config.json", &format!("{config:#}\n"))] {
-            let path = folder.join(name);
-            let write = || -> Result<()> {
-                fs::create_dir_all(folder)?;
-                let mut file = super::cache::draft_in(folder)?;
-                file.write_all(content.as_bytes())?;
-                Ok(file.persist(&path).map(drop)?)
-            };
-            write().with_context(|| format!("cannot write {}", path.display()))?;
-        }
-        Ok(())
+        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        atomic::write(&folder.join("tokenizer_config.json"), format!("{config:#}\n"))?;
+        atomic::write(&folder.join("tokenizer.json"), self.json())
     }
 
     /// Takes a tokenizer that was put together in memory.

@@ -6,6 +6,7 @@ use tokenizers::{Model, ModelWrapper};
 
 use super::Tokenizer;
 use super::recipe::{SPECIAL_TOKENS, replace, sequence};
+use crate::greek::letters::LOOK_ALIKES;
 use crate::greek::words::each_word;
 use crate::settings::MAX_VOCABULARY;
 
@@ -13,14 +14,19 @@ use crate::settings::MAX_VOCABULARY;
 pub const MOST_WORDS: usize = MAX_VOCABULARY - SPECIAL_TOKENS.len();
 
 fn normalizer() -> Value {
-    sequence(vec![
-        json!({"type": "NFKD"}),
+    let plain = [json!({"type": "NFKD"}), replace(r"[\p{M}\x{AD}\x{200B}-\x{200F}\x{2060}\x{FEFF}]", "")];
+    // A soft hyphen flags the end of each run of look-alikes that touches a Greek letter.
+    let (greek, latin) = ("Α-ΡΣ-Ωα-ω", String::from_iter(LOOK_ALIKES.map(|(latin, _)| latin)));
+    let flags = replace(&format!(r"(?<![{latin}])(?:(?<=[{greek}])[{latin}]++|[{latin}]++(?=[{greek}]))\K"), '\u{AD}');
+    let letters = LOOK_ALIKES.map(|(from, to)| replace(&format!(r"{from}(?=[{greek}{latin}]{{0,100}}\x{{AD}})"), to));
+    let folding = [
+        replace(r"\x{AD}", ""),
         json!({"type": "Lowercase"}),
-        replace(r"[\p{M}\x{AD}\x{200B}-\x{200F}\x{2060}\x{FEFF}]", ""),
         replace("ς", 'σ'),
         replace(r"\x{2206}", 'δ'),
         replace(r"[^\p{Alphabetic}\p{N}]|[\x{2B9}-\x{2BF}]", ' '),
-    ])
+    ];
+    sequence(plain.into_iter().chain([flags]).chain(letters).chain(folding).collect())
 }
 
 fn pre_tokenizer() -> Value {

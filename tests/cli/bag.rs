@@ -30,7 +30,10 @@ fn each_bag_is_an_ordinary_run() {
         let card = String::from_utf8(lab.read(&format!("{run}-out/README.md"))).unwrap();
         assert!(card.contains("n-grams") && !card.contains("batch") && !card.contains("transformers"), "{card}");
     }
-    assert!(lab.run("report a b c", 0).0.contains("subject"));
+    assert!(lab.run("report a b c --out tables", 0).0.contains("subject"));
+    lab.write("tables/notes.csv", "mine");
+    lab.run("report a --out tables", 0);
+    assert!(lab.list("tables/runs/b").is_empty() && lab.path("tables/notes.csv").exists());
 }
 
 #[test]
@@ -115,4 +118,30 @@ fn one_sweep_compares_methods_with_their_own_settings() {
     assert_eq!(result["runs"].as_array().unwrap().len(), 4);
     assert!(String::from_utf8(lab.read("sessions/both-repeat-3/config.toml")).unwrap().contains("max-depth = 3"));
     lab.refuses("sweep both.toml --units 3 --name other", 2, "--units has no effect");
+}
+
+#[test]
+fn a_sweep_finds_test_rows_by_their_column_and_never_tests_on_what_it_trains_on() {
+    let lab = lab();
+    lab.run("data convert topics all.jsonl", 0);
+    lab.write("rows.toml", "task = 'topics'\ndata = 'all.jsonl'\nseeds = 1\n[settings]\nmethod = 'svm'");
+    assert_eq!(lab.json("sweep rows.toml")["models"][0]["test"]["levels/volume/micro/f1"]["count"], 1);
+    lab.refuses("sweep methods --name rows", 2, "names no data");
+    lab.refuses("train ner ner --config sessions/rows-repeat-1/config.toml", 2, "holds settings for the task");
+
+    lab.write("pool/one.conll", crate::lab::TRAIN);
+    lab.write("pool/gold.conll", crate::lab::DEV);
+    lab.write("leak.toml", "task = 'ner'\ndata = 'pool'\ntest = 'pool/gold.conll'");
+    lab.refuses("sweep leak.toml", 1, "is among the training or dev data");
+    lab.run("data convert pool/gold.conll pool/gold.jsonl", 0);
+    lab.refuses("train ner pool", 1, "the same data twice");
+}
+
+#[test]
+fn the_demo_keeps_a_method_s_own_rate_and_its_models_are_free_to_share() {
+    let lab = Lab::new();
+    lab.json("demo --topics --method xgboost --steps 1 --name trees");
+    assert!(String::from_utf8(lab.read("sessions/trees/config.toml")).unwrap().contains("lr = 0.3\n"));
+    lab.json("demo --steps 1 --name tagger");
+    assert!(!lab.run("export tagger", 0).1.contains("licence"));
 }

@@ -16,7 +16,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::convert::{create, write_file};
+use super::atomic::{create, write_file};
 use super::documents;
 use super::records::Origin;
 use super::splits::{self, Split};

@@ -10,8 +10,9 @@ use super::citation::{Citation, pattern};
 use super::{Act, Catalogue, Problem};
 use crate::data::records::{Origin, Place};
 use crate::data::source::excerpt;
-use crate::data::topics::{clean_label, loosely};
+use crate::data::topics::loosely;
 use crate::greek::letters::is_invisible;
+use crate::greek::letters::tidy;
 
 const KEYWORDS: [&[&str]; 3] = [&["ΤΟΜΟΣ"], &["ΚΕΦΑΛΑΙΟ", "ΚΕΦΑΛΑΙΟΝ"], &["ΘΕΜΑ"]];
 /// A keyword with spaces between its letters fits in this.
@@ -82,11 +83,7 @@ fn heading<'a>(lines: &[&'a str]) -> Option<Heading<'a>> {
     } else {
         opens_section(&lines[used..], level)
     };
-    (counts && title.len() <= TITLE_BYTES && !clean_label(title).is_empty()).then_some(Heading {
-        level,
-        title,
-        lines: used,
-    })
+    (counts && title.len() <= TITLE_BYTES && !tidy(title).is_empty()).then_some(Heading { level, title, lines: used })
 }
 
 #[derive(Clone, Default)]
@@ -135,7 +132,7 @@ impl Catalogue {
             at += 1;
             if let Some(Heading { level, title, lines }) = heading(rest) {
                 titles[level..].fill(Title::None);
-                titles[level] = Title::Known(clean_label(title));
+                titles[level] = Title::Known(tidy(title));
                 self.subjects.extend(path(&titles).filter(|_| level == 2));
                 (within, at) = (Within::Nothing, at - 1 + lines);
             } else if let Some(citation) = citation(rest) {

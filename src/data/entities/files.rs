@@ -64,6 +64,9 @@ pub fn read_as_given(
 ) -> Result<Vec<Annotated>> {
     let (mut documents, mut skipped, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     let (mut with_others, mut with_divided) = (Vec::new(), Vec::new());
+    // Any other ending may be a part's number.
+    let is_whole_name = |path: &&PathBuf| Format::of(path).is_some() || source::extension(path) == "conll";
+    source::refuse_twins(files.iter().filter(is_whole_name))?;
     for path in files {
         match Reader::of(path) {
             _ if files.len() > 1 && source::is_about_the_data(path) => skipped.push(path.clone()),

@@ -9,7 +9,7 @@ use unicode_normalization::char::is_combining_mark;
 use super::{Document, Sentence, Span};
 use crate::data::limits;
 use crate::data::source::excerpt;
-use crate::data::topics::clean_label;
+use crate::greek::letters::tidy;
 use crate::greek::segment;
 
 /// An entity over some bytes of a text, with no white space at either end.
@@ -65,7 +65,7 @@ impl<'a> Offsets<'a> {
     }
 
     pub fn mark(&self, bytes: Range<usize>, label: &str) -> Result<Mark> {
-        let (text, label) = (&self.text[bytes.clone()], clean_label(label));
+        let (text, label) = (&self.text[bytes.clone()], tidy(label));
         ensure!(!text.trim().is_empty(), "a span of {:?} holds only white space", excerpt(&label));
         ensure!(!label.is_empty(), "the span {:?} has no label", excerpt(text));
         Ok(Mark { bytes: bytes.end - text.trim_start().len()..bytes.start + text.trim_end().len(), label })

@@ -19,7 +19,7 @@ const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
 
 /// Sets of files that each do one job, the preferred set first.
 type Choices = &'static [&'static [&'static str]];
-const VOCABULARY: Choices = &[&[TOKENIZER], &["vocab.txt"], &["vocab.json", "merges.txt"]];
+const VOCABULARY: Choices = &[&[TOKENIZER], &["vocab.txt"], &["vocab.json", "merges.txt"], &["ngrams.tsv"]];
 const WEIGHTS: Choices = &[&["model.safetensors"], &["pytorch_model.bin"]];
 
 /// The folder that holds a model's configuration, tokenizer and weights, downloaded first if need be.
@@ -121,6 +121,7 @@ impl<'a> Repository<'a> {
         // Optional files go first, so that an interrupted download always lacks a needed one.
         get(TOKENIZER_CONFIG)?;
         get("special_tokens_map.json")?;
+        get("accents.txt")?;
         'needs: for choices in needs {
             for files in *choices {
                 if files.iter().try_fold(true, |all, file| anyhow::Ok(all && get(file)?))? {

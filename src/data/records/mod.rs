@@ -179,9 +179,9 @@ pub fn read(
 /// The first record of a file, without reading further.
 pub fn first(path: &Path, encoding: Encoding, is_header: HeaderCheck) -> Result<Option<Record>> {
     let mut first = None;
-    let stopped = read(path, encoding, is_header, |record| {
+    source::until_enough(read(path, encoding, is_header, |record| {
         first = Some(record);
-        bail!("one is enough")
-    });
-    if first.is_some() { Ok(first) } else { stopped.map(|_| None) }
+        Err(source::Enough.into())
+    }))?;
+    Ok(first)
 }

@@ -1,10 +1,10 @@
-//! Excel workbooks. Every sheet that has the header is read.
+//! Excel workbooks. Every visible sheet that has the header is read.
 
 use std::io::{self, BufReader, Seek};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use calamine::{DataRef, Reader as _, SheetType, Xlsx};
+use calamine::{DataRef, Reader as _, SheetType, SheetVisible, Xlsx};
 
 use super::table::Table;
 use super::{Place, Reader};
@@ -18,7 +18,9 @@ pub(super) fn read(reader: &mut Reader) -> Result<()> {
     check_expansion(&mut file).with_context(damaged)?;
     let mut workbook = Xlsx::new(BufReader::new(file)).with_context(damaged)?;
     let sheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
-    let sheets: Vec<Arc<str>> = sheets.map(|sheet| sheet.name.as_str().into()).collect();
+    let (sheets, hidden): (Vec<_>, Vec<_>) = sheets.partition(|sheet| sheet.visible == SheetVisible::Visible);
+    reader.notes.extend(hidden.iter().map(|sheet| format!("the hidden sheet {:?} is not read", sheet.name)));
+    let sheets: Vec<Arc<str>> = sheets.into_iter().map(|sheet| sheet.name.as_str().into()).collect();
     let (mut found_header, mut refusals) = (false, Vec::new());
     // Many cells can share one long string.
     let mut expansion = Expansion::of(path.metadata().with_context(damaged)?.len());
@@ -73,7 +75,7 @@ fn text(cell: &DataRef) -> String {
             let (year, month, day, ..) = date.to_ymd_hms_milli();
             format!("{year:04}-{month:02}-{day:02}")
         }
-        DataRef::Error(error) => error.to_string(),
-        DataRef::Empty => String::new(),
+        // A failed formula, such as #N/A, is no text and no label.
+        DataRef::Error(_) | DataRef::Empty => String::new(),
     }
 }

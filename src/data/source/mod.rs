@@ -59,6 +59,38 @@ pub fn is_about_the_data(path: &Path) -> bool {
     known.contains(&stem.as_str()) || extension(path) == "conf"
 }
 
+/// `train.csv` beside `train.xlsx` or `train.csv.gz` is the same data, which would count twice.
+pub fn refuse_twins<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    let mut seen = std::collections::HashMap::new();
+    for file in files {
+        if let Some(twin) = seen.insert(unpacked_name(file).with_extension(""), file) {
+            anyhow::bail!(
+                "{} and {} look like the same data twice; move one away or rename it",
+                twin.display(),
+                file.display()
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The error with which a reader's callback ends the reading.
+#[derive(Debug)]
+pub struct Enough;
+
+impl std::fmt::Display for Enough {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("enough has been read")
+    }
+}
+
+impl std::error::Error for Enough {}
+
+/// The result of a reading that [`Enough`] may have ended.
+pub fn until_enough<T>(read: Result<T>) -> Result<()> {
+    read.map(drop).or_else(|error| error.downcast::<Enough>().map(drop))
+}
+
 /// The path without its `.gz`, `.zst` or `.xz`.
 pub fn unpacked_name(path: &Path) -> PathBuf {
     if Packing::of(path).is_some() { path.with_extension("") } else { path.to_owned() }

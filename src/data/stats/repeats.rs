@@ -7,8 +7,9 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::data::source::excerpt;
 use crate::data::splits::Split;
+use crate::greek::letters::tidy;
 
-/// A text's words, counted and hashed, so that spacing makes no difference.
+/// A text's words, counted and hashed, so that spacing and Unicode form make no difference.
 #[derive(Default)]
 pub(super) struct Fingerprint {
     hash: Xxh3Default,
@@ -27,7 +28,7 @@ impl Fingerprint {
     }
 
     pub fn add(&mut self, text: &str) {
-        for word in text.split_whitespace() {
+        for word in tidy(text).split_whitespace() {
             self.hash.update(word.as_bytes());
             self.hash.update(b" ");
             self.words += 1;

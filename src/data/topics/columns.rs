@@ -3,10 +3,11 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use super::labels::{GLC_LEVELS, clean_label};
+use super::labels::GLC_LEVELS;
 use crate::data::limits;
 use crate::data::records::{Record, find_column, list_columns};
 use crate::data::source::excerpt;
+use crate::greek::letters::tidy;
 
 const TEXT: &[&str] = &["text", "κείμενο", "content", "body", "sentence", "input"];
 /// A document as in figure 7 of the Greek Legal Code paper.
@@ -50,6 +51,12 @@ impl Columns {
         self.levels(names).is_ok()
     }
 
+    /// Whether the record has a text and a label that is no list of tags or spans.
+    pub fn has_topic(&self, record: &Record) -> bool {
+        let is_one = |level: &Level| record.get(&[&level.column]).is_some_and(Value::is_string);
+        self.check_text(&record.names()).and(self.levels(&record.names())).is_ok_and(|levels| levels.iter().any(is_one))
+    }
+
     pub fn take_text(&self, record: &mut Record) -> Result<String> {
         let text = match record.take(&self.text_names()) {
             Some(text) => joined(text),
@@ -66,10 +73,7 @@ impl Columns {
             let column = names[find_column(names, wanted)?].to_owned();
             let known =
                 GLC_LEVELS.iter().zip(GREEK_LEVELS).find(|(_, greek)| find_column(&[&column], &[greek]).is_some());
-            Some(Level {
-                name: known.map_or_else(|| clean_label(&column).to_lowercase(), |(&name, _)| name.into()),
-                column,
-            })
+            Some(Level { name: known.map_or_else(|| tidy(&column).to_lowercase(), |(&name, _)| name.into()), column })
         };
         let missing = |name: &str| {
             format!("there is no column {name:?} among {}; name the labels' in --label-column", list_columns(names))
@@ -108,7 +112,7 @@ impl Level {
         let (origin, column) = (&record.origin, &self.column);
         let one = if let Some([one]) = value.as_array().map(Vec::as_slice) { one } else { &value };
         let label = match one {
-            Value::String(label) => clean_label(label),
+            Value::String(label) => tidy(label),
             Value::Null => String::new(),
             // pandas saves 3 as 3.0 when a column has gaps.
             Value::Number(number) => number.to_string().trim_end_matches(".0").to_owned(),

@@ -1,6 +1,5 @@
 //! From the files of one split to its examples.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -21,6 +20,8 @@ pub(super) struct Files<'a> {
     pub levels: Option<(Vec<String>, PathBuf)>,
     pub notes: Vec<String>,
     pub documents: usize,
+    /// Whether the files' own names give their split.
+    pub is_in_split: bool,
 }
 
 /// An example, and the split that its own row or sheet names.
@@ -33,14 +34,18 @@ fn folder_level(file: &Path) -> Option<usize> {
     folders.find_map(|folder| GLC_LEVELS.iter().position(|level| folder.eq_ignore_ascii_case(level)))
 }
 
-fn named_split(record: &mut Record) -> Option<Split> {
-    let in_column = record.take(&["split"]).and_then(|name| Split::named(name.as_str()?));
-    in_column.or_else(|| if let Place::SheetRow(sheet, _) = &record.origin.place { Split::named(sheet) } else { None })
+fn named_split(record: &mut Record) -> Result<Option<Split>> {
+    let given = record.take(&["split"]).filter(|name| !name.is_null() && name != "");
+    let in_sheet = if let Place::SheetRow(sheet, _) = &record.origin.place { Split::named(sheet) } else { None };
+    let Some(name) = given else { return Ok(in_sheet) };
+    let unknown =
+        || format!("{} has the split {}; write train, dev or test", record.origin, source::excerpt(&name.to_string()));
+    name.as_str().and_then(Split::named).or(in_sheet).map(Some).with_context(unknown)
 }
 
 impl Files<'_> {
     pub fn read(&mut self, files: &[PathBuf]) -> Result<Vec<Row>> {
-        refuse_twins(files)?;
+        source::refuse_twins(files)?;
         let mut by_level: [Vec<&PathBuf>; 3] = Default::default();
         files.iter().for_each(|file| folder_level(file).into_iter().for_each(|level| by_level[level].push(file)));
         if by_level.iter().filter(|files| !files.is_empty()).count() > 1 && by_level.concat().len() == files.len() {
@@ -87,7 +92,7 @@ impl Files<'_> {
 
     /// Returns the names of the file's levels, or none if it is empty.
     fn read_file(&mut self, file: &Path, mut take: impl FnMut(Row) -> Result<()>) -> Result<Vec<String>> {
-        let (columns, mut levels) = (self.columns, Vec::<Level>::new());
+        let (columns, mut levels, mut width) = (self.columns, Vec::<Level>::new(), 0);
         let is_header = |names: &[&str]| columns.check_text(names).and(columns.levels(names).map(drop));
         let notes = records::read(file, self.encoding, &is_header, |mut record| {
             self.documents += 1;
@@ -97,8 +102,18 @@ impl Files<'_> {
             if levels.is_empty() {
                 levels = columns.levels(&record.names()).with_context(|| record.origin.to_string())?;
             }
+            // A record of JSON may have keys that the first lacks.
+            if record.fields.len() != width {
+                width = record.fields.len();
+                let has_more = columns.levels(&record.names()).is_ok_and(|own| own.len() > levels.len());
+                ensure!(
+                    !has_more,
+                    "{} has a level that the first record lacks; fill it in there, or give --label-column",
+                    record.origin
+                );
+            }
             let path = levels.iter().map(|level| level.take_label(&mut record)).collect::<Result<_>>()?;
-            let split = named_split(&mut record);
+            let split = if self.is_in_split { None } else { named_split(&mut record)? };
             take((Example { text, path, origin: record.origin }, split))
         })?;
         self.notes.extend(notes);
@@ -124,19 +139,4 @@ impl Files<'_> {
         }
         Ok(())
     }
-}
-
-/// `train.csv` beside `train.xlsx` or `train.csv.gz` is the same data, which would count twice.
-fn refuse_twins(files: &[PathBuf]) -> Result<()> {
-    let mut seen = HashMap::new();
-    for file in files {
-        if let Some(twin) = seen.insert(source::unpacked_name(file).with_extension(""), file) {
-            bail!(
-                "{} and {} look like the same data twice; move one away or rename it",
-                twin.display(),
-                file.display()
-            );
-        }
-    }
-    Ok(())
 }

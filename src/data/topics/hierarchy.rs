@@ -8,8 +8,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::labels::{GLC_LEVELS, clean_label, loosely};
+use super::labels::{GLC_LEVELS, loosely};
 use crate::data::{limits, source};
+use crate::greek::letters::tidy;
 use crate::settings::Encoding;
 
 type Paths = Vec<Vec<String>>;
@@ -43,7 +44,7 @@ pub(super) fn read(path: &Path, encoding: Encoding, levels: &[String]) -> Result
     let mut lines = Vec::new();
     source::each_line(path, source::open(path, encoding)?, |line, number| {
         ensure!(line.len() <= limits::LABEL_BYTES, "{}, line {number} is too long for a label", path.display());
-        let name = clean_label(line);
+        let name = tidy(line);
         if !name.is_empty() {
             lines.push((line.chars().take_while(|letter| letter.is_whitespace()).count(), name));
         }
@@ -82,7 +83,7 @@ fn without_number(line: &str) -> Option<&str> {
 pub(super) fn respell(listed: &mut Paths, used: &BTreeSet<&Vec<String>>, names: &[Vec<String>]) {
     let mut known = Vec::new();
     for (level, names) in names.iter().enumerate() {
-        let spellings: Vec<_> = names.iter().map(|name| clean_label(name)).collect();
+        let spellings: Vec<_> = names.iter().map(|name| tidy(name)).collect();
         let spellings = || spellings.iter().chain(used.iter().map(|path| &path[level]));
         let exact: HashSet<_> = spellings().cloned().collect();
         let loose: HashMap<_, _> = spellings().map(|name| (loosely(name), name)).collect();

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::greek::letters::{greek_look_alike, is_invisible};
+use crate::greek::letters::greek_look_alike;
 
 /// The levels of Greek Legal Code, top first.
 pub const GLC_LEVELS: [&str; 3] = ["volume", "chapter", "subject"];
@@ -78,12 +78,6 @@ impl Labels {
         let paths = self.names(level).into_iter().map(|name| vec![name.to_owned()]).collect();
         Self { levels: vec![self.levels[level].clone()], paths }
     }
-}
-
-/// The one spelling of labels that differ only by spaces, invisible characters or Unicode form.
-pub fn clean_label(label: &str) -> String {
-    let label: String = label.chars().filter(|&letter| !is_invisible(letter)).nfc().collect();
-    label.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// A name without case, accents, spaces, punctuation or look-alike letters.

@@ -21,7 +21,7 @@ use crate::settings::Encoding;
 pub use columns::Columns;
 use files::Files;
 pub use hierarchy::lists_labels;
-pub use labels::{Frequency, GLC_LEVELS, Labels, clean_label, loosely};
+pub use labels::{Frequency, GLC_LEVELS, Labels, loosely};
 pub use page_headers::{blank_page_headers, count_page_headers};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,21 +52,27 @@ impl TopicSet {
     /// Reads a folder, or one file. A split that the data lacks while it names others stays empty.
     pub fn read(data: &Path, columns: &Columns, encoding: Encoding, seed: u32) -> Result<Self> {
         let found = Splits::find(data)?;
-        let mut files = Files { columns, encoding, levels: None, notes: Vec::new(), documents: 0 };
+        let mut files = Files { columns, encoding, levels: None, notes: Vec::new(), documents: 0, is_in_split: false };
         let mut others = found.skipped().to_vec();
-        let mut read = |paths: &[PathBuf]| {
+        let mut read = |paths: &[PathBuf], split: Option<Split>| {
+            files.is_in_split = split.is_some();
             let (paths, rest): (Vec<_>, Vec<_>) =
                 paths.iter().cloned().partition(|it| it == data || holds_documents(it));
             others.extend(rest);
             files.read(&paths)
         };
-        let mut rows = read(found.unsplit())?;
+        let mut rows = read(found.unsplit(), None)?;
         for split in Split::ALL {
-            rows.extend(read(found.files(split))?.into_iter().map(|(example, _)| (example, Some(split))));
+            rows.extend(read(found.files(split), Some(split))?.into_iter().map(|(example, _)| (example, Some(split))));
         }
         let Files { levels, mut notes, .. } = files;
-        let (levels, _) =
-            levels.with_context(|| format!("{} holds no documents; topics are read from {FORMATS}", data.display()))?;
+        let (levels, _) = levels.with_context(|| match count_files(&others, "in other formats") {
+            Some(skipped) => format!(
+                "{} holds no documents; topics are read from {FORMATS}, so name a table with tabs .tsv ({skipped})",
+                data.display()
+            ),
+            None => format!("{} holds no documents; topics are read from {FORMATS}", data.display()),
+        })?;
 
         let blank: Vec<_> = rows.iter().filter(|(example, _)| example.text.trim().is_empty()).collect();
         notes.extend(

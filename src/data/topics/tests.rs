@@ -2,6 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::data::fixtures::{folder, gzip, packed_parquet, parquet, seeded, xlsx};
+use crate::greek::letters::tidy;
 
 fn read(files: &[(&str, impl AsRef<[u8]>)]) -> Result<TopicSet> {
     TopicSet::read(folder(files).path(), &Columns::default(), Encoding::Utf8, 1)
@@ -14,6 +15,32 @@ fn train(set: &TopicSet) -> Vec<String> {
 
 fn paths(labels: &Labels) -> Vec<String> {
     labels.paths().iter().map(|path| path.join("/")).collect()
+}
+
+#[test]
+fn what_would_change_the_labels_or_splits_unseen_is_refused() {
+    let row = |more: &str| format!("{{\"text\": \"α\", \"volume\": \"Τ\", \"chapter\": \"Κ\"{more}}}\n");
+    for (name, content, words) in [
+        ("a.jsonl", (row("") + &row(", \"subject\": \"Θ\"")).into(), "a level that the first record lacks"),
+        ("a.jsonl", row(", \"split\": \"δοκιμή\"").into(), "write train, dev or test"),
+        ("a.xlsx", xlsx(&[("Φύλλο", "text|label\nα|#N/A")]), "has no \"label\""),
+    ] {
+        let message = format!("{:#}", read(&[(name, content)]).unwrap_err());
+        assert!(message.contains(words), "{message}");
+    }
+    let set = read(&[("train.xlsx", xlsx(&[("Νέο", "text|label\nα|Α"), ("_παλιό", "text|label\nα|Β")]))]).unwrap();
+    assert!(train(&set) == ["α=Α"] && set.notes[0].contains("hidden"));
+}
+
+#[test]
+fn spacing_and_unicode_form_move_no_document_to_another_split() {
+    let rows = |word: &str| (0..20).map(|number| format!("{word} {number},Α\n")).collect::<String>();
+    let copies = [rows("ο νόμος"), rows("ο\u{a0} νο\u{301}μ\u{ad}ος")].concat();
+    let set = read(&[("a.csv", format!("text,label\n{copies}"))]).unwrap();
+    for examples in Split::ALL.map(|split| set.examples(split)) {
+        let numbers = BTreeSet::from_iter(examples.iter().map(|example| example.text.rsplit(' ').next()));
+        assert!(!numbers.is_empty() && 2 * numbers.len() == examples.len());
+    }
 }
 
 #[test]
@@ -163,7 +190,7 @@ fn stored_labels_are_checked() {
     let labels = stored(r#"[["α"], ["β"]]"#).unwrap();
     assert_eq!(serde_json::from_value::<Labels>(serde_json::to_value(&labels).unwrap()).unwrap(), labels);
     assert!([r#"[["β"], ["α"]]"#, r#"[["α", "β"]]"#, "[]"].into_iter().all(|paths| stored(paths).is_err()));
-    assert_eq!(clean_label(" νο\u{301}\u{ad}μοι\u{a0}\tγης"), "νόμοι γης");
+    assert_eq!(tidy(" νο\u{301}\u{ad}μοι\u{a0}\tγης"), "νόμοι γης");
 }
 
 #[test]

@@ -39,11 +39,6 @@ impl Sparse {
         self.columns
     }
 
-    /// How many cells are stored.
-    pub fn cells(&self) -> usize {
-        self.indices.len()
-    }
-
     /// Adds a row of cells whose columns rise.
     pub fn push(&mut self, cells: impl IntoIterator<Item = (u32, f32)>) {
         for (column, value) in cells {

@@ -13,7 +13,7 @@ use crate::report::comparison::{Comparison, Entry};
 use crate::report::sheet::markdown::{self, text};
 use crate::report::sheet::{Cell, Column, Sheet};
 use crate::report::words::{grouped, spell};
-use crate::run::{History, RunConfig, Status};
+use crate::run::{History, RunConfig, Sessions, Status};
 
 /// Longer lists of labels are left to config.json.
 const MOST_LABELS: usize = 60;
@@ -53,7 +53,9 @@ impl Card<'_> {
         let terms = set.licence();
         if self.lineage.sets.contains(&set) {
             Some(format!("This model was trained on {set}, and falls under its licence ({terms})."))
-        } else if has_its_types && !self.config.data.iter().all(|data| data.ends_with(".sample")) {
+        } else if has_its_types
+            && !self.config.data.iter().all(|data| data.ends_with(Sessions::sample_name(self.config.task)))
+        {
             Some(format!(
                 "This model has the entity types of {set}. If it was trained on that set, its licence applies ({terms})."
             ))

@@ -11,7 +11,7 @@ use super::search::{Dimension, Point, Space};
 use crate::data::{source, store};
 use crate::report::measures::distinct;
 use crate::report::words::spell;
-use crate::run::{Sessions, WrongUsage, anchored, read_settings, test_data};
+use crate::run::{RunConfig, Sessions, WrongUsage, anchored, read_settings};
 use crate::settings::{Encoding, Overrides, TaskKind};
 
 const PRESETS: [(&str, &str); 7] = [
@@ -25,7 +25,8 @@ const PRESETS: [(&str, &str); 7] = [
 ];
 const MOST_RUNS: usize = 10_000;
 /// Settings that change what the dev score measures, so that it can't choose between their values.
-const NOT_FOR_CHOOSING: [&str; 5] = ["dev", "level", "label-column", "select", "seed"];
+const NOT_FOR_CHOOSING: [&str; 8] =
+    ["dev", "level", "label-column", "select", "seed", "tokenizer", "vocab-size", "recipe"];
 
 pub fn preset_names() -> String {
     PRESETS.map(|(name, _)| name).join(", ")
@@ -239,9 +240,9 @@ impl Request {
         let contenders = points.saturating_mul(each.len());
         let runs = contenders.saturating_mul(trials.saturating_add(seeds));
         ensure!(runs <= MOST_RUNS, "it makes {runs} runs, and the limit is {MOST_RUNS}; try sampler = \"tpe\"");
-        Ok(Plan {
+        let mut plan = Plan {
             task: file.task,
-            test: test.or_else(|| test_data(&data).cloned()),
+            test,
             data,
             sampler: file.sampler,
             trials,
@@ -250,7 +251,12 @@ impl Request {
             settings,
             contenders: contenders_of(&each, &compared, points),
             space,
-        })
+        };
+        // Settings that are wrong get their message when the plan is checked.
+        if let (None, Ok(settings)) = (&plan.test, plan.rough_settings(0, &plan.space.grid_point(0))) {
+            plan.test = RunConfig::new(plan.task, plan.data.clone(), settings).named_test_data().cloned();
+        }
+        Ok(plan)
     }
 
     fn settings(&self, file: &File, beside: &Reader, typed: &Reader) -> Result<Parts> {
@@ -270,7 +276,9 @@ impl Request {
         {
             bail!("`{name}` is given in two places; keep one");
         }
-        if let Some(name) = NOT_FOR_CHOOSING.iter().find(|name| searched.0.contains_key(**name)) {
+        // A masked LM's loss is over its own vocabulary, which its size or its parent brings.
+        let of_task: &[&str] = if file.task == TaskKind::Pretrain { &["model", "size"] } else { &[] };
+        if let Some(name) = NOT_FOR_CHOOSING.iter().chain(of_task).find(|name| searched.0.contains_key(**name)) {
             bail!("dev scores can't choose `{name}`; put it under [compare] or [settings]");
         }
 

@@ -89,6 +89,7 @@ fn mistakes_are_named() {
         ("sampler = 'tpe'\n[search]\nlr = [1]", "needs a number of trials"),
         ("trials = 3\n[search]\nlr = [1]", "a grid tries every point"),
         ("[search]\nlevel = ['volume', 'subject']", "can't choose `level`"),
+        ("[search]\nvocab-size = [300, 900]", "can't choose `vocab-size`"),
         ("seeds = 0", "at least once"),
         ("models = []", "`models`: its list is empty"),
         ("test = 'nowhere'", "/lab/nowhere, which does not exist"),

@@ -3,23 +3,23 @@
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
-use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::is_combining_mark;
 
 use crate::data::topics::Labels;
+use crate::greek::words::each_word;
 
 /// Greek inflects at the end, so this many letters of a word stand for all its forms.
 const STEM: usize = 6;
 const SHORTEST_WORD: usize = 4;
 
 fn stems(text: &str) -> BTreeSet<String> {
-    let plain: String = text.nfkd().filter(|&letter| !is_combining_mark(letter)).flat_map(char::to_uppercase).collect();
     let stem = |word: &str| {
         let letters = word.chars().count();
         // A short word loses its ending too: ΦΟΡΟΣ, ΦΟΡΟΥ.
         (letters >= SHORTEST_WORD).then(|| word.chars().take(STEM.min(letters - 1)).collect())
     };
-    plain.split(|letter: char| !letter.is_alphabetic()).filter_map(stem).collect()
+    let mut stems = BTreeSet::new();
+    each_word(text, |word| stems.extend(word.split(char::is_numeric).filter_map(stem)));
+    stems
 }
 
 pub struct Names {
@@ -72,6 +72,7 @@ mod tests {
             scores.map(|score| score > 0.0)
         };
         assert_eq!(credited("Η κήρυξη απεργίας."), [true, false, false]);
+        assert_eq!(credited("απ\u{ad}εργία, \u{2206}ιατάξεις, φόρoυ"), [true; 3]);
         assert_eq!(credited("του φόρου"), [false, false, true]);
     }
 }

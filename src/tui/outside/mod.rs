@@ -7,12 +7,11 @@ mod paths;
 pub mod probes;
 mod terminal;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use crossterm::event::{Event, MouseEventKind};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
@@ -37,11 +36,7 @@ impl Post {
 
 /// Runs `work`, turning its error or its panic into words.
 fn attempt<T>(work: impl FnOnce() -> Result<T>) -> Outcome<T> {
-    let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(anyhow!("a fault in nomolab: {}", message.unwrap_or("it panicked")))
-    });
-    result.map_err(|error| format!("{error:#}"))
+    crate::run::caught(work).map_err(|error| format!("{error:#}"))
 }
 
 /// Starts a thread that serves a queue of its own.

@@ -124,7 +124,7 @@ impl Bench {
             }
             Effect::Review(question) => {
                 let ((sentence, found), mut review) = (answers(&self.label), Review::default());
-                review.add_sentence(&sentence, &found, "dev.conll");
+                review.add_sentence(&sentence, &found, "dev.conll".as_ref());
                 Message::Reviewed(question, Ok(vec![review]))
             }
             Effect::Complete(question) => Message::Completed(question.clone(), probes::complete(&question)),

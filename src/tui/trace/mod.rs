@@ -4,7 +4,7 @@ mod summary;
 
 use std::ops::Range;
 
-use crate::report::words::{grouped, headline};
+use crate::report::words::{headline, size_and_device};
 use crate::run::{Event, History, Run, RunConfig, Status};
 use summary::Summary;
 pub use summary::{Axis, PerStep, Spread};
@@ -37,7 +37,7 @@ impl Trace {
             Event::Preparing { stage, .. } if is_new(stage) => stage.clone(),
             Event::Started(start) => {
                 let verb = if self.history.start.is_some() { "resumed" } else { "started" };
-                format!("{verb}: {} parameters on {}", grouped(start.parameters), start.device)
+                format!("{verb}: {}", size_and_device(start))
             }
             Event::Evaluated(evaluated) => {
                 format!("dev {}{}", headline(&evaluated.dev), if evaluated.best { "  (best)" } else { "" })

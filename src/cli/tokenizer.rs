@@ -1,0 +1,44 @@
+//! `nomolab tokenizer train`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+use super::{Cli, output};
+use crate::report::words::printable;
+use crate::run::{CorpusSplit, WrongUsage};
+use crate::settings::{Encoding, MAX_SEQUENCE, Overrides, Recipe, Settings, Size, TaskKind};
+use crate::text::train_tokenizer;
+
+impl Cli {
+    pub(super) fn train_tokenizer(
+        &self,
+        corpus: &[PathBuf],
+        out: &Path,
+        vocab_size: usize,
+        recipe: Recipe,
+        encoding: Encoding,
+    ) -> Result<()> {
+        let given = Overrides { vocab_size: Some(vocab_size), ..Overrides::default() };
+        Settings::resolve(TaskKind::Pretrain, Size::Small, &[&given]).map_err(WrongUsage)?;
+        let file = out.join("tokenizer.json");
+        ensure!(
+            !file.exists(),
+            "{} exists, and models may depend on it; remove it, or give another --out",
+            file.display()
+        );
+        let CorpusSplit { train, notes, .. } = CorpusSplit::open(corpus, None, encoding)?;
+        notes.iter().for_each(|note| output::note(note));
+        fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
+        let tokenizer = train_tokenizer(&train, recipe, vocab_size, &output::progress("training the tokenizer"))?;
+        tokenizer.save(out, MAX_SEQUENCE)?;
+        let tokens = tokenizer.vocab_size();
+        if tokens < vocab_size {
+            output::note(&format!("the corpus has too few repeated pairs to fill a vocabulary of {vocab_size}"));
+        }
+        let text = || format!("wrote {} with {tokens} tokens", printable(&file.to_string_lossy()));
+        self.format.print(&json!({ "tokenizer": out.to_string_lossy(), "vocab_size": tokens }), text)
+    }
+}
