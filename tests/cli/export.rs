@@ -86,7 +86,7 @@ fn an_export_has_its_labels_its_card_and_its_data_s_licence() {
     assert_eq!(lab.json("eval ner --model tagger-model"), run["dev"]);
     let (text, f1) = (card(&lab, "tagger-model"), 100.0 * run["dev"]["micro"]["f1"].as_f64().unwrap());
     let facts =
-        ["license: cc-by-nc-sa-4.0", "Angelidis", "| lr | 5e-3 |", "from lm, trained on corpus.txt", "own words"];
+        ["license: cc-by-nc-sa-4.0", "Angelidis", "| lr | 0.005 |", "from lm, trained on corpus.txt", "own words"];
     assert!(facts.iter().all(|fact| text.contains(fact)) && text.contains(&format!("| {f1:.1} |\n| macro")), "{text}");
     lab.refuses("export tagger", 1, "give --out a new or empty folder");
 
