@@ -10,7 +10,7 @@ mod damaged;
 pub mod documents;
 pub mod entities;
 #[cfg(test)]
-mod fixtures;
+pub(crate) mod fixtures;
 pub mod hub;
 pub mod kind;
 pub mod limits;

@@ -112,10 +112,10 @@ pub fn each_word(text: &str, mut each: impl FnMut(&str)) {
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use super::*;
 
-    fn words(text: &str) -> Vec<String> {
+    pub fn words(text: &str) -> Vec<String> {
         let mut words = Vec::new();
         each_word(text, |word| words.push(word.to_owned()));
         words

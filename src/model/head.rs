@@ -52,9 +52,7 @@ impl HeadLayers {
                 };
                 (Neck::Topics(Some(linear(layout, dense, width))), linear(layout, output, topics.labels.paths().len()))
             }
-            Head::Topics(topics) => {
-                (Neck::Topics(None), linear(layout, "hierarchy", topics.labels.widths().iter().sum()))
-            }
+            Head::Topics(topics) => (Neck::Topics(None), linear(layout, "hierarchy", topics.labels.outputs())),
         };
         let widths =
             if let Head::Topics(topics) = &config.head { topics.labels.widths() } else { vec![output.weight.rows] };

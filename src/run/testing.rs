@@ -18,19 +18,19 @@ use crate::text::Progress;
 impl RunConfig {
     /// The first of its data that names a test split: by a file, a folder, or for topics a column or a sheet.
     pub fn named_test_data(&self) -> Option<&PathBuf> {
-        let has_files = |data| Splits::find(data).is_ok_and(|splits| !splits.files(Split::Test).is_empty());
-        let has_rows = |set: TopicSet| !set.was_split && !set.examples(Split::Test).is_empty();
-        self.data.iter().find(|data| has_files(data) || self.topic_set(data).is_some_and(has_rows))
+        self.data.iter().find(|data| self.has_test(data, false))
     }
 
     /// That, or the topics that the run divided by its seed.
     pub fn test_data(&self) -> Option<&PathBuf> {
-        let is_divided = |data: &&PathBuf| self.topic_set(data).is_some_and(|set| set.was_split);
-        self.named_test_data().or_else(|| self.data.iter().filter(|_| self.settings.dev.is_none()).find(is_divided))
+        self.data.iter().find(|data| self.has_test(data, self.settings.dev.is_none()))
     }
 
-    fn topic_set(&self, data: &Path) -> Option<TopicSet> {
-        (self.task == TaskKind::Topics).then(|| read_set(data, &self.settings).ok()).flatten()
+    fn has_test(&self, data: &Path, counts_divided: bool) -> bool {
+        let has_rows =
+            |set: TopicSet| if set.was_split { counts_divided } else { !set.examples(Split::Test).is_empty() };
+        Splits::find(data).is_ok_and(|splits| !splits.files(Split::Test).is_empty())
+            || (self.task == TaskKind::Topics && read_set(data, &self.settings).is_ok_and(has_rows))
     }
 
     /// Finds a fault in test entities before any training. Checking a topics run reads its test split already.

@@ -81,12 +81,7 @@ mod tests {
 
     use super::super::pipeline::Shortcut;
     use super::*;
-
-    fn words(text: &str) -> Vec<String> {
-        let mut words = Vec::new();
-        each_word(text, |word| words.push(word.to_owned()));
-        words
-    }
+    use crate::greek::words::tests::words;
 
     /// Holds the library's words and ids against ours, with every other word of `text` for the vocabulary.
     fn check(text: &str, count: usize) {

@@ -73,6 +73,11 @@ impl Labels {
         self.nodes().pop().into_iter().flatten().map(|last| last as usize + 1).collect()
     }
 
+    /// How many nodes there are in all: a classifier has an output for each.
+    pub fn outputs(&self) -> usize {
+        self.widths().iter().sum()
+    }
+
     /// One level as flat labels, in which a name under several parents is one label.
     pub fn only(&self, level: usize) -> Self {
         let paths = self.names(level).into_iter().map(|name| vec![name.to_owned()]).collect();

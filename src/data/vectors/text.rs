@@ -11,7 +11,7 @@ use crate::settings::Encoding;
 const BLANKS: [char; 2] = [' ', '\t'];
 
 pub(super) fn read(path: &Path, encoding: Encoding, most: usize) -> Result<Vectors> {
-    let (mut vectors, mut header, mut has_enough) = (Vectors::default(), None, false);
+    let (mut vectors, mut header) = (Vectors::default(), None);
     let result = source::each_line(path, source::open(path, encoding)?, |line, number| {
         let (line, place) = (line.trim_matches(BLANKS), || format!("{}, line {number}", path.display()));
         if line.is_empty() {
@@ -34,12 +34,10 @@ pub(super) fn read(path: &Path, encoding: Encoding, most: usize) -> Result<Vecto
         check_size(vectors.words.len() + 1, vectors.width).with_context(place)?;
         let word = row(line, vectors.width, &mut vectors.values).with_context(place)?;
         vectors.words.push(word.into());
-        has_enough = vectors.words.len() == most;
-        ensure!(!has_enough, "these rows are enough");
-        Ok(())
+        if vectors.words.len() == most { Err(source::Enough.into()) } else { Ok(()) }
     });
-    if !has_enough {
-        result?;
+    source::until_enough(result)?;
+    if vectors.words.len() < most {
         let (found, promised) = (vectors.words.len(), header.map_or(0, |header| header.words));
         ensure!(found >= promised, "{} is cut short: it has {found} of its {promised} words", path.display());
     }

@@ -108,11 +108,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::data::fixtures::seeded(256))]
 
         #[test]
         fn it_keeps_what_counting_everything_would(

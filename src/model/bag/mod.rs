@@ -64,7 +64,7 @@ impl BagConfig {
 
     /// One for each node of the labels' hierarchy.
     pub fn outputs(&self) -> usize {
-        self.topics.labels.widths().iter().sum()
+        self.topics.labels.outputs()
     }
 
     /// Writes the parts of a model's folder that training does not change.
