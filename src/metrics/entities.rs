@@ -5,27 +5,9 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::{LabelScores, Score};
+use super::LabelScores;
+use super::counts::{Counts, mean, micro};
 use crate::data::entities::{Document, Sentence, Span, line_of};
-
-#[derive(Default)]
-pub(super) struct Counts {
-    pub gold: u64,
-    pub predicted: u64,
-    pub right: u64,
-}
-
-impl Counts {
-    pub fn score(&self) -> Score {
-        let precision = ratio(self.right as f64, self.predicted as f64);
-        let recall = ratio(self.right as f64, self.gold as f64);
-        Score { precision, recall, f1: ratio(2.0 * precision * recall, precision + recall), support: self.gold }
-    }
-}
-
-pub(super) fn ratio(part: f64, whole: f64) -> f64 {
-    if whole == 0.0 { 0.0 } else { part / whole }
-}
 
 /// Scores each sentence's gold and predicted spans, given in that order, over the labels that occur in either.
 pub fn score<'a>(sentences: impl IntoIterator<Item = (&'a [Span], &'a [Span])>) -> LabelScores {
@@ -40,15 +22,9 @@ pub fn score<'a>(sentences: impl IntoIterator<Item = (&'a [Span], &'a [Span])>) 
             counts.right += u64::from(is_gold && is_predicted);
         }
     }
-    let total = |count: fn(&Counts) -> u64| counts.values().map(count).sum();
-    let all = Counts { gold: total(|it| it.gold), predicted: total(|it| it.predicted), right: total(|it| it.right) };
-    let labels: BTreeMap<_, _> = counts.iter().map(|(&label, counts)| (label.to_owned(), counts.score())).collect();
-    let mean = |weight: fn(&Score) -> f64| {
-        let weights = labels.values().map(weight).sum();
-        let of = |field: fn(&Score) -> f64| ratio(labels.values().map(|it| field(it) * weight(it)).sum(), weights);
-        Score { precision: of(|it| it.precision), recall: of(|it| it.recall), f1: of(|it| it.f1), support: all.gold }
-    };
-    LabelScores { micro: all.score(), macro_: mean(|_| 1.0), weighted: mean(|it| it.support as f64), labels }
+    let labels = counts.iter().map(|(&label, counts)| (label.to_owned(), counts.score())).collect();
+    let all = Vec::from_iter(counts.into_values());
+    LabelScores { micro: micro(&all), macro_: mean(&all, |_| 1.0), weighted: mean(&all, |it| it.gold as f64), labels }
 }
 
 /// Scores two labellings of the same sentences. How these are divided into files and documents does not matter.
@@ -89,6 +65,7 @@ fn describe(side: &str, sentence: Option<(&Path, &Sentence)>, word: usize) -> St
 mod tests {
     use super::*;
     use crate::data::entities::{Reading, parse};
+    use crate::metrics::Score;
 
     fn scored(gold: &str, predicted: &str) -> Result<LabelScores> {
         let read = |name, text| parse(Path::new(name), text, Reading::Lenient).unwrap();

@@ -1,5 +1,6 @@
 //! Scores.
 
+mod counts;
 pub mod entities;
 pub mod topics;
 

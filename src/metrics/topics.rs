@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Score;
-use super::entities::{Counts, ratio};
+use super::counts::{Counts, mean, micro};
 use crate::data::topics::Frequency;
 
 /// The scores of each level, top first.
@@ -29,6 +29,15 @@ pub struct LevelScores {
     pub frequent: GroupScores,
     pub few_shot: GroupScores,
     pub zero_shot: GroupScores,
+}
+
+impl LevelScores {
+    /// The scores over the labels of a frequency, or with none over all labels.
+    pub fn group(&self, frequency: Option<Frequency>) -> GroupScores {
+        let groups = [self.frequent, self.few_shot, self.zero_shot];
+        let labels = groups.iter().map(|group| group.labels).sum();
+        frequency.map_or(GroupScores { micro: self.micro, macro_: self.macro_, labels }, |it| groups[it as usize])
+    }
 }
 
 /// The averages over some of the labels.
@@ -91,12 +100,8 @@ pub fn score_level(gold: &[&str], predicted: &[&str], training_counts: &BTreeMap
 }
 
 fn average<'a>(labels: impl Iterator<Item = &'a Counts>) -> GroupScores {
-    let labels: Vec<_> = labels.collect();
-    let total = |count: fn(&Counts) -> u64| labels.iter().map(|it| count(it)).sum();
-    let all = Counts { gold: total(|it| it.gold), predicted: total(|it| it.predicted), right: total(|it| it.right) };
-    let mean = |field: fn(Score) -> f64| ratio(labels.iter().map(|it| field(it.score())).sum(), labels.len() as f64);
-    let (precision, recall, f1) = (mean(|it| it.precision), mean(|it| it.recall), mean(|it| it.f1));
-    GroupScores { micro: all.score(), macro_: Score { precision, recall, f1, support: all.gold }, labels: labels.len() }
+    let labels: Vec<_> = labels.copied().collect();
+    GroupScores { micro: micro(&labels), macro_: mean(&labels, |_| 1.0), labels: labels.len() }
 }
 
 #[cfg(test)]

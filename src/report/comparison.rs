@@ -7,6 +7,7 @@ use super::measures::distinct;
 use super::sheet::{Cell, Column, Sheet, Unit, mark_best};
 use super::spread::Spread;
 use crate::data::splits::Split;
+use crate::data::topics::Frequency;
 use crate::metrics::topics::{GroupScores, LevelScores, TopicScores};
 use crate::metrics::{Evaluation, LabelScores, MaskedScores, Score, Scores};
 
@@ -19,13 +20,6 @@ pub struct Entry {
 type Part = fn(&Score) -> f64;
 const PARTS: [(&str, Part); 3] = [("P", |it| it.precision), ("R", |it| it.recall), ("F1", |it| it.f1)];
 
-type Group = fn(&LevelScores) -> GroupScores;
-const GROUPS: [(&str, Group); 4] = [
-    ("all labels", |it| GroupScores { micro: it.micro, macro_: it.macro_, ..GroupScores::default() }),
-    ("frequent", |it| it.frequent),
-    ("few-shot", |it| it.few_shot),
-    ("zero-shot", |it| it.zero_shot),
-];
 const FINE: Unit = Unit::Percent(2);
 
 /// The models that did one task, each with its results.
@@ -176,10 +170,13 @@ impl Comparison {
         let mut bars = Vec::new();
         for (level, number) in levels.iter().zip(1..) {
             for (average, pick) in [("micro", (|it| it.micro) as fn(GroupScores) -> Score), ("macro", |it| it.macro_)] {
-                let of_group = |(title, group): (&str, Group)| {
+                let of_group = |frequency: Option<Frequency>| {
+                    let title = frequency.map_or("all labels", Frequency::name);
+                    let group = move |level: &LevelScores| level.group(frequency);
                     of_level(level, title, move |it| Some(group(it)).filter(|it| it.micro.support > 0).map(pick))
                 };
-                let mut measures: Vec<_> = GROUPS.into_iter().flat_map(of_group).collect();
+                let groups = [None].into_iter().chain(Frequency::ALL.map(Some));
+                let mut measures: Vec<_> = groups.flat_map(of_group).collect();
                 measures.retain(|measure| measure.of_each(field).iter().any(Option::is_some));
                 let (name, subject) =
                     (format!("topics-{number}-{average}"), format!("Level {level} by {average} average"));

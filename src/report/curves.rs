@@ -14,6 +14,7 @@ use super::sheet::csv;
 use super::tensorboard::Events;
 use crate::data::atomic;
 use crate::metrics::Evaluation;
+use crate::run::PerStep::{self, GradientNorm, LearningRate, Loss, Throughput};
 use crate::run::{History, Step};
 
 const STEPS_FILE: &str = "steps.csv";
@@ -22,22 +23,15 @@ const EVENTS_FILE: &str = "events.out.tfevents.nomolab";
 /// What is written for each run.
 pub const FILES: [&str; 3] = [STEPS_FILE, EVALUATIONS_FILE, EVENTS_FILE];
 
-type Reading = fn(&Step) -> Option<f32>;
-const LOSS: Reading = |step| step.loss;
-// A bag reads no tokens, and has no schedule and no gradient.
-const LEARNING_RATE: Reading = |step| (step.tokens > 0).then_some(step.learning_rate);
-const GRADIENT_NORM: Reading = |step| (step.tokens > 0).then_some(step.gradient_norm);
-const READINGS: [(&str, Reading); 4] = [
-    ("train/loss", LOSS),
-    ("train/learning_rate", LEARNING_RATE),
-    ("train/gradient_norm", GRADIENT_NORM),
-    ("train/tokens_per_second", |step| {
-        (step.tokens > 0 && step.seconds > 0.0).then(|| step.tokens as f32 / step.seconds)
-    }),
+const READINGS: [(&str, PerStep); 4] = [
+    ("train/loss", Loss),
+    ("train/learning_rate", LearningRate),
+    ("train/gradient_norm", GradientNorm),
+    ("train/tokens_per_second", Throughput),
 ];
 
-fn of_steps(history: &History, read: Reading) -> Vec<Point> {
-    history.steps.iter().filter_map(|step| Some((step.step as f64, read(step)?.into()))).collect()
+fn of_steps(history: &History, reading: PerStep) -> Vec<Point> {
+    history.steps.iter().filter_map(|step| Some((step.step as f64, reading.of(step)?.into()))).collect()
 }
 
 fn of_evaluations(history: &History, read: impl Fn(&Evaluation) -> Option<f64>) -> Vec<Point> {
@@ -60,7 +54,7 @@ fn noisy(label: &str, points: &[Point]) -> Vec<Curve> {
 }
 
 pub fn of_one(name: &str, history: &History) -> Plot {
-    let mut loss = noisy("train", &of_steps(history, LOSS));
+    let mut loss = noisy("train", &of_steps(history, Loss));
     loss.push(Curve::new("dev", 1, Look::LineWithDots, &of_evaluations(history, |dev| Some(dev.loss))));
     let score = |(index, (name, points)): (usize, (String, Vec<Point>))| {
         Curve::new(&name, index + 1, Look::LineWithDots, &points)
@@ -68,8 +62,8 @@ pub fn of_one(name: &str, history: &History) -> Plot {
     let panels = [
         (format!("{name}: loss"), loss),
         ("dev scores, %".into(), dev_scores(history).into_iter().enumerate().map(score).collect()),
-        ("learning rate".into(), vec![Curve::new("", 0, Look::Line, &of_steps(history, LEARNING_RATE))]),
-        ("gradient norm, before clipping".into(), noisy("", &of_steps(history, GRADIENT_NORM))),
+        ("learning rate".into(), vec![Curve::new("", 0, Look::Line, &of_steps(history, LearningRate))]),
+        ("gradient norm, before clipping".into(), noisy("", &of_steps(history, GradientNorm))),
     ];
     let marks = vec![Marks::restarts(&history.restarts), Marks::best(history.best().map(|best| best.step))];
     let is_bag = history.steps.first().is_some_and(|step| step.tokens == 0);
@@ -83,12 +77,12 @@ pub fn of_several(runs: &[(&str, &History)]) -> Plot {
         curves: runs.iter().enumerate().map(|(index, (name, history))| curve(name, index, history)).collect(),
     };
     let mut panels = vec![
-        panel("train loss, smoothed", &|name, index, history| calmed(name, index, &of_steps(history, LOSS))),
+        panel("train loss, smoothed", &|name, index, history| calmed(name, index, &of_steps(history, Loss))),
         panel("dev loss", &|name, index, history| {
             Curve::new(name, index, Look::LineWithDots, &of_evaluations(history, |dev| Some(dev.loss)))
         }),
         panel("learning rate", &|name, index, history| {
-            Curve::new(name, index, Look::Line, &of_steps(history, LEARNING_RATE))
+            Curve::new(name, index, Look::Line, &of_steps(history, LearningRate))
         }),
     ];
     for score in distinct(runs.iter().flat_map(|(_, history)| dev_scores(history).into_iter().take(1)).map(|it| it.0)) {
@@ -104,7 +98,7 @@ pub fn of_several(runs: &[(&str, &History)]) -> Plot {
 pub fn write_csv(folder: &Path, history: &History) -> Result<()> {
     let header = ["step"].into_iter().chain(READINGS.map(|(name, _)| name)).map(String::from).collect();
     let row = |step: &Step| {
-        let readings = READINGS.map(|(_, read)| read(step).map(|value| value.to_string()).unwrap_or_default());
+        let readings = READINGS.map(|(_, reading)| reading.of(step).map(|value| value.to_string()).unwrap_or_default());
         [step.step.to_string()].into_iter().chain(readings).collect()
     };
     csv::write(&folder.join(STEPS_FILE), [header].into_iter().chain(history.steps.iter().map(row)))?;
@@ -129,7 +123,7 @@ pub fn write_events(folder: &Path, history: &History, end: f64) -> Result<()> {
         let (mut events, mut evaluations) = (Events::new(&mut file, time)?, history.evaluations.iter().peekable());
         for step in &history.steps {
             time += f64::from(step.seconds);
-            events.scalars(time, step.step, READINGS.iter().filter_map(|(name, read)| Some((*name, read(step)?))))?;
+            events.scalars(time, step.step, READINGS.iter().filter_map(|(name, it)| Some((*name, it.of(step)?))))?;
             while let Some(evaluated) = evaluations.next_if(|evaluated| evaluated.step <= step.step) {
                 let scores = measures::all(&evaluated.dev).into_iter();
                 let scores: Vec<_> = scores.map(|(name, score)| (format!("dev/{name}"), score as f32)).collect();

@@ -3,7 +3,8 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::words::{percent, printable};
-use crate::metrics::topics::{LevelScores, TopicScores};
+use crate::data::topics::Frequency;
+use crate::metrics::topics::{GroupScores, TopicScores};
 use crate::metrics::{LabelScores, Score, Scores};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,13 +56,10 @@ pub fn scores(scores: &LabelScores) -> String {
 /// As tables 5 and 6 of the Greek Legal Code paper have them.
 pub fn topic_scores(scores: &TopicScores) -> String {
     use Align::{Left, Right};
-    let rows = scores.levels.iter().flat_map(|(name, LevelScores { micro, macro_, frequent, few_shot, zero_shot })| {
-        let groups = [("frequent", frequent), ("few-shot", few_shot), ("zero-shot", zero_shot)];
-        let groups = groups
-            .into_iter()
-            .filter(|(_, group)| group.labels > 0)
-            .map(|(name, group)| (name, &group.micro, &group.macro_));
-        [("all", micro, macro_)].into_iter().chain(groups).map(move |(group, micro, macro_)| {
+    let rows = scores.levels.iter().flat_map(|(name, level)| {
+        let groups = Frequency::ALL.map(|it| (it.name(), level.group(Some(it))));
+        let groups = groups.into_iter().filter(|(_, group)| group.labels > 0);
+        [("all", level.group(None))].into_iter().chain(groups).map(move |(group, GroupScores { micro, macro_, .. })| {
             let [[p, r, f1], [macro_p, macro_r, macro_f1]] =
                 [micro, macro_].map(|score| [score.precision, score.recall, score.f1].map(percent));
             [name.clone(), group.into(), p, r, f1, macro_p, macro_r, macro_f1, micro.support.to_string()]

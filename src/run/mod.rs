@@ -12,6 +12,7 @@ mod history;
 mod inputs;
 mod journal;
 mod lexicon;
+mod pins;
 mod plan;
 mod prompts;
 mod recorder;
@@ -30,14 +31,15 @@ pub use evaluate::Exam;
 pub use folder::{Run, RunConfig};
 pub use history::{History, Watcher};
 pub use journal::{Evaluated, Event, Start};
+pub use pins::{Answered, Answerer, Candidates};
 pub use plan::{WrongUsage, anchored, read_settings};
-pub use prompts::{Answered, Answerer, Candidates, Prompts};
+pub use prompts::Prompts;
 pub use sessions::{STARTER, Sessions, check_name};
 pub use topic_inputs::TopicSplit;
 pub use usage::{GpuUsage, Usage};
 pub use worker::{Worker, caught};
 
-pub use crate::train::Step;
+pub use crate::train::{PerStep, Step};
 
 /// The version of a run's files: config.toml, the journal and the checkpoints.
 pub const FORMAT: u32 = 1;

@@ -1,28 +1,13 @@
-//! Fill-mask prompts that last: those asked before, and those that every pretraining run answers at each evaluation.
+//! Fill-mask prompts that last: those asked before, and those that are pinned.
 
 use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
-use super::{Event, Run, Sessions};
+use super::Sessions;
 use crate::data::{atomic, source};
-use crate::model::{Head, Model, Stored};
 use crate::settings::Encoding;
-use crate::text::{Accents, Tokenizer};
-
-/// The best candidates for each mask of a prompt, with their probabilities.
-pub type Candidates = Vec<Vec<(String, f32)>>;
-/// How a worker has a pinned prompt filled.
-pub type Answerer = fn(&mut Model, &Tokenizer, &Accents, &str) -> Result<Candidates>;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Answered {
-    pub step: u64,
-    pub prompt: String,
-    pub masks: Candidates,
-}
 
 /// A file in the sessions folder with a prompt a line, the newest last.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,33 +46,5 @@ impl Prompts {
         let lines = kept[kept.len().saturating_sub(self.most())..].iter().flat_map(|&prompt| [prompt, "\n"]);
         fs::create_dir_all(&sessions.folder).with_context(|| format!("cannot create {}", sessions.folder.display()))?;
         atomic::write(&self.file(sessions), lines.collect::<String>())
-    }
-}
-
-/// A worker's way to the pinned prompts.
-pub struct Pins {
-    pub sessions: Sessions,
-    pub answer: Answerer,
-}
-
-impl Pins {
-    /// What to record of them. A prompt that fails gets a note, and never ends the run.
-    pub fn ask(&self, run: &Run, step: u64, model: &mut Model) -> Vec<Event> {
-        let note = |error: anyhow::Error| Event::Note(format!("cannot answer a pinned prompt: {error:#}"));
-        let mut ask_all = || -> Result<Vec<Event>> {
-            let prompts =
-                if model.config.head == Head::MaskedLm { Prompts::Pinned.read(&self.sessions)? } else { Vec::new() };
-            if prompts.is_empty() {
-                return Ok(Vec::new());
-            }
-            let tokenizer = Stored::Folder(run.model()).tokenizer()?;
-            let accents = Accents::of(&tokenizer, Some(&run.model()))?;
-            let ask = |prompt: String| {
-                let answer = (self.answer)(model, &tokenizer, &accents, &prompt);
-                answer.map_or_else(note, |masks| Event::Answered(Answered { step, prompt, masks }))
-            };
-            Ok(prompts.into_iter().map(ask).collect())
-        };
-        ask_all().unwrap_or_else(|error| vec![note(error)])
     }
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 
 use super::journal::Writer;
-use super::prompts::Pins;
+use super::pins::Pins;
 use super::usage::Meter;
 use super::{Evaluated, Event, Request, Run, checkpoints};
 use crate::metrics::Evaluation;

@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow};
 
 use super::bag::BagLearner;
 use super::journal::Writer;
-use super::prompts::Pins;
+use super::pins::Pins;
 use super::recorder::{Recorder, Reporter, Stop};
 use super::setup::Setup;
 use super::usage::Meter;

@@ -35,6 +35,7 @@ impl Alignment {
         &self.ids
     }
 
+    #[cfg(test)]
     pub fn words(&self) -> usize {
         self.bounds.len() - 1
     }

@@ -15,7 +15,7 @@ use crate::settings::Settings;
 use crate::text::Progress;
 pub use descent::Descent;
 pub use schedule::Schedule;
-pub use step::{Diverged, Step, take_step};
+pub use step::{Diverged, PerStep, Step, take_step};
 
 /// How far training has come. With the model's state, it is all that resuming needs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

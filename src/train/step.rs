@@ -28,6 +28,31 @@ pub struct Step {
     pub seconds: f32,
 }
 
+/// What is known of every step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum PerStep {
+    Loss,
+    LearningRate,
+    GradientNorm,
+    Throughput,
+}
+
+impl PerStep {
+    pub const ALL: [Self; 4] = [Self::Loss, Self::LearningRate, Self::GradientNorm, Self::Throughput];
+
+    pub fn of(self, step: &Step) -> Option<f32> {
+        let value = match self {
+            Self::Loss => step.loss?,
+            // A bag reads no tokens, and has no schedule and no gradient.
+            _ if step.tokens == 0 => return None,
+            Self::LearningRate => step.learning_rate,
+            Self::GradientNorm => step.gradient_norm,
+            Self::Throughput => step.tokens as f32 / step.seconds,
+        };
+        value.is_finite().then_some(value)
+    }
+}
+
 /// A step that the device has been given.
 pub(super) struct Launched {
     step: u64,

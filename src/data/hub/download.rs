@@ -73,9 +73,13 @@ impl<'a> Remote<'a> {
         if let Some(client) = self.client.get() {
             return Ok(client);
         }
-        let client = HFClient::builder().retry_max_attempts(3).build_sync().context("check HF_ENDPOINT")?;
+        let client = new_client()?;
         Ok(self.client.get_or_init(|| client))
     }
+}
+
+pub fn new_client() -> Result<HFClientSync> {
+    HFClient::builder().retry_max_attempts(3).build_sync().context("check HF_ENDPOINT")
 }
 
 pub fn byte_bar(label: String) -> Result<ProgressBar> {

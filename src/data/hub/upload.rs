@@ -4,11 +4,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use hf_hub::progress::{Progress, ProgressEvent, ProgressHandler, UploadEvent};
-use hf_hub::{HFClient, HFError, RepoTypeModel};
+use hf_hub::{HFError, RepoTypeModel};
 use indicatif::ProgressBar;
 use regex::Regex;
 
-use super::download::{SIGN_IN, byte_bar};
+use super::download::{SIGN_IN, byte_bar, new_client};
 use super::{is_id, offline_setting};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,7 +56,7 @@ impl Destination {
         if let Some(setting) = offline_setting() {
             bail!("{setting} is set");
         }
-        let client = HFClient::builder().retry_max_attempts(3).build_sync().context("check HF_ENDPOINT")?;
+        let client = new_client()?;
         let creation = client.create_repository().repo_id(&self.0).repo_type(RepoTypeModel).exist_ok(true);
         let address = creation.private(wanted == Visibility::Private).send().map_err(explain)?.url;
         let (owner, name) = hf_hub::split_id(&self.0);

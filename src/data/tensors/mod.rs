@@ -67,9 +67,8 @@ impl TensorFile {
         if content.starts_with(b"version https://git-lfs") {
             bail!("{origin} is a Git LFS pointer, not the weights; run `git lfs pull` in its repository");
         }
-        let index = Index::of(content).with_context(|| {
-            format!("{origin} is damaged, cut short or not a file of weights; download or save it again")
-        })?;
+        let index =
+            Index::of(content).with_context(|| format!("{origin} is damaged, cut short or not a file of weights"))?;
         Ok(Self { origin, bytes, index })
     }
 

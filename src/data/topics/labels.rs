@@ -110,4 +110,8 @@ impl Frequency {
             _ => Self::Frequent,
         }
     }
+
+    pub fn name(self) -> &'static str {
+        ["frequent", "few-shot", "zero-shot"][self as usize]
+    }
 }

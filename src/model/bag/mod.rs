@@ -5,6 +5,7 @@ mod ngrams;
 mod rule;
 mod sparse;
 pub mod svm;
+mod tensors;
 mod terms;
 pub mod trees;
 

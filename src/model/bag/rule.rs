@@ -1,12 +1,8 @@
-//! From a document's n-grams to its labels' logits, by machines, trees or both; and those as named tensors.
+//! From a document's n-grams to its labels' logits, by machines, trees or both.
 
-use anyhow::{Context, Result, ensure};
-
+use super::Sparse;
 use super::svm::Machines;
-use super::trees::{Forest, Parts};
-use super::{BagConfig, Sparse};
-use crate::data::tensors::TensorFile;
-use crate::model::{State, Tensors};
+use super::trees::Forest;
 
 /// What an SVM's margins are multiplied by to serve as logits: the factor with the least loss on dev.
 const SHARPNESS: f32 = 9.0;
@@ -18,7 +14,7 @@ pub struct Rule<'a> {
     pub forest: Option<&'a Forest>,
 }
 
-impl<'a> Rule<'a> {
+impl Rule<'_> {
     /// Row after row.
     pub fn logits(self, documents: &Sparse) -> Vec<f32> {
         let of_trees = |forest: &Forest| {
@@ -38,68 +34,5 @@ impl<'a> Rule<'a> {
             Some(of_trees) if of_machines.is_none() => of_trees.to_vec(),
             Some(of_trees) => sharpened.zip(of_trees).map(|(one, other)| (one + other) / 2.0).collect(),
         }
-    }
-
-    fn learnt(self) -> Tensors<'a> {
-        let mut tensors = Tensors::default();
-        self.machines.inspect(|machines| machines.weights().add_to(&mut tensors, "weights"));
-        if let Some(Parts { bounds, children, columns, values }) = self.forest.map(Forest::parts) {
-            for (name, indices) in [("bounds", bounds), ("children", children), ("columns", columns)] {
-                tensors.push_indices(format!("trees.{name}"), indices.clone());
-            }
-            tensors.push("trees.values".into(), vec![values.len()], values.into());
-        }
-        tensors
-    }
-
-    pub fn weights(self) -> Tensors<'a> {
-        let mut tensors = self.learnt();
-        self.machines.inspect(|machines| machines.documents().add_to(&mut tensors, "documents"));
-        tensors
-    }
-
-    /// Without the machines' documents, which a run can make again.
-    pub fn state(self) -> State<'a> {
-        self.learnt().into()
-    }
-}
-
-impl Sparse {
-    fn read(file: &TensorFile, name: &str, columns: usize) -> Result<Self> {
-        let [bounds, indices] = ["bounds", "indices"].map(|part| file.read_u32(&format!("{name}.{part}")));
-        Self::from_parts(columns, bounds?, indices?, file.read_f32(&format!("{name}.values"))?.into_owned())
-    }
-
-    fn add_to<'a>(&'a self, tensors: &mut Tensors<'a>, name: &str) {
-        let (bounds, indices, values) = self.parts();
-        tensors.push_indices(format!("{name}.bounds"), bounds.to_vec());
-        tensors.push_indices(format!("{name}.indices"), indices.to_vec());
-        tensors.push(format!("{name}.values"), vec![values.len()], values.into());
-    }
-}
-
-impl Machines {
-    /// From a checkpoint, or with no `file` unsolved.
-    pub fn resume(file: Option<&TensorFile>, config: &BagConfig, documents: Sparse) -> Result<Self> {
-        let count = documents.rows();
-        let weights = file.map_or_else(|| Ok(Sparse::new(count)), |file| Sparse::read(file, "weights", count))?;
-        Self::new(config.kernel.context("it names no kernel")?, documents, weights)
-    }
-
-    /// From a model's weights.
-    pub(super) fn read(file: &TensorFile, config: &BagConfig, features: usize) -> Result<Self> {
-        let machines = Self::resume(Some(file), config, Sparse::read(file, "documents", features)?)?;
-        ensure!(machines.weights().rows() == config.outputs(), "its weights do not match its labels");
-        Ok(machines)
-    }
-}
-
-impl Forest {
-    /// From a model's weights or a checkpoint.
-    pub fn read(file: &TensorFile, outputs: usize, features: usize) -> Result<Self> {
-        let indices = |name| file.read_u32(&format!("trees.{name}"));
-        let (bounds, children, columns) = (indices("bounds")?, indices("children")?, indices("columns")?);
-        let values = file.read_f32("trees.values")?.into_owned();
-        Self::from_parts(outputs, features, Parts { bounds, children, columns, values })
     }
 }

@@ -1,6 +1,6 @@
 //! Labelled documents as a task for an SVM, boosted trees or both.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::judge::{Judge, Truth};
@@ -80,23 +80,23 @@ impl Fitting {
         proceed: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<Self> {
         let (tree, outputs) = (&judge.tree, judge.tree.outputs());
-        let boosting = settings.max_depth.zip(settings.min_child_weight).map(|(max_depth, least)| {
+        let boosting = config.model_type.has_trees().then(|| {
+            let max_depth = settings.max_depth.context("--max-depth is not set")?;
+            let least = settings.min_child_weight.context("--min-child-weight is not set")?;
             let growth = Growth { rate: settings.lr as f32, max_depth, min_child_weight: least as f32 };
             let targets: Vec<_> = paths.iter().map(|&path| tree.nodes[path].clone()).collect();
             let saved = state.map(|state| Forest::read(state, outputs, train.columns())).transpose()?;
             let booster = Booster::new(&train, &tree.widths, &targets, growth, saved.unwrap_or(Forest::new(outputs)))?;
             anyhow::Ok(Boosting { booster, margins: vec![0.0; dev.rows() * outputs], rounds: 0 })
         });
-        let machinery = settings.cost.map(|cost| {
+        let machinery = config.model_type.has_machines().then(|| {
+            let cost = settings.cost.context("--cost is not set")?;
             let labels = paths.iter().map(|&path| tree.outputs_of(path).collect()).collect();
             let (machines, key) = (Machines::resume(state, config, train)?, Key::new(settings.seed, Choice::Shuffle));
             let solver = Solver::new(machines, (labels, outputs), (cost as f32, key), proceed)?;
             anyhow::Ok(Machinery { solver, margins: None })
         });
         let (boosting, machinery) = (boosting.transpose()?, machinery.transpose()?);
-        let is_whole = (machinery.is_some(), boosting.is_some())
-            == (config.model_type.has_machines(), config.model_type.has_trees());
-        ensure!(is_whole, "its settings are not those of --method {}", config.model_type);
         let steps = settings.steps.filter(|_| boosting.is_some()).unwrap_or(outputs.div_ceil(LABELS_A_STEP) as u64);
         Ok(Self { machinery, boosting, judge, dev, truth, steps })
     }

@@ -5,9 +5,9 @@ mod summary;
 use std::ops::Range;
 
 use crate::report::words::{headline, size_and_device};
-use crate::run::{Event, History, Run, RunConfig, Status};
+use crate::run::{Event, History, PerStep, Run, RunConfig, Status};
 use summary::Summary;
-pub use summary::{Axis, PerStep, Spread};
+pub use summary::{Axis, Spread};
 
 pub struct Trace {
     pub run: Run,

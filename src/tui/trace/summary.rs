@@ -2,32 +2,9 @@
 
 use std::ops::Range;
 
-use crate::run::Step;
+use crate::run::{PerStep, Step};
 
 const BLOCK: usize = 64;
-
-/// What is known of every step.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum PerStep {
-    Loss,
-    LearningRate,
-    GradientNorm,
-    Throughput,
-}
-
-impl PerStep {
-    const ALL: [Self; 4] = [Self::Loss, Self::LearningRate, Self::GradientNorm, Self::Throughput];
-
-    pub fn of(self, step: &Step) -> Option<f32> {
-        let value = match self {
-            Self::Loss => step.loss?,
-            Self::LearningRate => step.learning_rate,
-            Self::GradientNorm => step.gradient_norm,
-            Self::Throughput => step.tokens as f32 / step.seconds,
-        };
-        value.is_finite().then_some(value)
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Axis {

@@ -17,14 +17,6 @@ pub enum Labels {
     Group(Frequency),
 }
 
-fn group_name(frequency: Frequency) -> &'static str {
-    match frequency {
-        Frequency::Frequent => "frequent",
-        Frequency::FewShot => "few-shot",
-        Frequency::ZeroShot => "zero-shot",
-    }
-}
-
 impl Labels {
     pub fn cover(&self, review: &Review, mistake: &Mistake) -> bool {
         let mut labels = mistake.gold.iter().chain(&mistake.predicted).map(|marked| &marked.label);
@@ -40,7 +32,7 @@ impl Labels {
         match self {
             Self::All | Self::Gold(None) => "all",
             Self::One(name) | Self::Gold(Some(name)) => name,
-            Self::Group(frequency) => group_name(*frequency),
+            Self::Group(frequency) => frequency.name(),
         }
     }
 }
@@ -70,9 +62,7 @@ pub fn of(evaluation: &Evaluation) -> Vec<Row> {
         }
         Scores::Topics(scores) => {
             let levels = scores.levels.iter().enumerate().flat_map(|(level, (name, scores))| {
-                let groups = Frequency::ALL.into_iter().zip([scores.frequent, scores.few_shot, scores.zero_shot]);
-                let groups =
-                    groups.map(|(frequency, group)| (group_name(frequency), group.micro, Labels::Group(frequency)));
+                let groups = Frequency::ALL.map(|it| (it.name(), scores.group(Some(it)).micro, Labels::Group(it)));
                 let rows = [("micro", scores.micro, Labels::All), ("macro", scores.macro_, Labels::All)]
                     .into_iter()
                     .chain(groups);

@@ -1,11 +1,12 @@
 //! What can be plotted, and the curves of each.
 
 use crate::metrics::{Evaluation, Scores};
+use crate::run::PerStep;
 use crate::run::Usage;
 use crate::settings::Selection;
 use crate::tui::paint::chart::Curve;
 use crate::tui::state::State;
-use crate::tui::trace::{Axis, PerStep, Trace};
+use crate::tui::trace::{Axis, Trace};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Metric {
@@ -39,8 +40,7 @@ fn main_score(evaluation: &Evaluation) -> (&'static str, f64) {
 impl Metric {
     /// Those that the watched run has, or will have.
     pub fn known(state: &State) -> Vec<Self> {
-        let [loss, rate, norm, speed] =
-            [PerStep::Loss, PerStep::LearningRate, PerStep::GradientNorm, PerStep::Throughput].map(Self::Step);
+        let [loss, rate, norm, speed] = PerStep::ALL.map(Self::Step);
         let mut known = vec![loss, Self::DevScore, rate, norm, speed, Self::DevLoss, Self::Cpu, Self::Memory];
         known.retain(|metric| !state.method().is_bag() || ![rate, norm, speed].contains(metric));
         if state.plotted().any(|trace| trace.history.usage.iter().any(|usage| usage.gpu.is_some())) {

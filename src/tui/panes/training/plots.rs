@@ -6,13 +6,14 @@ use ratatui::text::{Line, Span};
 
 use super::metric::{Metric, Sampling};
 use crate::report::words::{duration, grouped};
+use crate::run::PerStep;
 use crate::tui::keys::Action;
 use crate::tui::paint::chart::{Chart, Curve, plot_columns};
 use crate::tui::paint::text::compact;
 use crate::tui::paint::{Painter, below, side_by_side, split_bottom, split_top};
 use crate::tui::panes::View;
 use crate::tui::state::State;
-use crate::tui::trace::{Axis, PerStep, Trace};
+use crate::tui::trace::{Axis, Trace};
 
 const LOSS: Metric = Metric::Step(PerStep::Loss);
 const LEARNING_RATE: Metric = Metric::Step(PerStep::LearningRate);
