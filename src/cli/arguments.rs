@@ -305,19 +305,19 @@ impl Arguments {
 
     /// Each command's help lists only the settings of its own task.
     pub fn definition() -> clap::Command {
-        let only = |task| {
+        let only = |tasks: &'static [TaskKind]| {
             move |command: clap::Command| {
                 command.mut_args(|arg| {
-                    let is_foreign = !Overrides::suits(arg.get_id().as_str(), task);
+                    let is_foreign = !tasks.iter().any(|&task| Overrides::suits(arg.get_id().as_str(), task));
                     arg.hide(is_foreign)
                 })
             }
         };
         let command = Self::command()
-            .mut_subcommand("pretrain", only(TaskKind::Pretrain))
-            .mut_subcommand("demo", only(TaskKind::Ner))
+            .mut_subcommand("pretrain", only(&[TaskKind::Pretrain]))
+            .mut_subcommand("demo", only(&[TaskKind::Ner, TaskKind::Topics]))
             .mut_subcommand("train", |train| {
-                train.mut_subcommand("ner", only(TaskKind::Ner)).mut_subcommand("topics", only(TaskKind::Topics))
+                train.mut_subcommand("ner", only(&[TaskKind::Ner])).mut_subcommand("topics", only(&[TaskKind::Topics]))
             });
         super::manual::with_examples(command, "")
     }

@@ -123,7 +123,8 @@ impl Cli {
             let rows = levels.iter().flat_map(|(name, topics)| {
                 topics.iter().map(move |topic| [name.clone(), format!("{:.3}", topic.score), topic.label.clone()])
             });
-            table([("level", Left), ("score", Right), ("label", Left)], rows)
+            let (columns, is_blank) = ([("level", Left), ("score", Right), ("label", Left)], rows.clone().count() == 0);
+            if is_blank { "no text".into() } else { table(columns, rows) }
         })
     }
 }

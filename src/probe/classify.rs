@@ -13,11 +13,13 @@ pub struct Topic {
 }
 
 /// Each level's name and its likeliest labels, best first. The first labels make a path that exists.
+/// A blank text has none.
 pub type Classification = Vec<(String, Vec<Topic>)>;
 
 pub fn classify(classifier: &mut Classifier, texts: &[&str], top: usize) -> Result<Vec<Classification>> {
     let mut answers = Vec::new();
     classifier.classify(texts, |judge, scores| {
+        let top = if texts[answers.len()].trim().is_empty() { 0 } else { top };
         let labels = &judge.topics.labels;
         let best = |(level, name): (usize, &String)| {
             let best = ranking(labels, level, &scores).into_iter().take(top);

@@ -43,8 +43,8 @@ impl Masker {
     /// Chooses `rate` of the tokens, or words, as targets. Of those 80% become masks, 10% random tokens, and 10% stay.
     pub fn push(&self, text: &[u32], rate: f64, draw: Draw, batch: &mut Batch) {
         let (mut ids, mut targets, mut fate) = (framed(text, self.special), Vec::new(), draw.mask);
-        // No token is at place 0, so its key is free.
-        let by_words = draw.mask.with(0).below(self.words_every) == 0;
+        // No token has this place, so its key is free.
+        let by_words = draw.mask.with(u64::MAX).below(self.words_every) == 0;
         for (position, id) in ids.iter_mut().enumerate().skip(1).take(text.len()) {
             let key = draw.mask.with(position as u64);
             if !by_words || self.follows.get(*id as usize) != Some(&true) {

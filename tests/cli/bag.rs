@@ -30,6 +30,9 @@ fn each_bag_is_an_ordinary_run() {
         let card = String::from_utf8(lab.read(&format!("{run}-out/README.md"))).unwrap();
         assert!(card.contains("n-grams") && !card.contains("batch") && !card.contains("transformers"), "{card}");
     }
+    lab.write("blank.txt", " \n");
+    assert_eq!(lab.json("classify blank.txt --model a")["levels"]["volume"], Value::Array(Vec::new()));
+    assert!(lab.run("classify blank.txt --model a", 0).0.contains("no text"));
     assert!(lab.run("report a b c --out tables", 0).0.contains("subject"));
     lab.write("tables/notes.csv", "mine");
     lab.run("report a --out tables", 0);
