@@ -7,6 +7,7 @@ use super::inputs::{among, held_out, named_dev_files};
 use crate::data::documents;
 use crate::data::entities::{self, Document, Reading};
 use crate::data::splits::{Split, Splits};
+use crate::settings::Unlabelled;
 
 pub struct SentenceSplit {
     pub train: Vec<Document>,
@@ -34,8 +35,13 @@ impl SentenceSplit {
         let mut notes = Vec::from_iter(splits.note());
         let read = |files, notes: &mut _| entities::read(files, settings.encoding, Reading::Lenient, notes);
         let mut train = read(&train_files, &mut notes)?;
+        if settings.unlabelled == Some(Unlabelled::Skip) {
+            let (labelled, found) = entities::labelled_parts(train);
+            train = labelled;
+            notes.extend(found.map(|found| format!("{found}; training skips them unless given `--unlabelled keep`")));
+        }
         let dev = if dev_files.is_empty() {
-            let count: usize = train.iter().map(|document| document.sentences.len()).sum();
+            let count = entities::sentences(&train).count();
             ensure!(count >= 2, "{} has too few sentences to train on some and hold some out", data.display());
             notes
                 .push(format!("there is no dev data, so {} of the {count} sentences are held out", count.div_ceil(10)));
@@ -49,7 +55,7 @@ impl SentenceSplit {
             read(&dev_files, &mut notes)?
         };
         ensure!(
-            train.iter().flat_map(|document| &document.sentences).any(|sentence| !sentence.spans.is_empty()),
+            entities::sentences(&train).any(|sentence| !sentence.spans.is_empty()),
             "the training data in {} has no entities",
             data.display()
         );

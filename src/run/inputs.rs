@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{CorpusSplit, RunConfig, SentenceSplit, TopicSplit, lexicon};
 use crate::data::documents;
+use crate::data::entities::Document;
 use crate::data::splits::{Split, Splits};
 use crate::data::vectors::Vectors;
 use crate::ops::random::{Choice, Key};
@@ -34,8 +35,8 @@ pub fn held_out(count: usize, seed: u32) -> impl Iterator<Item = bool> {
 }
 
 impl RunConfig {
-    /// Finds what can be found wrong quickly, so that no run is made of it.
-    pub fn check_inputs(&self) -> Result<()> {
+    /// Finds what can be found wrong quickly, so that no run is made of it, and fits a default length to the data.
+    pub fn meet_inputs(&mut self, has_default_length: bool) -> Result<()> {
         self.placement().check()?;
         if let Some(path) = &self.settings.vectors {
             Vectors::check_start(path, lexicon::encoding(&self.settings)).context(lexicon::UNUSABLE)?;
@@ -52,7 +53,13 @@ impl RunConfig {
                 [split.train].into_iter().chain(split.dev).try_for_each(|corpus| corpus.check_start())
             }
             TaskKind::Topics => TopicSplit::read(self).map(drop),
-            TaskKind::Ner => SentenceSplit::read(self).map(drop),
+            TaskKind::Ner => {
+                let train = SentenceSplit::read(self)?.train;
+                if has_default_length {
+                    self.settings.lengthen_for(train.iter().map(Document::words).sum());
+                }
+                Ok(())
+            }
         }
     }
 }

@@ -74,8 +74,8 @@ impl Sessions {
             !data.contains(&source::STANDARD_INPUT.into()),
             "a run can't be resumed from standard input; give it files"
         );
-        let config = RunConfig::new(task, data.iter().map(locate).collect::<Result<_, _>>()?, settings);
-        config.check_inputs()?;
+        let mut config = RunConfig::new(task, data.iter().map(locate).collect::<Result<_, _>>()?, settings);
+        config.meet_inputs(layers.iter().all(|layer| layer.steps.is_none() && layer.epochs.is_none()))?;
         Ok(config)
     }
 }

@@ -70,10 +70,22 @@ choice! {
 choice! {
     /// How a tagger's scores become tags.
     Decoding {
+        /// Those of viterbi's entities that are more likely right than wrong
+        Likely = "likely",
         /// The likeliest sequence in which every entity starts with B- and keeps its type
         Viterbi = "viterbi",
         /// Each word's likeliest tag, as in the thesis
         Greedy = "greedy",
+    }
+}
+
+choice! {
+    /// What training does with stretches that seem never to have been labelled.
+    Unlabelled {
+        /// Leave them out
+        Skip = "skip",
+        /// Learn that they have no entities, as the thesis does
+        Keep = "keep",
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{
     ALL_LEVELS, Attention, Counted, Decoding, DeviceChoice, Encoding, Init, Kernel, MAX_SEQUENCE, Masking, Method,
-    Precision, Recipe, Selection, Settings, Size, TaskKind,
+    Precision, Recipe, Selection, Settings, Size, TaskKind, Unlabelled,
 };
 
 impl Size {
@@ -30,6 +30,16 @@ impl Size {
             512..1024 => Self::Base,
             _ => Self::Large,
         }
+    }
+}
+
+impl Settings {
+    /// Lengthens a tagger's default run on little data, which would otherwise end before it has learnt much.
+    pub fn lengthen_for(&mut self, words: u64) {
+        const LEAST_WORDS_READ: u64 = 120_000;
+        const MOST_EPOCHS: u64 = 40;
+        let least = LEAST_WORDS_READ.div_ceil(words.max(1)).min(MOST_EPOCHS);
+        self.epochs = self.epochs.map(|epochs| epochs.max(least as f64));
     }
 }
 
@@ -70,6 +80,7 @@ pub(super) fn for_run(task: TaskKind, method: Method, size: Size, has_model: boo
         weights: None,
         context: None,
         decoding: None,
+        unlabelled: None,
         token_dropout: None,
         level: None,
         method: None,
@@ -121,7 +132,7 @@ pub(super) fn for_run(task: TaskKind, method: Method, size: Size, has_model: boo
         TaskKind::Ner => {
             let (batch, lr, epochs) = match size {
                 Size::Tiny => (16, 2e-3, 6.0),
-                Size::Small => (16, 3e-4, 6.0),
+                Size::Small => (16, 4e-4, 6.0),
                 Size::Base => (8, 5e-5, 4.0),
                 Size::Large => (16, 2e-5, 4.0),
             };
@@ -129,8 +140,11 @@ pub(super) fn for_run(task: TaskKind, method: Method, size: Size, has_model: boo
                 batch,
                 lr,
                 epochs: Some(epochs),
+                warmup: 0.1,
+                token_dropout: Some(if size == Size::Small { 0.15 } else { 0.1 }),
                 context: Some(0),
-                decoding: Some(Decoding::Viterbi),
+                decoding: Some(Decoding::Likely),
+                unlabelled: Some(Unlabelled::Skip),
                 ..fine_tuning
             }
         }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use choices::{
     Attention, Counted, Decoding, DeviceChoice, Encoding, Init, Kernel, Masking, Method, Precision, Recipe, Selection,
-    Size, TaskKind, Weights,
+    Size, TaskKind, Unlabelled, Weights,
 };
 
 /// The longest sequence, start and end tokens included.
@@ -156,6 +156,8 @@ settings! {
         token_dropout: f64 = "RATE" for Ner,
         /// How scores become tags
         decoding: Decoding = "HOW" for Ner,
+        /// What to do with training text that has no entities but is full of their words
+        unlabelled: Unlabelled = "WHAT" for Ner,
 
         /// volume, chapter, subject, another label column, or all
         level: String = "LEVEL" for Topics,

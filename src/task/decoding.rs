@@ -1,12 +1,21 @@
 //! From each word's scores to one tag a word.
 
+use std::ops::Range;
+
 use crate::settings::Decoding;
 
 fn best(scores: impl Iterator<Item = (usize, f32)>) -> (usize, f32) {
     scores.fold((0, f32::NEG_INFINITY), |best, next| if next.1 > best.1 { next } else { best })
 }
 
+/// Adds weights that are given as their logarithms.
+fn log_sum(terms: impl Iterator<Item = f64> + Clone) -> f64 {
+    let most = terms.clone().fold(f64::NEG_INFINITY, f64::max);
+    if most.is_finite() { most + terms.map(|term| (term - most).exp()).sum::<f64>().ln() } else { most }
+}
+
 pub struct Decoder {
+    decoding: Decoding,
     /// For each tag, the only tags that it may follow; none where it may follow any, or start a sentence.
     follows: Vec<Option<Vec<usize>>>,
 }
@@ -15,12 +24,66 @@ impl Decoder {
     pub fn new(tags: &[String], decoding: Decoding) -> Self {
         let of_type = |label| (0..tags.len()).filter(|&tag| tags[tag].get(2..) == Some(label)).collect();
         let follows =
-            tags.iter().map(|tag| tag.strip_prefix("I-").filter(|_| decoding == Decoding::Viterbi).map(of_type));
-        Self { follows: follows.collect() }
+            tags.iter().map(|tag| tag.strip_prefix("I-").filter(|_| decoding != Decoding::Greedy).map(of_type));
+        Self { decoding, follows: follows.collect() }
     }
 
-    /// The likeliest tags that obey the rules, for log-probabilities laid out word after word.
-    pub fn decode(&self, scores: &[f32]) -> Vec<usize> {
+    /// For log-probabilities laid out word after word: each word's tag, or none where it is too doubtful.
+    pub fn decode(&self, scores: &[f32]) -> Vec<Option<usize>> {
+        let path = self.likeliest(scores);
+        let mut tags: Vec<_> = path.iter().copied().map(Some).collect();
+        if self.decoding == Decoding::Likely {
+            let doubtful = self.segments(scores, &path).into_iter().filter(|(_, probability)| *probability <= 0.5);
+            doubtful.for_each(|(words, _)| tags[words].fill(None));
+        }
+        tags
+    }
+
+    /// Each entity of `path`, and each word outside one, with its probability among all tags that obey the rules.
+    fn segments(&self, scores: &[f32], path: &[usize]) -> Vec<(Range<usize>, f64)> {
+        let rows: Vec<_> = scores.chunks(self.follows.len()).collect();
+        // A segment's neighbours are whole segments, so the words on either side of it are sentences of their own.
+        let (before, after) = (self.weights_of_starts(&rows), self.weights_of_ends(&rows));
+        let mut end = 0;
+        let segment = |tags: &[usize]| {
+            let words = end..end + tags.len();
+            end = words.end;
+            let own: f64 = rows[words.clone()].iter().zip(tags).map(|(row, &tag)| f64::from(row[tag])).sum();
+            let probability = (before[words.start] + own + after[end] - after[0]).exp();
+            (words, probability)
+        };
+        path.chunk_by(|_, &next| self.follows[next].is_some()).map(segment).collect()
+    }
+
+    /// For each `n`, the log of the total weight of all ways to tag the words before `n`.
+    fn weights_of_starts(&self, rows: &[&[f32]]) -> Vec<f64> {
+        let (mut totals, mut by_last_tag) = (vec![0.0], vec![f64::NEG_INFINITY; self.follows.len()]);
+        for (word, row) in rows.iter().enumerate() {
+            let among = |tags: &Vec<usize>| log_sum(tags.iter().map(|&tag| by_last_tag[tag]));
+            let steps = self.follows.iter().map(|tags| tags.as_ref().map_or(totals[word], among));
+            by_last_tag = steps.zip(*row).map(|(step, &score)| step + f64::from(score)).collect();
+            totals.push(log_sum(by_last_tag.iter().copied()));
+        }
+        totals
+    }
+
+    /// For each `n`, the log of the total weight of all ways to tag the words from `n` on, as a sentence.
+    fn weights_of_ends(&self, rows: &[&[f32]]) -> Vec<f64> {
+        let (mut totals, mut by_first_tag) = (vec![0.0; rows.len() + 1], vec![f64::NEG_INFINITY; self.follows.len()]);
+        for (word, row) in rows.iter().enumerate().rev() {
+            let mut steps = vec![totals[word + 1]; row.len()];
+            for (tags, &weight) in self.follows.iter().zip(&by_first_tag) {
+                tags.iter().flatten().for_each(|&tag| steps[tag] = log_sum([steps[tag], weight].into_iter()));
+            }
+            by_first_tag = steps.iter().zip(*row).map(|(step, &score)| step + f64::from(score)).collect();
+            let openers = self.follows.iter().zip(&by_first_tag).filter(|(tags, _)| tags.is_none());
+            totals[word] = log_sum(openers.map(|(_, &weight)| weight));
+        }
+        totals
+    }
+
+    /// The likeliest tags that obey the rules.
+    fn likeliest(&self, scores: &[f32]) -> Vec<usize> {
         let count = self.follows.len();
         let mut totals: Vec<f32> = Vec::new();
         let mut sources = Vec::with_capacity(scores.len());
@@ -52,26 +115,55 @@ mod tests {
     use super::*;
     use crate::ops::random::Key;
 
+    fn decoder(decoding: Decoding) -> Decoder {
+        Decoder::new(&["O", "B-A", "I-A", "B-B", "I-B"].map(String::from), decoding)
+    }
+
+    fn continues(path: &[usize], at: usize) -> bool {
+        matches!(path.get(at), Some(2 | 4))
+    }
+
+    fn is_valid(path: &[usize]) -> bool {
+        (0..path.len()).all(|at| !continues(path, at) || at > 0 && [path[at], path[at] - 1].contains(&path[at - 1]))
+    }
+
+    /// Random scores, and every path through them with its weight.
+    fn case(seed: u64) -> (Vec<f32>, Vec<(Vec<usize>, f64)>) {
+        let words = seed as u32 % 5;
+        let score = |cell| 2.0 * Key::default().with(seed).with(u64::from(cell)).normals()[0];
+        let scores: Vec<f32> = (0..5 * words).map(score).collect();
+        let weighed = |code: usize| {
+            let path: Vec<_> = (0..words).map(|at| code / 5usize.pow(at) % 5).collect();
+            let total: f64 = path.iter().enumerate().map(|(at, tag)| f64::from(scores[5 * at + tag])).sum();
+            (path, total.exp())
+        };
+        let paths = (0..5usize.pow(words)).map(weighed).collect();
+        (scores, paths)
+    }
+
     #[test]
     fn viterbi_finds_the_best_valid_tags_and_greedy_the_best_of_all() {
-        let tags = ["O", "B-A", "I-A", "B-B", "I-B"].map(String::from);
-        let is_valid = |path: &Vec<usize>| {
-            (0..path.len())
-                .all(|at| !matches!(path[at], 2 | 4) || at > 0 && [path[at], path[at] - 1].contains(&path[at - 1]))
-        };
-        for seed in 0..100 {
-            let words = seed % 5;
-            let scores: Vec<f32> =
-                (0..5 * words).map(|cell| Key::default().with(seed).with(cell).normals()[0]).collect();
-            let paths = (0..5usize.pow(words as u32))
-                .map(|code| (0..words as u32).map(|at| code / 5usize.pow(at) % 5).collect());
-            let total = |path: &Vec<usize>| path.iter().enumerate().map(|(at, tag)| scores[5 * at + tag]).sum::<f32>();
-            let higher = |a: &Vec<usize>, b: &Vec<usize>| total(a).total_cmp(&total(b));
-            assert_eq!(Decoder::new(&tags, Decoding::Greedy).decode(&scores), paths.clone().max_by(higher).unwrap());
-            assert_eq!(
-                Decoder::new(&tags, Decoding::Viterbi).decode(&scores),
-                paths.filter(is_valid).max_by(higher).unwrap()
-            );
+        for (scores, mut paths) in (0..100).map(case) {
+            paths.sort_by(|one, other| other.1.total_cmp(&one.1));
+            assert_eq!(decoder(Decoding::Greedy).likeliest(&scores), paths[0].0);
+            let valid = paths.iter().find(|(path, _)| is_valid(path)).unwrap();
+            assert!(decoder(Decoding::Viterbi).decode(&scores).into_iter().eq(valid.0.iter().copied().map(Some)));
+        }
+    }
+
+    #[test]
+    fn an_entity_is_as_likely_as_all_valid_tags_that_hold_it_whole() {
+        let decoder = decoder(Decoding::Likely);
+        for (scores, mut paths) in (0..100).map(case) {
+            paths.retain(|(path, _)| is_valid(path));
+            let (best, kept) = (decoder.likeliest(&scores), decoder.decode(&scores));
+            for (words, probability) in decoder.segments(&scores, &best) {
+                let holds = |path: &[usize]| path[words.clone()] == best[words.clone()] && !continues(path, words.end);
+                let held: f64 = paths.iter().filter(|(path, _)| holds(path)).map(|(_, weight)| weight).sum();
+                let share = held / paths.iter().map(|(_, weight)| weight).sum::<f64>();
+                assert!((probability - share).abs() < 1e-9, "{probability} is not {share}");
+                assert!(words.into_iter().all(|word| kept[word] == (share > 0.5).then_some(best[word])));
+            }
         }
     }
 }

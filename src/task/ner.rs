@@ -6,17 +6,13 @@ use anyhow::{Result, ensure};
 
 use super::tagging::{self, Shown, Window};
 use super::{Draw, Task};
-use crate::data::entities::{Document, Sentence, Span};
+use crate::data::entities::{Document, Span, sentences};
 use crate::metrics::{self, Evaluation, Scores};
 use crate::model::{Config, Head, Model};
 use crate::ops::Batch;
 use crate::ops::random::Key;
 use crate::settings::Settings;
 use crate::text::{Progress, SpecialIds, Tokenizer};
-
-fn sentences(documents: &[Document]) -> impl Iterator<Item = &Sentence> {
-    documents.iter().flat_map(|document| &document.sentences)
-}
 
 /// `parent` with the head that suits `train`: `O`, then `B-` and `I-` for each entity type.
 pub fn configure(parent: Config, train: &[Document], settings: &Settings) -> Config {

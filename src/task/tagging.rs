@@ -183,9 +183,9 @@ pub fn tag(
 }
 
 /// The entities that the `chosen` tags make, among the sentence's own words.
-fn entities(scores: &[f32], chosen: &[usize], tags: &[String], words: &[usize]) -> Result<Vec<Found>> {
-    let (chosen, likelihoods): (Vec<&str>, Vec<f32>) =
-        scores.chunks(tags.len()).zip(chosen).map(|(row, &tag)| (tags[tag].as_str(), row[tag].exp())).unzip();
+fn entities(scores: &[f32], chosen: &[Option<usize>], tags: &[String], words: &[usize]) -> Result<Vec<Found>> {
+    let read = |(row, tag): (&[f32], &Option<usize>)| tag.map_or(("O", 0.0), |tag| (&*tags[tag], row[tag].exp()));
+    let (chosen, likelihoods): (Vec<&str>, Vec<f32>) = scores.chunks(tags.len()).zip(chosen).map(read).unzip();
     let found = |Span { label, start, end }| Found {
         score: likelihoods[start..end].iter().sum::<f32>() / (end - start) as f32,
         span: Span { label, start: words[start], end: words[end - 1] + 1 },
@@ -223,7 +223,7 @@ mod tests {
     fn an_entity_spans_the_marks_that_were_left_out_of_it() {
         let tags = ["O", "B-ORG", "I-ORG"].map(String::from);
         let scores = [[0.0, -9.0, -9.0], [-9.0, -9.0, 0.0], [-9.0, -9.0, 0.5f32.ln()]].concat();
-        let found = entities(&scores, &[0, 2, 2], &tags, &[0, 2, 4]).unwrap();
+        let found = entities(&scores, &[0, 2, 2].map(Some), &tags, &[0, 2, 4]).unwrap();
         assert_eq!((&found[0].span, found[0].score), (&Span { label: "ORG".into(), start: 2, end: 5 }, 0.75));
     }
 }

@@ -83,6 +83,38 @@ fn punctuation_that_training_lacked_changes_no_tag() {
 }
 
 #[test]
+fn a_file_that_nobody_labelled_is_reported_and_changes_no_weight() {
+    let lab = Lab::new();
+    lab.json(&format!("{TINY} --steps 5 --name parent"));
+    let trained = |name: &str, flags: &str| {
+        lab.json(&format!("train ner ner --model parent --name {name} --epochs 1 {flags}"));
+        lab.read(&format!("sessions/{name}/model/model.safetensors"))
+    };
+    let clean = trained("clean", "");
+    assert!(!lab.run("data stats ner", 0).1.contains("labelled"));
+
+    let blank = |line: &str| line.split_whitespace().next().map_or("\n".into(), |word| format!("{word}\tO\n"));
+    lab.write("ner/train/forgotten.conll", DEV.lines().map(blank).collect::<String>());
+    assert!(lab.run("data stats ner", 0).1.contains("forgotten.conll"));
+    assert!(trained("skipping", "") == clean && trained("keeping", "--unlabelled keep") != clean);
+    assert!(lab.events("skipping", "note").iter().any(|note| note.to_string().contains("forgotten.conll")));
+}
+
+#[test]
+fn little_data_gets_more_epochs_unless_a_length_is_given() {
+    let lab = Lab::new();
+    lab.json(&format!("{TINY} --steps 1 --name parent"));
+    lab.write("few.conll", "στη O\nΘήβα B-GPE\n\n".repeat(18));
+    let steps = |flags: &str| lab.json(&format!("train ner few.conll --model parent {flags}"))["step"].clone();
+    assert_eq!([steps(""), steps("--epochs 2"), steps("--steps 3")], [40, 2, 3]);
+
+    // Whole documents without sentence breaks are few examples, but much text.
+    lab.write("few.conll", format!("{}\n", "στη O\nΘήβα B-GPE\n".repeat(2000)).repeat(10));
+    lab.json("train ner few.conll --model parent --name long --batch 512");
+    assert!(String::from_utf8(lab.read("sessions/long/config.toml")).unwrap().contains("epochs = 6.0"));
+}
+
+#[test]
 fn the_demo_needs_no_set_up() {
     let lab = Lab::new();
     let result = lab.json("demo --steps 10");

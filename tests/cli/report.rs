@@ -33,7 +33,7 @@ fn runs_stand_side_by_side_with_the_best_in_bold() {
     let lab = Lab::new();
     lab.json(&format!("{TINY} --steps 1 --name parent"));
     lab.json("train ner ner --model parent --name a_1 --steps 1 --lr 0");
-    lab.json("train ner ner --model parent --name b --epochs 6 --eval-every 500");
+    lab.json("train ner ner --model parent --name b --eval-every 500");
     lab.refuses("report a_1 b --split test", 1, "no test split");
 
     lab.write("ner/test.conll", DEV.replace("-ORG", "-=Ο|Ρ%Γ"));

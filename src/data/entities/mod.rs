@@ -8,6 +8,7 @@ mod rows;
 mod tags;
 #[cfg(test)]
 mod tests;
+mod unlabelled;
 
 use std::path::PathBuf;
 
@@ -15,6 +16,7 @@ pub use conll::{looks_like_conll, parse, write_conll};
 pub use files::{Annotated, Layout, has_annotations, line_of, read, read_as_given, write, write_brat};
 pub use rows::holds_entities;
 pub use tags::{Reading, Scheme, iob2, spans};
+pub use unlabelled::labelled_parts;
 
 /// An entity over the words `start..end` of a sentence.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,4 +40,14 @@ pub struct Sentence {
 pub struct Document {
     pub path: PathBuf,
     pub sentences: Vec<Sentence>,
+}
+
+impl Document {
+    pub fn words(&self) -> u64 {
+        self.sentences.iter().map(|sentence| sentence.words.len() as u64).sum()
+    }
+}
+
+pub fn sentences(documents: &[Document]) -> impl Iterator<Item = &Sentence> {
+    documents.iter().flat_map(|document| &document.sentences)
 }

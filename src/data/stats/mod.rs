@@ -173,9 +173,9 @@ impl Stats {
         let splits = Splits::find(&request.data)?;
         self.notes.extend(splits.note());
         for (split, files) in splits.parts() {
-            for document in entities::read(files, request.encoding, Reading::Lenient, &mut self.notes)? {
-                let words = document.sentences.iter().map(|sentence| sentence.words.len() as u64).sum();
-                self.add_document(split, words, Some(document.sentences.len() as u64));
+            let documents = entities::read(files, request.encoding, Reading::Lenient, &mut self.notes)?;
+            for document in &documents {
+                self.add_document(split, document.words(), Some(document.sentences.len() as u64));
                 for sentence in &document.sentences {
                     for span in &sentence.spans {
                         *self.entities.entry(span.label.clone()).or_default().entry(name(split)).or_default() += 1;
@@ -186,6 +186,7 @@ impl Stats {
                     }
                 }
             }
+            self.notes.extend(entities::labelled_parts(documents).1.map(|found| format!("{}: {found}", name(split))));
         }
         for counts in self.entities.values_mut() {
             self.splits.iter().for_each(|sizes| _ = counts.entry(sizes.split.clone()).or_default());

@@ -14,7 +14,7 @@ use crate::report::words::spell;
 use crate::run::{RunConfig, Sessions, WrongUsage, anchored, read_settings};
 use crate::settings::{Encoding, Overrides, TaskKind};
 
-const PRESETS: [(&str, &str); 7] = [
+const PRESETS: [(&str, &str); 10] = [
     ("thesis-ner", include_str!("../../../assets/sweeps/thesis-ner.toml")),
     ("thesis-topics", include_str!("../../../assets/sweeps/thesis-topics.toml")),
     ("glc-topics", include_str!("../../../assets/sweeps/glc-topics.toml")),
@@ -22,6 +22,9 @@ const PRESETS: [(&str, &str); 7] = [
     ("glc-xgboost", include_str!("../../../assets/sweeps/glc-xgboost.toml")),
     ("glc-bigru", include_str!("../../../assets/sweeps/glc-bigru.toml")),
     ("methods", include_str!("../../../assets/sweeps/methods.toml")),
+    ("starter-ner", include_str!("../../../assets/sweeps/starter-ner.toml")),
+    ("best-ner", include_str!("../../../assets/sweeps/best-ner.toml")),
+    ("best-topics", include_str!("../../../assets/sweeps/best-topics.toml")),
 ];
 const MOST_RUNS: usize = 10_000;
 /// Settings that change what the dev score measures, so that it can't choose between their values.

@@ -61,7 +61,9 @@ fn the_presets_hold_the_papers_search_spaces() {
         plan.rough_settings(0, &plan.space.grid_point(0)).unwrap();
         (plan.contenders.len(), plan.trials, plan.seeds)
     });
-    assert_eq!(sizes, [(3, 120, 5), (9, 120, 5), (12, 4, 5), (3, 32, 5), (3, 12, 5), (9, 20, 5), (6, 0, 1)]);
+    let (papers, results) = sizes.split_at(6);
+    assert_eq!(papers, [(3, 120, 5), (9, 120, 5), (12, 4, 5), (3, 32, 5), (3, 12, 5), (9, 20, 5)]);
+    assert_eq!(results, [(6, 0, 1), (1, 0, 5), (1, 0, 1), (1, 0, 5)]);
 }
 
 #[test]

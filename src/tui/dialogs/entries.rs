@@ -130,7 +130,8 @@ pub fn defaults(task: TaskKind, given: impl Fn(&str) -> Option<String>) -> Optio
         ..Overrides::default()
     };
     let mut defaults = Settings::resolve(task, size, &[&base]).ok()?.in_effect().ok()?;
-    if given("steps").or(given("epochs")).is_some() {
+    // A tagger's default length depends on its data.
+    if task == TaskKind::Ner || given("steps").or(given("epochs")).is_some() {
         defaults.retain(|name, _| !["steps", "epochs"].contains(&name));
     }
     Some(defaults)
