@@ -1,11 +1,15 @@
 //! Tables as plain text.
 
+use std::iter::repeat_n;
+
 use unicode_width::UnicodeWidthStr;
 
 use super::words::{percent, printable};
 use crate::data::topics::Frequency;
 use crate::metrics::topics::{GroupScores, TopicScores};
 use crate::metrics::{LabelScores, Score, Scores};
+
+const GUTTER: usize = 2;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Align {
@@ -20,17 +24,29 @@ pub fn table<const N: usize>(columns: [(&str, Align); N], rows: impl IntoIterato
 
 /// Rows of a cell for each of `aligns`.
 pub fn aligned(aligns: &[Align], rows: impl Iterator<Item = Vec<String>>) -> String {
-    let rows: Vec<Vec<_>> = rows.map(|row| row.iter().map(|cell| printable(cell).into_owned()).collect()).collect();
-    let widest = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..aligns.len()).map(widest).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&widths).zip(aligns).map(|((cell, width), &align)| {
-            let padding = " ".repeat(width - cell.width());
-            if align == Align::Left { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
-        });
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+    // The cells share one string, since `tokenize` may list millions.
+    let (mut cells, mut bounds, mut widths) = (String::new(), vec![0], vec![0; aligns.len()]);
+    for row in rows {
+        for (column, widest) in widths.iter_mut().enumerate() {
+            let cell = printable(&row[column]);
+            *widest = cell.width().max(*widest);
+            cells.push_str(&cell);
+            bounds.push(cells.len());
+        }
+    }
+    let (mut table, mut line) = (String::new(), String::new());
+    for (edges, column) in bounds.windows(2).zip((0..aligns.len()).cycle()) {
+        let cell = &cells[edges[0]..edges[1]];
+        let padding = widths[column] - cell.width();
+        let (before, after) = if aligns[column] == Align::Left { (0, padding) } else { (padding, 0) };
+        line.extend(repeat_n(" ", before).chain([cell]).chain(repeat_n(" ", after + GUTTER)));
+        if column + 1 == aligns.len() {
+            table.extend([line.trim_end(), "\n"]);
+            line.clear();
+        }
+    }
+    table.pop();
+    table
 }
 
 /// A label's name, marked if its scores rest on a handful of entities, and its four figures.

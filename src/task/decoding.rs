@@ -4,14 +4,11 @@ use std::ops::Range;
 
 use crate::settings::Decoding;
 
+/// No tag is less likely than this, as a logarithm, so that sums of probabilities stay in range.
+const LEAST_SCORE: f32 = -80.0;
+
 fn best(scores: impl Iterator<Item = (usize, f32)>) -> (usize, f32) {
     scores.fold((0, f32::NEG_INFINITY), |best, next| if next.1 > best.1 { next } else { best })
-}
-
-/// Adds weights that are given as their logarithms.
-fn log_sum(terms: impl Iterator<Item = f64> + Clone) -> f64 {
-    let most = terms.clone().fold(f64::NEG_INFINITY, f64::max);
-    if most.is_finite() { most + terms.map(|term| (term - most).exp()).sum::<f64>().ln() } else { most }
 }
 
 pub struct Decoder {
@@ -41,43 +38,44 @@ impl Decoder {
 
     /// Each entity of `path`, and each word outside one, with its probability among all tags that obey the rules.
     fn segments(&self, scores: &[f32], path: &[usize]) -> Vec<(Range<usize>, f64)> {
-        let rows: Vec<_> = scores.chunks(self.follows.len()).collect();
+        let weights = self.weights(scores);
+        let rows: Vec<_> = weights.chunks(self.follows.len()).collect();
         // A segment's neighbours are whole segments, so the words on either side of it are sentences of their own.
-        let (before, after) = (self.weights_of_starts(&rows), self.weights_of_ends(&rows));
-        let mut end = 0;
+        let (after, mut end) = (self.weights_of_ends(&rows), 0);
         let segment = |tags: &[usize]| {
             let words = end..end + tags.len();
             end = words.end;
-            let own: f64 = rows[words.clone()].iter().zip(tags).map(|(row, &tag)| f64::from(row[tag])).sum();
-            let probability = (before[words.start] + own + after[end] - after[0]).exp();
-            (words, probability)
+            let own: f64 = rows[words.clone()].iter().zip(tags).map(|(row, &tag)| row[tag]).product();
+            (words, own * after[end])
         };
         path.chunk_by(|_, &next| self.follows[next].is_some()).map(segment).collect()
     }
 
-    /// For each `n`, the log of the total weight of all ways to tag the words before `n`.
-    fn weights_of_starts(&self, rows: &[&[f32]]) -> Vec<f64> {
-        let (mut totals, mut by_last_tag) = (vec![0.0], vec![f64::NEG_INFINITY; self.follows.len()]);
-        for (word, row) in rows.iter().enumerate() {
-            let among = |tags: &Vec<usize>| log_sum(tags.iter().map(|&tag| by_last_tag[tag]));
-            let steps = self.follows.iter().map(|tags| tags.as_ref().map_or(totals[word], among));
-            by_last_tag = steps.zip(*row).map(|(step, &score)| step + f64::from(score)).collect();
-            totals.push(log_sum(by_last_tag.iter().copied()));
+    /// The tags' probabilities, scaled word by word so that all ways to tag any start of the sentence weigh one.
+    fn weights(&self, scores: &[f32]) -> Vec<f64> {
+        let mut weights: Vec<f64> = scores.iter().map(|score| f64::from(score.max(LEAST_SCORE)).exp()).collect();
+        let mut by_last_tag = vec![0.0; self.follows.len()];
+        for row in weights.chunks_mut(self.follows.len()) {
+            let among = |tags: &Vec<usize>| tags.iter().map(|&tag| by_last_tag[tag]).sum();
+            let steps = self.follows.iter().map(|tags| tags.as_ref().map_or(1.0, among));
+            by_last_tag = steps.zip(&*row).map(|(step, weight)| step * weight).collect();
+            let scale = by_last_tag.iter().sum::<f64>().recip();
+            by_last_tag.iter_mut().chain(row).for_each(|weight| *weight *= scale);
         }
-        totals
+        weights
     }
 
-    /// For each `n`, the log of the total weight of all ways to tag the words from `n` on, as a sentence.
-    fn weights_of_ends(&self, rows: &[&[f32]]) -> Vec<f64> {
-        let (mut totals, mut by_first_tag) = (vec![0.0; rows.len() + 1], vec![f64::NEG_INFINITY; self.follows.len()]);
+    /// For each `n`, the weight of all ways to tag the words from `n` on, as a sentence.
+    fn weights_of_ends(&self, rows: &[&[f64]]) -> Vec<f64> {
+        let (mut totals, mut by_first_tag) = (vec![1.0; rows.len() + 1], vec![0.0; self.follows.len()]);
         for (word, row) in rows.iter().enumerate().rev() {
             let mut steps = vec![totals[word + 1]; row.len()];
-            for (tags, &weight) in self.follows.iter().zip(&by_first_tag) {
-                tags.iter().flatten().for_each(|&tag| steps[tag] = log_sum([steps[tag], weight].into_iter()));
+            for (tags, weight) in self.follows.iter().zip(&by_first_tag) {
+                tags.iter().flatten().for_each(|&tag| steps[tag] += weight);
             }
-            by_first_tag = steps.iter().zip(*row).map(|(step, &score)| step + f64::from(score)).collect();
+            by_first_tag = steps.into_iter().zip(*row).map(|(step, weight)| step * weight).collect();
             let openers = self.follows.iter().zip(&by_first_tag).filter(|(tags, _)| tags.is_none());
-            totals[word] = log_sum(openers.map(|(_, &weight)| weight));
+            totals[word] = openers.map(|(_, weight)| weight).sum();
         }
         totals
     }
@@ -165,5 +163,12 @@ mod tests {
                 assert!(words.into_iter().all(|word| kept[word] == (share > 0.5).then_some(best[word])));
             }
         }
+    }
+
+    #[test]
+    fn a_long_and_certain_entity_survives_even_if_its_start_breaks_the_rules() {
+        let scores = [-900.0, -20.0, 0.0, -900.0, -900.0].repeat(5000);
+        let tags = decoder(Decoding::Likely).decode(&scores);
+        assert!(tags[0] == Some(1) && tags[1..] == [Some(2); 4999]);
     }
 }

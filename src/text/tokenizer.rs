@@ -136,7 +136,8 @@ impl Tokenizer {
         let word_starts: Vec<usize> =
             (0..characters.len()).filter(|&at| !is_blank(at) && (at == 0 || is_blank(at - 1))).collect();
         let code_points = |byte: usize| bytes.partition_point(|&at| at < byte);
-        let tokens = placed.iter().enumerate().map(|(index, &(id, (start, end)))| {
+        // A short text stays on this thread.
+        let tokens = placed.par_iter().with_min_len(PART_BYTES).enumerate().map(|(index, &(id, (start, end)))| {
             let (start, mut end) = (code_points(start), code_points(end));
             let visible = (start..end).find(|&at| !is_blank(at));
             // A stripped accent belongs to the letter before it.
