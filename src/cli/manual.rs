@@ -8,6 +8,8 @@ use anyhow::{Context, Result};
 use clap::Command;
 use clap_complete::Shell;
 
+use crate::data::output::{self, Existing};
+
 /// Each is shown under the command that it starts with.
 const EXAMPLES: &[&str] = &[
     "demo",
@@ -74,8 +76,10 @@ pub fn completions(mut command: Command, shell: Shell) -> Result<()> {
 
 pub fn man(command: Command, out: Option<&Path>) -> Result<()> {
     let Some(folder) = out else { return Ok(clap_mangen::Man::new(command).render(&mut io::stdout())?) };
-    let written = fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder));
-    written.with_context(|| format!("cannot write to {}", folder.display()))
+    output::write(folder, Existing::Earlier("man"), |new| {
+        let written = fs::create_dir(new).and_then(|()| clap_mangen::generate_to(command, new));
+        written.with_context(|| format!("cannot write to {}", folder.display()))
+    })
 }
 
 #[cfg(test)]

@@ -1,12 +1,12 @@
 //! `nomolab tokenizer train`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{Cli, output};
+use crate::data::output::{Existing, write};
 use crate::report::words::printable;
 use crate::run::{CorpusSplit, WrongUsage};
 use crate::settings::{Encoding, MAX_SEQUENCE, Overrides, Recipe, Settings, Size, TaskKind};
@@ -31,10 +31,10 @@ impl Cli {
         );
         let CorpusSplit { train, notes, .. } = CorpusSplit::open(corpus, None, encoding)?;
         notes.iter().for_each(|note| output::note(note));
-        fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
-        let tokenizer = train_tokenizer(&train, recipe, vocab_size, &output::progress("training the tokenizer"))?;
-        tokenizer.save(out, MAX_SEQUENCE)?;
-        let tokens = tokenizer.vocab_size();
+        let tokens = write(out, Existing::Others, |new| {
+            let tokenizer = train_tokenizer(&train, recipe, vocab_size, &output::progress("training the tokenizer"))?;
+            tokenizer.save(new, MAX_SEQUENCE).map(|()| tokenizer.vocab_size())
+        })?;
         if tokens < vocab_size {
             output::note(&format!("the corpus has too few repeated pairs to fill a vocabulary of {vocab_size}"));
         }

@@ -1,14 +1,14 @@
 //! `nomolab vectors`.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use serde_json::json;
 
 use super::arguments::Input;
 use super::{Cli, output};
+use crate::data::output::{Existing, write};
 use crate::data::vectors::Form;
 use crate::data::{limits, source};
 use crate::report::words::printable;
@@ -37,28 +37,23 @@ impl Cli {
         if source::unpacked_name(&out) != out || name == source::STANDARD_INPUT || name.ends_with('/') {
             return Err(WrongUsage(anyhow!("--out is {name}; it must name a plain file, such as words.bin")).into());
         }
-        let check_is_new = || {
-            ensure!(out.symlink_metadata().is_err(), "{name} exists; remove it, or give another --out");
-            Ok(())
-        };
-        check_is_new()?;
+        ensure!(out.symlink_metadata().is_err(), "{name} exists; remove it, or give another --out");
         let CorpusSplit { train, notes, .. } = CorpusSplit::open(&corpus, None, input.encoding)?;
         notes.iter().for_each(|note| output::note(note));
-        let folder = out.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-
-        let ids = WordIds::new(&train, options.min_count.into(), folder, &output::progress("counting words"))?;
-        let (corpus_words, overlong, longest) = (ids.total, ids.overlong, limits::WORD_BYTES);
-        if overlong > 0 {
-            output::note(&format!("words over {longest} bytes long are left out: {overlong} of them"));
-        }
-        if corpus_words == 0 {
-            return Err(train.no_text());
-        }
-        let vectors = word2vec::train(ids, &options, &output::progress("training the vectors"))?;
-        check_is_new()?;
-        vectors.write(&out, Form::named_by(&out))?;
-        let (words, width) = (vectors.words.len(), vectors.width);
+        let (words, width, corpus_words) = write(&out, Existing::Nothing, |new| {
+            let scratch = new.parent().unwrap_or(new);
+            let ids = WordIds::new(&train, options.min_count.into(), scratch, &output::progress("counting words"))?;
+            let (corpus_words, overlong, longest) = (ids.total, ids.overlong, limits::WORD_BYTES);
+            if overlong > 0 {
+                output::note(&format!("words over {longest} bytes long are left out: {overlong} of them"));
+            }
+            if corpus_words == 0 {
+                return Err(train.no_text());
+            }
+            let vectors = word2vec::train(ids, &options, &output::progress("training the vectors"))?;
+            vectors.write(new, Form::named_by(&out))?;
+            Ok((vectors.words.len(), vectors.width, corpus_words))
+        })?;
         let result = json!({ "vectors": name, "words": words, "width": width, "corpus_words": corpus_words });
         self.format.print(&result, || {
             format!("wrote {} with {words} vectors of width {width}, from {corpus_words} words", printable(&name))

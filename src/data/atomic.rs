@@ -1,10 +1,10 @@
-//! Writing files so that a crash or a full disk leaves the old contents or the new, never a part.
+//! Writing a run's own files so that a crash or a full disk leaves the old contents or the new, never a part.
 
 use std::fs::{self, File};
-use std::io::BufWriter;
+
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 /// Has `fill` write a file beside `path`, and moves it into place once it is safe on the disk.
 pub fn replace(path: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
@@ -29,26 +29,6 @@ pub fn replace(path: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()
 
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     replace(path, |partial| Ok(fs::write(partial, contents)?))
-}
-
-/// Has `fill` make a new file or folder, which appears at `out` only when it is whole.
-pub fn create<T>(out: &Path, fill: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
-    let is_empty_folder = out.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-    ensure!(is_empty_folder || out.symlink_metadata().is_err(), "{} exists; give a new name", out.display());
-    let (out, cannot_write) = (std::path::absolute(out)?, || format!("cannot write {}", out.display()));
-    let parent = out.parent().with_context(cannot_write)?;
-    let scratch = fs::create_dir_all(parent).and_then(|()| tempfile::tempdir_in(parent)).with_context(cannot_write)?;
-    let new = scratch.path().join("new");
-    let made = fill(&new)?;
-    fs::rename(new, &out).with_context(cannot_write)?;
-    Ok(made)
-}
-
-/// For a file inside what [`create`] makes.
-pub fn write_file(path: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> Result<()>) -> Result<()> {
-    let mut file = BufWriter::new(File::create_new(path)?);
-    fill(&mut file)?;
-    Ok(file.into_inner()?.sync_all()?)
 }
 
 /// Removes what writes that were cut short left in `folder`, which nothing may be writing to.

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value};
 
-use super::atomic::{create, write_file};
 use super::entities::{self, Layout, Reading, Scheme};
 use super::kind::{Kind, Request};
+use super::output::{self, Existing, fill_file};
 use super::records::spreadsheet_text;
+use super::source;
 use super::splits::{Split, Splits};
 use super::topics::{Example, TopicSet};
-use super::{atomic, source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Target {
@@ -71,7 +71,7 @@ pub fn convert(request: &Request, out: &Path, target: Target, scheme: Scheme) ->
     ensure!(source::unpacked_name(out) == out, "{} would not be packed; pack it afterwards", out.display());
     ensure!(is_file || Target::of(out).is_none(), "the name {} does not fit the format in --to", out.display());
     let kind = request.kind()?;
-    create(out, |new| {
+    output::write(out, Existing::Nothing, |new| {
         if !is_file {
             fs::create_dir(new)?;
         }
@@ -112,7 +112,7 @@ impl Output<'_> {
             done.documents += documents.len();
             match layout {
                 Some(layout) => {
-                    write_file(&self.file(split), |out| entities::write(out, documents, layout, &mut done.notes))
+                    fill_file(&self.file(split), |out| entities::write(out, documents, layout, &mut done.notes))
                 }
                 None => {
                     entities::write_brat(&self.new.join(split.map(|it| it.to_string()).unwrap_or_default()), documents)
@@ -138,7 +138,7 @@ impl Output<'_> {
         if !self.is_file {
             notes.extend(set.split_note(&request.data, request.seed));
             for rows in rows.chunk_by(|one, next| one.1 == next.1) {
-                write_file(&self.file(Some(rows[0].1)), |out| self.write_topics(out, &columns, rows))?;
+                fill_file(&self.file(Some(rows[0].1)), |out| self.write_topics(out, &columns, rows))?;
             }
             return Ok(Converted { documents, notes });
         }
@@ -147,7 +147,7 @@ impl Output<'_> {
         } else {
             columns.push("split");
         }
-        write_file(self.new, |out| self.write_topics(out, &columns, &rows))?;
+        fill_file(self.new, |out| self.write_topics(out, &columns, &rows))?;
         Ok(Converted { documents, notes })
     }
 
@@ -193,8 +193,7 @@ fn to_utf8(request: &Request, out: &Path) -> Result<Converted> {
         }
         match source::read(&file, request.encoding) {
             Ok(text) => {
-                copy.parent().map_or(Ok(()), fs::create_dir_all)?;
-                atomic::write(&copy, text)?;
+                output::write_file(&copy, |file| Ok(file.write_all(text.as_bytes())?))?;
                 documents += 1;
             }
             Err(error) => refused.push(error),

@@ -15,6 +15,7 @@ pub mod hub;
 pub mod kind;
 pub mod limits;
 pub mod lock;
+pub mod output;
 pub mod records;
 pub mod source;
 pub mod splits;

@@ -12,7 +12,7 @@ use crate::settings::{Decoding, MAX_SEQUENCE, MAX_VOCABULARY, Size};
 use crate::text::Tokenizer;
 
 /// The version of what nomolab adds to a config.json.
-pub(super) const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 2;
 const MOST_PARAMETERS: usize = 1 << 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -195,13 +195,13 @@ impl Comparison {
         let mut row = |name: &str, pick: &dyn Fn(&LabelScores) -> Option<Score>| {
             let widest = all().filter_map(|scores| pick(scores)).max_by_key(|score| score.support).unwrap_or_default();
             has_few |= widest.rests_on_few();
-            let name = if widest.rests_on_few() { format!("{name} *") } else { name.to_owned() };
+            let name = if widest.rests_on_few() { Cell::Starred(name.into()) } else { Cell::Text(name.into()) };
             let of = |results: &[&LabelScores], part: Part| spread(results, |scores| pick(scores).as_ref().map(part));
-            groups.push((name.clone(), field.iter().map(|(_, results)| of(results, |it| it.f1)).collect()));
+            groups.push((name.plain(), field.iter().map(|(_, results)| of(results, |it| it.f1)).collect()));
             let cells = field.iter().flat_map(|(_, results)| PARTS.map(|(_, part)| of(results, part)));
             let mut cells: Vec<_> = cells.map(|spread| Cell::score(spread, Unit::Percent(1))).collect();
             mark_best(cells.iter_mut().skip(2).step_by(3));
-            [vec![Cell::Text(name), Cell::Count(widest.support)], cells].concat()
+            [vec![name, Cell::Count(widest.support)], cells].concat()
         };
         let labels: BTreeSet<_> = all().flat_map(|scores| scores.labels.keys()).collect();
         let types: Vec<_> = labels.into_iter().map(|label| row(label, &|it| it.labels.get(label).copied())).collect();

@@ -1,8 +1,7 @@
 //! Runs' histories as figures, CSV and TensorBoard events.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{BufWriter, Write};
+
 use std::path::Path;
 
 use anyhow::Result;
@@ -12,7 +11,8 @@ use super::measures::{self, distinct};
 use super::series::{Point, smoothed, usual_span};
 use super::sheet::csv;
 use super::tensorboard::Events;
-use crate::data::atomic;
+use super::words::printable;
+use crate::data::output::fill_file;
 use crate::metrics::Evaluation;
 use crate::run::PerStep::{self, GradientNorm, LearningRate, Loss, Throughput};
 use crate::run::{History, Step};
@@ -20,9 +20,6 @@ use crate::run::{History, Step};
 const STEPS_FILE: &str = "steps.csv";
 const EVALUATIONS_FILE: &str = "evaluations.csv";
 const EVENTS_FILE: &str = "events.out.tfevents.nomolab";
-/// What is written for each run.
-pub const FILES: [&str; 3] = [STEPS_FILE, EVALUATIONS_FILE, EVENTS_FILE];
-
 const READINGS: [(&str, PerStep); 4] = [
     ("train/loss", Loss),
     ("train/learning_rate", LearningRate),
@@ -105,7 +102,8 @@ pub fn write_csv(folder: &Path, history: &History) -> Result<()> {
 
     let scores: Vec<_> = history.evaluations.iter().map(|evaluated| measures::all(&evaluated.dev)).collect();
     let names = distinct(scores.iter().flatten().map(|(name, _)| name));
-    let header = ["step".into(), "best".into()].into_iter().chain(names.iter().map(|name| format!("dev/{name}")));
+    let header =
+        ["step".into(), "best".into()].into_iter().chain(names.iter().map(|name| csv::text(&format!("dev/{name}"))));
     let best = history.best().map(|best| best.step);
     let rows = history.evaluations.iter().zip(&scores).map(|(evaluated, scores)| {
         let scores: HashMap<_, _> = scores.iter().map(|(name, score)| (name, score)).collect();
@@ -117,19 +115,20 @@ pub fn write_csv(folder: &Path, history: &History) -> Result<()> {
 
 /// The journal keeps no time of day for a step, so the clock runs in training time and stops at `end`.
 pub fn write_events(folder: &Path, history: &History, end: f64) -> Result<()> {
-    atomic::replace(&folder.join(EVENTS_FILE), |path| {
+    fill_file(&folder.join(EVENTS_FILE), |file| {
         let mut time = end - history.steps.iter().map(|step| f64::from(step.seconds)).sum::<f64>();
-        let mut file = BufWriter::new(File::create(path)?);
-        let (mut events, mut evaluations) = (Events::new(&mut file, time)?, history.evaluations.iter().peekable());
+
+        let (mut events, mut evaluations) = (Events::new(file, time)?, history.evaluations.iter().peekable());
         for step in &history.steps {
             time += f64::from(step.seconds);
             events.scalars(time, step.step, READINGS.iter().filter_map(|(name, it)| Some((*name, it.of(step)?))))?;
             while let Some(evaluated) = evaluations.next_if(|evaluated| evaluated.step <= step.step) {
                 let scores = measures::all(&evaluated.dev).into_iter();
-                let scores: Vec<_> = scores.map(|(name, score)| (format!("dev/{name}"), score as f32)).collect();
+                let scores: Vec<_> =
+                    scores.map(|(name, score)| (format!("dev/{}", printable(&name)), score as f32)).collect();
                 events.scalars(time, evaluated.step, scores.iter().map(|(name, score)| (name.as_str(), *score)))?;
             }
         }
-        Ok(file.flush()?)
+        Ok(())
     })
 }

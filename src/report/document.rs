@@ -4,48 +4,25 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::comparison::Comparison;
 use super::curves;
 use super::figure::plot::Plot;
 use super::sheet::{Sheet, csv, latex, markdown};
-use crate::data::{atomic, source};
 use crate::run::{History, Run};
-use crate::settings::Encoding;
-
-const LIST_FILE: &str = ".report-files";
 
 pub struct Document {
     folder: PathBuf,
     markdown: String,
     latex: String,
-    /// The files of its tables, figures and curves, within the folder.
-    files: Vec<String>,
-}
-
-fn create(folder: &Path) -> Result<()> {
-    fs::create_dir_all(folder).with_context(|| format!("cannot create {}; give --out another folder", folder.display()))
-}
-
-/// Removes the files that an earlier report listed, so that no stale table passes for one of the new report.
-fn clear(folder: &Path) -> Result<()> {
-    let (list, root) = (folder.join(LIST_FILE), folder.canonicalize()?);
-    let names = if list.exists() { source::read(&list, Encoding::Utf8)? } else { String::new() };
-    // The list is data like any other, and may point anywhere.
-    for file in names.lines().filter_map(|name| folder.join(name).canonicalize().ok()) {
-        if file.starts_with(&root) && file.is_file() {
-            fs::remove_file(&file).with_context(|| format!("cannot remove {}", file.display()))?;
-        }
-    }
-    Ok(())
 }
 
 impl Document {
+    /// Makes `folder`.
     pub fn new(folder: &Path, title: &str) -> Result<Self> {
-        create(folder).and_then(|()| clear(folder))?;
+        fs::create_dir(folder)?;
         Ok(Self {
-            files: Vec::new(),
             folder: folder.to_owned(),
             markdown: format!("# {}\n", markdown::text(title)),
             latex: format!("{}\\section*{{{}}}\n", latex::PREAMBLE, latex::text(title)),
@@ -60,8 +37,8 @@ impl Document {
     pub fn add_sheet(&mut self, sheet: &Sheet) -> Result<()> {
         let path = |extension: &str| self.folder.join(format!("{}.{extension}", sheet.name));
         csv::write(&path("csv"), csv::rows(sheet))?;
-        atomic::write(&path("tex"), latex::table(sheet))?;
-        self.files.extend(["csv", "tex"].map(|extension| format!("{}.{extension}", sheet.name)));
+        fs::write(path("tex"), latex::table(sheet))?;
+
         self.markdown += &format!("\n{}", markdown::table(sheet));
         self.latex += &format!("\\input{{{}.tex}}\n", sheet.name);
         Ok(())
@@ -69,7 +46,7 @@ impl Document {
 
     fn show_figure(&mut self, name: &str) {
         self.markdown += &format!("\n![{name}]({name}.svg)\n");
-        self.files.extend(["svg", "png"].map(|extension| format!("{name}.{extension}")));
+
         self.latex += &latex::figure(name);
     }
 
@@ -97,10 +74,10 @@ impl Document {
         }
         for (run, history) in runs {
             let within = if runs.len() == 1 { String::new() } else { format!("runs/{}/", run.name) };
-            self.files.extend(curves::FILES.map(|name| format!("{within}{name}")));
+
             let folder = self.folder.join(within);
-            create(&folder)?;
-            let end = run.journal().metadata()?.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+            fs::create_dir_all(&folder)?;
+            let end = run.last_active().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
             curves::write_csv(&folder, history)?;
             curves::write_events(&folder, history, end.as_secs_f64())?;
         }
@@ -108,8 +85,7 @@ impl Document {
     }
 
     pub fn finish(self) -> Result<()> {
-        atomic::write(&self.folder.join(LIST_FILE), self.files.join("\n"))?;
-        atomic::write(&self.folder.join("report.md"), self.markdown)?;
-        atomic::write(&self.folder.join("report.tex"), self.latex + "\\end{document}\n")
+        fs::write(self.folder.join("report.md"), self.markdown)?;
+        Ok(fs::write(self.folder.join("report.tex"), self.latex + "\\end{document}\n")?)
     }
 }

@@ -11,6 +11,7 @@ use super::topic_inputs::{all_examples, fingerprint, keep_levels};
 use crate::data::corpus::Corpus;
 use crate::data::documents;
 use crate::data::entities::{self, Reading};
+use crate::data::output::{self, Existing};
 use crate::data::splits::{Split, Splits};
 use crate::data::topics::{Columns, Example, TopicSet, blank_page_headers, count_page_headers};
 use crate::metrics::{Evaluation, Scores};
@@ -41,7 +42,7 @@ impl Exam<'_> {
         progress: Progress,
     ) -> Result<(Evaluation, Option<Split>)> {
         if let Some(path) = self.predictions {
-            ensure!(!path.exists(), "{} exists; give --predictions a new file", path.display());
+            output::check(path, Existing::Nothing)?;
         }
         if let Some(topics) = stored.topics()? {
             let (examples, split) = self.documents(&topics)?;
@@ -150,8 +151,6 @@ impl Exam<'_> {
 
     fn write_predictions(&self, fill: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<()>) -> Result<()> {
         let Some(path) = self.predictions else { return Ok(()) };
-        let written =
-            File::create_new(path).map(BufWriter::new).and_then(|mut file| fill(&mut file).and_then(|()| file.flush()));
-        written.with_context(|| format!("cannot write {}", path.display()))
+        output::write_file(path, |file| Ok(fill(file)?))
     }
 }

@@ -1,6 +1,7 @@
 //! What lies where in a run's folder. Nothing in it names the folder itself, so it can be moved.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -76,6 +77,10 @@ impl Run {
 
     pub fn journal(&self) -> PathBuf {
         self.folder.join("events.jsonl")
+    }
+
+    pub fn last_active(&self) -> Option<SystemTime> {
+        self.journal().metadata().and_then(|file| file.modified()).ok()
     }
 
     /// The best model on dev. Its config and tokenizer are there from the start, its weights from the first evaluation.

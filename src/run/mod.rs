@@ -42,7 +42,7 @@ pub use worker::{Worker, caught};
 pub use crate::train::{PerStep, Step};
 
 /// The version of a run's files: config.toml, the journal and the checkpoints.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 pub fn check_format(format: u32) -> anyhow::Result<()> {
     crate::data::limits::check_format(format, FORMAT)

@@ -42,9 +42,7 @@ impl Sessions {
             entries => entries.with_context(|| format!("cannot read {}", self.folder.display()))?,
         };
         let mut runs: Vec<_> = entries.filter_map(|entry| Run::at(&entry.ok()?.path())).collect();
-        runs.sort_by_cached_key(|run| {
-            std::cmp::Reverse(run.journal().metadata().and_then(|file| file.modified()).ok())
-        });
+        runs.sort_by_cached_key(|run| std::cmp::Reverse(run.last_active()));
         Ok(runs)
     }
 

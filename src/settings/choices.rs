@@ -84,8 +84,18 @@ choice! {
     Unlabelled {
         /// Leave them out
         Skip = "skip",
-        /// Learn that they have no entities, as the thesis does
+        /// Learn that they have no entities
         Keep = "keep",
+    }
+}
+
+choice! {
+    /// What becomes of the head of a tagger that training goes on from.
+    HeadChoice {
+        /// Keep it with its types, and add the data's other types
+        Keep = "keep",
+        /// Start a new one, with the data's types alone
+        New = "new",
     }
 }
 

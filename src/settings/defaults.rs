@@ -1,8 +1,8 @@
 //! The settings that train well at each size without tuning.
 
 use super::{
-    ALL_LEVELS, Attention, Counted, Decoding, DeviceChoice, Encoding, Init, Kernel, MAX_SEQUENCE, Masking, Method,
-    Precision, Recipe, Selection, Settings, Size, TaskKind, Unlabelled,
+    ALL_LEVELS, Attention, Counted, Decoding, DeviceChoice, Encoding, HeadChoice, Init, Kernel, MAX_SEQUENCE, Masking,
+    Method, Precision, Recipe, Selection, Settings, Size, TaskKind, Unlabelled,
 };
 
 impl Size {
@@ -82,6 +82,8 @@ pub(super) fn for_run(task: TaskKind, method: Method, size: Size, has_model: boo
         decoding: None,
         unlabelled: None,
         token_dropout: None,
+        punctuation: None,
+        head: None,
         level: None,
         method: None,
         windows: None,
@@ -144,7 +146,9 @@ pub(super) fn for_run(task: TaskKind, method: Method, size: Size, has_model: boo
                 token_dropout: Some(if size == Size::Small { 0.15 } else { 0.1 }),
                 context: Some(0),
                 decoding: Some(Decoding::Likely),
-                unlabelled: Some(Unlabelled::Skip),
+                unlabelled: Some(Unlabelled::Keep),
+                punctuation: Some(0.5),
+                head: Some(HeadChoice::Keep),
                 ..fine_tuning
             }
         }

@@ -4,11 +4,12 @@ use anyhow::{Context, Result, bail};
 
 use super::{Overrides, TaskKind};
 
-const PRESETS: [(TaskKind, &str, &str); 5] = [
+const PRESETS: [(TaskKind, &str, &str); 6] = [
     (TaskKind::Topics, "plain-bag", include_str!("../../assets/presets/plain-bag.toml")),
     (TaskKind::Topics, "thesis", include_str!("../../assets/presets/thesis-topics.toml")),
     (TaskKind::Topics, "glc", include_str!("../../assets/presets/glc-topics.toml")),
     (TaskKind::Pretrain, "thesis", include_str!("../../assets/presets/thesis-pretrain.toml")),
+    (TaskKind::Ner, "greek-legal-ner", include_str!("../../assets/presets/greek-legal-ner.toml")),
     (TaskKind::Ner, "thesis", include_str!("../../assets/presets/thesis-ner.toml")),
 ];
 

@@ -11,8 +11,8 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use choices::{
-    Attention, Counted, Decoding, DeviceChoice, Encoding, Init, Kernel, Masking, Method, Precision, Recipe, Selection,
-    Size, TaskKind, Unlabelled, Weights,
+    Attention, Counted, Decoding, DeviceChoice, Encoding, HeadChoice, Init, Kernel, Masking, Method, Precision, Recipe,
+    Selection, Size, TaskKind, Unlabelled, Weights,
 };
 
 /// The longest sequence, start and end tokens included.
@@ -154,6 +154,10 @@ settings! {
         context: usize = "N" for Ner,
         /// The share of tokens that training replaces with the mask
         token_dropout: f64 = "RATE" for Ner,
+        /// The share of training sentences that get commas, brackets and quotes, where the data has almost none
+        punctuation: f64 = "SHARE" for Ner,
+        /// What becomes of the head, if --model is a tagger
+        head: HeadChoice = "WHAT" for Ner,
         /// How scores become tags
         decoding: Decoding = "HOW" for Ner,
         /// What to do with training text that has no entities but is full of their words
@@ -269,6 +273,7 @@ impl Settings {
         within("vocab_size", self.vocab_size, MIN_VOCABULARY, MAX_VOCABULARY)?;
         within("final_mask_rate", self.final_mask_rate, 0.001, 0.9)?;
         within("token_dropout", self.token_dropout, 0.0, 0.9)?;
+        within("punctuation", self.punctuation, 0.0, 1.0)?;
         within("context", self.context, 0, MAX_SEQUENCE)?;
         within("windows", self.windows, 1, 1024)?;
         within("ngrams", self.ngrams, 1, 8)?;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::{Record, Sweep};
+use crate::data::output::{self, Existing};
 use crate::data::splits::Split;
 use crate::report::comparison::{Comparison, Entry};
 use crate::report::document::Document;
@@ -114,6 +115,11 @@ impl Subjects {
 
     /// Writes the report, and returns its main tables as plain text.
     pub fn report(&self, folder: &Path) -> Result<String> {
+        let tables = output::write(folder, Existing::Earlier("report"), |new| self.write(new))?;
+        Ok(format!("{tables}report: {}", printable(&folder.to_string_lossy())))
+    }
+
+    fn write(&self, folder: &Path) -> Result<String> {
         let mut document = Document::new(folder, &self.names.join(", "))?;
         self.notes.iter().for_each(|note| document.add_note(note));
         let comparison = Comparison::new(&self.entries, self.split.unwrap_or(Split::Dev));
@@ -135,7 +141,6 @@ impl Subjects {
         document.finish()?;
         parts.extend(comparison.sheets.iter().map(Sheet::plain));
         parts.extend(self.notes.iter().map(|note| printable(note).into_owned()));
-        parts.push(format!("report: {}", printable(&folder.to_string_lossy())));
-        Ok(parts.join("\n\n"))
+        Ok(parts.into_iter().map(|part| part + "\n\n").collect())
     }
 }

@@ -16,8 +16,8 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::atomic::{create, write_file};
 use super::documents;
+use super::output::{self, Existing, fill_file};
 use super::records::Origin;
 use super::splits::{self, Split};
 use super::topics::loosely;
@@ -103,7 +103,7 @@ struct Catalogue {
 impl Curation<'_> {
     /// Makes the folder `out`, with a JSONL file for each split, the hierarchy and the list of problems.
     pub fn write(&self, out: &Path) -> Result<Curated> {
-        create(out, |folder| {
+        output::write(out, Existing::Nothing, |folder| {
             let (mut catalogue, mut done) = (self.read()?, Curated::default());
             catalogue.unify_spellings();
             done.under_several_subjects = catalogue.drop_repeats();
@@ -193,11 +193,11 @@ impl Catalogue {
         let dealt = splits::deal(self.acts.iter().map(|act| (&act.path[..], act.title.as_str())), seed);
         let acts_of = |split| self.acts.iter().zip(&dealt).filter(move |(_, dealt)| **dealt == split);
         for split in Split::ALL {
-            write_file(&folder.join(format!("{split}.jsonl")), |file| {
+            fill_file(&folder.join(format!("{split}.jsonl")), |file| {
                 Ok(acts_of(split).try_for_each(|(act, _)| writeln!(file, "{}", act.record()))?)
             })?;
         }
-        write_file(&folder.join("hierarchy.txt"), |file| {
+        fill_file(&folder.join("hierarchy.txt"), |file| {
             let mut above = &Vec::new();
             for path in BTreeSet::from_iter(self.subjects.iter().chain(self.acts.iter().map(|act| &act.path))) {
                 let shared =
@@ -206,7 +206,7 @@ impl Catalogue {
             }
             Ok(())
         })?;
-        write_file(&folder.join(PROBLEMS_FILE), |file| {
+        fill_file(&folder.join(PROBLEMS_FILE), |file| {
             Ok(self.problems.iter().try_for_each(|problem| writeln!(file, "{problem}"))?)
         })?;
         Ok(Split::ALL.map(|split| acts_of(split).count()))

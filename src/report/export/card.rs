@@ -101,15 +101,17 @@ impl Card<'_> {
             }
             Described::Network(model) => &model.head,
         };
+        let hides_marks = matches!(self.model, Described::Network(model) if model.nomolab.marks.is_some());
         match head {
             Head::MaskedLm => (Some(("fill-mask", "")), "It predicts masked tokens.".into()),
             Head::Tags(tags) => (
                 Some(("token-classification", ", aggregation_strategy=\"first\"")),
                 format!(
                     "It tags entities: {}. The pipeline takes one sentence at a time. `nomolab tag` takes whole \
-                     documents, hides punctuation that the training data lacked, and applies the `context` and \
-                     `decoding` below, so its answers can differ.",
-                    listed(tags.iter().filter_map(|tag| tag.strip_prefix("B-")).collect())
+                     documents, {}balances brackets and quotes, and applies the `context` and `decoding` below, so its \
+                     answers can differ.",
+                    listed(tags.iter().filter_map(|tag| tag.strip_prefix("B-")).collect()),
+                    if hides_marks { "hides punctuation that the training data lacked, " } else { "" }
                 ),
             ),
             Head::Topics(topics) if topics.is_flat() => {

@@ -8,7 +8,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::data::{atomic, source};
+use crate::data::output::{self, Existing};
+use crate::data::source;
 use crate::model::bag::Bag;
 use crate::model::{Bits, Placement, Stored};
 use crate::run::{Run, Sessions};
@@ -21,8 +22,10 @@ const CARD_FILE: &str = "README.md";
 /// Fills the new or empty folder `out`, and returns the card's licence warning, if it has one.
 /// `id` is the name that the model will have on the Hub.
 pub fn write(sessions: &Sessions, run: &Run, out: &Path, bits: Bits, id: Option<&str>) -> Result<Option<String>> {
-    let is_free = !out.exists() || out.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-    ensure!(is_free, "{} exists; give --out a new or empty folder", out.display());
+    output::write(out, Existing::Nothing, |new| fill(sessions, run, new, bits, id))
+}
+
+fn fill(sessions: &Sessions, run: &Run, out: &Path, bits: Bits, id: Option<&str>) -> Result<Option<String>> {
     let (config, (history, status)) = (run.config()?, run.history()?);
     let placement = Placement { device: DeviceChoice::Cpu, precision: Precision::F32 };
     let stored = sessions.model(run.folder.to_str())?;
@@ -50,6 +53,6 @@ pub fn write(sessions: &Sessions, run: &Run, out: &Path, bits: Bits, id: Option<
         }
     }
     Stored::save_weights(out, &weights)?;
-    atomic::write(&out.join(CARD_FILE), readme)?;
+    fs::write(out.join(CARD_FILE), readme)?;
     Ok(card.warning())
 }

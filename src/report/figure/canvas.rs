@@ -13,7 +13,6 @@ use plotters_backend::text_anchor::{HPos, VPos};
 use plotters_backend::{BackendColor, BackendCoord, BackendStyle, BackendTextStyle, DrawingErrorKind};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::data::atomic;
 use crate::report::words::printable;
 
 /// Pixels of the PNG to a unit of the SVG.
@@ -43,7 +42,7 @@ pub fn save(folder: &Path, name: &str, size: (u32, u32), draw: impl FnOnce(&Area
         area.present().with_context(|| format!("cannot write {}", path.display()))?;
     }
     let shapes = shapes.trim_end().trim_end_matches("</svg>");
-    atomic::write(&path.with_extension("svg"), format!("{shapes}{lettering}</svg>\n"))
+    Ok(std::fs::write(path.with_extension("svg"), format!("{shapes}{lettering}</svg>\n"))?)
 }
 
 fn font() -> Result<FontRef<'static>> {

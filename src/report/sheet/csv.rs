@@ -1,24 +1,23 @@
 //! Tables for spreadsheets and scripts.
 
-use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
 
 use super::{Cell, Sheet};
-use crate::data::atomic;
+use crate::data::output::fill_file;
 use crate::data::records::spreadsheet_text;
 use crate::report::words::printable;
 
-fn text(text: &str) -> String {
+/// A user's text as a cell that no spreadsheet runs and no terminal obeys.
+pub fn text(text: &str) -> String {
     spreadsheet_text(&printable(text)).into_owned()
 }
 
 /// The file starts with a byte-order mark, without which Excel garbles Greek.
 pub fn write(path: &Path, rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
-    atomic::replace(path, |partial| {
-        let mut file = File::create(partial)?;
+    fill_file(path, |file| {
         file.write_all("\u{FEFF}".as_bytes())?;
         let mut writer = csv::Writer::from_writer(file);
         rows.into_iter().try_for_each(|row| writer.write_record(row))?;
@@ -30,7 +29,7 @@ pub fn write(path: &Path, rows: impl IntoIterator<Item = Vec<String>>) -> Result
 pub fn rows(sheet: &Sheet) -> Vec<Vec<String>> {
     type Part = fn(&Cell) -> Option<String>;
     let value: Part = |cell| match cell {
-        Cell::Text(words) => Some(text(words)),
+        Cell::Text(words) | Cell::Starred(words) => Some(text(words)),
         Cell::Score { spread, .. } => Some(spread.mean.to_string()),
         other => Some(other.plain()),
     };

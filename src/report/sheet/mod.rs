@@ -21,8 +21,14 @@ pub enum Unit {
 pub enum Cell {
     Empty,
     Text(String),
+    /// A name that refers to the caption, in formats that have one.
+    Starred(String),
     Count(u64),
-    Score { spread: Spread, unit: Unit, is_best: bool },
+    Score {
+        spread: Spread,
+        unit: Unit,
+        is_best: bool,
+    },
 }
 
 impl Unit {
@@ -44,6 +50,7 @@ impl Cell {
         match self {
             Self::Empty => String::new(),
             Self::Text(words) => text(words),
+            Self::Starred(name) => text(&format!("{name} *")),
             Self::Count(count) => count.to_string(),
             Self::Score { spread, unit, is_best } => {
                 let mean = if *is_best { bold(unit.show(spread.mean)) } else { unit.show(spread.mean) };
@@ -109,7 +116,7 @@ impl Sheet {
     }
 
     fn aligns(&self) -> Vec<Align> {
-        let is_text = |column: usize| self.rows().any(|row| matches!(row[column], Cell::Text(_)));
+        let is_text = |column: usize| self.rows().any(|row| matches!(row[column], Cell::Text(_) | Cell::Starred(_)));
         (0..self.columns.len()).map(|column| if is_text(column) { Align::Left } else { Align::Right }).collect()
     }
 

@@ -1,0 +1,244 @@
+//! The one way out to a place that the user names. A result is made in a scratch folder and moved there when whole,
+//! and only what nomolab wrote, and nobody has changed since, is ever replaced.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::BufWriter;
+use std::path::{self, Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use walkdir::WalkDir;
+use xxhash_rust::xxh3::xxh3_64;
+
+/// The scratch folders that are in use.
+static SCRATCH: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// What may be at the place already.
+#[derive(Clone, Copy)]
+pub enum Existing {
+    /// Nothing, or an empty folder.
+    Nothing,
+    /// A folder with files of other names.
+    Others,
+    /// Those, and an earlier result of this command, which the new one replaces whole.
+    Earlier(&'static str),
+}
+
+/// Has `fill` make a file or a folder at the path that it is given, and moves that to `out`.
+pub fn write<T>(out: &Path, existing: Existing, fill: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+    let cannot_write = || format!("cannot write {}", out.display());
+    check(out, existing)?;
+    let absolute = path::absolute(out).with_context(cannot_write)?;
+    let nearest = absolute.ancestors().find(|folder| folder.is_dir()).with_context(cannot_write)?;
+    let scratch = tempfile::Builder::new().prefix(".nomolab-").tempdir_in(nearest).with_context(cannot_write)?;
+    SCRATCH.lock().unwrap_or_else(PoisonError::into_inner).push(scratch.path().into());
+    let new = scratch.path().join("new");
+    // The scratch folder's name would mean nothing to the user.
+    let renamed =
+        |error| anyhow::anyhow!(format!("{error:#}").replace(&*new.to_string_lossy(), &out.to_string_lossy()));
+    let made = fill(&new).map_err(renamed);
+    // Held to the end, so that a signal never leaves half of a result in place.
+    let mut in_use = SCRATCH.lock().unwrap_or_else(PoisonError::into_inner);
+    in_use.retain(|folder| folder != scratch.path());
+    let made = made?;
+    deliver(&new, out, existing).map(|()| made)
+}
+
+/// A new file, which `fill` writes.
+pub fn write_file(out: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> Result<()>) -> Result<()> {
+    write(out, Existing::Nothing, |new| fill_file(new, fill))
+}
+
+/// For a file inside what [`write`] makes.
+pub fn fill_file(path: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> Result<()>) -> Result<()> {
+    let cannot_write = || format!("cannot write {}", path.display());
+    let mut file = BufWriter::new(File::create_new(path).with_context(cannot_write)?);
+    fill(&mut file)
+        .map_err(|error| if error.is::<std::io::Error>() { error.context(cannot_write()) } else { error })?;
+    file.into_inner().map(drop).with_context(cannot_write)
+}
+
+/// Refuses a place that is taken, before long work is spent on what would go there.
+pub fn check(out: &Path, existing: Existing) -> Result<()> {
+    let is_free = match (out.read_dir(), existing) {
+        (Ok(mut entries), Existing::Nothing) => entries.next().is_none(),
+        (Ok(_), _) => true,
+        (Err(_), _) => out.symlink_metadata().is_err(),
+    };
+    ensure!(is_free, "{} exists; give a new name", out.display());
+    Ok(())
+}
+
+/// Removes what is half written, and then calls `exit`, which must end the process.
+pub fn abandon(exit: impl FnOnce()) {
+    let in_use = SCRATCH.lock().unwrap_or_else(PoisonError::into_inner);
+    for folder in in_use.iter() {
+        // Its writer may add a file while it is being emptied.
+        (0..100).any(|_| fs::remove_dir_all(folder).is_ok());
+    }
+    exit();
+}
+
+/// The files that a command wrote to a folder, each with the hash of its contents.
+type Manifest = BTreeMap<PathBuf, u64>;
+
+fn hash(file: &Path) -> Option<u64> {
+    file.symlink_metadata().ok()?.is_file().then(|| fs::read(file).ok().map(|bytes| xxh3_64(&bytes)))?
+}
+
+/// The names of the files in `out` that `command` wrote, and that are still as it left them.
+fn untouched(out: &Path, manifest: &Path, command: &str) -> Vec<PathBuf> {
+    let listed: Manifest = fs::read(manifest).ok().and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default();
+    let same = listed.into_iter().filter(|(name, known)| hash(&out.join(name)) == Some(*known)).map(|(name, _)| name);
+    // A manifest is data like any other, and may point anywhere.
+    let is_inside = |name: &PathBuf| {
+        out.join(name).canonicalize().is_ok_and(|file| out.canonicalize().is_ok_and(|out| file.starts_with(out)))
+    };
+    same.chain(untouched_in_format_1(out, command).unwrap_or_default()).filter(is_inside).collect()
+}
+
+/// The reports in runs and sweeps of format 1 list their files without hashes, so the time of change has to tell.
+fn untouched_in_format_1(out: &Path, command: &str) -> Option<Vec<PathBuf>> {
+    let (list, changed) = (format!(".{command}-files"), |name: &str| out.join(name).metadata().ok()?.modified().ok());
+    let (names, end) = (fs::read_to_string(out.join(&list)).ok()?, changed(&list)? + Duration::from_secs(1));
+    let names = names.lines().chain(["report.md", "report.tex", &list]);
+    Some(names.filter(|name| changed(name).is_some_and(|time| time <= end)).map(PathBuf::from).collect())
+}
+
+fn deliver(new: &Path, out: &Path, existing: Existing) -> Result<()> {
+    let cannot_write = || format!("cannot write {}", out.display());
+    let mut files = Vec::new();
+    for entry in WalkDir::new(new).sort_by_file_name() {
+        files.extend(Some(entry?).filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path));
+    }
+    let mut names = files.iter().map(|file| Ok(file.strip_prefix(new)?.to_owned())).collect::<Result<Vec<_>>>()?;
+    let mut own = Vec::new();
+    if let Existing::Earlier(command) = existing {
+        let name = PathBuf::from(format!(".nomolab-{command}.json"));
+        let manifest: Manifest = names.iter().filter_map(|name| Some((name.clone(), hash(&new.join(name))?))).collect();
+        fs::write(new.join(&name), serde_json::to_vec(&manifest)?).with_context(cannot_write)?;
+        own = untouched(out, &out.join(&name), command);
+        own.push(name.clone());
+        files.push(new.join(&name));
+        names.push(name);
+    }
+    files.iter().try_for_each(|file| File::open(file)?.sync_all()).with_context(cannot_write)?;
+    if !(out.is_dir() && new.is_dir()) {
+        ensure!(out.symlink_metadata().is_err(), "{} exists; give a new name", out.display());
+        return out
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| fs::rename(new, out))
+            .with_context(cannot_write);
+    }
+    for name in names.iter().filter(|name| !own.contains(name)) {
+        let is_in_the_way =
+            |part: &Path| out.join(part).symlink_metadata().is_ok_and(|it| part == name || !it.is_dir());
+        let taken = name.ancestors().find(|part| !part.as_os_str().is_empty() && is_in_the_way(part));
+        if let Some(file) = taken.map(|part| out.join(part)) {
+            anyhow::bail!(
+                "{} exists, and is not as nomolab wrote it; move it away, or give another --out",
+                file.display()
+            );
+        }
+    }
+    for name in own.iter().filter(|name| !names.contains(name)) {
+        fs::remove_file(out.join(name)).with_context(cannot_write)?;
+    }
+    for (file, place) in files.iter().zip(names.iter().map(|name| out.join(name))) {
+        place
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| fs::rename(file, &place))
+            .with_context(cannot_write)?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const REPORT: Existing = Existing::Earlier("report");
+
+    fn report(out: &Path, files: &[(&str, &str)]) -> Result<()> {
+        write(out, REPORT, |new| {
+            fs::create_dir_all(new.join("runs"))?;
+            Ok(files.iter().try_for_each(|(name, text)| fs::write(new.join(name), text))?)
+        })
+    }
+
+    /// Each file below `folder` with its text, manifests aside.
+    fn contents(folder: &Path) -> Vec<String> {
+        let entries =
+            WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter().map(|it| it.unwrap().into_path());
+        let describe = |path: PathBuf| {
+            format!(
+                "{}={}",
+                path.strip_prefix(folder).unwrap().display(),
+                fs::read_to_string(&path).unwrap_or_default()
+            )
+        };
+        entries.map(describe).filter(|it| !it.contains(".nomolab-report.json")).collect()
+    }
+
+    #[test]
+    fn a_result_replaces_the_one_before_and_nothing_else() {
+        let folder = tempfile::tempdir().unwrap();
+        let out = folder.path();
+        fs::write(out.join("own"), "mine").unwrap();
+        report(out, &[("a", "1"), ("edited", "1"), ("runs/stale", "1")]).unwrap();
+        fs::write(out.join("edited"), "mine").unwrap();
+        for taken in ["own", "edited"] {
+            let refusal = report(out, &[("a", "2"), (taken, "2")]).unwrap_err().to_string();
+            assert!(refusal.contains(&format!("{taken} exists")), "{refusal}");
+            assert_eq!(contents(out), ["a=1", "edited=mine", "own=mine", "runs=", "runs/stale=1"]);
+        }
+        report(out, &[("a", "2")]).unwrap();
+        assert_eq!(contents(out), ["a=2", "edited=mine", "own=mine", "runs="]);
+    }
+
+    #[test]
+    fn a_failure_leaves_nothing_not_even_the_folders_above() {
+        let folder = tempfile::tempdir().unwrap();
+        let out = folder.path().join("a/b/c");
+        let failed = write_file(&out, |_| Err(std::io::Error::other("full").into()));
+        assert_eq!(failed.unwrap_err().to_string(), format!("cannot write {}: full", out.display()));
+        assert_eq!(contents(folder.path()), [""; 0]);
+    }
+
+    #[test]
+    fn a_file_that_appears_meanwhile_is_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let out = folder.path().join("a");
+        write_file(&out, |_| Ok(fs::write(&out, "mine")?)).unwrap_err();
+        assert_eq!(contents(folder.path()), ["a=mine"]);
+    }
+
+    #[test]
+    fn a_manifest_reaches_nothing_outside_its_folder() {
+        let folder = tempfile::tempdir().unwrap();
+        let out = folder.path().join("out");
+        fs::create_dir(&out).and_then(|()| fs::write(folder.path().join("own"), "mine")).unwrap();
+        fs::write(out.join(".nomolab-report.json"), format!("{{\"../own\": {}}}", xxh3_64(b"mine"))).unwrap();
+        report(&out, &[("a", "1")]).unwrap();
+        assert_eq!(contents(folder.path()), ["out=", "out/a=1", "own=mine"]);
+    }
+
+    #[test]
+    fn a_report_of_format_1_is_replaced_unless_it_was_edited() {
+        let folder = tempfile::tempdir().unwrap();
+        let out = folder.path();
+        for (name, text) in [("a", "1"), ("report.md", "1"), (".report-files", "a")] {
+            fs::write(out.join(name), text).unwrap();
+        }
+        let change = |time| File::open(out.join("a")).unwrap().set_modified(time).unwrap();
+        change(std::time::SystemTime::now() + Duration::from_secs(60));
+        report(out, &[("a", "2")]).unwrap_err();
+        change(std::time::UNIX_EPOCH);
+        report(out, &[("a", "2")]).unwrap();
+        assert_eq!(contents(out), ["a=2"]);
+    }
+}
