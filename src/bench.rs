@@ -11,7 +11,7 @@ use crate::ops::cpu::OnDevice;
 use crate::ops::random::Key;
 use crate::ops::{Batch, Buffer, Device, Embeddings, Layout, Linear, Purpose, Role};
 use crate::settings::{Overrides, Settings, Size, TaskKind};
-use crate::task::masking::Masker;
+use crate::task::pretrain::Masker;
 use crate::task::{Draw, Task};
 use crate::text::Progress;
 use crate::train::{Schedule, take_step};

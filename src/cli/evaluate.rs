@@ -11,25 +11,26 @@ use crate::data::{documents, store};
 use crate::metrics;
 use crate::report::table;
 use crate::report::words::headline;
-use crate::run::Exam;
 use crate::settings::Encoding;
+use crate::task::Scoring;
 
 impl Cli {
     pub(super) fn eval(&self, eval: &Eval) -> Result<()> {
-        let exam = Exam {
-            data: &store::locate(&eval.data)?,
+        let model = self.sessions.model(eval.model.as_deref())?;
+        let recorded = self.sessions.run_of_model(eval.model.as_deref()).map(|run| run.recorded_splits());
+        let unknown =
+            |error: &anyhow::Error| output::note(&format!("the scores may include training examples: {error:#}"));
+        let scoring = Scoring {
+            data: Some(&store::locate(&eval.data)?),
+            recorded: recorded.and_then(|recorded| recorded.inspect_err(unknown).ok()),
             split: eval.split,
             encoding: eval.input.encoding,
+            placement: eval.hardware.into(),
             predictions: eval.predictions.as_deref(),
             note: &output::note,
+            progress: &output::progress("evaluating"),
         };
-        let model = self.sessions.model(eval.model.as_deref())?;
-        let (evaluation, split) = exam.evaluate(&model, eval.hardware.into(), &output::progress("evaluating"))?;
-        match (eval.split, split) {
-            (None, Some(split)) => output::note(&format!("scores of the {split} split")),
-            (_, None) => output::note(&format!("scores of all of {}, which names no splits", eval.data.display())),
-            _ => {}
-        }
+        let evaluation = scoring.evaluate(&model)?;
         self.format.print(&evaluation, || table::details(&evaluation.scores).unwrap_or_else(|| headline(&evaluation)))
     }
 

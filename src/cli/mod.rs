@@ -12,6 +12,7 @@ mod output;
 mod questions;
 mod report;
 mod runs;
+mod signals;
 mod sweep;
 mod tokenizer;
 mod training;
@@ -34,10 +35,25 @@ struct Cli {
     format: Format,
 }
 
+/// Ends a command whose run or sweep has not finished, so that a script does not go on with half a model.
+#[derive(Debug)]
+struct Unfinished;
+
+impl std::fmt::Display for Unfinished {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("it has not finished")
+    }
+}
+
+impl std::error::Error for Unfinished {}
+
 pub fn main() -> ExitCode {
     let Arguments { command, sessions, json } = Arguments::read();
     let cli = Cli { sessions: Sessions { folder: sessions }, format: if json { Format::Json } else { Format::Text } };
     let Err(error) = cli.run(command) else { return ExitCode::SUCCESS };
+    if error.is::<Unfinished>() {
+        return ExitCode::from(3);
+    }
     // `nomolab tag … | head` has all that it wants.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
@@ -57,12 +73,19 @@ impl Cli {
     }
 
     fn run(&self, command: Option<Command>) -> Result<()> {
+        signals::fail_oversized_writes()?;
         let Some(command) = command else {
             if !self.has_screen() {
                 return Err(WrongUsage(anyhow::anyhow!("the workbench needs a terminal; see `nomolab --help`")).into());
             }
             return crate::tui::open(self.sessions.clone(), None, None);
         };
+        {
+            use Command::{Data, Eval, Export, Man, Report, Tokenizer, Vectors};
+            if matches!(command, Data(_) | Eval(_) | Export(_) | Man { .. } | Report(_) | Tokenizer(_) | Vectors(_)) {
+                signals::abandon_output_on_signals()?;
+            }
+        }
         match command {
             Command::Demo { topics, training } => {
                 self.demo(if topics { TaskKind::Topics } else { TaskKind::Ner }, training)

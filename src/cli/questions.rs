@@ -58,8 +58,9 @@ impl Cli {
         if placement.device == DeviceChoice::Auto && placement.precision == Precision::F32 {
             placement.device = DeviceChoice::Cpu;
         }
-        let (mut model, tokenizer) = self.sessions.model(Some(&name))?.load(placement)?;
-        let filling = probe::fill(&mut model, &tokenizer, text, top)?;
+        let stored = self.sessions.model(Some(&name))?;
+        let (mut model, tokenizer) = stored.load(placement)?;
+        let filling = probe::fill(&mut model, (&tokenizer, &stored.accents(&tokenizer)?), text, top)?;
         self.format.print(&filling, || {
             let rows = filling.masks.iter().zip(1..).flat_map(|(mask, number)| {
                 let row = move |candidate: &probe::Candidate| {
@@ -79,14 +80,13 @@ impl Cli {
         })
     }
 
-    /// Has `answer` answer for each group of documents with what `load` gives, and prints a result for each,
-    /// under `key` in JSON.
+    /// Has `answer` answer for each group of documents with what `load` gives, and prints a result for each.
     fn ask_each<M, T>(
         &self,
         Documents { files, text_column, model, hardware, input }: &Documents,
         load: fn(&Stored, Placement) -> Result<M>,
         answer: impl Fn(&mut M, &[&str]) -> Result<Vec<T>>,
-        (key, json): (&str, impl Fn(&T) -> Value),
+        json: impl Fn(&T) -> Value,
         text: impl Fn(&T) -> String,
     ) -> Result<()> {
         let files = documents::files(files)?;
@@ -95,7 +95,8 @@ impl Cli {
         let notes = documents::read(&files, &columns, input.encoding, |documents| {
             let texts: Vec<_> = documents.iter().map(|document| document.text.as_str()).collect();
             documents.iter().zip(answer(&mut model, &texts)?).try_for_each(|(document, result)| {
-                let line = json!({ "document": document.name, key: json(&result) });
+                let mut line = json(&result);
+                line.as_object_mut().map(|fields| fields.shift_insert(0, "document".into(), json!(document.name)));
                 self.format.print(&line, || format!("{}:\n{}", printable(&document.name), text(&result)))
             })
         })?;
@@ -105,26 +106,39 @@ impl Cli {
 
     pub(super) fn tag(&self, documents: &Documents) -> Result<()> {
         let answer = |(model, tokenizer): &mut (Model, Tokenizer), texts: &[&str]| probe::tag(model, tokenizer, texts);
-        self.ask_each(documents, Stored::load, answer, ("entities", |entities| json!(entities)), |entities| {
-            let rows = entities.iter().map(|entity| {
-                let (text, score) =
-                    (entity.text.split_whitespace().collect::<Vec<_>>().join(" "), format!("{:.2}", entity.score));
-                [entity.start.to_string(), entity.end.to_string(), entity.label.clone(), score, text]
-            });
-            let columns = [("start", Right), ("end", Right), ("label", Left), ("score", Right), ("text", Left)];
-            if entities.is_empty() { "no entities".into() } else { table(columns, rows) }
-        })
+        self.ask_each(
+            documents,
+            Stored::load,
+            answer,
+            |entities| json!({ "entities": entities }),
+            |entities| {
+                let rows = entities.iter().map(|entity| {
+                    let (text, score) =
+                        (entity.text.split_whitespace().collect::<Vec<_>>().join(" "), format!("{:.2}", entity.score));
+                    [entity.start.to_string(), entity.end.to_string(), entity.label.clone(), score, text]
+                });
+                let columns = [("start", Right), ("end", Right), ("label", Left), ("score", Right), ("text", Left)];
+                if entities.is_empty() { "no entities".into() } else { table(columns, rows) }
+            },
+        )
     }
 
     pub(super) fn classify(&self, documents: &Documents, top: usize) -> Result<()> {
         let answer = |classifier: &mut Classifier, texts: &[&str]| probe::classify(classifier, texts, top);
-        let json = |levels: &probe::Classification| levels.iter().map(|(name, topics)| (name, json!(topics))).collect();
-        self.ask_each(documents, Classifier::load, answer, ("levels", json), |levels| {
-            let rows = levels.iter().flat_map(|(name, topics)| {
-                topics.iter().map(move |topic| [name.clone(), format!("{:.3}", topic.score), topic.label.clone()])
-            });
-            let (columns, is_blank) = ([("level", Left), ("score", Right), ("label", Left)], rows.clone().count() == 0);
-            if is_blank { "no text".into() } else { table(columns, rows) }
-        })
+        self.ask_each(
+            documents,
+            Classifier::load,
+            answer,
+            |answer| json!(answer),
+            |answer| {
+                let rows = answer.levels.iter().flat_map(|(name, topics)| {
+                    topics.iter().map(move |topic| [name.clone(), format!("{:.3}", topic.score), topic.label.clone()])
+                });
+                let (columns, is_blank) =
+                    ([("level", Left), ("score", Right), ("label", Left)], rows.clone().count() == 0);
+                let caveat = answer.caveat().map(|caveat| format!("\n{caveat}")).unwrap_or_default();
+                if is_blank { "no text".into() } else { table(columns, rows) + &caveat }
+            },
+        )
     }
 }

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use serde::Serialize;
 use serde_json::json;
 
@@ -76,11 +76,7 @@ impl Cli {
         }
         follow::from_now(&run)?.log_until_end()?;
         self.summarize(&run)?;
-        match run.history()? {
-            (history, Status::Failed) => bail!(history.reason.unwrap_or_default()),
-            (_, Status::Dead) => bail!("its worker was killed; continue it with `nomolab resume {}`", run.name),
-            _ => Ok(()),
-        }
+        super::training::verdict(&run)
     }
 
     pub(super) fn pause(&self, run: &Run) -> Result<()> {

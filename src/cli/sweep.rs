@@ -11,8 +11,8 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::arguments::{Showing, Training};
-use super::training::interrupt_on_signals;
-use super::{Cli, follow, output};
+use super::signals::interrupt_on_signals;
+use super::{Cli, Unfinished, follow, output};
 use crate::report::words::printable;
 use crate::run::{self, Run, Sessions, Status, Worker};
 use crate::sweep::{Record, Request, Subjects, Sweep, Sweeper, Trainer, describe, preset_names};
@@ -104,7 +104,7 @@ impl Cli {
         self.show_sweep(&sweep)?;
         let is_barren = sweeper.record().trials.iter().all(|trial| trial.merit().is_none());
         ensure!(!(is_barren && sweeper.record().status == Status::Finished), "every trial diverged");
-        Ok(())
+        if sweeper.record().status == Status::Finished { Ok(()) } else { Err(Unfinished.into()) }
     }
 
     /// Writes the sweep's report, and prints where it stands.

@@ -8,8 +8,9 @@ use serde_json::json;
 use super::{Cli, output};
 use crate::data::output::{Existing, write};
 use crate::report::words::printable;
-use crate::run::{CorpusSplit, WrongUsage};
+use crate::run::WrongUsage;
 use crate::settings::{Encoding, MAX_SEQUENCE, Overrides, Recipe, Settings, Size, TaskKind};
+use crate::task::pretrain::CorpusSplit;
 use crate::text::train_tokenizer;
 
 impl Cli {

@@ -1,17 +1,14 @@
 //! The commands that train.
 
 use std::fs;
-use std::io::{self, IsTerminal};
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
-use anyhow::{Context, Result, ensure};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::flag;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
 
 use super::arguments::{Showing, Training};
-use super::{Cli, output};
+use super::signals::interrupt_on_signals;
+use super::{Cli, Unfinished, output};
 use crate::data::atomic;
 use crate::run::{Request, Run, Sessions, Status, Worker, read_settings};
 use crate::settings::{DeviceChoice, Method, Overrides, Precision, TaskKind};
@@ -24,21 +21,20 @@ const SAMPLES: [(TaskKind, &str, &str); 5] = [
     (TaskKind::Topics, "test.jsonl", include_str!("../../assets/sample-topics/test.jsonl")),
 ];
 
-/// A flag that signals set, so that the worker saves first. A second Ctrl-C does not wait for that.
-pub(super) fn interrupt_on_signals() -> Result<Arc<AtomicBool>> {
-    let interrupt = Arc::new(AtomicBool::new(false));
-    flag::register_conditional_shutdown(SIGINT, 130, interrupt.clone())?;
-    flag::register(SIGINT, interrupt.clone())?;
-    flag::register(SIGTERM, interrupt.clone())?;
-    // Under nohup, or in the background, a hang-up is meant to pass unheeded.
-    flag::register(SIGHUP, if io::stderr().is_terminal() { interrupt.clone() } else { Arc::default() })?;
-    Ok(interrupt)
+/// What a command that waited for a run makes of where that stands.
+pub(super) fn verdict(run: &Run) -> Result<()> {
+    match run.recent()? {
+        (_, Status::Finished) => Ok(()),
+        (history, Status::Failed) => bail!(history.reason.unwrap_or_default()),
+        (_, Status::Dead) => bail!("its worker was killed; continue it with `nomolab resume {}`", run.name),
+        (_, Status::Running | Status::Paused | Status::Stopped) => Err(Unfinished.into()),
+    }
 }
 
 impl Cli {
     pub(super) fn train(&self, task: TaskKind, data: Vec<PathBuf>, training: Training) -> Result<()> {
         let run = self.create(task, &data, &Overrides::default(), &task.to_string(), &training)?;
-        self.start(run, training.showing)
+        self.start(run, training.showing, true)
     }
 
     pub(super) fn demo(&self, task: TaskKind, training: Training) -> Result<()> {
@@ -51,7 +47,11 @@ impl Cli {
         }
         let settings = Overrides::parse(include_str!("../../assets/presets/demo.toml"))?;
         let run = self.create(task, &[sample], &settings, "demo", &training)?;
-        self.start(run, Showing { in_process: true, ..training.showing })
+        match self.start(run, Showing { in_process: true, ..training.showing }, true) {
+            // Quitting is the demo's usual end.
+            Err(error) if error.is::<Unfinished>() && self.has_screen() && !training.showing.plain => Ok(()),
+            result => result,
+        }
     }
 
     /// `base`, which is for encoders, lies under the user's settings.
@@ -86,7 +86,11 @@ impl Cli {
             Status::Paused => {
                 ensure!(!is_moving, "run `{0}` still holds its device; first `nomolab stop {0}`", run.name);
                 run.withdraw(Request::Pause)?;
-                if showing.detach { self.announce(&run) } else { self.attach(run, showing.plain) }
+                if showing.detach {
+                    self.announce(&run)
+                } else {
+                    self.attach(run.clone(), showing.plain).and_then(|()| verdict(&run))
+                }
             }
             _ => {
                 if is_moving {
@@ -96,25 +100,32 @@ impl Cli {
                     config.placement().check()?;
                     run.claim()?.reconfigure(&config)?;
                 }
-                self.start(run, showing)
+                self.start(run, showing, false)
             }
         }
     }
 
-    fn start(&self, run: Run, showing: Showing) -> Result<()> {
+    fn start(&self, run: Run, showing: Showing, is_new: bool) -> Result<()> {
         let has_screen = self.has_screen() && !showing.plain;
+        let await_data = || if is_new { run.await_data() } else { Ok(()) };
         if showing.detach || (has_screen && !showing.in_process) {
-            run.start_in_background(&self.sessions)?;
-            return if showing.detach { self.announce(&run) } else { self.attach(run, false) };
+            run.start_in_background(&self.sessions).and_then(|()| await_data())?;
+            return if showing.detach {
+                self.announce(&run)
+            } else {
+                self.attach(run.clone(), false).and_then(|()| verdict(&run))
+            };
         }
         let mut watcher = super::follow::from_now(&run)?;
         let worker = self.worker(&run)?;
+        await_data()?;
         if has_screen {
-            return crate::tui::open(self.sessions.clone(), Some(run), Some(worker));
+            return crate::tui::open(self.sessions.clone(), Some(run.clone()), Some(worker))
+                .and_then(|()| verdict(&run));
         }
         watcher.log_until_end()?;
         let result = worker.join();
-        self.summarize(&run).and(result)
+        self.summarize(&run).and(result).and_then(|()| verdict(&run))
     }
 
     fn worker(&self, run: &Run) -> Result<Worker> {

@@ -12,7 +12,8 @@ use crate::data::output::{Existing, write};
 use crate::data::vectors::Form;
 use crate::data::{limits, source};
 use crate::report::words::printable;
-use crate::run::{CorpusSplit, WrongUsage};
+use crate::run::WrongUsage;
+use crate::task::pretrain::CorpusSplit;
 use crate::text::WordIds;
 use crate::word2vec;
 

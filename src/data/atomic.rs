@@ -36,7 +36,8 @@ pub fn sweep(folder: &Path) -> Result<()> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let name = entry.file_name();
-        if name.as_encoded_bytes().starts_with(b".tmp") || name.as_encoded_bytes().ends_with(b".partial") {
+        let is_partial = name.as_encoded_bytes().starts_with(b".tmp") || name.as_encoded_bytes().ends_with(b".partial");
+        if is_partial && !entry.file_type()?.is_dir() {
             fs::remove_file(entry.path())?;
         }
     }

@@ -7,6 +7,7 @@ pub mod corpus;
 pub mod curate;
 #[cfg(test)]
 mod damaged;
+pub mod dataset;
 pub mod documents;
 pub mod entities;
 #[cfg(test)]
@@ -16,7 +17,9 @@ pub mod kind;
 pub mod limits;
 pub mod lock;
 pub mod output;
+pub mod recorded;
 pub mod records;
+pub mod selection;
 pub mod source;
 pub mod splits;
 pub mod stats;

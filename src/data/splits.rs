@@ -1,9 +1,10 @@
 //! Which of a data set's files are for training, for choosing a model, and for the final score.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -123,6 +124,23 @@ impl Splits {
     fn has_splits(&self) -> bool {
         self.named.iter().any(|files| !files.is_empty())
     }
+}
+
+/// What `--dev` stands for: of a folder with splits only its dev files, since the rest are not for choosing a model.
+pub fn named_dev_files(dev: &Path) -> Result<Vec<PathBuf>> {
+    let splits = Splits::find(dev)?;
+    if !splits.files(Split::Dev).is_empty() {
+        return Ok(splits.files(Split::Dev).to_vec());
+    }
+    ensure!(splits.files(Split::Train).is_empty(), "--dev {} has training data, and nothing named dev", dev.display());
+    Ok(vec![dev.to_owned()])
+}
+
+/// Tells whether a file is at or below any of `paths`, by whatever name.
+pub fn among(paths: &[PathBuf]) -> Result<impl Fn(&PathBuf) -> bool + use<>> {
+    let files: HashSet<_> =
+        super::documents::files(paths)?.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    Ok(move |path: &PathBuf| !files.is_empty() && path.canonicalize().is_ok_and(|path| files.contains(&path)))
 }
 
 /// The split in the outermost name below `data` that has one.

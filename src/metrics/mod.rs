@@ -66,9 +66,20 @@ pub struct Evaluation {
     pub loss: f64,
     #[serde(flatten)]
     pub scores: Scores,
+    /// How many of the scored examples have a copy in the training data.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub also_in_train: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Evaluation {
+    pub fn new(loss: f64, scores: Scores) -> Self {
+        Self { loss, scores, also_in_train: 0 }
+    }
+
     /// The figure that models are chosen by; higher is better.
     pub fn merit(&self, select: Selection) -> f64 {
         match &self.scores {

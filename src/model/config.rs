@@ -43,14 +43,13 @@ pub enum Head {
     Topics(Topics),
 }
 
-impl Head {
-    /// Whether the weights of one mean the same in the other.
-    pub fn has_outputs_of(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Topics(ours), Self::Topics(theirs)) => ours.labels == theirs.labels,
-            _ => self == other,
-        }
-    }
+/// What Transformers' pipeline makes of a sequence classifier's logits.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Link {
+    #[default]
+    Softmax,
+    Sigmoid,
+    Identity,
 }
 
 /// What nomolab knows of a model beyond Transformers' fields.
@@ -60,7 +59,7 @@ pub struct Extras {
     /// The longest sequence that it was trained on; later positions have learnt nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub window: Option<usize>,
-    /// The punctuation that a tagger met in training; it is not shown any other.
+    /// The only punctuation that a tagger of format 1 is shown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub marks: Option<Vec<String>>,
     /// The tokens of neighbouring sentences that a tagger is shown on each side.
@@ -96,6 +95,11 @@ pub struct Config {
     pub nomolab: Extras,
     #[serde(skip)]
     pub head: Head,
+    /// Where labels are not stored in their sorted order, the row of each in the output layer.
+    #[serde(skip)]
+    pub label_rows: Option<Vec<usize>>,
+    #[serde(skip)]
+    pub link: Link,
 }
 
 /// BERT's, which is what Transformers assumes for a field that is left out.
@@ -120,6 +124,8 @@ impl Default for Config {
             bigru: None,
             nomolab: Extras::default(),
             head: Head::MaskedLm,
+            label_rows: None,
+            link: Link::Softmax,
         }
     }
 }
@@ -134,6 +140,8 @@ struct Outline {
     hidden_act: Option<String>,
     position_embedding_type: Option<String>,
     is_decoder: bool,
+    problem_type: Option<String>,
+    num_labels: Option<usize>,
     nomolab: Extras,
 }
 
@@ -180,14 +188,29 @@ impl Config {
 
         let mut config: Self = serde_json::from_str(json)?;
         config.nomolab.format = FORMAT;
-        if outline.architectures.iter().flatten().any(|name| name.ends_with("ForTokenClassification")) {
-            let tags = outline.id2label;
-            ensure!(!tags.is_empty() && tags.keys().copied().eq(0..tags.len()), "its id2label has gaps or is missing");
-            config.head = Head::Tags(tags.into_values().collect());
-        }
+        let is_class = |class| outline.architectures.iter().flatten().any(|name| name.ends_with(class));
+        // Transformers leaves out the names that it would make up.
+        let unnamed = (0..outline.num_labels.unwrap_or(2).min(MAX_VOCABULARY)).map(|id| (id, format!("LABEL_{id}")));
+        let names = if outline.id2label.is_empty() { unnamed.collect() } else { outline.id2label.clone() };
+        let has_gaps = !names.keys().copied().eq(0..names.len());
         if let Some(topics) = config.nomolab.topics.take() {
             topics.check()?;
             config.head = Head::Topics(topics);
+        } else if is_class("ForTokenClassification") {
+            ensure!(!has_gaps && !outline.id2label.is_empty(), "its id2label has gaps or is missing");
+            config.head = Head::Tags(names.into_values().collect());
+        } else if is_class("ForSequenceClassification") {
+            let topics = Topics::flat(names.values().cloned())?;
+            ensure!(!has_gaps && topics.labels.paths().len() == names.len(), "its id2label has gaps or repeats a name");
+            let mut rows = Vec::from_iter(0..names.len());
+            rows.sort_by_key(|row| &names[row]);
+            config.link = match outline.problem_type.as_deref() {
+                Some("regression") => Link::Identity,
+                Some("multi_label_classification") => Link::Sigmoid,
+                _ if names.len() == 1 => Link::Sigmoid,
+                _ => Link::Softmax,
+            };
+            (config.head, config.label_rows) = (Head::Topics(topics), Some(rows));
         }
         config.check()?;
         Ok(config)
@@ -235,7 +258,21 @@ impl Config {
 
     /// The same encoder under another head.
     pub fn with_head(self, head: Head) -> Self {
-        Self { head, nomolab: Extras { window: self.nomolab.window, ..Extras::default() }, ..self }
+        let nomolab = Extras { window: self.nomolab.window, ..Extras::default() };
+        Self { head, nomolab, label_rows: None, link: Link::Softmax, ..self }
+    }
+
+    /// If this model's stored head can serve as `head`: for each of that one's first outputs, its row here. Where the
+    /// two are the same, there are none.
+    pub fn rows_for(&self, head: &Head) -> Option<Vec<usize>> {
+        match (&self.head, head) {
+            (Head::MaskedLm, Head::MaskedLm) => Some(Vec::new()),
+            (Head::Tags(own), Head::Tags(wanted)) => wanted.starts_with(own).then(|| (0..own.len()).collect()),
+            (Head::Topics(own), Head::Topics(wanted)) if own.labels.paths() == wanted.labels.paths() => {
+                Some(self.label_rows.clone().unwrap_or_default())
+            }
+            _ => None,
+        }
     }
 
     pub fn to_json(&self) -> Result<String> {

@@ -19,14 +19,14 @@ use anyhow::Result;
 use crate::ops::cpu::{Isa, OnDevice};
 use crate::ops::plain::Plain;
 use crate::ops::{Layout, Purpose};
-pub use config::{Config, Family, Head};
+pub use config::{Config, Family, Head, Link};
 use network::Architecture;
 pub use network::Network;
 pub use placement::Placement;
 pub use recurrent::{Bigru, Pooling};
 pub use state::{State, read_state, state_note};
 pub use stored::{Stored, WEIGHTS_FILE};
-pub use topics::{Division, Topics};
+pub use topics::Topics;
 pub use trained::Trained;
 pub use weights::{Bits, Tensors};
 

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::bag::BagConfig;
-use super::{Config, Head, Model, Placement, Tensors, Topics};
+use super::{Config, Head, Model, Placement, Tensors};
 use crate::data::tensors::TensorFile;
 use crate::data::{atomic, source};
 use crate::ops::Purpose;
 use crate::settings::Encoding;
-use crate::text::Tokenizer;
+use crate::text::{Accents, Tokenizer};
 
 pub(super) const CONFIG_FILE: &str = "config.json";
 pub const WEIGHTS_FILE: &str = "model.safetensors";
@@ -63,13 +63,8 @@ impl Stored {
         self.check_is_network().and_then(|()| self.parse(Config::parse))
     }
 
-    /// Its labels and how it reads documents, if it classifies topics.
-    pub fn topics(&self) -> Result<Option<Topics>> {
-        Ok(match self.bag()? {
-            Some((_, config)) => Some(config.topics),
-            None if let Head::Topics(topics) = self.config()?.head => Some(topics),
-            None => None,
-        })
+    pub fn head(&self) -> Result<Head> {
+        self.bag()?.map_or_else(|| Ok(self.config()?.head), |(_, config)| Ok(Head::Topics(config.topics)))
     }
 
     pub fn tokenizer(&self) -> Result<Tokenizer> {
@@ -77,6 +72,10 @@ impl Stored {
             Self::Starter => Tokenizer::from_json(STARTER_TOKENIZER),
             Self::Folder(folder) => self.check_is_network().and_then(|()| Tokenizer::load(folder)),
         }
+    }
+
+    pub fn accents(&self, tokenizer: &Tokenizer) -> Result<Accents> {
+        Accents::of(tokenizer, if let Self::Folder(folder) = self { Some(folder) } else { None })
     }
 
     pub fn weights(&self) -> Result<TensorFile> {
@@ -101,8 +100,8 @@ impl Stored {
         self.with_tokenizer(|| {
             let (mut model, weights) = (Model::blank(self.config()?, placement, Purpose::Inference)?, self.weights()?);
             let has_head = model.config.head != Head::MaskedLm || model.finds_head_in(&weights);
-            ensure!(has_head, "it has no head that predicts masked words or tags; it can be fine-tuned");
-            model.load(&weights)?;
+            ensure!(has_head, "it has no head that predicts masked words, tags or topics; it can be fine-tuned");
+            model.load_rows(&weights, &model.config.rows_for(&model.config.head).unwrap_or_default(), 0)?;
             Ok(model)
         })
     }

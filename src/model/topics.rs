@@ -18,17 +18,16 @@ pub struct Topics {
     /// How its data was read, so that `eval` reads it the same way.
     pub text_column: Option<String>,
     pub label_columns: Vec<String>,
-    pub divided: Option<Division>,
-}
-
-/// Data that named no splits, and how it was divided.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Division {
-    pub seed: u32,
-    pub fingerprint: u64,
 }
 
 impl Topics {
+    /// Those of a classifier that was trained elsewhere.
+    pub(super) fn flat(names: impl Iterator<Item = String>) -> Result<Self> {
+        let labels = Labels::new(vec!["label".into()], names.map(|name| vec![name]))?;
+        let documents = vec![0; labels.paths().len()];
+        Ok(Self { labels, documents, windows: 1, name_weight: 0.0, text_column: None, label_columns: Vec::new() })
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         let is_whole = self.documents.len() == self.labels.paths().len() && (1..=1024).contains(&self.windows);
         ensure!(is_whole, "its topics are damaged");

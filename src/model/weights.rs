@@ -138,6 +138,24 @@ impl Model {
         self.copy(&self.entries(|_| true), file)
     }
 
+    /// The same, but the first outputs take these `rows` of the file's output layer, and any others start afresh.
+    pub fn load_rows(&mut self, file: &TensorFile, rows: &[usize], seed: u32) -> Result<()> {
+        let entries = self.entries(|_| true);
+        let (body, output) = entries.split_at(entries.len() - if rows.is_empty() { 0 } else { 2 });
+        self.copy(body, file).and_then(|()| self.draw(output, seed))?;
+        for entry in output {
+            let (stored, width) = (file.read_f32(&entry.name)?, entry.param.size() / entry.shape()[0]);
+            ensure!(stored.len() == rows.len() * width, "the weight {} does not fit config.json's labels", entry.name);
+            self.edit(entry.param, |values| {
+                values
+                    .chunks_mut(width)
+                    .zip(rows)
+                    .for_each(|(own, row)| own.copy_from_slice(&stored[row * width..][..width]));
+            })?;
+        }
+        Ok(())
+    }
+
     /// Takes the encoder from `file`, and starts the head afresh.
     pub fn load_encoder(&mut self, file: &TensorFile, seed: u32) -> Result<()> {
         // BERT's pooler was pretrained too, but not every checkpoint has kept it.

@@ -5,15 +5,20 @@ use serde::Serialize;
 
 use super::beam::{Guess, Reader};
 use crate::model::{Head, Model};
-use crate::text::{Gap, Mask, Prompt, Tokenizer};
+use crate::text::{Accents, Gap, Mask, Prompt, Tokenizer};
 
 /// With more gaps than this, each is filled by itself: a joint search reads the text once for each gap and beam.
 const MOST_JOINED: usize = 8;
 const JOINT_BEAM: usize = 5;
+/// A word takes a search of some hundred passes, and a token up to one.
+const MOST_GAPS: [(Gap, &str, usize); 2] = [(Gap::Word, "<word>", 16), (Gap::Token, "<mask>", 1000)];
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Candidate {
+    /// With its usual accents, where the model reads none.
     pub text: String,
+    /// As the model's vocabulary spells it.
+    pub spelling: String,
     /// Its probability.
     pub score: f32,
     /// Its first token.
@@ -45,13 +50,28 @@ pub struct Filling {
     pub text: String,
 }
 
-pub fn fill(model: &mut Model, tokenizer: &Tokenizer, prompt: &str, top: usize) -> Result<Filling> {
+pub fn fill(
+    model: &mut Model,
+    (tokenizer, accents): (&Tokenizer, &Accents),
+    prompt: &str,
+    top: usize,
+) -> Result<Filling> {
     model.config.check_encoder()?;
     if model.config.head != Head::MaskedLm {
         bail!("this model was fine-tuned and does not predict masked words; ask the model that it started from");
     }
     let Prompt { ids, masks } = tokenizer.encode_prompt(prompt)?;
     ensure!(!masks.is_empty(), "the text has no mask; write <mask> for the missing word, as in: Ο <mask> ισχύει");
+    for (gap, name, most) in MOST_GAPS {
+        let count = masks.iter().filter(|mask| mask.gap == gap).count();
+        ensure!(count <= most, "the text has {name} {count} times, and the limit is {most}; ask in parts");
+    }
+    // A piece that goes on from another is no word to look up.
+    let shown = |guess: &Guess| {
+        let (spelling, starts_word) =
+            (guess.text(tokenizer), guess.ids.first().is_some_and(|&id| tokenizer.piece(id).starts_word));
+        accents.restore(&spelling).filter(|_| starts_word).unwrap_or(spelling)
+    };
     let mut reader = Reader { model, tokenizer };
 
     let at = |gap| masks.iter().filter(move |mask| mask.gap == gap).map(|mask| (ids.as_slice(), mask.index));
@@ -61,17 +81,21 @@ pub fn fill(model: &mut Model, tokenizer: &Tokenizer, prompt: &str, top: usize) 
     let next = |mask: &Mask| if mask.gap == Gap::Token { tokens.next() } else { words.next() };
     let alone: Vec<Vec<Guess>> = masks.iter().filter_map(next).collect();
 
-    let written = |fillers: &[Guess]| write(prompt, &masks, fillers, tokenizer);
+    let written = |fillers: &[Guess]| write(prompt, &masks, fillers, tokenizer, &shown);
     let joined =
         if (2..=MOST_JOINED).contains(&masks.len()) { join(&mut reader, &ids, &masks, top)? } else { Vec::new() };
     let joint = |fillers: &Vec<Guess>| Joint {
-        fillers: fillers.iter().map(|guess| guess.text(tokenizer)).collect(),
+        fillers: fillers.iter().map(shown).collect(),
         text: written(fillers),
         score: likelihood(fillers).exp(),
     };
     let firsts: Vec<_> = alone.iter().map(|guesses| guesses.first().cloned().unwrap_or_default()).collect();
-    let candidate =
-        |guess: &Guess| Candidate { text: guess.text(tokenizer), score: guess.likelihood.exp(), id: guess.ids[0] };
+    let candidate = |guess: &Guess| Candidate {
+        text: shown(guess),
+        spelling: guess.text(tokenizer),
+        score: guess.likelihood.exp(),
+        id: guess.ids[0],
+    };
     Ok(Filling {
         masks: alone.iter().map(|guesses| FilledMask { candidates: guesses.iter().map(candidate).collect() }).collect(),
         joint: joined.iter().map(joint).collect(),
@@ -118,17 +142,23 @@ fn join(reader: &mut Reader, ids: &[u32], masks: &[Mask], top: usize) -> Result<
 }
 
 /// The prompt with its own spacing, but for a piece that goes on from the gap just before it.
-fn write(prompt: &str, masks: &[Mask], fillers: &[Guess], tokenizer: &Tokenizer) -> String {
+fn write(
+    prompt: &str,
+    masks: &[Mask],
+    fillers: &[Guess],
+    tokenizer: &Tokenizer,
+    shown: &dyn Fn(&Guess) -> String,
+) -> String {
     let (mut text, mut copied, mut run) = (String::new(), 0, Guess::default());
     for (mask, guess) in masks.iter().zip(fillers) {
         let between = &prompt[copied..mask.bytes.start];
         let follows = copied > 0 && between.trim().is_empty();
         if !follows || guess.ids.first().is_none_or(|&id| tokenizer.piece(id).starts_word) {
-            text += &std::mem::take(&mut run).text(tokenizer);
+            text += &shown(&std::mem::take(&mut run));
             text += if follows && between.is_empty() { " " } else { between };
         }
         run.ids.extend(&guess.ids);
         copied = mask.bytes.end;
     }
-    text + &run.text(tokenizer) + &prompt[copied..]
+    text + &shown(&run) + &prompt[copied..]
 }

@@ -7,10 +7,13 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::target::PLACEMENT;
+use crate::data::entities::Document;
 use crate::data::entities::{Sentence, Span, line_of};
+use crate::data::splits::Split;
+use crate::data::topics::Example;
 use crate::data::topics::Frequency;
 use crate::model::Stored;
-use crate::run::{Run, RunConfig, SentenceSplit, Sessions, TopicSplit};
+use crate::run::{Run, Sessions};
 use crate::settings::TaskKind;
 use crate::task::ner;
 use crate::task::topics::Classifier;
@@ -102,8 +105,10 @@ pub fn review(sessions: &Sessions, run: &Run, progress: Progress) -> Result<Vec<
     let config = run.config()?;
     let stored = sessions.model(run.folder.to_str())?;
     match config.task {
-        TaskKind::Ner => entities(&config, &stored, progress),
-        TaskKind::Topics => documents(&config, &stored, progress),
+        TaskKind::Ner => {
+            entities(ner::data::in_documents(run.recorded_splits()?.held_out(Split::Dev)?), &stored, progress)
+        }
+        TaskKind::Topics => documents(run.recorded_splits()?.held_out(Split::Dev)?, &stored, progress),
         TaskKind::Pretrain => bail!("only a fine-tuned model has answers to be wrong about"),
     }
 }
@@ -112,8 +117,8 @@ fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn entities(config: &RunConfig, stored: &Stored, progress: Progress) -> Result<Vec<Review>> {
-    let (dev, mut review) = (SentenceSplit::read(config)?.dev, Review::default());
+fn entities(dev: Vec<Document>, stored: &Stored, progress: Progress) -> Result<Vec<Review>> {
+    let mut review = Review::default();
     let (mut model, tokenizer) = stored.load(PLACEMENT)?;
     let mut predicted =
         ner::Labelled::new(&dev, &model.config, &tokenizer)?.evaluate(&mut model, progress)?.1.into_iter();
@@ -125,8 +130,8 @@ fn entities(config: &RunConfig, stored: &Stored, progress: Progress) -> Result<V
     Ok(vec![review])
 }
 
-fn documents(config: &RunConfig, stored: &Stored, progress: Progress) -> Result<Vec<Review>> {
-    let (dev, mut classifier) = (TopicSplit::read(config)?.dev, Classifier::load(stored, PLACEMENT)?);
+fn documents(dev: Vec<Example>, stored: &Stored, progress: Progress) -> Result<Vec<Review>> {
+    let mut classifier = Classifier::load(stored, PLACEMENT)?;
     let chosen = classifier.evaluate(&dev, progress)?.1;
     let labels = &classifier.judge.topics.labels;
     let level = |(level, name): (usize, &String)| {

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::greek::segment;
 use crate::model::Model;
-use crate::task::tagging;
+use crate::task::ner::tagging;
 use crate::text::Tokenizer;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -45,8 +45,6 @@ pub struct Filled {
     /// For people, the model that answered.
     pub source: String,
     pub filling: Filling,
-    /// For each mask and candidate: the word with its accents, if the model reads none and the word has some.
-    pub accented: Vec<Vec<Option<String>>>,
     /// Of the hidden word's pieces.
     pub ranks: Vec<Rank>,
 }
@@ -81,9 +79,8 @@ struct Loaded {
 
 impl Loaded {
     fn new(stored: &Stored, (model, tokenizer): (Model, Tokenizer), source: String) -> Result<Self> {
-        let folder = if let Stored::Folder(folder) = stored { Some(folder.as_path()) } else { None };
         let accents =
-            if model.config.head == Head::MaskedLm { Accents::of(&tokenizer, folder)? } else { Accents::default() };
+            if model.config.head == Head::MaskedLm { stored.accents(&tokenizer)? } else { Accents::default() };
         Ok(Self { model, tokenizer, accents, source, version: None })
     }
 }
@@ -152,10 +149,8 @@ impl Prober {
             }
         };
         let Loaded { model, tokenizer, accents, source, .. } = self.masked.insert(loaded);
-        let filling = super::fill(model, tokenizer, prompt, top)?;
-        let restore = |candidate| accented(candidate, tokenizer, accents);
+        let filling = super::fill(model, (tokenizer, accents), prompt, top)?;
         Ok(Filled {
-            accented: filling.masks.iter().map(|mask| mask.candidates.iter().map(restore).collect()).collect(),
             ranks: hidden.map_or(Ok(Vec::new()), |hidden| rank(model, tokenizer, prompt, hidden))?,
             source: source.clone(),
             filling,
@@ -172,7 +167,7 @@ impl Prober {
                 _ => Classifier::load(&Stored::Folder(run.model()), PLACEMENT)?,
             };
             let (_, classifier) = self.classifier.insert((version, classifier));
-            return Ok(Labels::Topics(super::classify(classifier, &[text], top)?.concat()));
+            return Ok(Labels::Topics(super::classify(classifier, &[text], top)?.remove(0)));
         }
         let loaded = newest(&run, self.tagger.take())?;
         let Loaded { model, tokenizer, .. } = self.tagger.insert(loaded);
@@ -206,14 +201,9 @@ fn newest(run: &Run, loaded: Option<Loaded>) -> Result<Loaded> {
     Ok(Loaded { source, version: Some(newest), ..loaded })
 }
 
-/// A piece that goes on from another is no word to look up.
-fn accented(candidate: &Candidate, tokenizer: &Tokenizer, accents: &Accents) -> Option<String> {
-    accents.restore(&candidate.text).filter(|_| tokenizer.piece(candidate.id).starts_word)
-}
-
 /// What a run records of a pinned prompt at each evaluation.
 pub fn answer_pinned(model: &mut Model, tokenizer: &Tokenizer, accents: &Accents, prompt: &str) -> Result<Candidates> {
-    let shown = |it: &Candidate| (accented(it, tokenizer, accents).unwrap_or_else(|| it.text.clone()), it.score);
-    let masks = super::fill(model, tokenizer, prompt, 5)?.masks;
+    let shown = |it: &Candidate| (it.text.clone(), it.score);
+    let masks = super::fill(model, (tokenizer, accents), prompt, 5)?.masks;
     Ok(masks.iter().take(4).map(|mask| mask.candidates.iter().map(shown).collect()).collect())
 }

@@ -51,8 +51,11 @@ mod tests {
         let (mut model, tokenizer) = Stored::Starter.load(crate::probe::target::PLACEMENT).unwrap();
         let (prompt, hidden) = ("του άρθρου 5 <mask> νόμου", Hidden { word: "της".into(), at: 22 });
         let [found] = &rank(&mut model, &tokenizer, prompt, &hidden).unwrap()[..] else { panic!("it is one piece") };
-        let candidates =
-            crate::probe::fill(&mut model, &tokenizer, prompt, found.rank).unwrap().masks.remove(0).candidates;
+        let candidates = crate::probe::fill(&mut model, (&tokenizer, &Default::default()), prompt, found.rank)
+            .unwrap()
+            .masks
+            .remove(0)
+            .candidates;
         assert_eq!(candidates.last().map(|last| (last.text.as_str(), last.score)), Some(("της", found.score)));
     }
 }

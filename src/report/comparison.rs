@@ -129,6 +129,17 @@ impl Comparison {
         if !topics.is_empty() {
             comparison.add_topics(&topics, split);
         }
+        if let Some(most) =
+            entries.iter().flat_map(|it| &it.results).map(|it| it.also_in_train).max().filter(|&it| it > 0)
+        {
+            let bound = if entries.iter().flat_map(|it| &it.results).all(|it| it.also_in_train == most) {
+                ""
+            } else {
+                "Up to "
+            };
+            let overlap = format!(" {bound}{most} of the {split} examples are also in the training data.");
+            comparison.sheets.iter_mut().chain(&mut comparison.details).for_each(|sheet| sheet.caption += &overlap);
+        }
         comparison
     }
 

@@ -66,7 +66,10 @@ pub fn headline(evaluation: &Evaluation) -> String {
             format!("micro-F1 {}", scores.levels.iter().map(level).collect::<Vec<_>>().join(", "))
         }
     };
-    format!("loss {:.4}  {scores}", evaluation.loss)
+    match evaluation.also_in_train {
+        0 => format!("loss {:.4}  {scores}", evaluation.loss),
+        count => format!("loss {:.4}  {scores}  ({} also in train)", evaluation.loss, grouped(count)),
+    }
 }
 
 #[cfg(test)]

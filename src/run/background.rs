@@ -32,15 +32,15 @@ impl Run {
     pub fn start_in_background(&self, sessions: &Sessions) -> Result<()> {
         // Fails here, with the right words, if the run is taken or can't be written.
         drop(self.claim()?);
-        let journal_size = || self.journal().metadata().map(|file| file.len());
-        let (before, log) = (journal_size()?, self.control().join("stderr.log"));
+        let journal_size = || self.journal().metadata().map_or(0, |file| file.len());
+        let (before, log) = (journal_size(), self.control().join("stderr.log"));
         let sessions = std::path::absolute(&sessions.folder)?;
         let arguments =
             [BACKGROUND_COMMAND.as_ref(), self.folder.as_os_str(), "--sessions".as_ref(), sessions.as_os_str()];
         let mut process = spawn_detached(&arguments, &log)?;
         loop {
             let has_exited = process.try_wait()?.is_some();
-            if journal_size()? != before {
+            if journal_size() != before {
                 thread::spawn(move || process.wait());
                 return Ok(());
             }

@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
-use super::recorder::Reporter;
-use super::{RunConfig, TopicSplit, checkpoints};
+use super::checkpoints;
+use super::setup::Setup;
 use crate::metrics::Evaluation;
 use crate::model::bag::{BagConfig, Terms};
 use crate::model::{Model, Trained};
@@ -21,18 +21,16 @@ pub struct BagLearner {
 
 impl BagLearner {
     /// At the run's latest checkpoint, or at its start.
-    pub fn prepare(reporter: &Reporter, config: &RunConfig) -> Result<(Self, Position)> {
-        let (run, settings) = (&reporter.run, &config.settings);
-        reporter.stage("reading the data")(0, 1)?;
-        let TopicSplit { train, dev, topics, notes } = TopicSplit::read(config)?;
-        notes.into_iter().try_for_each(|note| reporter.note(note))?;
+    pub fn prepare(setup: &Setup) -> Result<(Self, Position)> {
+        let (run, reporter, settings) = (setup.run, setup.reporter, &setup.config.settings);
+        let (train, dev, topics) = setup.topics_data()?;
         let bag = BagConfig::new(settings.method(), Terms::of(settings), settings.kernel, topics);
 
         reporter.stage("counting n-grams")(0, 1)?;
         let vectorized = Vectorized::new(&train, &dev, &bag, settings)?;
         drop((train, dev));
         let fingerprint = vectorized.fingerprint();
-        let checkpoint = checkpoints::to_resume(run, fingerprint, |damage| reporter.note(damage))?;
+        let checkpoint = checkpoints::to_resume(reporter, fingerprint)?;
         if checkpoint.is_none() {
             // Weights from an attempt that saved no checkpoint may be those of other n-grams.
             run.discard_weights()?;

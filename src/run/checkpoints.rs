@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, Run, check_format};
+use super::recorder::Reporter;
+use super::{Evaluated, Event, FORMAT, Run, check_format};
 use crate::data::atomic;
 use crate::data::tensors::TensorFile;
 use crate::model::{State, read_state, state_note};
@@ -17,11 +18,15 @@ struct Note {
     format: u32,
     position: Position,
     fingerprint: u64,
+    /// So that the scores of the run's model outlast its journal.
+    #[serde(default)]
+    best: Option<Evaluated>,
 }
 
 pub struct Checkpoint {
     pub state: TensorFile,
     pub position: Position,
+    pub best: Option<Evaluated>,
     /// Of the examples that it was trained on.
     fingerprint: u64,
 }
@@ -37,9 +42,15 @@ fn list(run: &Run) -> Result<Vec<(u64, PathBuf)>> {
 }
 
 /// Saves a checkpoint, and only then removes those before the latest `keep`.
-pub fn save(run: &Run, state: &State, position: &Position, fingerprint: u64, keep: usize) -> Result<()> {
+pub fn save(
+    run: &Run,
+    state: &State,
+    position: &Position,
+    (fingerprint, best): (u64, Option<Evaluated>),
+    keep: usize,
+) -> Result<()> {
     let path = run.checkpoints().join(format!("step-{:08}.safetensors", position.step));
-    let note = Note { format: FORMAT, position: position.clone(), fingerprint };
+    let note = Note { format: FORMAT, position: position.clone(), fingerprint, best };
     atomic::replace(&path, |partial| state.write(partial, note))?;
     // A later one can only be damaged, or training would have gone on from it.
     for (_, old) in list(run)?.iter().rev().filter(|(step, _)| *step <= position.step).skip(keep) {
@@ -55,7 +66,7 @@ impl Run {
         found.iter().try_for_each(|(_, path)| remove(path))
     }
 
-    /// Leaves a run that has ended with its settings and its journal.
+    /// Leaves a run that has ended with its settings, its splits and its journal.
     pub fn discard_weights(&self) -> Result<()> {
         let weights = self.model().join(crate::model::WEIGHTS_FILE);
         self.discard_checkpoints().and_then(|()| if weights.exists() { remove(&weights) } else { Ok(()) })
@@ -67,10 +78,11 @@ fn remove(path: &std::path::Path) -> Result<()> {
 }
 
 /// Where a run whose examples have this fingerprint goes on from; none for its start.
-pub fn to_resume(run: &Run, fingerprint: u64, report: impl Fn(String) -> Result<()>) -> Result<Option<Checkpoint>> {
-    let Some(checkpoint) = latest(run, report)? else {
+pub fn to_resume(reporter: &Reporter, fingerprint: u64) -> Result<Option<Checkpoint>> {
+    let (run, history) = (&reporter.run, reporter.run.history()?.0);
+    let Some(checkpoint) = latest(run, |damage| reporter.note(damage))? else {
         ensure!(
-            run.history()?.0.checkpoints.is_empty(),
+            history.checkpoints.is_empty(),
             "its checkpoints are gone, and starting over would replace its model; {}",
             afresh(run)?
         );
@@ -82,7 +94,18 @@ pub fn to_resume(run: &Run, fingerprint: u64, report: impl Fn(String) -> Result<
         checkpoint.position.step,
         afresh(run)?
     );
+    if history.start.is_none() {
+        reporter.note(format!("the journal is gone, so the curves begin at step {}", checkpoint.position.step))?;
+        checkpoint.best.iter().try_for_each(|best| reporter.journal.write(&Event::Evaluated(best.clone())))?;
+        reporter.journal.write(&Event::Saved { step: checkpoint.position.step })?;
+    }
     Ok(Some(checkpoint))
+}
+
+/// That of the examples behind the latest checkpoint that can be read.
+pub fn fingerprint(run: &Run) -> Option<u64> {
+    let note = |(_, path): &(u64, PathBuf)| state_note::<Note>(&TensorFile::open(path).ok()?).ok();
+    Some(list(run).ok()?.iter().rev().find_map(note)?.fingerprint)
 }
 
 /// The advice for a run that cannot go on.
@@ -96,9 +119,9 @@ fn latest(run: &Run, report: impl Fn(String) -> Result<()>) -> Result<Option<Che
     let found = list(run)?;
     for (_, path) in found.iter().rev() {
         match read_state(path).and_then(|state| Ok((state_note::<Note>(&state)?, state))) {
-            Ok((Note { format, position, fingerprint }, state)) => {
+            Ok((Note { format, position, fingerprint, best }, state)) => {
                 check_format(format).with_context(|| format!("cannot use {}", path.display()))?;
-                return Ok(Some(Checkpoint { state, position, fingerprint }));
+                return Ok(Some(Checkpoint { state, position, best, fingerprint }));
             }
             Err(error) => report(format!("passing over the damaged checkpoint {}: {error:#}", path.display()))?,
         }

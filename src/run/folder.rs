@@ -10,6 +10,7 @@ use super::{FORMAT, check_format};
 use crate::data::{atomic, source};
 use crate::model::Placement;
 use crate::settings::{Encoding, Settings, TaskKind};
+use crate::task::Inputs;
 
 const CONFIG_FILE: &str = "config.toml";
 
@@ -26,6 +27,10 @@ pub struct RunConfig {
 impl RunConfig {
     pub fn new(task: TaskKind, data: Vec<PathBuf>, settings: Settings) -> Self {
         Self { format: FORMAT, task, data, settings }
+    }
+
+    pub fn inputs(&self) -> Inputs<'_> {
+        Inputs { data: &self.data, settings: &self.settings, is_format_1: self.format == 1 }
     }
 
     pub fn placement(&self) -> Placement {
@@ -62,7 +67,9 @@ impl Run {
     pub fn at(folder: &Path) -> Option<Self> {
         let folder = std::path::absolute(folder).ok()?;
         let run = Self { name: folder.file_name()?.to_string_lossy().into_owned(), folder };
-        (run.folder.join(CONFIG_FILE).is_file() && run.journal().is_file()).then_some(run)
+        let has_begun =
+            run.journal().is_file() || run.checkpoints().read_dir().is_ok_and(|mut files| files.next().is_some());
+        (run.folder.join(CONFIG_FILE).is_file() && has_begun).then_some(run)
     }
 
     pub fn config(&self) -> Result<RunConfig> {
@@ -91,6 +98,10 @@ impl Run {
     /// Recent weights of a live run, written when someone asks.
     pub fn snapshot(&self) -> PathBuf {
         self.folder.join("snapshot.safetensors")
+    }
+
+    pub(super) fn splits(&self) -> PathBuf {
+        self.folder.join("splits")
     }
 
     pub(super) fn checkpoints(&self) -> PathBuf {

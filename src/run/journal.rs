@@ -73,7 +73,7 @@ impl Writer {
     /// Opens a journal to add to it, first cutting off a last line that a crash tore.
     pub fn open(path: &Path) -> Result<Self> {
         let open = || -> Result<File> {
-            let mut file = OpenOptions::new().read(true).append(true).open(path)?;
+            let mut file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
             let (start, mut tail) = (file.metadata()?.len().saturating_sub(TAIL), Vec::new());
             file.seek(SeekFrom::Start(start))?;
             file.read_to_end(&mut tail)?;
@@ -120,7 +120,11 @@ impl Reader {
     pub fn read(&mut self, mut each: impl FnMut(Event)) -> Result<()> {
         let unreadable = || format!("cannot read {}", self.path.display());
         // Opened afresh, since that is when a network file system shows what another machine wrote.
-        let mut file = BufReader::new(File::open(&self.path).with_context(unreadable)?);
+        let mut file = match File::open(&self.path) {
+            // A run can go on without it.
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
+            file => BufReader::new(file.with_context(unreadable)?),
+        };
         file.seek(SeekFrom::Start(self.offset))?;
         let mut line = Vec::new();
         while file.read_until(b'\n', &mut line).with_context(unreadable)? > 0 && line.ends_with(b"\n") {

@@ -4,12 +4,11 @@ mod background;
 mod bag;
 mod checkpoints;
 mod control;
-mod corpus_inputs;
-mod entity_inputs;
-mod evaluate;
+
 mod folder;
 mod history;
-mod inputs;
+
+mod held_out;
 mod journal;
 mod lexicon;
 mod pins;
@@ -18,16 +17,13 @@ mod prompts;
 mod recorder;
 mod sessions;
 mod setup;
-mod testing;
-mod topic_inputs;
+
 mod usage;
 mod worker;
 
 pub use background::{BACKGROUND_COMMAND, spawn_detached};
 pub use control::{Claim, Request, Status};
-pub use corpus_inputs::CorpusSplit;
-pub use entity_inputs::SentenceSplit;
-pub use evaluate::Exam;
+
 pub use folder::{Run, RunConfig};
 pub use history::{History, Watcher};
 pub use journal::{Evaluated, Event, Start};
@@ -35,7 +31,7 @@ pub use pins::{Answered, Answerer, Candidates};
 pub use plan::{WrongUsage, anchored, read_settings};
 pub use prompts::Prompts;
 pub use sessions::{STARTER, Sessions, check_name};
-pub use topic_inputs::TopicSplit;
+
 pub use usage::{GpuUsage, Usage};
 pub use worker::{Worker, caught};
 

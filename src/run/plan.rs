@@ -4,7 +4,8 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::{RunConfig, STARTER, Sessions};
+use super::{RunConfig, STARTER, Sessions, lexicon};
+use crate::data::vectors::Vectors;
 use crate::data::{source, store};
 use crate::settings::{Encoding, Overrides, Settings, Size, TaskKind};
 
@@ -45,7 +46,7 @@ pub fn anchored(mut file: Overrides, path: &Path) -> Overrides {
 }
 
 impl Sessions {
-    /// Lays `layers` in turn over the defaults for the task and its model, and checks the inputs.
+    /// Lays `layers` in turn over the defaults for the task and its model. It reads no data.
     /// The last layer may hold only settings that have an effect.
     pub fn plan(&self, task: TaskKind, data: &[PathBuf], layers: &[&Overrides]) -> Result<RunConfig> {
         let has_parent = Overrides::needs_parent(task, layers);
@@ -74,8 +75,14 @@ impl Sessions {
             !data.contains(&source::STANDARD_INPUT.into()),
             "a run can't be resumed from standard input; give it files"
         );
-        let mut config = RunConfig::new(task, data.iter().map(locate).collect::<Result<_, _>>()?, settings);
-        config.meet_inputs(layers.iter().all(|layer| layer.steps.is_none() && layer.epochs.is_none()))?;
-        Ok(config)
+        // A tagger's default length depends on its data.
+        settings.epochs.take_if(|_| task == TaskKind::Ner && layers.iter().all(|layer| layer.epochs.is_none()));
+        if let Some(path) = &settings.vectors {
+            Vectors::check_start(path, lexicon::encoding(&settings)).context(lexicon::UNUSABLE)?;
+        }
+        let weighs_each = settings.weights.as_ref().is_none_or(|weights| weights.0.len() == data.len());
+        ensure!(weighs_each, "--weights needs a number for each of the {} corpora", data.len());
+        let config = RunConfig::new(task, data.iter().map(locate).collect::<Result<_, _>>()?, settings);
+        config.placement().check().map(|()| config)
     }
 }

@@ -85,6 +85,9 @@ pub struct Recorder<'a> {
     reporter: &'a Reporter,
     settings: &'a Settings,
     fingerprint: u64,
+    /// How many dev examples have a copy in train.
+    also_in_train: u64,
+    best: Option<Evaluated>,
     saved: Position,
     saving: Pace,
     /// The thread that is writing the checkpoint of `saved`.
@@ -98,14 +101,27 @@ impl<'a> Recorder<'a> {
     pub fn new(
         reporter: &'a Reporter,
         settings: &'a Settings,
-        fingerprint: u64,
+        (fingerprint, also_in_train): (u64, u64),
         saved: Position,
         meter: Meter,
-    ) -> Self {
+    ) -> Result<Self> {
+        let best = reporter.run.history()?.0.best().cloned();
         let five_minutes = Duration::from_secs(300);
         let saving = Pace { least: five_minutes, next: Instant::now() + five_minutes };
         let snapshots = Pace { least: Duration::from_secs(1), next: Instant::now() };
-        Self { reporter, settings, fingerprint, saved, saving, writing: None, snapshot_step: None, snapshots, meter }
+        Ok(Self {
+            reporter,
+            settings,
+            fingerprint,
+            also_in_train,
+            best,
+            saved,
+            saving,
+            writing: None,
+            snapshot_step: None,
+            snapshots,
+            meter,
+        })
     }
 
     /// Makes a checkpoint. That of a model on a GPU is only begun: [`Recorder::settle`] waits for it.
@@ -117,8 +133,9 @@ impl<'a> Recorder<'a> {
         let Reporter { run, journal, .. } = self.reporter;
         journal.sync()?;
         self.saved = position.clone();
-        let (run, position, fingerprint, keep) = (run.clone(), position.clone(), self.fingerprint, self.settings.keep);
-        let write = move |state: State| checkpoints::save(&run, &state, &position, fingerprint, keep);
+        let (run, position, keep) = (run.clone(), position.clone(), self.settings.keep);
+        let about = (self.fingerprint, self.best.clone());
+        let write = move |state: State| checkpoints::save(&run, &state, &position, about, keep);
         self.saving.time(|| match model.state()?.detach() {
             Ok(copy) => {
                 self.writing = Some(thread::Builder::new().name("checkpoint".into()).spawn(move || write(copy))?);
@@ -179,10 +196,12 @@ impl Observer for Recorder<'_> {
     }
 
     fn evaluated(&mut self, step: u64, dev: Evaluation, best: bool, learner: &mut dyn Learner) -> Result<()> {
+        let evaluated = Evaluated { step, best, dev: Evaluation { also_in_train: self.also_in_train, ..dev } };
         if best {
+            self.best = Some(evaluated.clone());
             Stored::save_weights(&self.reporter.run.model(), &learner.model().weights(Bits::ThirtyTwo)?)?;
         }
-        self.reporter.journal.write(&Event::Evaluated(Evaluated { step, best, dev }))?;
+        self.reporter.journal.write(&Event::Evaluated(evaluated))?;
         let Reporter { run, journal, pins, .. } = self.reporter;
         let answers = learner.network().map(|model| pins.ask(run, step, model));
         answers.iter().flatten().try_for_each(|event| journal.write(event))

@@ -96,7 +96,8 @@ impl Sessions {
 
     /// The run that a model's name stands for, if it stands for one.
     pub fn run_of_model(&self, name: Option<&str>) -> Option<Run> {
-        name.and_then(|name| self.find(name))
+        let name = name?;
+        self.find(name).or_else(|| Run::at(Path::new(name).parent().filter(|_| Path::new(name).ends_with("model"))?))
     }
 
     /// The folder among the runs that holds the demo's data.

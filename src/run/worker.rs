@@ -79,14 +79,20 @@ fn work(reporter: &Reporter, sessions: &Sessions, position: &mut Position) -> Re
         atomic::sweep(&folder)?;
     }
     let mut config = run.config()?;
+    let setup = Setup { run, config: &config, sessions, reporter, also_in_train: Default::default() };
     if config.settings.method().is_bag() {
-        let (mut learner, saved) = BagLearner::prepare(reporter, &config)?;
+        let (mut learner, saved) = BagLearner::prepare(&setup)?;
         *position = saved;
-        let (fingerprint, device) = (learner.fingerprint, format!("cpu ({} threads)", rayon::current_num_threads()));
+        let (fingerprint, device) = (
+            (learner.fingerprint, setup.also_in_train.get()),
+            format!("cpu ({} threads)", rayon::current_num_threads()),
+        );
         let start = Start { step: position.step, steps: learner.steps(), steps_per_epoch: 1, device, parameters: 0 };
         return record(reporter, &config.settings, (&mut learner, fingerprint), start, position);
     }
-    let (mut model, task, saved) = Setup { run, config: &config, sessions, reporter }.prepare()?;
+    let (mut model, task, saved) = setup.prepare()?;
+    let also_in_train = setup.also_in_train.get();
+    config = run.config()?;
     *position = saved;
     config.placement().idle_card(&model.layout).map_or(Ok(()), |note| reporter.note(note))?;
 
@@ -107,20 +113,20 @@ fn work(reporter: &Reporter, sessions: &Sessions, position: &mut Position) -> Re
         parameters: model.layout.size() as u64,
     };
     let mut learner = Descent::new(&mut model, task.as_ref(), &schedule);
-    record(reporter, &config.settings, (&mut learner, task.fingerprint()), start, position)
+    record(reporter, &config.settings, (&mut learner, (task.fingerprint(), also_in_train)), start, position)
 }
 
 /// Trains a learner whose examples have this fingerprint, and leaves a checkpoint of where it got to.
 fn record(
     reporter: &Reporter,
     settings: &Settings,
-    (learner, fingerprint): (&mut dyn Learner, u64),
+    (learner, fingerprint): (&mut dyn Learner, (u64, u64)),
     start: Start,
     position: &mut Position,
 ) -> Result<()> {
     let meter = Meter::new(start.device.starts_with("cuda"));
     reporter.journal.write(&Event::Started(start))?;
-    let mut recorder = Recorder::new(reporter, settings, fingerprint, position.clone(), meter);
+    let mut recorder = Recorder::new(reporter, settings, fingerprint, position.clone(), meter)?;
     let result = train(learner, settings, position, &mut recorder);
     // After a failure the weights may be spoilt, so the last checkpoint stays the latest.
     if result.as_ref().err().is_none_or(|error| error.is::<Stop>()) {

@@ -92,7 +92,9 @@ impl Plan {
                 self.rough_settings(contender, point).with_context(|| blame(point))?;
             }
             for point in &to_read {
-                self.config(sessions, contender, point).with_context(|| blame(point))?;
+                self.config(sessions, contender, point)
+                    .and_then(|config| config.check_data())
+                    .with_context(|| blame(point))?;
             }
         }
         self.test.as_ref().map_or(Ok(()), |test| self.config(sessions, 0, &first)?.check_test(test))

@@ -32,6 +32,9 @@ pub enum Outcome {
         merit: f64,
         dev: Box<Evaluation>,
         test: Option<Box<Evaluation>>,
+        /// Tells the texts that it read from others, in whichever splits they were.
+        #[serde(default)]
+        data: Option<u64>,
     },
 }
 

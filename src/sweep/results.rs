@@ -131,6 +131,10 @@ impl Record {
                 self.name
             ));
         }
+        let read = |trial: &Trial| if let Outcome::Scored { data, .. } = trial.outcome { data } else { None };
+        if distinct(self.trials.iter().filter_map(read)).len() > 1 {
+            notes.push(format!("The runs of sweep {} did not all read the same texts.", self.name));
+        }
         for contender in self.contenders() {
             let diverged =
                 |stage| self.trials_of(contender, stage).filter(|it| it.outcome == Outcome::Diverged).count();

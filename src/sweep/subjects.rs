@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::{Record, Sweep};
 use crate::data::output::{self, Existing};
@@ -38,6 +38,7 @@ impl Subjects {
         let has_test = |sweep: &Option<(Record, _)>| sweep.as_ref().is_some_and(|it| it.0.plan.test.is_some());
         let split = split.unwrap_or(if sweeps.iter().all(has_test) { Split::Test } else { Split::Dev });
         let (mut subjects, mut data) = (Self { split: Some(split), ..Self::default() }, HashSet::new());
+        let mut scored = HashSet::new();
         for (name, sweep) in names.iter().zip(sweeps) {
             match sweep {
                 Some((record, sweep)) if subjects.admit(&sweep.folder) => {
@@ -50,6 +51,10 @@ impl Subjects {
                     let run = sessions.run(name)?;
                     let config = run.config()?;
                     data.insert((config.task.to_string(), config.data));
+                    if let Some(mut ids) = run.splits_on_record().and_then(|recorded| recorded.ids(split).ok()) {
+                        ids.sort_unstable();
+                        scored.insert((config.task.to_string(), ids));
+                    }
                     if subjects.admit(&run.folder) {
                         subjects.add_run(sessions, run, split, progress)?;
                     }
@@ -58,6 +63,8 @@ impl Subjects {
         }
         if data.len() > distinct(data.iter().map(|(task, _)| task)).len() {
             subjects.notes.push("These were not all trained and scored on the same data.".into());
+        } else if scored.len() > distinct(scored.iter().map(|(task, _)| task)).len() {
+            subjects.notes.push(format!("These runs did not all hold out the same {split} examples."));
         }
         Ok(subjects)
     }
@@ -94,9 +101,7 @@ impl Subjects {
         let ((history, status), name) = (run.history()?, self.latest_name());
         let mut result = history.best().map(|best| best.dev.clone());
         if split == Split::Test && result.is_some() {
-            let config = run.config()?;
-            let data = config.test_data().with_context(|| format!("the data of run `{name}` has no test split"))?;
-            result = Some(sessions.test(&run, data, progress)?);
+            result = Some(sessions.test(&run, None, progress)?);
         }
         if status != Status::Finished {
             let scores = if result.is_none() { ", and has no scores yet" } else { "" };

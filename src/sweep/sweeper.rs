@@ -174,12 +174,14 @@ impl Sweeper {
         let (history, Status::Finished) = run.history()? else { return Ok(Outcome::Unfinished) };
         let dev = history.best().context("it was never evaluated")?.dev.clone();
         let data = self.record.plan.test.as_ref().filter(|_| trial.stage == Stage::Repeat);
-        let test = data.map(|data| rayon::scope(|_| self.sessions.test(&run, data, &|_, _| Ok(())))).transpose()?;
+        let test =
+            data.map(|data| rayon::scope(|_| self.sessions.test(&run, Some(data), &|_, _| Ok(())))).transpose()?;
         run.discard_checkpoints()?;
         Ok(Outcome::Scored {
             merit: dev.merit(run.config()?.settings.select),
             dev: dev.into(),
             test: test.map(Box::new),
+            data: run.recorded_splits().and_then(|recorded| recorded.digest()).ok(),
         })
     }
 

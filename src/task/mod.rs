@@ -1,22 +1,46 @@
 //! What there is to learn: examples to batches, and a model's answers to scores.
 
-mod decoding;
-pub mod masked;
-pub mod masking;
 pub mod ner;
-pub mod tagging;
+pub mod pretrain;
+mod scoring;
 pub mod topics;
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::data::dataset::{Dataset, Instance};
+use crate::data::splits::Split;
 use crate::metrics::Evaluation;
 use crate::model::Model;
 use crate::ops::Batch;
-use crate::ops::random::Key;
+use crate::ops::random::{Choice, Key};
+use crate::settings::Settings;
 use crate::text::{Progress, SpecialIds};
+
+pub use scoring::{Scoring, overlap_note};
 
 /// The tokens of one forward pass, where no setting decides: enough to keep every core busy.
 const INFERENCE_TOKENS: usize = 2048;
+
+/// What a run reads, and how.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    pub data: &'a [PathBuf],
+    pub settings: &'a Settings,
+    /// Such a run has no record of its splits, so they are derived again as they were then.
+    pub is_format_1: bool,
+}
+
+impl Inputs<'_> {
+    fn hold_out<E: Instance>(self, data: &mut Dataset<E>) {
+        let (count, key) = (data[Split::Train].len(), Key::new(self.settings.seed, Choice::HoldOut));
+        match self.is_format_1 {
+            true => data.hold_out_by(|place| key.permute(place, count) < count.div_ceil(10)),
+            false => data.hold_out(self.settings.seed),
+        }
+    }
+}
 
 /// The random keys of one sequence at one step.
 #[derive(Clone, Copy, Default)]

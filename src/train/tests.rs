@@ -13,7 +13,7 @@ use crate::model::{Bits, Config, Network};
 use crate::ops::cpu::Isa;
 use crate::ops::{AdamW, Batch, Buffer, OutOfMemory, Outcome, Param, Purpose, Store, Verdict};
 use crate::settings::{Overrides, Precision, Size, TaskKind};
-use crate::task::masking::Masker;
+use crate::task::pretrain::Masker;
 use crate::task::{Draw, Task};
 
 const VOCABULARY: usize = 40;
@@ -34,7 +34,7 @@ impl Task for Counting {
     }
 
     fn evaluate(&self, _: &mut Model, _: Progress) -> Result<Evaluation> {
-        Ok(Evaluation { loss: 1.0, scores: Scores::Masked(MaskedScores { top1: 0.0, top5: 0.0 }) })
+        Ok(Evaluation { also_in_train: 0, loss: 1.0, scores: Scores::Masked(MaskedScores { top1: 0.0, top5: 0.0 }) })
     }
 
     fn fingerprint(&self) -> u64 {

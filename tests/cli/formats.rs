@@ -37,4 +37,17 @@ fn runs_in_format_1_answer_and_resume_as_they_did() {
     for run in ["masked", "tagger", "classifier", "blend", "bigru"] {
         assert!(lab.events(run, "started").last().unwrap()["step"].as_u64().unwrap() > 0, "{run} began afresh");
     }
+
+    // Their splits are derived again, and count only while their checkpoints show that the data is as it was.
+    for (run, data) in
+        [("tagger", "data/entities.conll"), ("blend", "data/topics.jsonl"), ("bigru", "data/topics.jsonl")]
+    {
+        let command = format!("eval {data} --model {run} --split dev");
+        assert_alike(&lab.json(&command), &answers[format!("resume {run}")]["dev"]);
+    }
+    lab.json("report blend --split test");
+    let topics = String::from_utf8(lab.read("data/topics.jsonl")).unwrap();
+    lab.write("data/topics.jsonl", topics.split_once('\n').unwrap().1);
+    lab.refuses("eval data/topics.jsonl --model blend --split test", 1, "has changed");
+    lab.refuses("report blend --split test", 1, "has changed");
 }

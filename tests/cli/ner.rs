@@ -56,7 +56,8 @@ fn a_tagger_is_trained_scored_and_used() {
     let odd = lab.json("eval odd.conll --model ner");
     assert_eq!(odd["labels"]["DATE"], json!({"precision": 0.0, "recall": 0.0, "f1": 0.0, "support": 1}));
     assert_eq!(odd["labels"]["LEG-REFS"]["recall"], 1.0);
-    assert!(lab.run("eval odd.conll --model ner", 0).0.contains("DATE *"));
+    let (table, notes) = lab.run("eval odd.conll --model ner", 0);
+    assert!(table.contains("DATE *") && notes.contains("only miss them: \"DATE\""), "{notes}");
 
     let (filled, note) = lab.run("fill 'Ο <mask> ισχύει' --model ner --json", 0);
     assert!(note.contains("parent") && filled == lab.run("fill 'Ο <mask> ισχύει' --model parent --json", 0).0);
@@ -64,7 +65,7 @@ fn a_tagger_is_trained_scored_and_used() {
 }
 
 #[test]
-fn punctuation_that_training_lacked_changes_no_tag() {
+fn punctuation_that_training_lacked_changes_no_entity() {
     let lab = Lab::new();
     let has_mark = |line: &&str| line.starts_with([',', '(', ')', '«', '»']);
     for (name, text) in [("train", TRAIN), ("dev", DEV)] {
@@ -74,16 +75,73 @@ fn punctuation_that_training_lacked_changes_no_tag() {
         );
     }
     trained(&lab);
-    let found = |text| {
-        entities(&lab, text).iter().map(|entity| (entity["label"].clone(), entity["score"].clone())).collect::<Vec<_>>()
+    let f1 = |data: &str| lab.json(&format!("eval {data} --model ner"))["micro"]["f1"].as_f64().unwrap();
+    // Every entity of the training sentences in brackets, and a comma after each word outside them.
+    let (mut marked, mut is_open) = (String::new(), false);
+    for line in String::from_utf8(lab.read("ner/train.conll")).unwrap().lines() {
+        marked += if is_open && !line.contains("\tI-") { ")\tO\n" } else { "" };
+        marked += if line.contains("\tB-") { "(\tO\n" } else { "" };
+        marked += &format!("{line}\n{}", if line.starts_with("και\tO") { ",\tO\n" } else { "" });
+        is_open = line.contains("\tB-") || line.contains("\tI-");
+    }
+    lab.write("marked.conll", marked);
+    let (plain, marked) = (f1("ner/train.conll"), f1("marked.conll"));
+    assert!(plain > 0.8 && marked > plain - 0.05, "{plain} {marked}");
+}
+
+/// Sentences around `names`, which are tagged `label` unless that is empty.
+fn labelled(names: &[&str], label: &str, numbers: std::ops::Range<usize>) -> String {
+    let sentence = |number: usize| {
+        let tag = |place| {
+            if label.is_empty() { "O".into() } else { format!("{}-{label}", if place == 0 { 'B' } else { 'I' }) }
+        };
+        let name = names[number % names.len()].replace('#', &number.to_string());
+        let name: String =
+            name.split(' ').enumerate().map(|(place, word)| format!("{word}\t{}\n", tag(place))).collect();
+        format!("κατά\tO\nτο\tO\nάρθρο\tO\n{number}\tO\nορίζεται\tO\n{name}από\tO\nσήμερα\tO\n\n")
     };
-    let bare = found("του ν. 3242/2004 Ρυθμίσεις Α΄ 102 και του Υπουργείου Οικονομικών");
-    assert!(!bare.is_empty());
-    assert_eq!(found("του ν. 3242/2004 «Ρυθμίσεις…» (Α΄ 102), και του Υπουργείου Οικονομικών"), bare);
+    numbers.map(sentence).collect()
 }
 
 #[test]
-fn a_file_that_nobody_labelled_is_reported_and_changes_no_weight() {
+fn a_rare_mark_can_make_an_entity() {
+    let lab = Lab::new();
+    lab.json(&format!("{TINY} --steps 50 --name parent"));
+    let entities = |from| {
+        [("30 %", "RATE"), ("30 €", "MONEY"), ("§ 5", "PART")]
+            .map(|(name, label)| labelled(&[name], label, from..from + 20))
+            .concat()
+    };
+    let filler = labelled(&["ο νόμος ισχύει ".repeat(5).trim(), "30 ημέρες", "5"], "", 0..3200);
+    lab.write("ner/train.conll", filler + &entities(0));
+    lab.write("ner/dev.conll", entities(50));
+    let result = lab.json("train ner ner --model parent --epochs 4");
+    assert_eq!(result["dev"]["micro"]["f1"], 1.0);
+}
+
+#[test]
+fn going_on_from_a_tagger_keeps_its_types_and_adds_the_new() {
+    let lab = Lab::new();
+    let before = trained(&lab);
+    lab.write(
+        "more.conll",
+        labelled(&["Υπουργείο Οικονομικών"], "ORG", 0..10) + &labelled(&["# Μαΐου"], "DATE", 0..10),
+    );
+    let tags = |run: &str, flags: &str| {
+        lab.json(&format!("train ner more.conll --model ner --name {run} {flags}"));
+        let config: Value = serde_json::from_slice(&lab.read(&format!("sessions/{run}/model/config.json"))).unwrap();
+        config["id2label"].as_object().unwrap().len()
+    };
+    assert_eq!([tags("still", "--steps 1 --lr 0"), tags("more", ""), tags("new", "--steps 1 --head new")], [19, 19, 5]);
+    assert_eq!(lab.json("eval ner --model still")["micro"], before["dev"]["micro"]);
+    assert_eq!(lab.json("eval more.conll --model more --split train")["labels"]["DATE"]["f1"], 1.0);
+    let f1 = |run: &str| lab.json(&format!("eval ner/train.conll --model {run}"))["micro"]["f1"].as_f64().unwrap();
+    assert!(f1("more") > 0.8 * f1("ner"), "{} of {}", f1("more"), f1("ner"));
+    assert!(lab.events("new", "note").iter().any(|note| note.to_string().contains("without the parent's FACILITY")));
+}
+
+#[test]
+fn a_file_that_seems_unlabelled_is_reported_and_is_skipped_only_on_request() {
     let lab = Lab::new();
     lab.json(&format!("{TINY} --steps 5 --name parent"));
     let trained = |name: &str, flags: &str| {
@@ -96,8 +154,8 @@ fn a_file_that_nobody_labelled_is_reported_and_changes_no_weight() {
     let blank = |line: &str| line.split_whitespace().next().map_or("\n".into(), |word| format!("{word}\tO\n"));
     lab.write("ner/train/forgotten.conll", DEV.lines().map(blank).collect::<String>());
     assert!(lab.run("data stats ner", 0).1.contains("forgotten.conll"));
-    assert!(trained("skipping", "") == clean && trained("keeping", "--unlabelled keep") != clean);
-    assert!(lab.events("skipping", "note").iter().any(|note| note.to_string().contains("forgotten.conll")));
+    assert!(trained("skipping", "--config greek-legal-ner") == clean && trained("keeping", "") != clean);
+    assert!(lab.events("keeping", "note").iter().any(|note| note.to_string().contains("forgotten.conll")));
 }
 
 #[test]

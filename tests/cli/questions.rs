@@ -69,3 +69,13 @@ fn whole_words_and_several_masks_are_decoded_jointly() {
     let ending = next["text"].as_str().unwrap().split(" . ").last().unwrap();
     assert!(["Το Τμη", "Η Υπηρεσια"].contains(&ending), "{next}");
 }
+
+#[test]
+fn filled_words_have_their_accents_and_gaps_have_a_limit() {
+    let lab = Lab::new();
+    let filled = lab.json("fill 'Με απόφαση του <mask> Οικονομικών'");
+    let best = &filled["masks"][0]["candidates"][0];
+    assert!(best["text"] == "Υπουργού" && best["spelling"] == "Υπουργου", "{best}");
+    assert_eq!(filled["text"], "Με απόφαση του Υπουργού Οικονομικών");
+    lab.refuses(&format!("fill '{}'", "ο <word> ".repeat(1000)), 1, "the limit is 16");
+}

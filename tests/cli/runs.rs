@@ -20,12 +20,12 @@ fn assert_same_result(lab: &Lab, first: &str, second: &str) {
 }
 
 /// Starts `command` as run `name`, and stops it by a signal once it is past `step`.
-fn interrupted(lab: &Lab, command: &str, name: &str, step: usize, signal_name: &str) {
+pub fn interrupted(lab: &Lab, command: &str, name: &str, step: usize, signal_name: &str) {
     let process = lab.spawn(&format!("{command} --name {name}"));
     wait_until("it has begun", || lab.events(name, "step").len() > step);
     signal(&process, signal_name);
     let output = process.wait_with_output().unwrap();
-    assert!(output.status.success() && !output.stderr.contains(&0x1b));
+    assert!(output.status.code() == Some(3) && !output.stderr.contains(&0x1b));
     assert_eq!(status(lab, name), "stopped");
 }
 
@@ -103,7 +103,7 @@ fn a_disk_that_takes_no_more_leaves_the_last_good_state() {
     interrupted(&lab, &command, "a", 25, "TERM");
     let before = lab.list("sessions/a/checkpoints");
     // A limit on the size of files fails a write as a full disk does, and needs no root.
-    let script = format!("trap '' XFSZ; ulimit -f 800; exec '{}' resume a", crate::lab::BINARY);
+    let script = format!(" ulimit -f 800; exec '{}' resume a", crate::lab::BINARY);
     let mut shell = std::process::Command::new("sh");
     let output = shell.args(["-c", &script]).current_dir(lab.path("")).env_remove("NOMOLAB_SESSIONS").output().unwrap();
     let message = String::from_utf8(output.stderr).unwrap();
@@ -139,8 +139,8 @@ fn a_name_in_use_and_a_newer_format_are_refused() {
     lab.refuses("resume frist", 1, "the nearest is `first`");
 
     for (file, from, to, command) in [
-        ("config.toml", "format = 1", "format = 99", "attach first"),
-        ("model/config.json", "\"format\": 1", "\"format\": 99", "eval corpus.txt --model sessions/first/model"),
+        ("config.toml", "format = 2", "format = 99", "attach first"),
+        ("model/config.json", "\"format\": 2", "\"format\": 99", "eval corpus.txt --model sessions/first/model"),
     ] {
         let file = format!("sessions/first/{file}");
         lab.write(&file, String::from_utf8(lab.read(&file)).unwrap().replace(from, to));
@@ -180,4 +180,17 @@ fn a_run_without_its_checkpoints_or_its_labels_is_not_started_over() {
     lab.run("train ner ner --model a --name b --lr 1000", 1);
     lab.write("ner/train.conll", crate::lab::TRAIN.replace("-ORG", "-BODY"));
     lab.refuses("resume b", 1, "the data has changed");
+}
+
+#[test]
+fn a_run_without_its_journal_goes_on_from_its_checkpoint() {
+    let (lab, command) = (Lab::new(), format!("{TINY} --steps 700 --eval-every 10"));
+    let whole = lab.json(&format!("{command} --name whole"));
+    interrupted(&lab, &command, "a", 25, "TERM");
+    for run in ["a", "whole"] {
+        fs::remove_file(lab.path(format!("sessions/{run}/events.jsonl"))).unwrap();
+        assert_eq!(lab.json(&format!("resume {run}"))["dev"], whole["dev"]);
+        assert!(lab.events(run, "started")[0]["step"].as_u64().unwrap() >= 25);
+    }
+    assert_same_result(&lab, "a", "whole");
 }

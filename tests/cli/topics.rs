@@ -82,6 +82,14 @@ fn one_level_reads_a_documents_start_unless_given_windows() {
         assert!(result["dev"]["levels"].as_object().unwrap().keys().eq(["volume"]));
         let levels = |file| lab.json(&format!("classify {file} --model {name}"))["levels"].clone();
         assert_eq!(levels("a.txt") != levels("b.txt"), differs);
+        let (answer, table) = (
+            lab.json(&format!("classify a.txt --model {name}")),
+            lab.run(&format!("classify a.txt --model {name}"), 0).0,
+        );
+        assert_eq!(
+            [answer["characters_read"] == answer["characters"], !table.contains("read the first")],
+            [differs; 2]
+        );
     }
     lab.refuses("train topics topics --level shelf", 1, "volume, chapter, subject");
     lab.refuses("classify a.txt --model parent", 1, "does not classify");
@@ -108,4 +116,36 @@ fn a_flat_file_is_split_the_same_way_again_and_training_ends_early() {
     assert!(evaluations.iter().rev().take(4).map(|event| event["best"] == true).eq([false, false, false, true]));
     assert!(result["status"] == "finished" && result["step"].as_u64().unwrap() < 1000);
     assert!(evaluations.iter().all(|event| event["dev"]["loss"].as_f64() >= result["dev"]["loss"].as_f64()));
+}
+
+#[test]
+fn a_classifier_from_transformers_keeps_its_labels_order_and_its_link() {
+    let lab = lab();
+    lab.json("train topics topics --model parent --level volume --epochs 3 --name own");
+    lab.json("export own --out theirs");
+    lab.write("a.txt", "Ο φόρος βεβαιώνεται.");
+    let scores = |level: &str| -> Vec<(String, f64)> {
+        let answer = lab.json("classify a.txt --model theirs --top 99 --precision f32");
+        let pair = |it: &Value| (it["label"].as_str().unwrap().into(), it["score"].as_f64().unwrap());
+        answer["levels"][level].as_array().unwrap().iter().map(pair).collect()
+    };
+    let own = scores("volume");
+    let mut config: Value = serde_json::from_slice(&lab.read("theirs/config.json")).unwrap();
+    config.as_object_mut().unwrap().remove("nomolab");
+    // These names sort in the opposite order.
+    for (id, name) in config["id2label"].as_object_mut().unwrap() {
+        *name = json!(format!("{} {}", 9 - id.parse::<u8>().unwrap(), name.as_str().unwrap()));
+    }
+    let [softmax, sigmoid, logits] =
+        ["single_label_classification", "multi_label_classification", "regression"].map(|problem| {
+            config["problem_type"] = json!(problem);
+            lab.write("theirs/config.json", config.to_string());
+            scores("label")
+        });
+    let total: f64 = logits.iter().map(|logit| logit.1.exp()).sum();
+    for (place, (name, logit)) in logits.iter().enumerate() {
+        assert!(name.ends_with(&own[place].0) && softmax[place].0 == *name && sigmoid[place].0 == *name);
+        assert!((softmax[place].1 - own[place].1).abs() < 1e-5 && (own[place].1 - logit.exp() / total).abs() < 1e-5);
+        assert!((sigmoid[place].1 - 1.0 / (1.0 + (-logit).exp())).abs() < 1e-5);
+    }
 }

@@ -12,6 +12,8 @@ mod unlabelled;
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 pub use conll::{looks_like_conll, parse, write_conll};
 pub use files::{Annotated, Layout, has_annotations, line_of, read, read_as_given, write, write_brat};
 pub use rows::holds_entities;
@@ -19,14 +21,14 @@ pub use tags::{Reading, Scheme, iob2, spans};
 pub use unlabelled::labelled_parts;
 
 /// An entity over the words `start..end` of a sentence.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Span {
     pub label: String,
     pub start: usize,
     pub end: usize,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sentence {
     pub words: Vec<String>,
     /// In the order of their words, and never overlapping.

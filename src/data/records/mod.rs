@@ -45,18 +45,19 @@ impl Format {
 }
 
 /// Where a record was read.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Origin {
+    #[serde(with = "super::dataset::shared_path")]
     pub file: Arc<Path>,
     pub place: Place,
 }
 
 /// Numbers count from 1.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Place {
     Line(usize),
     Record(usize),
-    SheetRow(Arc<str>, usize),
+    SheetRow(String, usize),
 }
 
 impl Origin {

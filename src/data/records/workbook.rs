@@ -27,7 +27,7 @@ pub(super) fn read(reader: &mut Reader) -> Result<()> {
     for sheet in sheets {
         let mut cells = workbook.worksheet_cells_reader(&sheet).with_context(damaged)?;
         let (mut table, mut row, mut number) = (Table::default(), Vec::new(), 0);
-        let place = |number: u32| Place::SheetRow(sheet.clone(), number as usize + 1);
+        let place = |number: u32| Place::SheetRow(sheet.to_string(), number as usize + 1);
         while table.is_readable()
             && let Some(cell) = cells.next_cell().with_context(damaged)?
         {

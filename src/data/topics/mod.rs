@@ -12,11 +12,15 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
+use super::dataset::{Dataset, Id, Instance};
 pub use super::records::Origin;
 use super::records::{FORMATS, Format};
 use super::source::{self, count_files};
 use super::splits::{self, Split, Splits};
+use crate::greek::letters::tidy;
 use crate::settings::Encoding;
 pub use columns::Columns;
 use files::Files;
@@ -24,7 +28,7 @@ pub use hierarchy::lists_labels;
 pub use labels::{Frequency, GLC_LEVELS, Labels, loosely};
 pub use page_headers::{blank_page_headers, count_page_headers};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Example {
     pub text: String,
     /// A label for each level, top first.
@@ -32,9 +36,21 @@ pub struct Example {
     pub origin: Origin,
 }
 
+impl Instance for Example {
+    const PLURAL: &str = "documents";
+
+    fn id(&self) -> Id {
+        xxh3_64(tidy(&self.text).as_bytes())
+    }
+
+    fn has_labels_of(&self, other: &Self) -> bool {
+        self.path == other.path
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct TopicSet {
-    splits: [Vec<Example>; 3],
+    pub data: Dataset<Example>,
     /// Those of a hierarchy file and of the training split, or without such a file those of all splits.
     pub labels: Labels,
     /// What the user should know of how the data was read.
@@ -51,6 +67,15 @@ fn holds_documents(file: &Path) -> bool {
 impl TopicSet {
     /// Reads a folder, or one file. A split that the data lacks while it names others stays empty.
     pub fn read(data: &Path, columns: &Columns, encoding: Encoding, seed: u32) -> Result<Self> {
+        let mut set = Self::dealt(data, columns, encoding, seed)?;
+        if set.was_split {
+            set.data.unite_copies();
+        }
+        Ok(set)
+    }
+
+    /// The same, but copies of a text that differ in their labels may be dealt to different splits.
+    pub fn dealt(data: &Path, columns: &Columns, encoding: Encoding, seed: u32) -> Result<Self> {
         let found = Splits::find(data)?;
         let mut files = Files { columns, encoding, levels: None, notes: Vec::new(), documents: 0, is_in_split: false };
         let mut others = found.skipped().to_vec();
@@ -85,17 +110,17 @@ impl TopicSet {
             let dealt = splits::deal(rows.iter().map(|(example, _)| (&example.path[..], &*example.text)), seed);
             rows.iter_mut().zip(dealt).for_each(|((_, split), dealt)| *split = Some(dealt));
         }
-        let mut splits: [Vec<Example>; 3] = Default::default();
+        let mut splits = Dataset::new(!was_split);
         for (example, split) in rows {
             let Some(split) = split else {
                 bail!("{} names no split although other rows do; write train, dev or test", example.origin)
             };
-            splits[split as usize].push(example);
+            splits[split].push(example);
         }
         let labels = labels(levels, &splits, &others, encoding, &mut notes)?;
         others.retain(|file| !lists_labels(file));
         notes.extend(count_files(&others, "not read, being in no split or in another format"));
-        Ok(Self { splits, labels, notes, was_split })
+        Ok(Self { data: splits, labels, notes, was_split })
     }
 
     /// What to say if the splits that `seed` made of `data` are used.
@@ -104,23 +129,18 @@ impl TopicSet {
     }
 
     pub fn examples(&self, split: Split) -> &[Example] {
-        &self.splits[split as usize]
-    }
-
-    /// Moves a split out, and leaves it empty.
-    pub fn take(&mut self, split: Split) -> Vec<Example> {
-        std::mem::take(&mut self.splits[split as usize])
+        &self.data[split]
     }
 }
 
 fn labels(
     levels: Vec<String>,
-    splits: &[Vec<Example>; 3],
+    splits: &Dataset<Example>,
     beside: &[PathBuf],
     encoding: Encoding,
     notes: &mut Vec<String>,
 ) -> Result<Labels> {
-    let used: BTreeSet<_> = splits.iter().flatten().map(|example| &example.path).collect();
+    let used: BTreeSet<_> = Split::ALL.iter().flat_map(|&split| &splits[split]).map(|example| &example.path).collect();
     let Some(file) = beside.iter().find(|file| hierarchy::is_hierarchy(file)) else {
         return Labels::new(levels, used.into_iter().cloned());
     };
@@ -129,7 +149,7 @@ fn labels(
     let names: Vec<_> = levels.iter().map(|level| names.remove(level).unwrap_or_default()).collect();
     let mut listed = hierarchy::read(file, encoding, &levels)?;
     hierarchy::respell(&mut listed, &used, &names);
-    let trained = splits[Split::Train as usize].iter().map(|example| example.path.clone());
+    let trained = splits[Split::Train].iter().map(|example| example.path.clone());
     let labels = Labels::new(levels, listed.into_iter().chain(trained))?;
     notes.push(format!("the labels are those of {} and of the training split", file.display()));
     let unlisted = used.iter().filter(|path| labels.paths().binary_search(path).is_err()).count();

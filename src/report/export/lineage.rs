@@ -57,7 +57,7 @@ impl Lineage {
         let (mut texts, mut seen) = (Vec::new(), Vec::new());
         while let Some(name) = parent.take() {
             // A name that was given anew after a deletion can close a circle.
-            let run = sessions.run_of_model(Some(&name)).or_else(|| sessions.run_of_model(name.strip_suffix("/model")));
+            let run = sessions.run_of_model(Some(&name));
             match run.filter(|run| !seen.contains(run)).and_then(|run| Some((run.config().ok()?, run))) {
                 Some((config, run)) => {
                     parent = config.settings.model.clone();

@@ -4,11 +4,12 @@ use anyhow::Result;
 
 use super::judge::{Judge, Truth};
 use super::texts;
+use super::tree::ranking;
 use super::windows::Windows;
 use crate::data::topics::Example;
 use crate::metrics::Evaluation;
 use crate::model::bag::Bag;
-use crate::model::{Model, Placement, Stored};
+use crate::model::{Link, Model, Placement, Stored};
 use crate::text::{Progress, Tokenizer};
 
 /// The documents whose n-grams are in memory at once.
@@ -50,14 +51,30 @@ impl Classifier {
         Ok(Self { judge, reader: Reader::Network(Box::new(model), tokenizer, windows) })
     }
 
-    /// Gives `each` every text's score for each path.
-    pub fn classify(&mut self, texts: &[&str], mut each: impl FnMut(&Judge, Vec<f32>)) -> Result<()> {
+    /// Gives `each` every text's ranking of the labels of each level, with their scores.
+    pub fn rank(&mut self, texts: &[&str], mut each: impl FnMut(Vec<Vec<(&str, f32)>>)) -> Result<()> {
         let (judge, mut waiting) = (&self.judge, texts.iter());
+        let link = if let Reader::Network(model, ..) = &self.reader { model.config.link } else { Link::Softmax };
+        let labels = &judge.topics.labels;
         self.reader.logits(texts, &|_, _| Ok(()), |logits| {
             for (logits, text) in logits.chunks_mut(judge.tree.outputs()).zip(&mut waiting) {
-                each(judge, judge.score_paths(text, logits));
+                if link == Link::Softmax {
+                    let scores = judge.score_paths(text, logits);
+                    each((0..labels.levels().len()).map(|level| ranking(labels, level, &scores)).collect());
+                    continue;
+                }
+                let score = |&logit: &f32| if link == Link::Sigmoid { 1.0 / (1.0 + (-logit).exp()) } else { logit };
+                let mut ranked = Vec::from_iter(labels.names(0).into_iter().zip(logits.iter().map(score)));
+                ranked.sort_by(|one, other| other.1.total_cmp(&one.1));
+                each(vec![ranked]);
             }
         })
+    }
+
+    /// How many characters of a text are read.
+    pub fn reach(&self, text: &str) -> Result<usize> {
+        let Reader::Network(_, tokenizer, windows) = &self.reader else { return Ok(text.chars().count()) };
+        windows.reach(tokenizer, text)
     }
 
     /// The scores, and for each document the index of the path that was chosen.

@@ -108,6 +108,6 @@ impl Marking<'_> {
         };
         let scores =
             TopicScores { levels: labels.levels().iter().enumerate().map(level).collect(), ..Default::default() };
-        (Evaluation { loss: self.loss / self.targets.max(1) as f64, scores: Scores::Topics(scores) }, self.chosen)
+        (Evaluation::new(self.loss / self.targets.max(1) as f64, Scores::Topics(scores)), self.chosen)
     }
 }

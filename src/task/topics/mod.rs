@@ -1,6 +1,7 @@
 //! Legal topics: training a classifier of any method on labelled documents, and scoring it.
 
 mod classifier;
+pub mod data;
 mod fine_tuning;
 mod fitting;
 mod judge;
@@ -8,14 +9,51 @@ mod names;
 mod tree;
 mod windows;
 
-use anyhow::{Context, Result};
+use std::io::Write;
 
-use crate::data::topics::Example;
-use crate::model::Topics;
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::Scoring;
+use crate::data::topics::{Example, blank_page_headers, count_page_headers};
+use crate::metrics::{Evaluation, Scores};
+use crate::model::{Stored, Topics};
 pub use classifier::Classifier;
 pub use fine_tuning::FineTuning;
 pub use fitting::{Fitting, Vectorized};
-pub use tree::ranking;
+
+pub fn score(scoring: &Scoring, stored: &Stored) -> Result<Evaluation> {
+    let mut classifier = Classifier::load(stored, scoring.placement)?;
+    let topics = classifier.judge.topics.clone();
+    scoring.of(
+        |path| data::read_as_named(path, &topics, scoring.encoding),
+        |mut examples| {
+            for (level, name) in topics.labels.levels().iter().enumerate() {
+                let (known, given) =
+                    (topics.labels.names(level), examples.iter().map(|example| example.path[level].as_str()));
+                scoring.note_unknown(
+                    &format!("labels of {name}"),
+                    given.filter(|label| known.binary_search(label).is_err()),
+                );
+            }
+            let (mut evaluation, chosen) = classifier.evaluate(&examples, scoring.progress)?;
+            scoring.write_predictions(|file| {
+                examples.iter().zip(chosen).try_for_each(|(example, path)| {
+                    let (document, predicted) = (example.origin.to_string(), &topics.labels.paths()[path]);
+                    writeln!(file, "{}", json!({ "document": document, "gold": example.path, "predicted": predicted }))
+                })
+            })?;
+            if examples.iter().any(|example| count_page_headers(&example.text) > 0) {
+                examples.iter_mut().for_each(|example| example.text = blank_page_headers(&example.text).into_owned());
+                let blanked = classifier.evaluate(&examples, scoring.progress)?.0.scores;
+                if let (Scores::Topics(scores), Scores::Topics(blanked)) = (&mut evaluation.scores, blanked) {
+                    scores.without_page_headers = Some(Box::new(blanked));
+                }
+            }
+            Ok(evaluation)
+        },
+    )
+}
 
 fn texts(examples: &[Example]) -> Vec<&str> {
     examples.iter().map(|example| example.text.as_str()).collect()

@@ -7,7 +7,7 @@ use crate::model::{Config, Head, Model};
 use crate::ops::Batch;
 use crate::ops::random::Key;
 use crate::task::{framed, in_batches};
-use crate::text::{Progress, SpecialIds, Tokenizer};
+use crate::text::{Progress, SpecialIds, Tokenizer, first_words};
 
 pub struct Windows {
     special: SpecialIds,
@@ -32,6 +32,13 @@ impl Windows {
     /// The tokens that are read of each text.
     pub fn tokens(&self, tokenizer: &Tokenizer, texts: &[&str]) -> Result<Vec<Vec<u32>>> {
         tokenizer.encode_starts(texts, self.room * self.most)
+    }
+
+    /// How many characters of a text those tokens cover.
+    pub fn reach(&self, tokenizer: &Tokenizer, text: &str) -> Result<usize> {
+        let most = self.room * self.most;
+        let tokens = tokenizer.tokenize(first_words(text, 2 * most))?;
+        Ok(if tokens.len() > most { tokens[most - 1].end } else { text.chars().count() })
     }
 
     /// Adds a document to a batch as windows of equal length, with a target for each level.

@@ -61,7 +61,7 @@ impl Lister {
     }
 
     fn describe(&mut self, run: Run) -> Result<Listed> {
-        let stamp = (run.journal().metadata()?.len(), run.is_live());
+        let stamp = (run.journal().metadata().map_or(0, |file| file.len()), run.is_live());
         if let Some((_, listed)) = self.known.get(&run.folder).filter(|(known, _)| *known == stamp) {
             return Ok(listed.clone());
         }

@@ -42,7 +42,11 @@ fn answers(label: &str) -> (Sentence, Vec<Span>) {
 fn evaluated(step: u64, label: &str) -> Event {
     let (sentence, found) = answers(label);
     let scores = metrics::entities::score([(&sentence.spans[..], &found[..])]);
-    Event::Evaluated(Evaluated { step, best: true, dev: Evaluation { loss: 2.0, scores: Scores::Entities(scores) } })
+    Event::Evaluated(Evaluated {
+        step,
+        best: true,
+        dev: Evaluation { also_in_train: 0, loss: 2.0, scores: Scores::Entities(scores) },
+    })
 }
 
 fn listed(name: &str, status: Status) -> Listed {

@@ -50,7 +50,9 @@ fn tagged(theme: Theme, text: &str, entities: &[Entity]) -> Line<'static> {
     line
 }
 
-fn draw_topics(painter: &mut Painter, mut area: Rect, levels: &Classification) {
+fn draw_topics(painter: &mut Painter, mut area: Rect, answer: &Classification) {
+    let levels = &answer.levels;
+    area = painter.lines(area, answer.caveat().map(|caveat| Line::styled(caveat, painter.theme.warning())));
     let each = (usize::from(area.height) / levels.len().max(1)).saturating_sub(1).max(1);
     for (name, topics) in levels {
         area = painter.lines(area, [Line::styled(name, painter.theme.muted())]);

@@ -54,12 +54,9 @@ fn draw_answer(painter: &mut Painter, mut area: Rect, filled: &Filled, colour: S
     }
     let shown = masks.len().min(((area.width + 2) / (NARROWEST + 2)).max(1).into());
     let mut rest = area;
-    for ((mask, accented), area) in masks.iter().zip(&filled.accented).zip(side_by_side(area, shown)) {
-        let word = |(candidate, accented): (&Candidate, &Option<String>)| {
-            let read = accented.is_some().then(|| candidate.text.clone());
-            (accented.clone().unwrap_or_else(|| candidate.text.clone()), read, candidate.score)
-        };
-        rest = ranking(painter, area, &Vec::from_iter(mask.candidates.iter().zip(accented).map(word)), colour);
+    for (mask, area) in masks.iter().zip(side_by_side(area, shown)) {
+        let word = |it: &Candidate| (it.text.clone(), (it.text != it.spelling).then(|| it.spelling.clone()), it.score);
+        rest = ranking(painter, area, &Vec::from_iter(mask.candidates.iter().map(word)), colour);
     }
     let rest = Rect { x: area.x, width: area.width, ..below(rest, (rest.height > 1).into()) };
     let more = (shown < masks.len()).then(|| format!("(full screen shows more of the {} masks) ", masks.len()));

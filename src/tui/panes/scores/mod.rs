@@ -39,8 +39,8 @@ pub struct Scores {
     came_from: Option<(View, usize)>,
 
     asked: Option<Question>,
-    /// A list must not change under its reader, so a better model is reviewed only when a view is opened.
-    may_ask_again: bool,
+    /// The step of the model that is reviewed. Its review stays on screen until that of a better one is ready.
+    shown_step: Option<u64>,
     reviews: Option<Outcome<Vec<Review>>>,
     pub progress: f64,
 }
@@ -56,7 +56,7 @@ impl Scores {
 
     pub fn take(&mut self, question: &Question, reviews: Outcome<Vec<Review>>) {
         if self.asked.as_ref() == Some(question) {
-            self.reviews = Some(reviews);
+            (self.reviews, self.shown_step) = (Some(reviews), Some(question.step));
         }
     }
 
@@ -84,11 +84,13 @@ pub fn has_levels(state: &State) -> bool {
 pub fn question(state: &mut State) -> Option<Question> {
     let trace = state.scored().filter(|_| needs_review(state.views[Pane::Scores as usize]))?;
     let (question, pane) = (Question { run: trace.run.clone(), step: trace.history.best()?.step }, &mut state.scores);
-    let (may_ask_again, has_failed) = (std::mem::take(&mut pane.may_ask_again), matches!(pane.reviews, Some(Err(_))));
-    let is_needed =
-        |asked: &Question| asked.run != question.run || (may_ask_again && (has_failed || *asked != question));
+    if pane.asked.as_ref().is_some_and(|asked| asked.run != question.run) {
+        (pane.asked, pane.reviews, pane.shown_step) = (None, None, None);
+    }
+    // A review under way is waited for, or with frequent evaluations none would ever end.
+    let is_needed = |asked: &Question| *asked != question && pane.shown_step == Some(asked.step);
     pane.asked.as_ref().is_none_or(is_needed).then(|| {
-        (pane.reviews, pane.progress) = (None, 0.0);
+        pane.progress = 0.0;
         pane.asked.insert(question).clone()
     })
 }
@@ -96,7 +98,8 @@ pub fn question(state: &mut State) -> Option<Question> {
 /// For a view that was chosen by its name, not opened from a row.
 pub fn look_afresh(state: &mut State) {
     let pane = &mut state.scores;
-    (pane.labels, pane.fault, pane.came_from, pane.may_ask_again) = (Labels::All, None, None, true);
+    (pane.labels, pane.fault, pane.came_from) = (Labels::All, None, None);
+    pane.asked.take_if(|_| matches!(pane.reviews, Some(Err(_))));
 }
 
 pub fn open_mistakes(state: &mut State) {
@@ -114,7 +117,7 @@ pub fn open_mistakes(state: &mut State) {
     let Some((level, labels)) = chosen else { return };
     let pane = &mut state.scores;
     (pane.level, pane.labels, pane.fault) = (level, labels, None);
-    (pane.came_from, pane.may_ask_again) = (Some((view, row)), view != View::Confusion);
+    pane.came_from = Some((view, row));
     state.show(View::Mistakes);
 }
 
@@ -168,7 +171,7 @@ pub fn draw(state: &State, painter: &mut Painter, view: View, area: Rect) -> Str
         (_, Some(review)) => mistakes::draw(state, painter, review, area),
     }
     let level = pane.review().filter(|review| !review.name.is_empty()).map(|review| format!("{} · ", review.name));
-    let step = pane.asked.as_ref().map_or(0, |asked| asked.step);
+    let step = pane.shown_step.or(pane.asked.as_ref().map(|asked| asked.step)).unwrap_or(0);
     format!("{owner}{}the best model, of step {}", level.unwrap_or_default(), grouped(step))
 }
 

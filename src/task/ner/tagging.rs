@@ -1,36 +1,21 @@
 //! Finds the entities in sentences of any length.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 
 use anyhow::{Result, bail};
 
+use super::brackets::Brackets;
 use super::decoding::Decoder;
-use super::{Draw, framed, in_batches, log_softmax};
 use crate::data::entities::{self, Reading, Span};
 use crate::model::{Config, Head, Model};
 use crate::ops::Batch;
 use crate::settings::Decoding;
+use crate::task::{Draw, framed, in_batches, log_softmax};
 use crate::text::{Alignment, Progress, SpecialIds, Tokenizer};
 
-/// Punctuation rarer than one word in this many has taught a tagger nothing.
-const RARE_MARK: usize = 2000;
-
-fn is_mark(word: &str) -> bool {
+pub(super) fn is_mark(word: &str) -> bool {
     !word.chars().any(char::is_alphanumeric)
-}
-
-/// The punctuation that is common among `words`. A data set that has lost its commas and brackets
-/// makes a tagger that stumbles on them, so only these marks are shown to it.
-pub fn common_marks<'a>(words: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let (mut counts, mut total) = (BTreeMap::new(), 0);
-    for word in words {
-        total += 1;
-        if is_mark(word) {
-            *counts.entry(word).or_insert(0) += 1;
-        }
-    }
-    counts.into_iter().filter(|&(_, count)| count * RARE_MARK >= total).map(|(mark, _)| mark.to_owned()).collect()
 }
 
 /// A sentence as a tagger sees it.
@@ -38,6 +23,9 @@ pub struct Shown {
     /// Which of the sentence's words are shown.
     pub words: Vec<usize>,
     pub alignment: Alignment,
+    brackets: Brackets,
+    /// How many words the sentence has, shown or not.
+    length: usize,
     /// The tokens next to it in its document, as many as may be shown.
     before: Vec<u32>,
     after: Vec<u32>,
@@ -45,7 +33,7 @@ pub struct Shown {
     room: usize,
 }
 
-/// Tokenizes the sentences of each document for a tagger, leaving out the punctuation that it does not know.
+/// Tokenizes the sentences of each document for a tagger. One of format 1 is shown only the marks that it lists.
 pub fn show<S: AsRef<str>>(tokenizer: &Tokenizer, config: &Config, documents: &[Vec<&[S]>]) -> Result<Vec<Shown>> {
     let marks: Option<HashSet<&str>> =
         config.nomolab.marks.as_ref().map(|marks| marks.iter().map(String::as_str).collect());
@@ -58,15 +46,15 @@ pub fn show<S: AsRef<str>>(tokenizer: &Tokenizer, config: &Config, documents: &[
     let mut sentences = indices.into_iter().zip(tokenizer.align(&words.iter().map(Vec::as_slice).collect::<Vec<_>>())?);
 
     let (room, context, mut shown) = (config.window() - 2, config.nomolab.context.unwrap_or(0), Vec::new());
-    for document in documents {
-        let document: Vec<_> = sentences.by_ref().take(document.len()).collect();
+    for whole in documents {
+        let document: Vec<_> = sentences.by_ref().take(whole.len()).collect();
         let (ids, mut start) = (Vec::from_iter(document.iter().flat_map(|sentence| sentence.1.ids()).copied()), 0);
-        for (words, alignment) in document {
+        for ((words, alignment), all) in document.into_iter().zip(whole) {
             let end = start + alignment.ids().len();
             let reach = context.min(room.saturating_sub(end - start) / 2);
             let (before, after) =
                 (ids[start.saturating_sub(reach)..start].to_vec(), ids[end..ids.len().min(end + reach)].to_vec());
-            shown.push(Shown { words, alignment, before, after, room });
+            shown.push(Shown { words, alignment, brackets: Brackets::of(all), length: all.len(), before, after, room });
             start = end;
         }
     }
@@ -106,21 +94,26 @@ impl Shown {
         windows(&self.starts(), self.alignment.ids().len(), self.room)
     }
 
-    /// Adds a window to a batch; `reads` gives tokens of the sentence, each with its target. A token is masked
-    /// at the rate `hidden`.
+    /// Adds tokens of the sentence to a batch, between its neighbours', each with its target if it is read. A token is
+    /// masked at the rate `hidden`.
     pub fn push(
         &self,
-        window: &Window,
+        tokens: &[(u32, Option<u32>)],
         (special, draw, hidden): (SpecialIds, Draw, f64),
-        reads: impl Iterator<Item = (usize, u32)>,
         batch: &mut Batch,
     ) {
-        let reads = reads.filter(|(token, _)| window.tokens.contains(token));
-        let mut ids = [&self.before, &self.alignment.ids()[window.tokens.clone()], &self.after].concat();
+        let (before, after) = (self.before.iter().copied(), self.after.iter().copied());
+        let mut ids = Vec::from_iter(before.chain(tokens.iter().map(|token| token.0)).chain(after).take(self.room));
         let masked = ids.iter_mut().zip(0..).filter(|&(_, place)| draw.mask.with(place).uniform() < hidden);
         masked.for_each(|(id, _)| *id = special.mask);
-        let place = |token| 1 + self.before.len() + token - window.tokens.start;
-        batch.push(&framed(&ids, special), draw.dropout, reads.map(|(token, target)| (place(token), target)));
+        let reads =
+            (1 + self.before.len()..=ids.len()).zip(tokens).filter_map(|(place, token)| Some((place, token.1?)));
+        batch.push(&framed(&ids, special), draw.dropout, reads);
+    }
+
+    /// A window's tokens, none of which is read yet.
+    pub fn tokens(&self, window: &Window) -> Vec<(u32, Option<u32>)> {
+        self.alignment.ids()[window.tokens.clone()].iter().map(|&id| (id, None)).collect()
     }
 }
 
@@ -156,8 +149,12 @@ pub fn tag(
         .collect();
     let push = |index: usize, batch: &mut Batch| {
         let (sentence, window) = &windows[index];
-        let reads = window.words.clone().map(|word| (sentence.alignment.tokens_of(word).start, 0));
-        sentence.push(window, (special, Draw::default(), 0.0), reads, batch);
+        let mut tokens = sentence.tokens(window);
+        window
+            .words
+            .clone()
+            .for_each(|word| tokens[sentence.alignment.tokens_of(word).start - window.tokens.start].1 = Some(0));
+        sentence.push(&tokens, (special, Draw::default(), 0.0), batch);
     };
 
     let (mut waiting, mut next) = (Vec::new(), 0);
@@ -166,7 +163,8 @@ pub fn tag(
         while let Some(scores) =
             sentences.get(next).and_then(|shown| waiting[used..].get(..shown.words.len() * tags.len()))
         {
-            each(next, scores, entities(scores, &decoder.decode(scores), &tags, &sentences[next].words)?);
+            let found = entities(scores, &decoder.decode(scores), &tags, &sentences[next].words)?;
+            each(next, scores, balanced(found, &sentences[next]));
             (used, next) = (used + scores.len(), next + 1);
         }
         waiting.drain(..used);
@@ -191,6 +189,18 @@ fn entities(scores: &[f32], chosen: &[Option<usize>], tags: &[String], words: &[
         span: Span { label, start: words[start], end: words[end - 1] + 1 },
     };
     Ok(entities::spans(&chosen, Reading::Lenient)?.into_iter().map(found).collect())
+}
+
+fn balanced(mut found: Vec<Found>, sentence: &Shown) -> Vec<Found> {
+    let mut free = 0;
+    for index in 0..found.len() {
+        let next = found.get(index + 1).map_or(sentence.length, |next| next.span.start);
+        let Span { start, end, .. } = &mut found[index].span;
+        Range { start: *start, end: *end } = sentence.brackets.balance(*start..*end, free..next);
+        free = *end;
+    }
+    found.retain(|found| found.span.start < found.span.end);
+    found
 }
 
 #[cfg(test)]

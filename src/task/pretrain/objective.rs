@@ -3,12 +3,12 @@
 use anyhow::{Context, Result, ensure};
 
 use super::masking::Masker;
-use super::{Draw, Task, in_batches};
 use crate::metrics::{Evaluation, MaskedScores, Scores};
 use crate::model::Model;
 use crate::ops::Batch;
 use crate::ops::random::{Choice, Key};
 use crate::settings::{Masking, Settings};
+use crate::task::{Draw, Task, in_batches};
 use crate::text::{Chunks, Progress, TokenCache, Tokenizer};
 
 /// Evaluation masks this share of single tokens whatever the run trains with, so that losses compare.
@@ -52,7 +52,7 @@ pub fn evaluate(
     }
     ensure!(targets > 0.0, "the held-out text has no tokens");
     let scores = Scores::Masked(MaskedScores { top1: top1 / targets, top5: top5 / targets });
-    Ok(Evaluation { loss: loss / targets, scores })
+    Ok(Evaluation::new(loss / targets, scores))
 }
 
 /// One corpus of the mix.

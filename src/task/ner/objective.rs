@@ -1,29 +1,17 @@
 //! Named entities: fine-tuning on labelled sentences, and scoring.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Result, ensure};
 
+use super::punctuation::Punctuation;
 use super::tagging::{self, Shown, Window};
-use super::{Draw, Task};
 use crate::data::entities::{Document, Span, sentences};
 use crate::metrics::{self, Evaluation, Scores};
-use crate::model::{Config, Head, Model};
+use crate::model::{Config, Model};
 use crate::ops::Batch;
 use crate::ops::random::Key;
 use crate::settings::Settings;
+use crate::task::{Draw, Task};
 use crate::text::{Progress, SpecialIds, Tokenizer};
-
-/// `parent` with the head that suits `train`: `O`, then `B-` and `I-` for each entity type.
-pub fn configure(parent: Config, train: &[Document], settings: &Settings) -> Config {
-    let types: BTreeSet<_> = sentences(train).flat_map(|sentence| &sentence.spans).map(|span| &span.label).collect();
-    let tags = types.into_iter().flat_map(|label| [format!("B-{label}"), format!("I-{label}")]);
-    let mut config = parent.with_head(Head::Tags(["O".to_owned()].into_iter().chain(tags).collect()));
-    let words = sentences(train).flat_map(|sentence| &sentence.words);
-    config.nomolab.marks = Some(tagging::common_marks(words.map(String::as_str)));
-    (config.nomolab.context, config.nomolab.decoding) = (settings.context, settings.decoding);
-    config
-}
 
 /// Labelled sentences, as one model sees them.
 pub struct Labelled {
@@ -60,7 +48,7 @@ impl Labelled {
         })?;
         let pairs = self.spans.iter().zip(&predicted).map(|(gold, found)| (gold.as_slice(), found.as_slice()));
         let scores = Scores::Entities(metrics::entities::score(pairs));
-        Ok((Evaluation { loss: loss / words.max(1) as f64, scores }, predicted))
+        Ok((Evaluation::new(loss / words.max(1) as f64, scores), predicted))
     }
 }
 
@@ -85,6 +73,9 @@ pub struct FineTuning {
     dev: Labelled,
     classes: usize,
     token_dropout: f64,
+    punctuation: Punctuation,
+    /// The tag `O`.
+    outside: Option<u32>,
 }
 
 impl FineTuning {
@@ -94,13 +85,15 @@ impl FineTuning {
         (config, tokenizer): (&Config, &Tokenizer),
         settings: &Settings,
     ) -> Result<Self> {
+        let punctuation = Punctuation::new(train, tokenizer, settings.punctuation.unwrap_or(0.0))?;
+        let outside = tagging::tags(config)?.iter().position(|tag| tag == "O").map(|tag| tag as u32);
         let (train, dev) = (Labelled::new(train, config, tokenizer)?, Labelled::new(dev, config, tokenizer)?);
         let windows_of =
             |(index, shown): (usize, &Shown)| shown.windows().into_iter().map(move |window| (index, window));
         let windows: Vec<_> = train.shown.iter().enumerate().flat_map(windows_of).collect();
         ensure!(!windows.is_empty(), "the training data has no words");
         let (classes, token_dropout) = (tagging::tags(config)?.len(), settings.token_dropout.unwrap_or(0.0));
-        Ok(Self { train, windows, dev, classes, token_dropout })
+        Ok(Self { train, windows, dev, classes, token_dropout, punctuation, outside })
     }
 }
 
@@ -116,11 +109,26 @@ impl Task for FineTuning {
     fn push(&self, example: usize, draw: Draw, batch: &mut Batch) {
         let (sentence, window) = &self.windows[example];
         let (shown, targets) = (&self.train.shown[*sentence], &self.train.targets[*sentence]);
-        let reads = window.words.clone().flat_map(|word| {
-            let tokens = shown.alignment.tokens_of(word).enumerate();
-            tokens.filter_map(move |(piece, token)| Some((token, targets[word][piece.min(1)]?)))
-        });
-        shown.push(window, (self.train.special, draw, self.token_dropout), reads, batch);
+        let mut tokens = shown.tokens(window);
+        for word in window.words.clone() {
+            let own = tokens.iter_mut().skip(shown.alignment.tokens_of(word).start - window.tokens.start);
+            own.take(shown.alignment.tokens_of(word).len())
+                .enumerate()
+                .for_each(|(piece, it)| it.1 = targets[word][piece.min(1)]);
+        }
+        // Only taggers that are shown every word get marks, so the spans count the same words as the window.
+        let entities = Vec::from_iter(self.train.spans[*sentence].iter().map(|span| (span.start, span.end)));
+        let marks = self.punctuation.draw(targets.len(), &entities, draw.mask.with(u64::MAX));
+        for (word, ids) in
+            marks.into_iter().rev().filter(|mark| (window.words.start..=window.words.end).contains(&mark.0))
+        {
+            let is_inside = entities.iter().any(|&(start, end)| start < word && word < end);
+            let target = if is_inside { targets[word][1] } else { self.outside };
+            let token = if word == 0 { 0 } else { shown.alignment.tokens_of(word - 1).end };
+            let place = (token - window.tokens.start).min(tokens.len());
+            tokens.splice(place..place, ids.iter().map(|&id| (id, target)));
+        }
+        shown.push(&tokens, (self.train.special, draw, self.token_dropout), batch);
     }
 
     fn evaluate(&self, model: &mut Model, progress: Progress) -> Result<Evaluation> {

@@ -1,8 +1,8 @@
 //! RoBERTa's dynamic masks.
 
-use super::{Draw, framed};
 use crate::ops::Batch;
 use crate::settings::Masking;
+use crate::task::{Draw, framed};
 use crate::text::{SpecialIds, Tokenizer};
 
 /// Hides tokens of a sequence.

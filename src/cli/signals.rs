@@ -1,0 +1,41 @@
+//! What signals do to a command.
+
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::thread;
+
+use anyhow::Result;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::iterator::Signals;
+use signal_hook::{flag, low_level};
+
+use crate::data::output;
+
+/// Makes a write past `ulimit -f` an error like that of a full disk, where it would kill the process.
+pub fn fail_oversized_writes() -> Result<()> {
+    Ok(flag::register(SIGXFSZ, Arc::default()).map(drop)?)
+}
+
+/// For a command that writes a result: a signal ends it as usual, once what is half written is gone.
+pub fn abandon_output_on_signals() -> Result<()> {
+    let hang_up = io::stderr().is_terminal().then_some(SIGHUP);
+    let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up))?;
+    thread::Builder::new().name("signals".into()).spawn(move || {
+        for signal in &mut signals {
+            output::abandon(|| drop(low_level::emulate_default_handler(signal)));
+        }
+    })?;
+    Ok(())
+}
+
+/// A flag that signals set, so that the worker saves first. A second Ctrl-C does not wait for that.
+pub fn interrupt_on_signals() -> Result<Arc<AtomicBool>> {
+    let interrupt = Arc::new(AtomicBool::new(false));
+    flag::register_conditional_shutdown(SIGINT, 130, interrupt.clone())?;
+    flag::register(SIGINT, interrupt.clone())?;
+    flag::register(SIGTERM, interrupt.clone())?;
+    // Under nohup, or in the background, a hang-up is meant to pass unheeded.
+    flag::register(SIGHUP, if io::stderr().is_terminal() { interrupt.clone() } else { Arc::default() })?;
+    Ok(interrupt)
+}

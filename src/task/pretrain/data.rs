@@ -1,0 +1,146 @@
+//! The text that a pretraining run trains on and is evaluated on.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use crate::data::corpus::Corpus;
+use crate::data::dataset::{Dataset, Id, Instance, ids};
+use crate::data::source::count_files;
+use crate::data::splits::{Split, Splits, among, named_dev_files};
+use crate::data::store;
+use crate::settings::Encoding;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use xxhash_rust::xxh3::Xxh3Default;
+
+/// A pretraining corpus, without the files that are held out.
+pub struct CorpusSplit {
+    pub train: Corpus,
+    pub dev: Option<Corpus>,
+    test: Vec<PathBuf>,
+    /// What the user should know of the choice.
+    pub notes: Vec<String>,
+}
+
+impl CorpusSplit {
+    /// What is named for dev or test is held out where something beside it, in a folder or among `paths`, is named
+    /// for train.
+    pub fn open(paths: &[PathBuf], dev: Option<&Path>, encoding: Encoding) -> Result<Self> {
+        let paths = &paths.iter().map(|path| store::locate(path)).collect::<Result<Vec<_>>>()?;
+        let (whole, named) = (Corpus::open(paths, encoding)?, dev.map(named_dev_files).transpose()?);
+        let folders = paths.iter().filter(|path| path.is_dir()).map(|path| Splits::find(path));
+        let (mut found_dev, mut test) = (Vec::new(), Vec::new());
+        for splits in folders.chain([Splits::among(paths)]) {
+            let splits = splits?;
+            if !splits.files(Split::Train).is_empty() {
+                found_dev.extend_from_slice(splits.files(Split::Dev));
+                test.extend_from_slice(splits.files(Split::Test));
+            }
+        }
+        let is_held = among(&[named.as_deref().unwrap_or_default(), &found_dev, &test].concat())?;
+        let (left_out, train): (Vec<_>, Vec<_>) = whole.files().iter().map(|file| file.path.clone()).partition(is_held);
+        ensure!(!train.is_empty(), "all of the corpus is also dev data; give --dev other text, or leave it out");
+
+        let notes = [
+            count_files(whole.skipped(), "not text, Markdown, JSONL or Parquet, or only about the data, and not read"),
+            count_files(&left_out, "held out"),
+        ];
+        let is_found = among(&found_dev)?;
+        let dev: Vec<_> = match dev.zip(named) {
+            Some((whole, named)) => {
+                let is_named = among(&named)?;
+                Corpus::open(&[whole.to_owned()], encoding)?
+                    .files()
+                    .iter()
+                    .map(|file| file.path.clone())
+                    .filter(is_named)
+                    .collect()
+            }
+            None => left_out.iter().filter(|path| is_found(path)).cloned().collect(),
+        };
+        let dev = (!dev.is_empty()).then(|| Corpus::open(&dev, encoding)).transpose()?;
+        let train = if left_out.is_empty() { whole } else { Corpus::open(&train, encoding)? };
+        let test = left_out.into_iter().filter(among(&test)?).collect();
+        Ok(Self { train, dev, test, notes: notes.into_iter().flatten().collect() })
+    }
+
+    /// Reads through the corpus once.
+    pub fn documents(&self, proceed: &(dyn Fn() -> Result<()> + Sync)) -> Result<Dataset<CorpusDocument>> {
+        let mut data = Dataset::new(true);
+        let test = (!self.test.is_empty()).then(|| Corpus::open(&self.test, self.train.encoding())).transpose()?;
+        for (split, corpus) in Split::ALL.into_iter().zip([Some(&self.train), self.dev.as_ref(), test.as_ref()]) {
+            data[split] = corpus.map_or(Ok(Vec::new()), |corpus| documents(corpus, proceed))?;
+        }
+        if data[Split::Train].is_empty() { Err(self.train.no_text()) } else { Ok(data) }
+    }
+}
+
+/// A document's file, and the hash of its text.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CorpusDocument {
+    #[serde(with = "crate::data::dataset::shared_path")]
+    file: Arc<Path>,
+    id: Id,
+}
+
+impl Instance for CorpusDocument {
+    const PLURAL: &str = "documents";
+
+    fn id(&self) -> Id {
+        self.id
+    }
+
+    fn has_labels_of(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// Those that have any text.
+fn documents(corpus: &Corpus, proceed: &(dyn Fn() -> Result<()> + Sync)) -> Result<Vec<CorpusDocument>> {
+    let of_file = |one: Corpus| {
+        let (file, mut hash, mut found) = (Arc::<Path>::from(&*one.files()[0].path), None, Vec::new());
+        one.read(|block| {
+            for part in block.parts() {
+                if !part.text.trim().is_empty() {
+                    hash.get_or_insert_with(Xxh3Default::new).update(part.text.as_bytes());
+                }
+                let whole = hash.take_if(|_| part.ends_document);
+                found.extend(whole.map(|hash| CorpusDocument { file: file.clone(), id: hash.digest() }));
+            }
+            proceed()
+        })?;
+        Ok(found)
+    };
+    let of_files: Vec<_> = Vec::from_iter(corpus.each_file()).into_par_iter().map(of_file).collect();
+    Ok(of_files.into_iter().collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// A corpus to score, in the splits that it names.
+pub fn read_as_named(path: &Path, encoding: Encoding) -> Result<Dataset<CorpusDocument>> {
+    let (splits, whole) = (Splits::find(path)?, Corpus::open(&[path.into()], encoding)?);
+    let (mut data, mut all) = (Dataset::new(splits.unsplit().is_empty()), documents(&whole, &|| Ok(()))?);
+    ensure!(!all.is_empty(), whole.no_text());
+    for split in [Split::Dev, Split::Test] {
+        let files = foldhash::HashSet::from_iter(splits.files(split).iter().map(PathBuf::as_path));
+        data[split] = all.extract_if(.., |document| files.contains(&*document.file)).collect();
+    }
+    data[Split::Train] = all;
+    Ok(data)
+}
+
+/// A run keeps no copy of a corpus's text, so its files must still hold these documents and no others.
+pub fn corpus_of(wanted: &[CorpusDocument], encoding: Encoding) -> Result<Corpus> {
+    let mut files = Vec::from_iter(wanted.iter().map(|document| document.file.to_path_buf()));
+    files.sort();
+    files.dedup();
+    let corpus = Corpus::open(&files, encoding)?;
+    let [mut found, mut wanted] = [&documents(&corpus, &|| Ok(()))?[..], wanted].map(ids);
+    [&mut found, &mut wanted].into_iter().for_each(|ids| ids.sort_unstable());
+    ensure!(
+        found == wanted,
+        "the text that the run held out has changed; put it back, or give its folder alone as DATA"
+    );
+    Ok(corpus)
+}
