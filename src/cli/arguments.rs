@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Arg, ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::data::DataCommand;
 use super::doctor::Doctor;
@@ -11,6 +12,7 @@ use super::report::Report;
 use super::sweep::Search;
 use super::vectors::WordVectors;
 use crate::bench::Work;
+use crate::data::source::{self, InputFormat};
 use crate::data::splits::Split;
 use crate::model::Placement;
 use crate::run::BACKGROUND_COMMAND;
@@ -300,7 +302,9 @@ pub struct Bench {
 
 impl Arguments {
     pub fn read() -> Self {
-        Self::from_arg_matches(&Self::definition().get_matches()).unwrap_or_else(|error| error.exit())
+        let matches = Self::definition().get_matches();
+        declare_format(&matches);
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
     }
 
     /// Each command's help lists only the settings of its own task.
@@ -319,6 +323,34 @@ impl Arguments {
             .mut_subcommand("train", |train| {
                 train.mut_subcommand("ner", only(&[TaskKind::Ner])).mut_subcommand("topics", only(&[TaskKind::Topics]))
             });
-        super::manual::with_examples(command, "")
+        super::manual::with_examples(with_format(command), "")
+    }
+}
+
+/// Adds `--format` to the commands that read `-`. It goes to the readers directly, so no command has a field for it.
+fn with_format(command: clap::Command) -> clap::Command {
+    let format = Arg::new("format").long("format").value_name("FORMAT");
+    match command.get_name() {
+        "tag" | "classify" | "eval" | "score" | "stats" | "convert" => command.arg(
+            format
+                .help("What standard input holds, or a file whose name shows no format")
+                .value_parser(clap::value_parser!(InputFormat)),
+        ),
+        "tokenize" | "fill" => command.arg(
+            format
+                .help("Read standard input as one text, even if it looks like records")
+                .value_parser(PossibleValuesParser::new(["text"]).map(|_| InputFormat::Text)),
+        ),
+        _ => command.mut_subcommands(with_format),
+    }
+}
+
+fn declare_format(matches: &ArgMatches) {
+    if let Some((_, inner)) = matches.subcommand() {
+        declare_format(inner);
+    } else if let Ok(Some(&format)) = matches.try_get_one::<InputFormat>("format") {
+        let inputs = ["files", "data", "gold", "predicted"].map(|name| matches.try_get_many::<PathBuf>(name));
+        let paths = inputs.into_iter().flatten().flatten().flatten();
+        source::declare_format(format, &Vec::from_iter(paths.map(PathBuf::as_path)));
     }
 }

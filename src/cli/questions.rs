@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::arguments::{Documents, Input};
@@ -20,7 +20,10 @@ use crate::text::Tokenizer;
 
 /// The argument itself, or for `-` standard input.
 pub fn text(argument: String, input: Input) -> Result<String> {
-    if argument == source::STANDARD_INPUT { source::read(Path::new(&argument), input.encoding) } else { Ok(argument) }
+    if argument != source::STANDARD_INPUT {
+        return Ok(argument);
+    }
+    documents::prose(Path::new(&argument), &Columns::default(), input.encoding).context("this command reads one text")
 }
 
 impl Cli {
@@ -89,10 +92,9 @@ impl Cli {
         json: impl Fn(&T) -> Value,
         text: impl Fn(&T) -> String,
     ) -> Result<()> {
-        let files = documents::files(files)?;
         let mut model = load(&self.sessions.model(Some(model))?, (*hardware).into())?;
         let columns = Columns { text: text_column.clone(), labels: Vec::new() };
-        let notes = documents::read(&files, &columns, input.encoding, |documents| {
+        let notes = documents::read(files, &columns, input.encoding, |documents| {
             let texts: Vec<_> = documents.iter().map(|document| document.text.as_str()).collect();
             documents.iter().zip(answer(&mut model, &texts)?).try_for_each(|(document, result)| {
                 let mut line = json(&result);

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value};
 
+use super::corpus::Corpus;
 use super::entities::{self, Layout, Reading, Scheme};
 use super::kind::{Kind, Request};
 use super::output::{self, Existing, fill_file};
@@ -82,9 +83,11 @@ pub fn convert(request: &Request, out: &Path, target: Target, scheme: Scheme) ->
             (Kind::Entities, Target::Spans) => out.entities(request, Some(Layout::Spans)),
             (Kind::Entities, Target::Brat) => out.entities(request, None),
             (Kind::Entities, _) => bail!("entities convert to conll, jsonl, spans or brat"),
-            (Kind::Topics, Target::Jsonl | Target::Csv | Target::Tsv) => out.topics(request),
-            (Kind::Topics, _) => bail!("topics convert to jsonl, csv or tsv"),
-            (Kind::Corpus, _) => bail!("{} seems to have no labels; if it has, give --kind", request.data.display()),
+            (Kind::Topics, _) => out.topics(request),
+            (Kind::Corpus, _) => {
+                Corpus::open(std::slice::from_ref(&request.data), request.encoding)?.check_start()?;
+                bail!("{} seems to have no labels; if it has, give --kind", request.data.display())
+            }
         }
     })
 }
@@ -124,6 +127,10 @@ impl Output<'_> {
 
     fn topics(&self, request: &Request) -> Result<Converted> {
         let set = TopicSet::read(&request.data, &request.columns, request.encoding, request.seed)?;
+        ensure!(
+            matches!(self.target, Target::Jsonl | Target::Csv | Target::Tsv),
+            "topics convert to jsonl, csv or tsv"
+        );
         let rows_of = |split| set.examples(split).iter().map(move |example| (example, split));
         let mut rows: Vec<_> = Split::ALL.into_iter().flat_map(rows_of).collect();
         let (documents, mut notes) = (rows.len(), set.notes.clone());
@@ -175,8 +182,8 @@ impl Output<'_> {
     }
 }
 
-/// Copies the files that are not in `out` yet and can be read in the encoding. Run once for each encoding, this sorts
-/// out a folder that mixes them.
+/// Copies the files that are not in `out` yet. So a run in UTF-8 and then one in an older encoding sort out a folder that
+/// mixes the two.
 fn to_utf8(request: &Request, out: &Path) -> Result<Converted> {
     let (mut documents, mut refused) = (0, Vec::new());
     let is_inside = std::path::absolute(out)?.starts_with(std::path::absolute(&request.data)?);
@@ -200,10 +207,7 @@ fn to_utf8(request: &Request, out: &Path) -> Result<Converted> {
         }
     }
     if let Some(first) = refused.first() {
-        bail!(
-            "files copied: {documents}; left for a run with another --encoding: {}. The first: {first:#}",
-            refused.len()
-        );
+        bail!("files copied: {documents}; not copied: {}. The first: {first:#}", refused.len());
     }
     Ok(Converted { documents, notes: Vec::new() })
 }

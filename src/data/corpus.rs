@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, mem, str};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
+use super::source::{self, InputFormat};
 use super::topics::{self, Columns};
-use super::{records, source};
+use super::{documents, records};
 use crate::greek::letters;
 use crate::settings::Encoding;
 
@@ -44,9 +45,12 @@ enum Format {
 impl Format {
     fn of(path: &Path) -> Option<Self> {
         match source::extension(path).as_str() {
+            "jsonl" | "ndjson" | "parquet" => Some(Self::Records),
+            _ if let Some(declared) = source::declared_format(path) => records::Format::of(path)
+                .map(|_| Self::Records)
+                .or((declared == InputFormat::Text).then_some(Self::Text)),
             "txt" if !topics::lists_labels(path) => Some(Self::Text),
             "md" | "markdown" => Some(Self::Markdown),
-            "jsonl" | "ndjson" | "parquet" => Some(Self::Records),
             _ => None,
         }
     }
@@ -84,10 +88,19 @@ impl Corpus {
         ensure!(!paths.is_empty(), "no corpus was named; {KINDS}");
         let mut corpus = Self { files: Vec::new(), skipped: Vec::new(), encoding };
         for named in paths {
-            ensure!(named != Path::new(source::STANDARD_INPUT), "standard input cannot be a corpus; {KINDS}");
-            let before = corpus.files.len();
+            let (before, skipped_before) = (corpus.files.len(), corpus.skipped.len());
             for path in source::files(named)? {
-                let metadata = fs::metadata(&path).with_context(|| format!("cannot read {}", path.display()))?;
+                let metadata = if source::is_stream(&path) && path == *named {
+                    let advice = "give --format where the command has it, or save it as a file";
+                    ensure!(
+                        source::declared_format(&path).is_some(),
+                        "{} is a pipe; {advice}; {KINDS}",
+                        path.display()
+                    );
+                    source::seekable(&path)?.metadata()?
+                } else {
+                    fs::metadata(&path).with_context(|| format!("cannot read {}", path.display()))?
+                };
                 match Format::of(&path)
                     .filter(|_| metadata.is_file() && (path == *named || !source::is_about_the_data(&path)))
                 {
@@ -102,7 +115,12 @@ impl Corpus {
                     None => corpus.skipped.push(path),
                 }
             }
-            ensure!(corpus.files.len() > before, "cannot use {}: {KINDS}", named.display());
+            if corpus.files.len() == before {
+                let refusal = format!("cannot use {}: {KINDS}", named.display());
+                let first = corpus.skipped[skipped_before..].iter().find(|file| file.is_file());
+                first.map(|file| source::open(file, encoding)).transpose().context(refusal.clone())?;
+                bail!(refusal);
+            }
             source::refuse_twins(corpus.files[before..].iter().map(|file| &file.path))?;
         }
         Ok(corpus)
@@ -148,7 +166,9 @@ impl Corpus {
         for file in &self.files {
             blocks.file_end += file.bytes;
             match file.format {
-                Format::Text | Format::Markdown => blocks.read_text(file, source::open(&file.path, self.encoding)?)?,
+                Format::Text | Format::Markdown => {
+                    blocks.read_text(file, documents::open_prose(&file.path, &Columns::default(), self.encoding)?)?
+                }
                 Format::Records => blocks.read_records(&file.path, self.encoding)?,
             }
             blocks.bytes_read = blocks.file_end;

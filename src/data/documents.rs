@@ -1,12 +1,15 @@
 //! Whole documents, exactly as given, for a model to answer about.
 
-use std::path::PathBuf;
+use std::cell::Cell;
+use std::io::BufRead;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::records::{self, Format};
+use super::source::{self, InputFormat};
 use super::topics::Columns;
-use super::{source, store};
+use super::{entities, store};
 use crate::settings::Encoding;
 
 /// Short documents are handed over together, up to this much text, so that they share forward passes.
@@ -23,15 +26,40 @@ pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(paths.iter().map(|path| source::files(&store::locate(path)?)).collect::<Result<Vec<_>>>()?.concat())
 }
 
-/// Hands `take` the documents in order, a group at a time. A text file is one, and so is a record or a row.
-/// Returns notes on what was passed over.
+/// Opens a file that is to be read as prose. Records, a table or CoNLL are refused, unless `--format text` is given.
+pub fn open_prose(path: &Path, columns: &Columns, encoding: Encoding) -> Result<impl BufRead + use<>> {
+    let (start, text) = source::open_with_start(path, encoding)?;
+    let declared = source::declared_format(path);
+    if declared != Some(InputFormat::Text) {
+        records::refuse_json(path, &start)?;
+        if !matches!(&*source::extension(path), "md" | "markdown") {
+            let is_conll =
+                start.lines().filter(|line| !line.trim().is_empty()).count() > 2 && entities::looks_like_conll(&start);
+            ensure!(
+                !is_conll && declared != Some(InputFormat::Conll),
+                "{} holds words with their tags (CoNLL), not prose; `nomolab data convert --to spans` gives its texts",
+                path.display()
+            );
+            records::refuse_table(path, &start, &|names| columns.check_text(names))?;
+        }
+    }
+    Ok(text)
+}
+
+/// The whole text of a file of prose.
+pub fn prose(path: &Path, columns: &Columns, encoding: Encoding) -> Result<String> {
+    source::whole(path, open_prose(path, columns, encoding)?)
+}
+
+/// Hands `take` the documents at or below the paths in order, a group at a time. A text file is one, and so is a record
+/// or a row. Returns notes on what was passed over. Files that cannot be read are the error, once the rest is done.
 pub fn read(
-    files: &[PathBuf],
+    paths: &[PathBuf],
     columns: &Columns,
     encoding: Encoding,
     mut take: impl FnMut(&[Document]) -> Result<()>,
 ) -> Result<Vec<String>> {
-    let (mut group, mut bytes) = (Vec::new(), 0);
+    let (mut group, mut bytes, has_failed) = (Vec::new(), 0, Cell::new(false));
     let mut add = |document: Document| {
         bytes += document.text.len() + 1;
         group.push(document);
@@ -39,17 +67,29 @@ pub fn read(
             return Ok(());
         }
         bytes = 0;
-        take(&std::mem::take(&mut group))
+        take(&std::mem::take(&mut group)).inspect_err(|_| has_failed.set(true))
     };
-    let mut notes = Vec::new();
-    for path in files {
+    let mut read_file = |path: &Path| {
         if Format::of(path).is_none() {
-            add(Document { name: path.display().to_string(), text: source::read(path, encoding)? })?;
-            continue;
+            let text = prose(path, columns, encoding)?;
+            return add(Document { name: path.display().to_string(), text }).map(|()| Vec::new());
         }
-        notes.extend(records::read(path, encoding, &|names| columns.check_text(names), |mut record| {
+        records::read(path, encoding, &|names| columns.check_text(names), |mut record| {
             add(Document { text: columns.take_text(&mut record)?, name: record.origin.name() })
-        })?);
+        })
+    };
+    let (mut notes, mut refusals) = (Vec::new(), Vec::new());
+    for path in paths {
+        let found = files(std::slice::from_ref(path)).map_err(|error| refusals.push(format!("{error:#}")));
+        for file in found.unwrap_or_default() {
+            match read_file(&file) {
+                Ok(passed_over) => notes.extend(passed_over),
+                Err(error) if has_failed.get() => return Err(error),
+                Err(error) => refusals.push(format!("{error:#}")),
+            }
+        }
     }
-    take(&group).map(|()| notes)
+    take(&group)?;
+    ensure!(refusals.is_empty(), [refusals, notes].concat().join("\n"));
+    Ok(notes)
 }

@@ -1,19 +1,16 @@
 //! What a data set is for, judged by its first file.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::records::{self, Format};
+use super::source::{self, InputFormat};
 use super::splits::Splits;
 use super::topics::{self, Columns};
-use super::{entities, source};
+use super::{documents, entities};
 use crate::settings::Encoding;
-
-/// How much of a text file is looked at.
-const START_BYTES: u64 = 1 << 14;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -40,48 +37,63 @@ impl Request {
         if let Some(kind) = self.kind.or((self.columns != Columns::default()).then_some(Kind::Topics)) {
             return Ok(kind);
         }
-        ensure!(self.data != Path::new(source::STANDARD_INPUT), "say what standard input holds, with --kind");
+        source::keep(&self.data)?;
         let splits = Splits::find(&self.data)?;
         let files = splits.parts().into_iter().flat_map(|(_, files)| files);
         if files.clone().any(|file| source::extension(file) == "ann") {
             return Ok(Kind::Entities);
         }
-        let mut files = files.filter(|file| !source::is_about_the_data(file) && !topics::lists_labels(file));
-        files
-            .find_map(|file| self.kind_of(file).transpose())
-            .with_context(|| format!("{} is empty, or in no format that is read", self.data.display()))?
+        let files = files.filter(|file| !source::is_about_the_data(file) && !topics::lists_labels(file));
+        if let Some(kind) = files.clone().find_map(|file| self.kind_of(file).transpose()) {
+            return kind;
+        }
+        files.take(1).try_for_each(|file| documents::open_prose(file, &self.columns, self.encoding).map(drop))?;
+        bail!("{} is empty, or in no format that is read; --format says what it holds", self.data.display())
     }
 
     /// Nothing for a file that does not show it.
     fn kind_of(&self, file: &Path) -> Result<Option<Kind>> {
         let (format, extension) = (Format::of(file), source::extension(file));
-        if let Some(Format::JsonLines | Format::Json | Format::Parquet) = format {
-            let first = records::first(file, self.encoding, &|names| self.columns.check_text(names))?;
-            let Some(record) = first else { return Ok(None) };
-            let has_topic = self.columns.has_topic(&record);
-            return Ok(Some(match entities::holds_entities(&record) {
-                true if has_topic => bail!("{} has both entities and a label; say which with --kind", record.origin),
-                true => Kind::Entities,
-                false if self.columns.has_labels(&record.names()) || format == Some(Format::Json) => Kind::Topics,
-                false => Kind::Corpus,
-            }));
+        if let Some(format @ (Format::JsonLines | Format::Json | Format::Parquet)) = format {
+            return self.kind_of_records(file, format);
         }
-        let is_conll = || -> Result<bool> {
-            let mut start = Vec::new();
-            source::open(file, self.encoding)?
-                .take(START_BYTES)
-                .read_to_end(&mut start)
-                .map_err(|error| source::unreadable(file, error))?;
-            Ok(entities::looks_like_conll(&String::from_utf8_lossy(&start)))
-        };
-        Ok(match extension.as_str() {
-            "conll" | "iob" | "iob2" | "bio" => Some(Kind::Entities),
-            "txt" if entities::has_annotations(file) => Some(Kind::Entities),
-            "txt" | "tsv" if is_conll()? => Some(Kind::Entities),
-            "txt" | "md" | "markdown" => Some(Kind::Corpus),
+        let is_conll =
+            || Ok::<_, anyhow::Error>(entities::looks_like_conll(&source::open_with_start(file, self.encoding)?.0));
+        Ok(match (extension.as_str(), source::declared_format(file)) {
+            ("conll" | "conllu" | "iob" | "iob2" | "bio", _) if format.is_none() => Some(Kind::Entities),
+            ("txt", _) if entities::has_annotations(file) => Some(Kind::Entities),
+            (_, Some(InputFormat::Conll)) if format.is_none() => Some(Kind::Entities),
+            (_, Some(InputFormat::Text)) if format.is_none() => Some(Kind::Corpus),
+            _ if format == Some(Format::Tsv) && is_conll()? => Some(Kind::Entities),
             _ if format.is_some() => Some(Kind::Topics),
+            ("txt", _) if is_conll()? => Some(Kind::Entities),
+            ("txt" | "md" | "markdown", _) => Some(Kind::Corpus),
             // It may be no text at all.
             _ => is_conll().unwrap_or(false).then_some(Kind::Entities),
         })
+    }
+
+    fn kind_of_records(&self, file: &Path, format: Format) -> Result<Option<Kind>> {
+        let mut kind = None;
+        source::until_enough(records::read(file, self.encoding, &|names| self.columns.check_text(names), |record| {
+            kind = Some(match entities::holds_entities(&record) {
+                true if self.columns.has_topic(&record) => {
+                    bail!("{} has both entities and a label; say which with --kind", record.origin)
+                }
+                true => Kind::Entities,
+                false if self.columns.has_labels(&record.names()) || record.fields.contains_key("accept") => {
+                    Kind::Topics
+                }
+                // Prodigy writes no spans for a text without entities, and no label for one that was passed over.
+                false if entities::is_answered(&record) => {
+                    kind = Some(Kind::Entities);
+                    return Ok(());
+                }
+                false if format == Format::Json => Kind::Topics,
+                false => Kind::Corpus,
+            });
+            Err(source::Enough.into())
+        }))?;
+        Ok(kind)
     }
 }

@@ -8,6 +8,8 @@ pub const RECORD_BYTES: usize = 64 << 20;
 pub const RECORD_VALUES: usize = 2_000_000;
 /// A file that is read whole.
 pub const WHOLE_FILE_BYTES: usize = 256 << 20;
+/// A pipe that is read twice, and so is copied to a temporary file.
+pub const KEPT_STREAM_BYTES: u64 = 1 << 30;
 /// The width of a spreadsheet, whose empty cells are sometimes saved too.
 pub const CELLS: usize = 16_384;
 pub const COLUMNS: usize = 1024;

@@ -21,6 +21,7 @@ pub mod recorded;
 pub mod records;
 pub mod selection;
 pub mod source;
+mod spelling;
 pub mod splits;
 pub mod stats;
 pub mod store;

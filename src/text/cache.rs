@@ -65,7 +65,8 @@ impl TokenCache {
         let (mut name, mut stamp) = (Xxh3::with_seed(tokenizer.fingerprint()), Xxh3::new());
         name.update(corpus.encoding().to_string().as_bytes());
         for file in corpus.files() {
-            let path = file.path.canonicalize().with_context(|| format!("cannot read {}", file.path.display()))?;
+            // A pipe has no canonical path.
+            let path = file.path.canonicalize().unwrap_or_else(|_| file.path.clone());
             name.update(&[b"\0", path.as_os_str().as_encoded_bytes()].concat());
             stamp.update(&file.bytes.to_le_bytes());
             stamp.update(&file.modified.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos().to_le_bytes());

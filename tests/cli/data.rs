@@ -83,13 +83,10 @@ fn topics_stay_text_in_a_spreadsheet_and_come_back_the_same() {
 fn a_folder_of_mixed_encodings_is_sorted_out_one_encoding_at_a_time() {
     let lab = Lab::new();
     lab.write("mixed/windows.txt", b"\xa2\xf1\xe8\xf1\xef");
-    lab.write("mixed/old/iso.txt", b"\xb6\xf1\xe8\xf1\xef");
-    lab.write("mixed/new.txt", "Άρθρο");
-    lab.refuses("pretrain mixed --size tiny --encoding windows-1253", 1, "garbled as windows-1253");
-    lab.refuses("data convert mixed clean --to utf-8 --encoding windows-1253", 1, "another --encoding: 2");
-    lab.refuses("data convert mixed clean --to utf-8", 1, "another --encoding: 1");
-    lab.json("data convert mixed clean --to utf-8 --encoding iso-8859-7");
-    for file in ["windows", "old/iso", "new"] {
+    lab.write("mixed/new/utf.txt", "Άρθρο");
+    lab.refuses("data convert mixed clean --to utf-8", 1, "files copied: 1; not copied: 1");
+    lab.json("data convert mixed clean --to utf-8 --encoding windows-1253");
+    for file in ["windows", "new/utf"] {
         assert_eq!(lab.read(&format!("clean/{file}.txt")), "Άρθρο".as_bytes());
     }
 }

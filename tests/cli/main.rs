@@ -9,6 +9,7 @@ mod data_fetch;
 mod doctor;
 mod export;
 mod formats;
+mod input;
 mod lab;
 mod ner;
 mod output;

@@ -23,8 +23,8 @@ use crate::run::WrongUsage;
 
 const PROBLEMS_SHOWN: usize = 20;
 const CONVERT_HELP: &str = "\
-For a folder that mixes encodings, run the last once with each --encoding. A run copies the files that are still \
-missing and would not be garbled, and leaves the rest for the next.";
+--to utf-8 reads every file in the --encoding given, and copies those that OUT lacks. For a folder that mixes UTF-8 with \
+an older encoding, run it first without --encoding, which leaves out the older files, and then with it.";
 
 #[derive(Subcommand)]
 pub enum DataCommand {

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::marked::{Mark, MarkedText, Offsets};
+use super::marked::{Mark, MarkedText};
+use super::offsets::{Counting, Offsets};
 use crate::data::source::{self, excerpt};
 use crate::settings::Encoding;
 
@@ -29,19 +30,16 @@ pub(super) fn read(annotations: &Path, encoding: Encoding) -> Result<(MarkedText
     let path = partner(annotations, "txt").with_context(|| {
         format!("{} needs its text beside it, in a .txt file of the same name", annotations.display())
     })?;
-    let (mut text, lines) = (source::read(&path, encoding)?, source::read(annotations, encoding)?);
-    let mut parsed = parse(annotations, &lines, &text);
-    // Git and editors change line ends after the offsets were counted. The quoted entities show which were meant.
-    if parsed.is_err() && text.contains('\r') {
-        text = source::with_line_feeds(text).into_owned();
-        parsed = parse(annotations, &lines, &text).or(parsed);
-    }
-    let (marks, extras) = parsed?;
+    let (text, lines) = (source::read(&path, encoding)?, source::read(annotations, encoding)?);
+    // The quoted entities show how the offsets were counted.
+    let parse = |counting| parse(annotations, &lines, &text, counting);
+    let (marks, extras) = parse(Counting::default())
+        .or_else(|error| Counting::all().skip(1).find_map(|counting| parse(counting).ok()).ok_or(error))?;
     Ok((MarkedText { path, line: 1, text, marks }, extras))
 }
 
-fn parse(path: &Path, lines: &str, text: &str) -> Result<(Vec<Mark>, Extras)> {
-    let (offsets, mut marks, mut extras) = (Offsets::of(text), Vec::new(), Extras::default());
+fn parse(path: &Path, lines: &str, text: &str, counting: Counting) -> Result<(Vec<Mark>, Extras)> {
+    let (offsets, mut marks, mut extras) = (Offsets::of(text, counting), Vec::new(), Extras::default());
     source::each_line(path, lines.as_bytes(), |line, number| {
         let line = line.trim();
         let Some(kind) = line.chars().next() else { return Ok(()) };
@@ -81,7 +79,7 @@ fn entity(line: &str, text: &str, offsets: &Offsets) -> Result<Vec<Mark>> {
 
 /// The text of the `.ann` file.
 pub(super) fn annotations(marked: &MarkedText) -> Result<String> {
-    let (offsets, mut lines) = (Offsets::of(&marked.text), String::new());
+    let (offsets, mut lines) = (Offsets::of(&marked.text, Counting::default()), String::new());
     for (Mark { bytes, label }, id) in marked.marks.iter().zip(1..) {
         ensure!(
             !label.contains(' '),

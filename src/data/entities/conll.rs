@@ -11,6 +11,7 @@ use super::{Document, Reading, Scheme, Sentence};
 use crate::data::source::{self, excerpt};
 
 const DOCUMENT_START: &str = "-DOCSTART-";
+const MOST_COLUMNS: usize = 16;
 const SEPARATORS: [char; 2] = ['\t', ' '];
 
 /// The documents in the text of one file.
@@ -56,7 +57,9 @@ pub(super) fn read(path: &Path, text: impl BufRead, reading: Reading) -> Result<
 /// Whether most lines of a file's start end in a tag.
 pub fn looks_like_conll(start: &str) -> bool {
     let lines = start.split(['\n', '\r']).filter(|line| !line.trim().is_empty() && !is_comment(line));
-    let tagged = lines.clone().filter(|line| word_and_tag(line).is_ok_and(|(_, tag)| is_tag(tag)));
+    // A paragraph may end in the article Ο.
+    let rows = lines.clone().filter(|line| line.split_whitespace().nth(MOST_COLUMNS).is_none());
+    let tagged = rows.filter(|line| word_and_tag(line).is_ok_and(|(_, tag)| is_tag(tag)));
     2 * tagged.count() > lines.count()
 }
 
@@ -75,6 +78,18 @@ fn word_and_tag(line: &str) -> Result<(&str, &str)> {
     };
     if first.is_empty() {
         bail!("{:?} has no word in its first column", excerpt(line));
+    }
+    if !is_tag(tag.trim_start()) {
+        let columns = Vec::from_iter(line.split(separator));
+        if columns.len() == 10 && first.starts_with(|letter: char| letter.is_ascii_digit()) {
+            bail!("this is CoNLL-U, which is not read; write only the word and its tag on each line");
+        }
+        if let Some(start) = columns[1..].iter().rposition(|column| column.len() > 2 && is_tag(column))
+            && separator == ' '
+        {
+            let tag = excerpt(&columns[start + 1..].join(" "));
+            bail!("the tag {tag:?} has a space in its type; put tabs between the columns, or rename the type");
+        }
     }
     let word = first.trim_matches(SEPARATORS);
     Ok((if word.is_empty() { first } else { word }, tag.trim_start()))

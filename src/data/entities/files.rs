@@ -4,13 +4,17 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::marked::MarkedText;
 use super::{Document, Reading, Scheme, Sentence, brat, conll, rows};
-use crate::data::records::Format;
+use crate::data::records::{self, Format};
 use crate::data::source::{self, count_files};
+use crate::data::spelling;
 use crate::settings::Encoding;
+
+pub const ENTITY_TABLE: &str =
+    "entities are not read from a table, so save them as CoNLL, or as JSONL with the lists \"words\" and \"tags\"";
 
 /// A document in the form that its file has.
 #[derive(Clone, Debug)]
@@ -47,6 +51,20 @@ pub fn line_of(path: &Path, sentence: &Sentence, word: usize) -> usize {
     sentence.line + if matches!(Reader::of(path), Reader::Conll) { word } else { 0 }
 }
 
+/// Refuses entity types that differ only in case. `documents` are those of all splits.
+pub fn check_case<'a>(documents: impl IntoIterator<Item = &'a Document>) -> Result<()> {
+    let sentences = documents.into_iter().flat_map(|it| it.sentences.iter().map(|sentence| (&it.path, sentence)));
+    let types = sentences.flat_map(|(path, sentence)| {
+        sentence.spans.iter().map(move |span| {
+            let place = move |out: &mut std::fmt::Formatter| {
+                write!(out, "{}, line {}", path.display(), line_of(path, sentence, span.start))
+            };
+            (span.label.as_str(), std::fmt::from_fn(place))
+        })
+    });
+    spelling::check_case("entity types", types)
+}
+
 /// The documents of all the files, in order. Files that hold no sentence between them are an error.
 pub fn read(files: &[PathBuf], encoding: Encoding, reading: Reading, notes: &mut Vec<String>) -> Result<Vec<Document>> {
     let documents = as_words(read_as_given(files, encoding, reading, notes)?, notes);
@@ -71,9 +89,14 @@ pub fn read_as_given(
         match Reader::of(path) {
             _ if files.len() > 1 && source::is_about_the_data(path) => skipped.push(path.clone()),
             Reader::Conll => {
-                documents.extend(
-                    conll::read(path, source::open(path, encoding)?, reading)?.into_iter().map(Annotated::Words),
-                );
+                let is_table = || format!("{} is a table; {ENTITY_TABLE}", path.display());
+                ensure!(Format::of(path) != Some(Format::Xlsx), is_table());
+                let (start, text) = source::open_with_start(path, encoding)?;
+                if !conll::looks_like_conll(&start) {
+                    ensure!(Format::of(path) != Some(Format::Csv), is_table());
+                    records::refuse_json(path, &start)?;
+                }
+                documents.extend(conll::read(path, text, reading)?.into_iter().map(Annotated::Words));
             }
             Reader::Rows => documents.extend(rows::read(path, encoding, reading, notes)?),
             Reader::Brat(annotations) if seen.insert(annotations.clone()) => {

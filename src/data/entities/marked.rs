@@ -3,13 +3,11 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
-use unicode_normalization::char::is_combining_mark;
-
+use super::offsets::cuts_word;
 use super::{Document, Sentence, Span};
-use crate::data::limits;
+
 use crate::data::source::excerpt;
-use crate::greek::letters::tidy;
+
 use crate::greek::segment;
 
 /// An entity over some bytes of a text, with no white space at either end.
@@ -27,49 +25,6 @@ pub struct MarkedText {
     pub text: String,
     /// In any order. They may overlap.
     pub marks: Vec<Mark>,
-}
-
-/// Turns offsets in code points, which files hold, into offsets in bytes, and back.
-pub struct Offsets<'a> {
-    text: &'a str,
-    starts: Vec<u32>,
-}
-
-const _: () = assert!(limits::WHOLE_FILE_BYTES < u32::MAX as usize);
-
-impl<'a> Offsets<'a> {
-    pub fn of(text: &'a str) -> Self {
-        Self { text, starts: text.char_indices().map(|(at, _)| at).chain([text.len()]).map(|at| at as u32).collect() }
-    }
-
-    pub fn point(&self, byte: usize) -> usize {
-        self.starts.partition_point(|&start| (start as usize) < byte)
-    }
-
-    pub fn bytes(&self, Range { start, end }: Range<usize>) -> Result<Range<usize>> {
-        let length = self.starts.len() - 1;
-        ensure!(start < end && end <= length, "{start} to {end} is no span in a text of {length} characters");
-        Ok(self.starts[start] as usize..self.starts[end] as usize)
-    }
-
-    /// Checks the text that a file quotes beside its offsets, which shows offsets that count something else.
-    pub fn check(&self, pieces: &[Range<usize>], quoted: &str) -> Result<()> {
-        let found = pieces.iter().map(|bytes| &self.text[bytes.clone()]).collect::<Vec<_>>().join(" ");
-        if !found.split_whitespace().eq(quoted.split_whitespace()) {
-            let [found, quoted] = [&found, quoted].map(excerpt);
-            bail!(
-                "the offsets of {quoted:?} point at {found:?}; they must count characters of the text as saved, from 0"
-            );
-        }
-        Ok(())
-    }
-
-    pub fn mark(&self, bytes: Range<usize>, label: &str) -> Result<Mark> {
-        let (text, label) = (&self.text[bytes.clone()], tidy(label));
-        ensure!(!text.trim().is_empty(), "a span of {:?} holds only white space", excerpt(&label));
-        ensure!(!label.is_empty(), "the span {:?} has no label", excerpt(text));
-        Ok(Mark { bytes: bytes.end - text.trim_start().len()..bytes.start + text.trim_end().len(), label })
-    }
 }
 
 impl MarkedText {
@@ -103,11 +58,9 @@ impl MarkedText {
         }
     }
 
-    /// The entities that start or end between two letters, which is a sign of offsets that count something else.
+    /// The entities that start or end inside a word, which is a sign of offsets that count something else.
     pub fn within_words(&self) -> impl Iterator<Item = &Mark> {
-        let is_letter = |letter: char| letter.is_alphabetic() || is_combining_mark(letter);
-        let is_within = move |at: usize| self.text[..at].ends_with(is_letter) && self.text[at..].starts_with(is_letter);
-        self.marks.iter().filter(move |mark| is_within(mark.bytes.start) || is_within(mark.bytes.end))
+        self.marks.iter().filter(|mark| cuts_word(&self.text, &mark.bytes))
     }
 
     /// The mark, for a message.

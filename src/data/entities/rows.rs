@@ -5,9 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
-use super::marked::{Mark, MarkedText, Offsets};
+use super::marked::{Mark, MarkedText};
+use super::offsets::{self, Candidates, Counting, GivenSpan, Offsets};
 use super::{Annotated, Document, Reading, Scheme, Sentence, Span, tags};
-use crate::data::records::{self, Record, find_column, list_columns};
+use crate::data::records::{self, Origin, Record, find_column, list_columns};
 use crate::data::source::excerpt;
 use crate::settings::Encoding;
 
@@ -34,9 +35,14 @@ pub fn holds_entities(record: &Record) -> bool {
     has_words(record) || record.get(SPANS).and_then(Value::as_array).is_some_and(|spans| spans.iter().all(is_nested))
 }
 
+/// Whether the record has one of Prodigy's answers.
+pub fn is_answered(record: &Record) -> bool {
+    record.fields.get("answer").is_some_and(|answer| answer == "accept") || records::is_rejected(&record.fields)
+}
+
 fn check_columns(names: &[&str]) -> Result<()> {
     let has = |wanted| find_column(names, wanted).is_some();
-    ensure!(has(WORDS) && has(TAGS) || has(&["text"]) && has(SPANS), "{}", wrong_columns(names));
+    ensure!(has(WORDS) && has(TAGS) || has(&["text"]) && (has(SPANS) || has(&["answer"])), "{}", wrong_columns(names));
     Ok(())
 }
 
@@ -54,9 +60,14 @@ pub(super) fn read(
     notes: &mut Vec<String>,
 ) -> Result<Vec<Annotated>> {
     let (mut documents, mut last_key, mut has_numbers) = (Vec::new(), Vec::new(), false);
+    let (mut texts, mut rejected) = (Texts::default(), 0);
     let passed_over = records::read(path, encoding, &check_columns, |mut record| {
+        if records::is_rejected(&record.fields) {
+            rejected += 1;
+            return Ok(());
+        }
         if !has_words(&record) {
-            documents.push(Annotated::Text(marked_text(&mut record).with_context(|| record.origin.to_string())?));
+            documents.push(Annotated::Text(texts.add(&mut record).with_context(|| record.origin.to_string())?));
             return Ok(());
         }
         has_numbers |= record.get(TAGS).is_some_and(|tags| tags[0].is_number());
@@ -70,7 +81,13 @@ pub(super) fn read(
         last_key = key;
         Ok(())
     })?;
-    notes.extend(passed_over);
+    notes.extend(passed_over.into_iter().chain(records::rejected_note(path, "records", rejected)));
+    ensure!(
+        rejected == 0 || !documents.is_empty(),
+        "all {rejected} records of {} are rejected, ignored or cancelled",
+        path.display()
+    );
+    texts.mark(path, &mut documents, notes)?;
     notes.extend(has_numbers.then(|| format!("the numbers in {} are read as LEXTREME's Greek tags", path.display())));
     Ok(documents)
 }
@@ -110,19 +127,61 @@ fn sentence(record: &mut Record, reading: Reading) -> Result<Sentence> {
     })
 }
 
-fn marked_text(record: &mut Record) -> Result<MarkedText> {
-    let (text, spans) = match (record.take(&["text"]), record.take(SPANS)) {
-        (Some(Value::String(text)), Some(Value::Array(spans))) => (text, spans),
-        (Some(Value::String(text)), Some(Value::Null)) => (text, Vec::new()),
-        _ => bail!(wrong_columns(&record.names())),
-    };
-    let offsets = Offsets::of(&text);
-    let marks = spans.iter().map(|span| mark(span, &offsets)).collect::<Result<_>>()?;
-    Ok(MarkedText { path: record.origin.file.to_path_buf(), line: record.origin.number(), text, marks })
+/// The spans of a file's texts, which wait until all of them have shown how the file counts offsets.
+#[derive(Default)]
+struct Texts {
+    /// With whether each span quotes its text.
+    waiting: Vec<(Origin, Candidates, Vec<bool>)>,
+    rejected_spans: usize,
+}
+
+impl Texts {
+    /// The record's text, still without marks.
+    fn add(&mut self, record: &mut Record) -> Result<MarkedText> {
+        let (text, spans) = match (record.take(&["text"]), record.take(SPANS)) {
+            (Some(Value::String(text)), Some(Value::Array(spans))) => (text, spans),
+            (Some(Value::String(text)), Some(Value::Null)) => (text, Vec::new()),
+            (Some(Value::String(text)), None) if is_answered(record) => (text, Vec::new()),
+            _ => bail!(wrong_columns(&record.names())),
+        };
+        let gold = spans.iter().filter(|span| !span.as_object().is_some_and(records::is_rejected));
+        let gold = gold.map(given_span).collect::<Result<Vec<_>>>()?;
+        self.rejected_spans += spans.len() - gold.len();
+        let are_quoted = gold.iter().map(|span| span.quoted.is_some()).collect();
+        self.waiting.push((record.origin.clone(), Candidates::of(&text, &gold)?, are_quoted));
+        Ok(MarkedText { path: record.origin.file.to_path_buf(), line: record.origin.number(), text, marks: Vec::new() })
+    }
+
+    /// Gives the texts among `documents` their marks. Refuses a file in which most entities cut words.
+    fn mark(self, path: &Path, documents: &mut [Annotated], notes: &mut Vec<String>) -> Result<()> {
+        let fits_all = |&counting: &Counting| self.waiting.iter().all(|(_, candidates, _)| candidates.allow(counting));
+        let in_file = Vec::from_iter(Counting::all().filter(fits_all));
+        let texts =
+            documents.iter_mut().filter_map(|it| if let Annotated::Text(text) = it { Some(text) } else { None });
+        let (mut entities, mut cutting, mut first, mut unusual) = (0, 0, None, None);
+        for (marked, (origin, candidates, are_quoted)) in texts.zip(self.waiting) {
+            let counting;
+            (counting, marked.marks) = candidates.choose(&in_file).with_context(|| origin.to_string())?;
+            unusual = unusual.or((counting != Counting::default()).then_some(counting));
+            entities += marked.marks.len();
+            for (mark, is_quoted) in marked.marks.iter().zip(are_quoted) {
+                if !is_quoted && offsets::cuts_word(&marked.text, &mark.bytes) {
+                    cutting += 1;
+                    first.get_or_insert_with(|| format!("{:?} at {origin}", excerpt(&marked.text[mark.bytes.clone()])));
+                }
+            }
+        }
+        if let Some(first) = first.filter(|_| 2 * cutting > entities) {
+            bail!("{cutting} of {entities} entities start or end inside a word, the first {first}; {}", offsets::RULE);
+        }
+        notes.extend(unusual.map(|it| format!("the offsets of {} are read as {}", path.display(), it.describe())));
+        notes.extend(records::rejected_note(path, "spans", self.rejected_spans));
+        Ok(())
+    }
 }
 
 /// A span as spaCy, doccano, Prodigy, Label Studio or `nomolab tag` writes it.
-fn mark(span: &Value, offsets: &Offsets) -> Result<Mark> {
+fn given_span(span: &Value) -> Result<GivenSpan<'_>> {
     let part = |place: usize, names: &[&str]| span.get(place).or_else(|| names.iter().find_map(|name| span.get(name)));
     let offset = |place, names| {
         // Spreadsheets and pandas make "2" and 2.0 of 2.
@@ -138,11 +197,7 @@ fn mark(span: &Value, offsets: &Offsets) -> Result<Mark> {
     else {
         bail!("{} is not a span, which has a start, an end and a label", excerpt(&span.to_string()));
     };
-    let bytes = offsets.bytes(start..end)?;
-    if let Some(quoted) = span["text"].as_str() {
-        offsets.check(std::slice::from_ref(&bytes), quoted)?;
-    }
-    offsets.mark(bytes, label)
+    Ok(GivenSpan { offsets: start..end, label, quoted: span["text"].as_str() })
 }
 
 pub(super) fn words_record(document: usize, Sentence { words, spans, .. }: &Sentence, scheme: Scheme) -> Value {
@@ -150,7 +205,7 @@ pub(super) fn words_record(document: usize, Sentence { words, spans, .. }: &Sent
 }
 
 pub(super) fn spans_record(MarkedText { text, marks, .. }: &MarkedText) -> Value {
-    let offsets = Offsets::of(text);
+    let offsets = Offsets::of(text, Counting::default());
     let entity = |Mark { bytes, label }: &Mark| {
         let (start, end) = (offsets.point(bytes.start), offsets.point(bytes.end));
         json!({ "label": label, "text": text[bytes.clone()], "start": start, "end": end })

@@ -37,7 +37,7 @@ fn split(tag: &str) -> Result<Option<(Place, &str)>> {
     Ok(Some((place, label)))
 }
 
-pub(super) fn is_tag(text: &str) -> bool {
+pub fn is_tag(text: &str) -> bool {
     split(text).is_ok()
 }
 

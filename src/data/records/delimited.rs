@@ -44,6 +44,39 @@ fn separator(start: &[u8], usual: u8, is_header: HeaderCheck) -> u8 {
     SEPARATORS.into_iter().max_by_key(merit).unwrap_or(usual)
 }
 
+/// `csv` or `tsv`, if the start of a text is a table: it has a known header, or its rows are equally wide.
+pub(super) fn recognise(start: &str, is_header: HeaderCheck) -> Option<&'static str> {
+    let is_table = |&separator: &u8| {
+        let rows = rows(start.as_bytes(), separator).into_records().map_while(Result::ok);
+        let rows: Vec<_> = rows.filter(|row| !row.as_slice().trim().is_empty()).take(2 * TITLE_ROWS).collect();
+        let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().collect()).collect();
+        let are_names =
+            |row: &[&str]| row.iter().all(|cell| cell.split_whitespace().count() <= 3 && !cell.ends_with('.'));
+        // Prose has a space after its commas, but for those in numbers, and a tab after a list's number.
+        let divides = |pair: &[&str]| {
+            let is_number = pair[0].ends_with(char::is_numeric) && pair[1].starts_with(char::is_numeric);
+            let is_item = pair[0].chars().count() < 7 && pair[0].ends_with(['.', ')', '•', '-', '–']);
+            !(pair[0].is_empty()
+                || pair[1].is_empty()
+                || pair[1].starts_with(char::is_whitespace)
+                || is_number
+                || is_item)
+        };
+        let is_known = |pair: &[Vec<&str>]| {
+            let is_markdown = separator == b'|' && pair[0][0].is_empty();
+            pair.iter().all(|row| row.len() > 1) && !is_markdown && are_names(&pair[0]) && is_header(&pair[0]).is_ok()
+        };
+        let Some(first) = rows.first() else { return false };
+        let even = rows.iter().filter(|row| row.len() == first.len() && row.windows(2).any(divides)).count();
+        let is_even = even >= if are_names(first) { 2 } else { 3 } && 4 * even >= 3 * rows.len();
+        let is_ruled = separator == b'|' && first[0].is_empty();
+        is_even && !is_ruled
+            || rows.windows(2).take(TITLE_ROWS + 1).any(is_known)
+            || rows.len() > 1 && first == &["text"]
+    };
+    SEPARATORS.into_iter().find(is_table).map(|separator| if separator == b'\t' { "tsv" } else { "csv" })
+}
+
 /// Keeps the bytes of the row that is being read, since the csv crate forgives any quoting and counts only LF.
 struct Kept<R> {
     text: R,

@@ -12,10 +12,27 @@ use serde_json::Value;
 use super::{Fields, Place, Reader};
 use crate::data::{limits, source};
 
-pub(super) fn read_lines(reader: &mut Reader) -> Result<()> {
-    let (path, mut text) = (reader.file.clone(), source::open(&reader.file, reader.encoding)?);
+/// `jsonl` or `json`, if a text opens with a key and its colon or with a list of texts, perhaps below a comment.
+pub(super) fn recognise(start: &str) -> Option<&'static str> {
+    let has_comment = ["#", "//", "```"].iter().any(|mark| start.starts_with(mark));
+    let start = start.split_once('\n').filter(|_| has_comment).map_or(start, |(_, rest)| rest);
+    let inner = start.trim_start_matches(|letter: char| letter.is_whitespace() || letter == '[');
+    let is_list = start.trim_start().starts_with('[');
+    let (rest, ends) = match inner.strip_prefix('{') {
+        Some(rest) => (rest, &[':'][..]),
+        None if is_list => (inner, &[',', ']'][..]),
+        None => return None,
+    };
+    let mut texts = serde_json::Deserializer::from_str(rest).into_iter::<String>();
+    texts.next()?.ok()?;
+    let is_on_one_line = !is_list && inner.lines().next().is_some_and(|line| line.trim_end() != "{");
+    rest[texts.byte_offset()..].trim_start().starts_with(ends).then_some(if is_on_one_line { "jsonl" } else { "json" })
+}
+
+pub(super) fn read_lines(reader: &mut Reader, mut text: impl BufRead) -> Result<()> {
+    let path = reader.file.clone();
     if text.fill_buf().map_err(|error| source::unreadable(&path, error))?.trim_ascii_start().starts_with(b"[") {
-        return read_stream(reader, text);
+        return read(reader, text);
     }
     source::each_line(&path, text, |line, number| {
         if line.trim().is_empty() {
@@ -34,11 +51,7 @@ pub(super) fn read_lines(reader: &mut Reader) -> Result<()> {
 }
 
 /// Reads a list of objects, or objects one after another, a record at a time.
-pub(super) fn read(reader: &mut Reader) -> Result<()> {
-    read_stream(reader, source::open(&reader.file, reader.encoding)?)
-}
-
-fn read_stream(reader: &mut Reader, text: impl Read) -> Result<()> {
+pub(super) fn read(reader: &mut Reader, text: impl Read) -> Result<()> {
     let (path, record) = (reader.file.clone(), Cell::default());
     let text = Bounded { text, record: &record };
     let mut json = serde_json::Deserializer::from_reader(BufReader::new(text));
@@ -51,6 +64,12 @@ fn read_stream(reader: &mut Reader, text: impl Read) -> Result<()> {
             None if error.to_string().starts_with("invalid unicode code point") => {
                 source::unreadable(&path, io::ErrorKind::InvalidData.into())
             }
+            None if error.to_string().starts_with("invalid type: sequence") => anyhow!(
+                "{}, line {} has a list for a record, as spaCy's pairs do; write objects such as \
+                 {{\"text\": …, \"entities\": …}}",
+                path.display(),
+                error.line()
+            ),
             None => {
                 let (line, cause) = (error.line(), source::excerpt(&error.to_string()));
                 anyhow!("{}, line {line} is not JSON with an object for each record ({cause})", path.display())

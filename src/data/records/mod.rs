@@ -10,11 +10,11 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value};
 use unicode_normalization::UnicodeNormalization;
 
-use super::source;
+use super::source::{self, InputFormat};
 use crate::settings::Encoding;
 pub use delimited::spreadsheet_text;
 
@@ -31,6 +31,7 @@ pub enum Format {
 }
 
 impl Format {
+    /// By the file's name, or else by `--format`.
     pub fn of(path: &Path) -> Option<Self> {
         match source::extension(path).as_str() {
             "jsonl" | "ndjson" => Some(Self::JsonLines),
@@ -39,9 +40,36 @@ impl Format {
             "csv" => Some(Self::Csv),
             "tsv" | "tab" => Some(Self::Tsv),
             "xlsx" | "xlsm" => Some(Self::Xlsx),
-            _ => None,
+            _ => match source::declared_format(path)? {
+                InputFormat::Jsonl => Some(Self::JsonLines),
+                InputFormat::Json => Some(Self::Json),
+                InputFormat::Parquet => Some(Self::Parquet),
+                InputFormat::Csv => Some(Self::Csv),
+                InputFormat::Tsv => Some(Self::Tsv),
+                InputFormat::Xlsx => Some(Self::Xlsx),
+                InputFormat::Text | InputFormat::Conll => None,
+            },
         }
     }
+}
+
+/// Refuses the start of a file whose name shows no format, if it is JSON.
+pub fn refuse_json(path: &Path, start: &str) -> Result<()> {
+    json::recognise(start).map_or(Ok(()), |format| refuse_unnamed(path, &format.to_uppercase(), format))
+}
+
+/// The same for a table. `is_header` knows its likely columns.
+pub fn refuse_table(path: &Path, start: &str, is_header: HeaderCheck) -> Result<()> {
+    delimited::recognise(start, is_header).map_or(Ok(()), |format| refuse_unnamed(path, "a table", format))
+}
+
+fn refuse_unnamed(path: &Path, what: &str, format: &str) -> Result<()> {
+    let (name, is_stream) = (path.display(), source::is_stream(path));
+    let name = if path == Path::new(source::STANDARD_INPUT) { "standard input".into() } else { name.to_string() };
+    let rename = if is_stream { String::new() } else { format!("name it .{format} or ") };
+    bail!(
+        "{name} looks like {what}; {rename}give --format {format} to read its records, or --format text if it is prose"
+    )
 }
 
 /// Where a record was read.
@@ -152,6 +180,11 @@ impl Reader<'_> {
             return Ok(());
         }
         let origin = self.origin(place);
+        let has = |name, is: fn(&Value) -> bool| fields.get(name).is_some_and(is);
+        ensure!(
+            !(has("data", Value::is_object) && has("annotations", Value::is_array)),
+            "{origin} is a task of Label Studio's full export, which is not read; export it as JSON-MIN"
+        );
         (self.take)(Record { origin, fields })
     }
 }
@@ -165,24 +198,37 @@ pub fn read(
 ) -> Result<Vec<String>> {
     let mut reader = Reader { file: path.into(), encoding, is_header, take: &mut take, notes: Vec::new() };
     match Format::of(path) {
-        Some(Format::JsonLines) => json::read_lines(&mut reader),
-        Some(Format::Json) => json::read(&mut reader),
+        Some(Format::JsonLines) => json::read_lines(&mut reader, source::open(path, encoding)?),
+        Some(Format::Json) => json::read(&mut reader, source::open(path, encoding)?),
         Some(Format::Parquet) => parquet::read(&mut reader),
         Some(Format::Csv) => delimited::read(&mut reader, b','),
         Some(Format::Tsv) => delimited::read(&mut reader, b'\t'),
         Some(Format::Xlsx) => workbook::read(&mut reader),
-        None if path == Path::new(source::STANDARD_INPUT) => json::read_lines(&mut reader),
-        None => bail!("{} is not named as {FORMATS}; save it in one of these formats", path.display()),
+        None => {
+            let (start, text) = source::open_with_start(path, encoding)?;
+            if path == Path::new(source::STANDARD_INPUT) && json::recognise(&start).is_some() {
+                return json::read_lines(&mut reader, text).map(|()| reader.notes);
+            }
+            refuse_json(path, &start).and_then(|()| refuse_table(path, &start, is_header))?;
+            bail!("{} is not named as {FORMATS}; save it in one of these formats, or give --format", path.display())
+        }
     }?;
     Ok(reader.notes)
 }
 
-/// The first record of a file, without reading further.
-pub fn first(path: &Path, encoding: Encoding, is_header: HeaderCheck) -> Result<Option<Record>> {
-    let mut first = None;
-    source::until_enough(read(path, encoding, is_header, |record| {
-        first = Some(record);
-        Err(source::Enough.into())
-    }))?;
-    Ok(first)
+/// Whether an annotator turned down a record or a span: Prodigy's answers, and Label Studio's cancelled annotations.
+pub fn is_rejected(fields: &Fields) -> bool {
+    let says = |name: &str, words: &[&str]| {
+        let is = |text: &str, word: &str| text.trim().eq_ignore_ascii_case(word);
+        fields.iter().filter(|(key, _)| is(key, name)).any(|(_, value)| {
+            let text = if value == true { Some("true") } else { value.as_str() };
+            words.iter().any(|word| text.is_some_and(|text| is(text, word)))
+        })
+    };
+    says("answer", &["reject", "ignore"]) || says("was_cancelled", &["true"])
+}
+
+/// The note on the records or spans that [`is_rejected`] left out.
+pub fn rejected_note(path: &Path, what: &str, count: usize) -> Option<String> {
+    (count > 0).then(|| format!("{what} of {} left out as rejected, ignored or cancelled: {count}", path.display()))
 }

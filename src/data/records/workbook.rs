@@ -15,6 +15,8 @@ pub(super) fn read(reader: &mut Reader) -> Result<()> {
     let path = reader.file.clone();
     let damaged = || format!("cannot read {} as an xlsx workbook", path.display());
     let mut file = source::seekable(&path)?;
+    // Many cells can share one long string.
+    let mut expansion = Expansion::of(file.metadata()?.len());
     check_expansion(&mut file).with_context(damaged)?;
     let mut workbook = Xlsx::new(BufReader::new(file)).with_context(damaged)?;
     let sheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
@@ -22,8 +24,7 @@ pub(super) fn read(reader: &mut Reader) -> Result<()> {
     reader.notes.extend(hidden.iter().map(|sheet| format!("the hidden sheet {:?} is not read", sheet.name)));
     let sheets: Vec<Arc<str>> = sheets.into_iter().map(|sheet| sheet.name.as_str().into()).collect();
     let (mut found_header, mut refusals) = (false, Vec::new());
-    // Many cells can share one long string.
-    let mut expansion = Expansion::of(path.metadata().with_context(damaged)?.len());
+
     for sheet in sheets {
         let mut cells = workbook.worksheet_cells_reader(&sheet).with_context(damaged)?;
         let (mut table, mut row, mut number) = (Table::default(), Vec::new(), 0);

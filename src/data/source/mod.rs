@@ -1,8 +1,9 @@
 //! The one way in for users' files: finding them, and turning their bytes into text.
 
-mod garbling;
+mod foreign;
 mod lines;
 mod packed;
+mod stream;
 #[cfg(test)]
 mod tests;
 
@@ -19,10 +20,13 @@ use super::limits;
 use crate::settings::Encoding;
 pub use lines::each_line;
 use packed::Packing;
+pub use stream::{InputFormat, declare_format, declared_format, is_stream, keep};
 
 /// The name that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
 const BLOCK_BYTES: usize = 1 << 16;
+/// How much of a text is looked at to tell what it is.
+const START_BYTES: u64 = 1 << 14;
 
 /// The file itself, or every file below a folder in the order of their names, stray ones aside.
 pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
@@ -32,6 +36,13 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
     let visible = |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_stray(&entry.file_name().to_string_lossy());
     let mut found = Vec::new();
     for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible) {
+        // A link to nothing fails when it is read, like any other bad file.
+        if let Err(error) = &entry
+            && let Some(link) = error.path().filter(|link| error.depth() > 0 && link.is_symlink() && !link.exists())
+        {
+            found.push(link.to_owned());
+            continue;
+        }
         let entry = entry.with_context(|| format!("cannot read {}", path.display()))?;
         if !entry.file_type().is_dir() {
             found.push(entry.into_path());
@@ -102,12 +113,13 @@ pub fn extension(path: &Path) -> String {
 }
 
 fn file(path: &Path) -> Result<File> {
-    File::open(path).with_context(|| format!("cannot open {}", path.display()))
+    let file = stream::kept(path).unwrap_or_else(|| File::open(path));
+    file.with_context(|| format!("cannot open {}", path.display()))
 }
 
 /// The bytes of a file, unpacked if it is compressed, or of standard input.
 pub fn bytes(path: &Path) -> Result<Box<dyn Read + Send>> {
-    if path == Path::new(STANDARD_INPUT) {
+    if path == Path::new(STANDARD_INPUT) && stream::kept(path).is_none() {
         return Ok(Box::new(io::stdin()));
     }
     match Packing::of(path) {
@@ -118,6 +130,7 @@ pub fn bytes(path: &Path) -> Result<Box<dyn Read + Send>> {
 
 /// The same bytes, for a format that is not read from start to end.
 pub fn seekable(path: &Path) -> Result<File> {
+    keep(path)?;
     if Packing::of(path).is_none() {
         return file(path);
     }
@@ -127,38 +140,49 @@ pub fn seekable(path: &Path) -> Result<File> {
     Ok(copy)
 }
 
-/// Opens a file, or standard input, as a stream of UTF-8. A byte-order mark overrides `encoding`.
+/// Opens a file, or standard input, as a stream of UTF-8. One that is no plain text, such as a PDF, is refused.
 pub fn open(path: &Path, encoding: Encoding) -> Result<impl BufRead + use<>> {
-    decoded(path, bytes(path)?, encoding)
+    Ok(open_with_start(path, encoding)?.1)
 }
 
-/// The same for bytes that were taken out of `path`.
-pub fn decoded<R: Read + Send + 'static>(
-    path: &Path,
-    mut rest: R,
-    encoding: Encoding,
-) -> Result<impl BufRead + use<R>> {
+/// The same, with a copy of the start of the text.
+pub fn open_with_start(path: &Path, encoding: Encoding) -> Result<(String, impl BufRead + use<>)> {
+    let (start, bytes) = peek(path, bytes(path)?)?;
+    foreign::check_bytes(path, &start)?;
+    let (start, text) = peek(path, decoded(bytes, encoding))?;
+    let start = String::from_utf8_lossy(&start).into_owned();
+    foreign::check_text(path, &start)?;
+    Ok((start, BufReader::with_capacity(BLOCK_BYTES, text)))
+}
+
+/// The first bytes, and a reader that still has them.
+fn peek<R: Read>(path: &Path, mut bytes: R) -> Result<(Vec<u8>, impl Read + use<R>)> {
     let mut start = Vec::new();
-    rest.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut start).map_err(|error| unreadable(path, error))?;
-    let is_marked = encoding_rs::Encoding::for_bom(&start).is_some();
-    let bytes = io::Cursor::new(start).chain(rest);
-    // The check names the right encoding best when it sees whole blocks.
-    let checked = |bytes| BufReader::with_capacity(BLOCK_BYTES, garbling::Checked::new(bytes, encoding));
-    let bytes: Box<dyn Read + Send> = if is_marked { Box::new(bytes) } else { Box::new(checked(bytes)) };
-    let decoder = match encoding {
+    bytes.by_ref().take(START_BYTES).read_to_end(&mut start).map_err(|error| unreadable(path, error))?;
+    Ok((start.clone(), io::Cursor::new(start).chain(bytes)))
+}
+
+/// Bytes as a stream of UTF-8. A byte-order mark overrides `encoding`.
+pub fn decoded<R: Read>(bytes: R, encoding: Encoding) -> impl BufRead + use<R> {
+    let encoding = match encoding {
         Encoding::Utf8 => None,
         Encoding::Windows1253 => Some(encoding_rs::WINDOWS_1253),
         Encoding::Iso8859_7 => Some(encoding_rs::ISO_8859_7),
     };
-    let mut builder = DecodeReaderBytesBuilder::new();
-    builder.encoding(decoder.filter(|_| !is_marked)).strip_bom(true).utf8_passthru(true);
-    Ok(BufReader::with_capacity(BLOCK_BYTES, builder.build(bytes)))
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    decoder.encoding(encoding).bom_override(true).strip_bom(true).utf8_passthru(encoding.is_none());
+    BufReader::with_capacity(BLOCK_BYTES, decoder.build(bytes))
 }
 
 /// The whole text of a file, or of standard input.
 pub fn read(path: &Path, encoding: Encoding) -> Result<String> {
+    whole(path, open(path, encoding)?)
+}
+
+/// All of a text that was opened from `path`.
+pub fn whole(path: &Path, text: impl Read) -> Result<String> {
     let (mut bytes, limit) = (Vec::new(), limits::WHOLE_FILE_BYTES);
-    open(path, encoding)?.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(|error| unreadable(path, error))?;
+    text.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(|error| unreadable(path, error))?;
     ensure!(bytes.len() <= limit, "{} is over {} MB, which is the limit; divide it", path.display(), limit >> 20);
     String::from_utf8(bytes).map_err(|_| unreadable(path, io::ErrorKind::InvalidData.into()))
 }

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::data::fixtures::{folder, gzip, seeded};
+use crate::data::fixtures::{folder, gzip, seeded, zip};
 
 fn decoded(name: &str, bytes: &[u8], encoding: Encoding) -> Result<String, String> {
     read(&folder(&[(name, bytes)]).path().join(name), encoding).map_err(|error| format!("{error:#}"))
@@ -12,56 +12,41 @@ fn encoded(text: &str, encoding: Encoding) -> Vec<u8> {
 }
 
 #[test]
-fn the_wrong_encoding_is_refused_and_the_right_one_named() {
-    let encodings = [Encoding::Utf8, Encoding::Windows1253, Encoding::Iso8859_7];
-    for text in [
-        "Άρθρο 1",
-        "το ΆΡΘΡΟ",
-        "υπ’ αριθ.",
-        "κατ’αρχήν",
-        "ΥΠ’ ΑΡΙΘΜ. 5",
-        "(ΦΕΚ Α’ 87)",
-        "ποσό 5 €",
-        "ΙΣΤ’",
-        "[Άλλο]",
-        "2. Άνω του",
-        "«Άϋλοι»",
-        "d’ Affaires",
-        "ΝΟΜΟΣ ΥΠ’ΑΡΙΘ. 5",
-        "(Α’\u{a0}139)",
-        "της ’Ενωσης",
-        "ο ‘νόμος",
-    ] {
-        for (saved, given) in encodings.into_iter().flat_map(|saved| encodings.map(|given| (saved, given))) {
-            match decoded("a.txt", &encoded(text, saved), given) {
-                Ok(read) => assert_eq!((&*read, saved), (text, given)),
-                Err(error) => {
-                    assert!(saved != given && error.contains(&format!("--encoding {saved}")), "{text}: {error}")
-                }
-            }
-        }
-    }
-    for (text, saved, given) in [
-        ("νό\u{b5}ος", Encoding::Windows1253, Encoding::Iso8859_7),
-        ("α 1 2", Encoding::Utf8, Encoding::Iso8859_7),
-        ("waterline □", Encoding::Utf8, Encoding::Windows1253),
-    ] {
-        assert!(decoded("a.txt", &encoded(text, saved), given).unwrap_err().contains(&format!("--encoding {saved}")));
-    }
-    let joined = [Encoding::Windows1253, Encoding::Iso8859_7].map(|saved| encoded("Άρθρο\n", saved)).concat();
-    assert!(encodings.iter().all(|&given| decoded("a.txt", &joined, given).is_err()));
-    for (text, encoding) in [
-        ("σύμβαση ’περί’", Encoding::Iso8859_7),
-        ("Άρθρο 1: ’τακ", Encoding::Iso8859_7),
-        ("στοιχεία Ν΄Ξ΄Ο΄Π΄", Encoding::Iso8859_7),
-        ("ΑΓΟΡΆ", Encoding::Windows1253),
-        ("καιΆυλα ¤, Άρθρο 2", Encoding::Windows1253),
-        ("νόμος\0", Encoding::Utf8),
-    ] {
+fn bytes_are_read_in_the_encoding_given() {
+    let text = "Άρθρο 1, υπ’ αριθ. 5 €";
+    for encoding in [Encoding::Utf8, Encoding::Windows1253, Encoding::Iso8859_7] {
         assert_eq!(decoded("a.txt", &encoded(text, encoding), encoding).unwrap(), text);
     }
-    let late = encoded(&format!("{}Άρθρο", "νόμος\n".repeat(20_000)), Encoding::Iso8859_7);
-    assert!(decoded("a.txt", &late, Encoding::Windows1253).unwrap_err().contains("line 20001 would be garbled"));
+    let error = decoded("a.txt", &encoded(text, Encoding::Iso8859_7), Encoding::Utf8).unwrap_err();
+    assert!(error.contains("--encoding iso-8859-7"), "{error}");
+}
+
+#[test]
+fn other_formats_are_refused_as_what_they_are_under_any_name() {
+    let odt = zip(&[("mimetype", "application/vnd.oasis.opendocument.text")]);
+    for (bytes, what) in [
+        (&b"%PDF-1.4\n%\xE2\xE3"[..], "a PDF"),
+        (b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1", ".doc"),
+        (&zip(&[("word/document.xml", "")]), ".docx"),
+        (&odt, ".odt"),
+        (&gzip(b"a"), "compressed"),
+        (br"{\rtf1\ansi \'e1}", "RTF"),
+        (b"\n<!-- saved -->\n<!DOCTYPE html>\n\xE1", "HTML"),
+        (b"<p>a\nb\nc</p>\n", "HTML"),
+        (b"\xEF\xBB\xBF<?xml version=\"1.0\"?><a/>", "XML"),
+        (b"<act>\na\nb\nc\n<title>d</title>\ne\nf", "XML"),
+    ] {
+        for encoding in [Encoding::Utf8, Encoding::Windows1253] {
+            let error = decoded("a.txt", bytes, encoding).unwrap_err();
+            assert!(error.contains(what) && !error.contains("encoding"), "{what}: {error}");
+        }
+    }
+    assert!(decoded("a.HTML", b"a<br>b", Encoding::Utf8).unwrap_err().contains("is HTML"));
+    for text in
+        ["<center>Νόμος</center>\n\n# Άρθρο 1\n\n5 m<sup>2</sup> γης", "<s>\n<pad>\n</s>\n", "<mask> νόμος", "<< α >>"]
+    {
+        assert_eq!(decoded("a.md", text.as_bytes(), Encoding::Utf8).unwrap(), text);
+    }
 }
 
 #[test]
@@ -72,7 +57,7 @@ fn a_byte_order_mark_decides_and_utf16_needs_one() {
         assert_eq!(decoded("a.txt.gz", &gzip(&bytes), Encoding::Windows1253).unwrap(), "ο νόμος");
     }
     assert!(
-        decoded("a.txt", &utf16(u16::to_le_bytes)[2..], Encoding::Windows1253).unwrap_err().contains("UTF-16 without")
+        decoded("a.txt", &utf16(u16::to_le_bytes)[2..], Encoding::Windows1253).unwrap_err().contains("not plain text")
     );
 }
 

@@ -165,15 +165,21 @@ impl Stats {
             self.levels.push(Level { level: level.clone(), labels, documents, unused_labels });
         }
         let divided = set.split_note(&request.data, request.seed);
-        (self.page_headers, self.notes) = (Some(page_headers), set.notes.into_iter().chain(divided).collect());
+        let twins = set.labels.check_case(examples().map(|(_, example)| example)).err().map(|error| error.to_string());
+        self.page_headers = Some(page_headers);
+        self.notes = set.notes.into_iter().chain(divided).chain(twins).collect();
         Ok(())
     }
 
     fn add_entities(&mut self, request: &Request, sightings: &mut Sightings) -> Result<()> {
         let splits = Splits::find(&request.data)?;
         self.notes.extend(splits.note());
-        for (split, files) in splits.parts() {
-            let documents = entities::read(files, request.encoding, Reading::Lenient, &mut self.notes)?;
+        let mut read = |files| entities::read(files, request.encoding, Reading::Lenient, &mut self.notes);
+        let parts = splits.parts().into_iter().map(|(split, files)| Ok((split, read(files)?)));
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        let twins = entities::check_case(parts.iter().flat_map(|(_, documents)| documents));
+        self.notes.extend(twins.err().map(|error| error.to_string()));
+        for (split, documents) in parts {
             for document in &documents {
                 self.add_document(split, document.words(), Some(document.sentences.len() as u64));
                 for sentence in &document.sentences {

@@ -1,7 +1,8 @@
 //! Python's pickle format, read as a description: a call is recorded, never made.
 //!
 //! Objects lie in one list and refer to each other by index, so memory stays in proportion to the input whatever it
-//! shares or nests. (candle's reader copies shared objects, and allocates whatever length a damaged file claims.)
+//! shares or nests. (candle's reader copies shared objects, allocates whatever length a damaged file claims, and reads
+//! no file from before PyTorch 1.6.)
 
 use std::collections::HashMap;
 

@@ -1,9 +1,13 @@
 //! Which columns hold a document's text and its labels.
 
+use std::sync::LazyLock;
+
 use anyhow::{Context, Result, bail, ensure};
+use regex::Regex;
 use serde_json::Value;
 
 use super::labels::GLC_LEVELS;
+use crate::data::entities::ENTITY_TABLE;
 use crate::data::limits;
 use crate::data::records::{Record, find_column, list_columns};
 use crate::data::source::excerpt;
@@ -14,6 +18,8 @@ const TEXT: &[&str] = &["text", "κείμενο", "content", "body", "sentence",
 const PARTS: [&str; 2] = ["header", "articles"];
 const GREEK_LEVELS: [&str; 3] = ["τόμος", "κεφάλαιο", "θέμα"];
 const FLAT_LABEL: &[&str] = &["label", "labels", "topic", "category", "class", "ετικέτα", "κατηγορία"];
+
+pub(super) const ONE_LABEL: &str = "a document takes one label, so keep one";
 
 /// The columns that the user named. Those left out are found by their usual names.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -37,13 +43,14 @@ impl Columns {
     /// Whether a record with these columns has a text.
     pub fn check_text(&self, names: &[&str]) -> Result<()> {
         let has_parts = || self.text.is_none() && PARTS.iter().all(|part| find_column(names, &[part]).is_some());
-        ensure!(
-            find_column(names, &self.text_names()).is_some() || has_parts(),
-            "there is no column {:?} among {}; name the one with the text in --text-column",
-            self.text_names()[0],
-            list_columns(names)
-        );
-        Ok(())
+        if find_column(names, &self.text_names()).is_some() || has_parts() {
+            return Ok(());
+        }
+        let advice = match find_column(names, &["word", "token", "tokens", "words"]).filter(|_| names.len() > 1) {
+            Some(_) if self.text.is_none() => ENTITY_TABLE,
+            _ => "name the one with the text in --text-column",
+        };
+        bail!("there is no column {:?} among {}; {advice}", self.text_names()[0], list_columns(names))
     }
 
     /// Whether a record with these columns has labels.
@@ -106,18 +113,49 @@ fn joined(value: Value) -> Result<String> {
     })
 }
 
+/// The list that a cell spells, as JSON, Python or NumPy writes it.
+fn list_in_cell(cell: &str) -> Option<Value> {
+    const ITEM: &str = r#"['‘](?:[^'’\\]|\\.)*['’]|["“](?:[^"”\\]|\\.)*["”]"#;
+    static ITEMS: LazyLock<Regex> = LazyLock::new(|| Regex::new(ITEM).expect("a valid pattern"));
+    let cell = cell.trim();
+    let inner = cell.strip_prefix(['[', '{', '('])?.strip_suffix([']', '}', ')'])?;
+    if let Ok(json) = serde_json::from_str(cell) {
+        return Some(json);
+    }
+    let is_quoted = ITEMS.split(inner).all(|between| between.trim_matches([',', ' ', '\n']).is_empty());
+    if !is_quoted {
+        // Without quotes, only a comma tells a list from a label in brackets.
+        let is_list = !cell.starts_with('(') && inner.contains(',') && !inner.contains([']', '}']);
+        return is_list.then(|| inner.split(',').collect());
+    }
+    let unquoted = |item: regex::Match| {
+        let mut letters = item.as_str().chars();
+        let (_, _, text) = (letters.next(), letters.next_back(), letters.as_str());
+        let json = text.replace(r"\'", "'").replace(r"\x", r"\u00").replace("\\\"", "\"").replace('"', "\\\"");
+        serde_json::from_str(&format!("\"{json}\"")).unwrap_or_else(|_| Value::from(text))
+    };
+    Some(ITEMS.find_iter(inner).map(unquoted).collect())
+}
+
 impl Level {
     pub fn take_label(&self, record: &mut Record) -> Result<String> {
         let value = record.take(&[&self.column]).unwrap_or_default();
         let (origin, column) = (&record.origin, &self.column);
-        let one = if let Some([one]) = value.as_array().map(Vec::as_slice) { one } else { &value };
+        let list = value.as_str().and_then(list_in_cell);
+        let one = match list.as_ref().unwrap_or(&value) {
+            Value::Array(list) if list.len() < 2 => list.first().unwrap_or(&Value::Null),
+            other => other,
+        };
         let label = match one {
             Value::String(label) => tidy(label),
             Value::Null => String::new(),
             // pandas saves 3 as 3.0 when a column has gaps.
             Value::Number(number) => number.to_string().trim_end_matches(".0").to_owned(),
             Value::Bool(truth) => truth.to_string(),
-            _ => bail!("{origin} has {} as its {column:?}; a document takes one label", excerpt(&one.to_string())),
+            _ => {
+                let cell = excerpt(&value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+                bail!("{origin} has the list {cell} as its {column:?}; {ONE_LABEL}")
+            }
         };
         ensure!(!label.is_empty(), "{origin} has no {column:?}; fill it in, or remove the row");
         ensure!(

@@ -1,11 +1,13 @@
 //! From the files of one split to its examples.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::columns::{Columns, Level};
+use super::columns::{Columns, Level, ONE_LABEL};
 use super::{Example, GLC_LEVELS};
+use crate::data::entities::{ENTITY_TABLE, is_tag};
 use crate::data::limits::DOCUMENTS;
 use crate::data::records::{self, Place, Record};
 use crate::data::source;
@@ -41,6 +43,25 @@ fn named_split(record: &mut Record) -> Result<Option<Split>> {
     let unknown =
         || format!("{} has the split {}; write train, dev or test", record.origin, source::excerpt(&name.to_string()));
     name.as_str().and_then(Split::named).or(in_sheet).map(Some).with_context(unknown)
+}
+
+/// Refuses what only the other rows show to be no label: labels joined in one cell, and the tags of entities.
+pub(super) fn check_labels(rows: &[Row], levels: &[String]) -> Result<()> {
+    for (index, level) in levels.iter().enumerate() {
+        let labels = || rows.iter().map(|(example, _)| (example.path[index].as_str(), &example.origin));
+        let known: HashSet<_> = labels().map(|(label, _)| label).collect();
+        let is_joined = |label: &str| {
+            let parts = label.split([';', '|', ',', '#']).map(str::trim).filter(|part| !part.is_empty());
+            parts.clone().count() > 1 && parts.clone().all(|part| known.contains(part))
+        };
+        if let Some((label, origin)) = labels().find(|(label, _)| is_joined(label)) {
+            let label = source::excerpt(label);
+            bail!("{origin} has {label:?} as its {level:?}, a list of labels that other rows have singly; {ONE_LABEL}");
+        }
+        let are_tags = known.len() > 1 && known.contains("O") && known.iter().all(|label| is_tag(label));
+        ensure!(!are_tags, "the labels of {} are tags such as B-ORG; {ENTITY_TABLE}", rows[0].0.origin.file.display());
+    }
+    Ok(())
 }
 
 impl Files<'_> {
@@ -94,7 +115,13 @@ impl Files<'_> {
     fn read_file(&mut self, file: &Path, mut take: impl FnMut(Row) -> Result<()>) -> Result<Vec<String>> {
         let (columns, mut levels, mut width) = (self.columns, Vec::<Level>::new(), 0);
         let is_header = |names: &[&str]| columns.check_text(names).and(columns.levels(names).map(drop));
+        let (is_answer_the_label, mut rejected) =
+            (columns.labels.iter().any(|name| name.eq_ignore_ascii_case("answer")), 0);
         let notes = records::read(file, self.encoding, &is_header, |mut record| {
+            if !is_answer_the_label && records::is_rejected(&record.fields) {
+                rejected += 1;
+                return Ok(());
+            }
             self.documents += 1;
             ensure!(self.documents <= DOCUMENTS, "{} is past the limit of {DOCUMENTS} documents", record.origin);
             let text = columns.take_text(&mut record)?;
@@ -116,7 +143,7 @@ impl Files<'_> {
             let split = if self.is_in_split { None } else { named_split(&mut record)? };
             take((Example { text, path, origin: record.origin }, split))
         })?;
-        self.notes.extend(notes);
+        self.notes.extend(notes.into_iter().chain(records::rejected_note(file, "records", rejected)));
         if levels.is_empty() {
             self.notes.push(format!("{} holds no documents", file.display()));
         }

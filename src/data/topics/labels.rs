@@ -1,11 +1,14 @@
 //! The label hierarchy.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
+use super::Example;
+use crate::data::spelling;
 use crate::greek::letters::greek_look_alike;
 
 /// The levels of Greek Legal Code, top first.
@@ -76,6 +79,17 @@ impl Labels {
     /// How many nodes there are in all: a classifier has an output for each.
     pub fn outputs(&self) -> usize {
         self.widths().iter().sum()
+    }
+
+    /// Refuses labels of one level that differ only in case. `examples` are those of all splits.
+    pub fn check_case<'a>(&'a self, examples: impl IntoIterator<Item = &'a Example>) -> Result<()> {
+        let examples = Vec::from_iter(examples);
+        for level in 0..self.levels.len() {
+            let used = examples.iter().map(|example| (example.path[level].as_str(), &example.origin as &dyn Display));
+            let listed = self.paths.iter().map(|path| (path[level].as_str(), &"the hierarchy file" as &dyn Display));
+            spelling::check_case("labels", used.chain(listed))?;
+        }
+        Ok(())
     }
 
     /// One level as flat labels, in which a name under several parents is one label.

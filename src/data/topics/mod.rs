@@ -99,6 +99,7 @@ impl TopicSet {
             None => format!("{} holds no documents; topics are read from {FORMATS}", data.display()),
         })?;
 
+        files::check_labels(&rows, &levels)?;
         let blank: Vec<_> = rows.iter().filter(|(example, _)| example.text.trim().is_empty()).collect();
         notes.extend(
             blank

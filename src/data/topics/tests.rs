@@ -78,6 +78,62 @@ fn every_format_gives_the_same_documents() {
 }
 
 #[test]
+fn a_list_in_a_cell_is_one_label_or_refused() {
+    let with = |cell: &str| {
+        read(&[("train.tsv", format!("text\tlabel\nα\t{cell}\n")), ("dev.csv", "text,label\nβ,Α\nγ,Β".into())])
+    };
+    for cell in [
+        "['Α', 'Γ']",
+        r#"["Α","Β"]"#,
+        "{'Α', 'Β'}",
+        "['Α' 'Β']",
+        "('Α', 'Β')",
+        "[1, 2]",
+        "[Α, Β]",
+        "Α; Β",
+        "Α|Β",
+        "Α, Β",
+    ] {
+        let error = format!("{:#}", with(cell).unwrap_err());
+        assert!(error.contains("train.tsv, line 2") && error.contains(cell) && error.contains("one label"), "{error}");
+    }
+    for (cell, label) in [
+        ("['Α']", "Α"),
+        (r#"["\u0391"]"#, "Α"),
+        ("{'Α'}", "Α"),
+        (r"('Α\xa0Γ',)", "Α Γ"),
+        ("[3]", "3"),
+        ("[ΚΕΝΟ]", "[ΚΕΝΟ]"),
+        ("(α) Φόροι, τέλη (β)", "(α) Φόροι, τέλη (β)"),
+        ("Α; Γ", "Α; Γ"),
+    ] {
+        assert_eq!(train(&with(cell).unwrap()), [format!("α={label}")]);
+    }
+    assert!(with("[]").unwrap_err().to_string().contains("has no \"label\""));
+}
+
+#[test]
+fn labels_that_differ_only_in_case_are_named() {
+    let check = |one: &str, other: &str| {
+        let set = read(&[("train.csv", format!("text,label\nα,{one}\nβ,{other}"))]).unwrap();
+        set.labels.check_case(set.examples(Split::Train)).map_err(|error| error.to_string())
+    };
+    for (one, other) in [("Φόροι γης", "ΦΟΡΟΙ ΓΗΣ"), ("tax", "Tax"), ("Μαΐου", "ΜΑΪΟΥ"), ("ΔΉΜΟΙ", "δήμοι")]
+    {
+        let error = check(one, other).unwrap_err();
+        assert!([one, other, "line 2", "line 3"].iter().all(|part| error.contains(part)), "{error}");
+    }
+    assert_eq!(check("νόμος", "νομός"), Ok(()));
+}
+
+#[test]
+fn rejected_records_are_not_gold() {
+    let rows = "text,label,answer\nα,Α,reject\nβ,Β,accept\nγ,,ignore\n";
+    let set = read(&[("train.csv", rows)]).unwrap();
+    assert!(train(&set) == ["β=Β"] && set.notes[0].ends_with("cancelled: 2"), "{:?}", set.notes);
+}
+
+#[test]
 fn a_record_of_nulls_is_an_empty_row() {
     let rows = "{\"text\": null, \"label\": null}\n{\"text\": \"α\", \"label\": \"β\"}";
     assert_eq!(train(&read(&[("train.jsonl", rows)]).unwrap()).len(), 1);
@@ -113,6 +169,8 @@ fn faults_are_named_with_their_place() {
         ("a.csv", "text,label,,\nένα, δύο,α\n", "a.csv, line 2 has 3 cells under a header of 2"),
         ("a.csv", "text,label\n\nένα, \n", "a.csv, line 3 has no \"label\""),
         ("a.csv", "Νόμοι\ntext,kind\nένα,α\n", "line 2: there is no column \"label\" among \"text\", \"kind\""),
+        ("a.csv", "text,label\nΗ,O\nΒουλή,B-ORG\n", "are tags such as B-ORG"),
+        ("a.csv", "id,words,labels\n0,Η,O\n", "entities are not read from a table"),
         ("a.csv", "text,label,Label\n", "two columns named \"Label\""),
         ("a.csv", "text,label,split\nα,α,train\nβ,β,\n", "line 3 names no split"),
         ("a.jsonl", "{\"words\": 1, \"label\": 2}", "line 1: there is no column \"text\" among"),

@@ -54,7 +54,7 @@ pub(super) fn read(path: &Path, encoding: Encoding, header: Header, most: usize)
         ensure!(word.trim_ascii().is_empty(), "{name} goes on past the {count} words that its first line promises");
     }
     let mut words = Vec::new();
-    source::each_line(path, source::decoded(path, io::Cursor::new(spellings), encoding)?, |word, _| {
+    source::each_line(path, source::decoded(io::Cursor::new(spellings), encoding), |word, _| {
         words.push(word.to_owned());
         Ok(())
     })?;

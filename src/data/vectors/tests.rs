@@ -79,7 +79,7 @@ fn the_start_is_checked_without_the_rest() {
     let files = folder(&[("a.txt", text.into_bytes()), ("a.bin", binary("900 2\n", &[ROWS[0]; 100], ""))]);
     for path in ["a.txt", "a.bin"].map(|name| files.path().join(name)) {
         assert_eq!(Vectors::check_start(&path, Encoding::Utf8).unwrap(), 2);
-        assert!(Vectors::check_start(&path, Encoding::Iso8859_7).is_err());
+
         assert!(Vectors::read(&path, Encoding::Utf8).unwrap_err().to_string().contains("cut short"));
     }
 }

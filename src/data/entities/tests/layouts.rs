@@ -3,7 +3,8 @@
 use anyhow::Result;
 use proptest::prelude::*;
 
-use crate::data::entities::marked::{MarkedText, Offsets};
+use crate::data::entities::marked::MarkedText;
+use crate::data::entities::offsets::{Counting, Offsets};
 use crate::data::entities::*;
 use crate::data::fixtures::{folder, seeded};
 use crate::data::source;
@@ -58,11 +59,56 @@ fn spans_decide_where_words_and_sentences_end() {
     let (sentences, notes) = tagged(&[("a.jsonl", record)]).unwrap();
     assert_eq!(sentences, "του ν. 4412/2016/B-L . | Βουλή/B-X ./I-X Νέα/I-X Αρχή");
     assert!(notes.contains("overlap an earlier or longer one: 1, the first \"Νέα Αρχή\""), "{notes}");
-    let (_, notes) = tagged(&[("a.jsonl", r#"{"text": "Η Βουλή", "label": [[2, 6, "X"]]}"#)]).unwrap();
+    let (_, notes) = tagged(&[("a.jsonl", r#"{"text": "Η Βουλή", "label": [[0, 1, "X"], [2, 6, "X"]]}"#)]).unwrap();
     assert!(notes.contains("inside a word: 1, the first \"Βουλ\""), "{notes}");
     let files = [("a.txt", "α και β"), ("a.ann", "T1\tX 0 1;6 7\tα β\n#1\tAnnotatorNotes T1\tσχόλιο")];
     let (sentences, notes) = tagged(&files).unwrap();
     assert_eq!((&*sentences, notes.lines().count()), ("α/B-X και β/B-X", 2));
+}
+
+#[test]
+fn offsets_count_what_the_text_shows() {
+    let record = |text: &str, spans: &str| format!("{{\"text\": {}, \"label\": [{spans}]}}\n", serde_json::json!(text));
+    let read = |records: &[String]| tagged(&[("a.jsonl", records.concat())]).map_err(|error| format!("{error:#}"));
+    for (text, start, note) in [
+        ("🏛 Η Βουλή ψηφίζει", 4, ""),
+        ("🏛 Η Βουλή ψηφίζει", 5, "UTF-16 units"),
+        ("α\r\nΗ Βουλή ψηφίζει", 5, ""),
+        ("α\r\nΗ Βουλή ψηφίζει", 4, "code points with CRLF as one"),
+        ("ο\u{301} Η Βουλή ψηφίζει", 4, "without combining accents"),
+        ("🏛🏛\r\nΗ Βουλή ψηφίζει", 7, "UTF-16 units with CRLF as one"),
+    ] {
+        let (sentences, notes) = read(&[record(text, &format!("[{start}, {}, \"X\"]", start + 5))]).unwrap();
+        assert!(sentences.ends_with("Η Βουλή/B-X ψηφίζει") && notes.ends_with(note), "{sentences}: {notes}");
+        assert_eq!(notes.is_empty(), note.is_empty());
+        let brat = [("a.txt", text.into()), ("a.ann", format!("T1\tX {start} {}\tΒουλή", start + 5))];
+        assert_eq!(tagged(&brat).unwrap().0, sentences);
+    }
+    let unclear = record("🏛🏛 α β γ", r#"[5, 6, "X"]"#);
+    assert!(
+        read(std::slice::from_ref(&unclear))
+            .unwrap_err()
+            .contains("line 1: its offsets may count code points or UTF-16")
+    );
+    assert!(read(&[unclear, record("🏛 Βουλή", r#"[3, 8, "X"]"#)]).unwrap().0.contains("α/B-X β γ"));
+    let quoted = record("🏛🏛 α β γ", r#"{"start": 5, "end": 6, "label": "X", "text": "α"}"#);
+    assert!(read(&[quoted]).unwrap().0.contains("α/B-X β γ"));
+    let inclusive = record("Η Βουλή και ο ν. 4412", r#"[2, 6, "X"], [14, 20, "Y"]"#);
+    assert!(
+        read(&[inclusive]).unwrap_err().starts_with("2 of 2 entities start or end inside a word, the first \"Βουλ\"")
+    );
+}
+
+#[test]
+fn what_an_annotator_turned_down_is_not_gold() {
+    let records = r#"{"text": "α", "answer": "accept"}
+        {"text": "β", "spans": [{"start": 0, "end": 1, "label": "X"}], "answer": "reject"}
+        {"text": "γ", "answer": "ignore"}
+        {"text": "δ", "label": [[0, 1, "X"]], "was_cancelled": true}
+        {"text": "ε ζ", "spans": [{"start": 0, "end": 1, "label": "X", "answer": "reject"}, [2, 3, "Y"]]}"#;
+    let (sentences, notes) = tagged(&[("a.jsonl", records)]).unwrap();
+    assert_eq!(sentences, "α | ε ζ/B-Y");
+    assert!(notes.contains("cancelled: 3\nspans of") && notes.ends_with("cancelled: 1"), "{notes}");
 }
 
 #[test]
@@ -74,6 +120,13 @@ fn faults_are_named_with_their_place() {
         ("a.jsonl", r#"{"text": "αβ", "label": [[0, 4, "X"]]}"#, "0 to 4 is no span in a text of 2 characters"),
         ("a.jsonl", r#"{"text": "αβ", "label": [[0, "X"]]}"#, "is not a span"),
         ("b.ann", "\nT1\tX 2 4\tβ", "b.ann, line 2: the offsets of \"β\" point at \"γδ\""),
+        ("a.json", r#"[["α", {"entities": []}]]"#, "as spaCy's pairs do"),
+        ("a.json", r#"[{"data": {"text": "α"}, "annotations": []}]"#, "Label Studio's full export"),
+        ("a.tsv", "#FORMAT=WebAnno TSV 3.3\n", "is WebAnno TSV"),
+        ("a.conllu", "1\tα\t_\t_\t_\t_\t0\t_\t_\tner=O", "this is CoNLL-U"),
+        ("a.conll", "α -X- _ B-Legal Act", "\"B-Legal Act\" has a space"),
+        ("a.csv", "words,labels\nα,O", "not read from a table"),
+        ("a.txt", r#"{"words": ["α"], "ner": ["O"]}"#, "looks like JSONL"),
         ("b.ann", "T1 X 0 1 α", "is not a brat entity"),
         ("a.ann", "", "needs its text beside it"),
     ] {
@@ -102,7 +155,7 @@ proptest! {
         pieces in prop::collection::vec(("[αΒν1😀.,«\u{301}\u{ad}\u{a0} \r\n#]{1,6}", any::<bool>()), 1..8),
     ) {
         let text: String = pieces.iter().map(|(piece, _)| piece.as_str()).collect();
-        let (offsets, mut start, mut marks) = (Offsets::of(&text), 0, Vec::new());
+        let (offsets, mut start, mut marks) = (Offsets::of(&text, Counting::default()), 0, Vec::new());
         for (piece, is_entity) in &pieces {
             marks.extend(offsets.mark(start..start + piece.len(), "X").ok().filter(|_| *is_entity));
             start += piece.len();
