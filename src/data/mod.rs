@@ -9,6 +9,7 @@ pub mod curate;
 mod damaged;
 pub mod dataset;
 pub mod documents;
+mod download;
 pub mod entities;
 #[cfg(test)]
 pub(crate) mod fixtures;
@@ -28,3 +29,4 @@ pub mod store;
 pub mod tensors;
 pub mod topics;
 pub mod vectors;
+mod waiting;

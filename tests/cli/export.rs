@@ -1,23 +1,22 @@
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
+use std::io::Write;
 use std::process::Output;
-use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
 use crate::lab::{DEV, Lab, TINY, TRAIN};
+use crate::server::{self, Request, Server};
 
 const TOKEN: &str = "hf_madeUpForThisTest";
 
 /// A stand-in for the Hub on this machine. `me/open` exists and is public, and `me/broken` quotes requests back.
-struct Hub {
-    address: String,
-    requests: Arc<Mutex<Vec<(String, String)>>>,
-}
+/// The token may create nothing for `team`, but may write to `team/ours`.
+struct Hub(Server);
 
-fn answer(target: &str, head: &str, body: &str) -> (u16, Value) {
-    match target {
+fn answer(Request { target, head, body }: &Request) -> (u16, Value) {
+    match &**target {
         _ if !head.contains(&format!("Bearer {TOKEN}")) => (401, json!({"error": head})),
+        "/api/repos/create" if body.contains("\"team\"") => (403, json!({"error": "no right to create"})),
+        _ if target.contains("team/absent") => (404, json!({"error": "not found"})),
         "/api/repos/create" if body.contains("\"open\"") => (409, json!({"error": "it exists"})),
         "/api/repos/create" if body.contains("\"broken\"") => (400, json!({"error": head})),
         "/api/repos/create" => (200, json!({"url": "the-address"})),
@@ -30,34 +29,22 @@ fn answer(target: &str, head: &str, body: &str) -> (u16, Value) {
 }
 
 impl Hub {
-    fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let hub = Self { address: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
-        let requests = hub.requests.clone();
-        std::thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                let (mut reader, mut head, mut body) = (BufReader::new(&stream), String::new(), String::new());
-                while reader.read_line(&mut head).unwrap() > 2 {}
-                let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-                reader.take(length.unwrap_or(0)).read_to_string(&mut body).unwrap();
-                let target = head.split(' ').nth(1).unwrap().to_owned();
-                let (status, json) = answer(&target, &head, &body);
-                requests.lock().unwrap().push((target, body));
-                write!(stream, "HTTP/1.1 {status} X\r\nconnection: close\r\n\r\n{json}").unwrap();
-            }
-        });
-        hub
+    /// It is busy for its first `busy` requests.
+    fn start(busy: usize) -> Self {
+        let mut refusals = 0..busy;
+        Self(Server::start(move |request, stream| {
+            let (status, json) = refusals.next().map_or_else(|| answer(request), |_| (429, Value::Null));
+            stream.write_all(&server::answer(&format!("{status} X\r\nRetry-After: 0"), json.to_string().as_bytes()))
+        }))
     }
 
     /// Whether the export succeeded, all that it said, and the requests that it made.
-    fn push(&self, lab: &Lab, arguments: &str, token: &str) -> (bool, String, Vec<(String, String)>) {
-        let mut command = lab.command(&format!("export lm --push {arguments}"));
-        command.env_remove("HF_HUB_OFFLINE").env_remove("TRANSFORMERS_OFFLINE").env("NO_PROXY", "127.0.0.1");
-        let Output { status, stdout, stderr } =
-            command.env("HF_ENDPOINT", &self.address).env("HF_TOKEN", token).output().unwrap();
+    fn push(&self, lab: &Lab, arguments: &str, token: &str) -> (bool, String, Vec<Request>) {
+        let mut command = self.0.serve(lab.command(&format!("export lm --push {arguments}")));
+        let Output { status, stdout, stderr } = command.env("HF_TOKEN", token).output().unwrap();
         let said = String::from_utf8([stdout, stderr].concat()).unwrap();
         assert!(!said.contains(token), "{said}");
-        (status.success(), said, std::mem::take(&mut self.requests.lock().unwrap()))
+        (status.success(), said, self.0.requests())
     }
 }
 
@@ -103,13 +90,13 @@ fn an_export_has_its_labels_its_card_and_its_data_s_licence() {
 
 #[test]
 fn a_push_is_private_and_leaves_no_token_behind() {
-    let (lab, hub) = (Lab::new(), Hub::start());
+    let (lab, hub) = (Lab::new(), Hub::start(0));
     lab.json(&format!("{TINY} --steps 1 --name lm"));
     let (is_done, said, requests) = hub.push(&lab, "me/new --out kept", TOKEN);
     assert!(is_done && said.contains("pushed to the-address, which is private"), "{said}");
-    let creation: Value = serde_json::from_str(&requests[0].1).unwrap();
+    let creation: Value = serde_json::from_str(&requests[0].body).unwrap();
     assert_eq!(creation, json!({"name": "new", "private": true, "type": "model", "organization": "me"}));
-    let (target, commit) = requests.last().unwrap();
+    let Request { target, body: commit, .. } = requests.last().unwrap();
     let entry = |line| serde_json::from_str::<Value>(line).unwrap()["value"].take();
     let size = |file: Value| (file["path"].as_str().unwrap().to_owned(), file["content"].as_str().unwrap().len());
     let mut sent: Vec<_> = commit.lines().skip(1).map(entry).map(size).collect();
@@ -125,13 +112,19 @@ fn a_push_is_private_and_leaves_no_token_behind() {
         ("me/open", TOKEN, "add --public"),
         ("me/new", "hf_someOtherToken", "set HF_TOKEN"),
         ("me/broken", TOKEN, "(token)"),
+        ("team/absent", TOKEN, "may not write there"),
         ("me", TOKEN, "OWNER/NAME"),
     ] {
         let (is_done, said, requests) = hub.push(&lab, arguments, token);
-        assert!(!is_done && said.contains(words) && requests.iter().all(|it| !it.0.contains("upload")), "{said}");
+        assert!(!is_done && said.contains(words) && requests.iter().all(|it| !it.target.contains("upload")), "{said}");
     }
     let (is_done, said, _) = hub.push(&lab, "me/open --public", TOKEN);
     assert!(is_done && said.contains("which is public") && !lab.path("lm-model").exists(), "{said}");
+
+    // hf-hub itself gives up after four requests.
+    let (is_done, said, requests) = Hub::start(5).push(&lab, "team/ours", TOKEN);
+    assert!(is_done && said.contains("/team/ours, which is private"), "{said}");
+    assert_eq!(requests.last().unwrap().target, "/api/models/team/ours/commit/main");
 
     let files = walkdir::WalkDir::new(lab.path("")).into_iter().flatten().filter(|entry| entry.file_type().is_file());
     let holds_token = |path: &std::path::Path| String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains(TOKEN);

@@ -1,25 +1,29 @@
 //! Models from the Hugging Face Hub, kept in the cache that Python's libraries use too.
 
-mod download;
+mod remote;
 #[cfg(test)]
 mod tests;
 mod upload;
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-pub use download::hide_progress;
-use download::{Remote, Unreachable};
+use super::download::Failure::{self, Unreachable};
+pub use super::waiting::hide_progress;
+use remote::Remote;
 pub use upload::{Destination, Visibility};
 
 const CONFIG: &str = "config.json";
 const TOKENIZER: &str = "tokenizer.json";
 const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
+const ADDED_TOKENS: &str = "added_tokens.json";
+const SIGN_IN: &str = "set HF_TOKEN or run `hf auth login`";
 
 /// Sets of files that each do one job, the preferred set first.
 type Choices = &'static [&'static [&'static str]];
-const VOCABULARY: Choices = &[&[TOKENIZER], &["vocab.txt"], &["vocab.json", "merges.txt"], &["ngrams.tsv"]];
+const VOCABULARY: Choices = &[&[TOKENIZER], &["vocab.json", "merges.txt"], &["vocab.txt"], &["ngrams.tsv"]];
 const WEIGHTS: Choices = &[&["model.safetensors"], &["pytorch_model.bin"]];
 
 /// The folder that holds a model's configuration, tokenizer and weights, downloaded first if need be.
@@ -47,11 +51,13 @@ pub fn is_cached(id: &str) -> bool {
     Repository::in_cache(&hf_hub::resolve_cache_dir(), id).folder.is_dir()
 }
 
+fn is_on(variable: &str) -> bool {
+    std::env::var(variable).is_ok_and(|value| matches!(&*value.to_lowercase(), "1" | "on" | "yes" | "true"))
+}
+
 /// The environment variable that keeps this machine from the Hub, if one does.
 fn offline_setting() -> Option<&'static str> {
-    ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"].into_iter().find(|name| {
-        std::env::var(name).is_ok_and(|value| matches!(&*value.to_lowercase(), "1" | "on" | "yes" | "true"))
-    })
+    ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"].into_iter().find(|name| is_on(name))
 }
 
 fn fetch(id: &str, needs: &[Choices]) -> Result<PathBuf> {
@@ -59,11 +65,17 @@ fn fetch(id: &str, needs: &[Choices]) -> Result<PathBuf> {
         bail!("{id:?} is not a Hub id, which has the form owner/name");
     }
     let cache = hf_hub::resolve_cache_dir();
-    let offline = offline_setting();
-    let remote = Remote::new(id);
-    Repository::in_cache(&cache, id).fetch(needs, |revision, file| match offline {
-        Some(setting) => Err(Unreachable(format!("it is not in {}, and {setting} is set", cache.display())).into()),
-        None => remote.download(revision, file),
+    let (repository, remote) = (Repository::in_cache(&cache, id), OnceCell::new());
+    repository.fetch(needs, |revision, file| {
+        if let Some(setting) = offline_setting() {
+            bail!(Unreachable(format!("it is not in {}, and {setting} is set", cache.display())));
+        }
+        // A model that is in the cache needs no client.
+        let remote = match remote.get() {
+            Some(remote) => remote,
+            None => Remote::new().map(|new| remote.get_or_init(|| new))?,
+        };
+        remote.download(&repository, revision, file)
     })
 }
 
@@ -85,7 +97,9 @@ impl<'a> Repository<'a> {
             return Ok(self.snapshot(commit));
         }
         match (self.complete(needs, download), usable) {
-            (Err(error), Some(commit)) if error.is::<Unreachable>() => Ok(self.snapshot(&commit)),
+            (Err(error), Some(commit)) if matches!(error.downcast_ref::<Failure>(), Some(Unreachable(_))) => {
+                Ok(self.snapshot(&commit))
+            }
             (result, _) => result.with_context(|| format!("cannot get {} from the Hugging Face Hub", self.id)),
         }
     }
@@ -98,10 +112,11 @@ impl<'a> Repository<'a> {
         (has(&CONFIG) && needs.iter().all(met)).then_some(commit)
     }
 
-    /// A bare vocabulary does not say whether it is cased, and another tool may have left out the file that does.
+    /// A bare vocabulary lacks its case and its added tokens, and another tool may have left out the files with them.
     fn knows_tokenizer_settings(&self, commit: &str) -> bool {
-        [TOKENIZER, TOKENIZER_CONFIG].iter().any(|file| self.snapshot(commit).join(file).is_file())
-            || self.absences(commit).join(TOKENIZER_CONFIG).exists()
+        let has = |file| self.snapshot(commit).join(file).is_file();
+        let knows = |file| has(file) || self.absences(commit).join(file).exists();
+        has(TOKENIZER) || knows(TOKENIZER_CONFIG) && knows(ADDED_TOKENS)
     }
 
     fn complete(&self, needs: &[Choices], download: impl Fn(&str, &str) -> Result<Option<PathBuf>>) -> Result<PathBuf> {
@@ -112,7 +127,6 @@ impl<'a> Repository<'a> {
         let get = |file: &str| -> Result<bool> {
             let found = self.snapshot(&commit).join(file).is_file() || download(&commit, file)?.is_some();
             if !found {
-                // Not every mirror's answer lets hf-hub leave this mark itself.
                 std::fs::create_dir_all(self.absences(&commit))?;
                 std::fs::write(self.absences(&commit).join(file), "")?;
             }
@@ -121,6 +135,7 @@ impl<'a> Repository<'a> {
         // Optional files go first, so that an interrupted download always lacks a needed one.
         get(TOKENIZER_CONFIG)?;
         get("special_tokens_map.json")?;
+        get(ADDED_TOKENS)?;
         get("accents.txt")?;
         'needs: for choices in needs {
             for files in *choices {

@@ -72,7 +72,7 @@ fn only_the_preferred_files_are_fetched_and_only_once() {
 
 #[test]
 fn an_interrupted_download_is_never_taken_for_whole() {
-    let files = [CONFIG, "model.safetensors", "special_tokens_map.json", TOKENIZER, TOKENIZER_CONFIG];
+    let files = [ADDED_TOKENS, CONFIG, "model.safetensors", "special_tokens_map.json", TOKENIZER, TOKENIZER_CONFIG];
     for answers in 0..files.len() {
         let cache = Cache::holding(&[]);
         assert!(cache.fetch(MODEL, &files, answers).0.is_err());
@@ -85,7 +85,8 @@ fn an_interrupted_download_is_never_taken_for_whole() {
 fn a_bare_vocabulary_gets_its_settings_when_the_hub_answers() {
     let cache = Cache::holding(&[CONFIG, "vocab.txt"]);
     assert_eq!(cache.fetch(&[VOCABULARY], &[], 0).0.unwrap(), [CONFIG, "vocab.txt"]);
-    let files = [CONFIG, TOKENIZER_CONFIG, "vocab.txt"];
+    cache.store(TOKENIZER_CONFIG);
+    let files = [ADDED_TOKENS, CONFIG, TOKENIZER_CONFIG, "vocab.txt"];
     assert_eq!(cache.fetch(&[VOCABULARY], &files, usize::MAX).0.unwrap(), files);
 }
 
@@ -93,19 +94,10 @@ fn a_bare_vocabulary_gets_its_settings_when_the_hub_answers() {
 fn what_the_hub_lacks_is_named() {
     for (files, expected) in [
         (&[][..], "cannot get owner/name from the Hugging Face Hub: there is no such model"),
-        (&[CONFIG, "vocab.json"], "no tokenizer.json or vocab.txt or vocab.json with merges.txt"),
+        (&[CONFIG, "vocab.json"], "no tokenizer.json or vocab.json with merges.txt or vocab.txt"),
         (&[CONFIG, TOKENIZER], "no model.safetensors or pytorch_model.bin"),
     ] {
         let message = format!("{:#}", Cache::holding(&[]).fetch(MODEL, files, usize::MAX).0.unwrap_err());
         assert!(message.contains(expected), "{message}");
     }
-}
-
-#[test]
-fn a_file_of_the_wrong_size_leaves_the_cache() {
-    let cache = Cache::holding(&[]);
-    let path = cache.store(CONFIG);
-    download::keep_if_whole(&path, 5).unwrap();
-    assert!(download::keep_if_whole(&path, 9).unwrap_err().to_string().contains("5 bytes instead of 9"));
-    assert!(!path.exists());
 }

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use hf_hub::progress::{Progress, ProgressEvent, ProgressHandler, UploadEvent};
-use hf_hub::{HFError, RepoTypeModel};
+use hf_hub::{HFClient, HFError, HFResult, RepoTypeModel};
 use indicatif::ProgressBar;
 use regex::Regex;
 
-use super::download::{SIGN_IN, byte_bar, new_client};
-use super::{is_id, offline_setting};
+use super::{SIGN_IN, is_id, offline_setting};
+use crate::data::waiting;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Visibility {
@@ -56,22 +56,56 @@ impl Destination {
         if let Some(setting) = offline_setting() {
             bail!("{setting} is set");
         }
-        let client = new_client()?;
-        let creation = client.create_repository().repo_id(&self.0).repo_type(RepoTypeModel).exist_ok(true);
-        let address = creation.private(wanted == Visibility::Private).send().map_err(explain)?.url;
+        let client = HFClient::builder().retry_max_attempts(3).build().context("check HF_ENDPOINT")?;
+        let address = format!("{}/{}", client.endpoint(), self.0);
+        let client = hf_hub::HFClientSync::from_inner(client)?;
         let (owner, name) = hf_hub::split_id(&self.0);
         let repository = client.model(owner, name);
-        let is_private = repository.info().send().map_err(explain)?.private == Some(true);
+        let creation = || client.create_repository().repo_id(&self.0).repo_type(RepoTypeModel).exist_ok(true);
+        let info = || patiently(|| repository.info().send());
+        let (address, info) = match patiently(|| creation().private(wanted == Visibility::Private).send()) {
+            Ok(created) => (created.url, info()),
+            // A token may write to one repository and create none.
+            Err(error) if matches!(status(&error), Some(401..=403)) => (address, info().map_err(|_| error)),
+            Err(error) => return Err(explain(error)),
+        };
+        let is_private = info.map_err(explain)?.private == Some(true);
         ensure!(
             is_private || wanted == Visibility::Public,
             "it exists and is public; add --public to publish the model there, or choose another name"
         );
-        let bar = byte_bar(self.0.clone())?;
-        let upload = repository.upload_folder().folder_path(folder).commit_message("Upload with nomolab");
-        let result = upload.progress(Progress::from(std::sync::Arc::new(Meter(bar.clone())))).send();
+        let bar = waiting::byte_bar(self.0.clone())?;
+        let upload = || repository.upload_folder().folder_path(folder).commit_message("Upload with nomolab");
+        let result = patiently(|| upload().progress(Progress::from(std::sync::Arc::new(Meter(bar.clone())))).send());
         bar.finish_and_clear();
         result.map_err(explain)?;
         Ok((address, if is_private { Visibility::Private } else { Visibility::Public }))
+    }
+}
+
+fn status(error: &HFError) -> Option<u16> {
+    use HFError::{AuthRequired, Forbidden, Http, RateLimited};
+    let (AuthRequired { context } | Forbidden { context } | Http { context } | RateLimited { context, .. }) = error
+    else {
+        return None;
+    };
+    Some(context.status.as_u16())
+}
+
+/// hf-hub's own retries are over within two seconds.
+fn patiently<T>(call: impl Fn() -> HFResult<T>) -> HFResult<T> {
+    let mut retries = 0;
+    loop {
+        let result = call();
+        let asked = match &result {
+            Err(HFError::RateLimited { retry_after, .. }) => retry_after.map(|wait| wait.as_secs()),
+            Err(error) if status(error) == Some(503) => None,
+            _ => return result,
+        };
+        if !waiting::before_retry(retries, asked) {
+            return result;
+        }
+        retries += 1;
     }
 }
 

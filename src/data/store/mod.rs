@@ -1,17 +1,17 @@
 //! The folder of downloaded data sets and unpacked archives, and what a DATA or CORPUS argument stands for.
 
-mod download;
 mod published;
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use super::download::Progress;
+use super::download::{self, Expected, Failure};
 use super::splits::Split;
-use super::{archive, source};
-pub use download::Progress;
+use super::{archive, source, waiting};
 pub use published::Published;
 
 fn root() -> Result<PathBuf> {
@@ -65,13 +65,8 @@ fn make_once(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()
         return Ok(());
     }
     let (partial, parent) = (folder.with_added_extension("partial"), folder.parent().unwrap_or(folder));
-    let lock = fs::create_dir_all(parent).and_then(|()| File::create(folder.with_added_extension("lock")));
-    let lock =
-        lock.with_context(|| format!("cannot write in {}; set NOMOLAB_DATA to another folder", parent.display()))?;
-    // Some network file systems have no locks.
-    if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
-        bail!("another nomolab is making {}; try again when it is done", folder.display());
-    }
+    let _lock = waiting::lock(&folder.with_added_extension("lock"), &format!("making {}", folder.display()))
+        .with_context(|| format!("cannot write in {}; set NOMOLAB_DATA to another folder", parent.display()))?;
     if folder.is_dir() {
         return Ok(());
     }
@@ -99,17 +94,25 @@ impl Published {
         let (folder, downloads) = (self.folder()?, root()?.join(format!("{self}.download")));
         make_once(&folder, |partial| {
             fs::create_dir_all(&downloads)?;
-            for (address, name) in self.downloads() {
+            let client = download::client(download::TIMEOUT).build()?;
+            let get = |address: &str, name: &str, expected: Expected| {
                 let url = format!("{}/{address}", mirror.map_or("https:/", |mirror| mirror.trim_end_matches('/')));
                 let file = downloads.join(name);
-                download::download(&url, &file, progress).with_context(|| format!("cannot download {url}"))?;
-                if archive::is_archive(&file) {
-                    self.unpack(&file, partial)?;
-                } else {
-                    fs::copy(&file, partial.join(name))?;
+                download::download(&|| client.get(&url), expected, &file, progress)
+                    .with_context(|| format!("cannot download {url}"))?;
+                self.unpack(&file, partial)
+            };
+            let (address, name, expected) = self.archive();
+            let is_gone = |error: &anyhow::Error| matches!(error.downcast_ref(), Some(Failure::Refused(status)) if matches!(status.as_u16(), 404 | 410));
+            match (get(address, name, expected), self.latest()) {
+                (Err(error), Some(latest)) if is_gone(&error) => {
+                    get(latest, &format!("latest-{name}"), Expected::default())?;
+                    let note = format!("{address} is gone, so this is {latest}; published figures may differ on it");
+                    waiting::note(&note);
+                    Ok(fs::write(partial.join("README.md"), note + "\n")?)
                 }
+                (result, _) => result,
             }
-            Ok(())
         })?;
         // There is none if the set was there already.
         fs::remove_dir_all(downloads).ok();

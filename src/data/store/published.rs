@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::data::download::Expected;
+
 /// The number and year of the issues of series A in the NER set's dev and test splits.
 const NER_ISSUES: &str = "\
     12-2000 147-2000 100-2001 192-2001 202-2001 174-2002 117-2003 195-2003 199-2003 117-2004 167-2004 190-2004 \
@@ -57,28 +59,35 @@ impl Published {
         }
     }
 
-    /// Each file's host and path, and a name that says its format.
-    pub(super) fn downloads(self) -> &'static [(&'static str, &'static str)] {
+    /// The archive's host and path, a name that says its format, and what it must be. GitHub packs a commit anew for
+    /// each request and promises no fixed bytes, so only gzip's own checksum guards those.
+    pub(super) fn archive(self) -> (&'static str, &'static str, Expected<'static>) {
         match self {
-            Self::Gazette => &[(
+            Self::Gazette => (
                 "codeload.github.com/legalize-dev/legalize-gr/tar.gz/8e23b529ca785439a89349d45707a0cc9f01374e",
                 "legalize-gr.tar.gz",
-            )],
-            Self::GreekLegalNer => &[(
+                Expected::default(),
+            ),
+            Self::GreekLegalNer => (
                 "codeload.github.com/spympr/greek-bert/tar.gz/7aee8789b3d225a09016ff8808da1f938f6cbd99",
                 "greek-bert.tar.gz",
-            )],
-            Self::Glc => &[
-                (
-                    concat!(
-                        "raw.githubusercontent.com/christospi/glc-nllp-21/e108ff9b68bc2939fb4eb9fdbb82af0c124b578c",
-                        "/RAPTARCHIS47k/Classes-list.txt"
-                    ),
-                    "Classes-list.txt",
-                ),
-                ("zenodo.org/record/5528002/files/greek_legislation.tar.xz", "greek_legislation.tar.xz"),
-            ],
+                Expected::default(),
+            ),
+            Self::Glc => (
+                "zenodo.org/record/5528002/files/greek_legislation.tar.xz",
+                "greek_legislation.tar.xz",
+                Expected {
+                    size: Some(45_606_292),
+                    sha256: Some("889e78bccdfb6948d4d98dc0097ffa6dcfc0fba1aec00adeeb4bfa56639d0196"),
+                },
+            ),
         }
+    }
+
+    /// What stands in for an archive that is gone. The gazette's repository warns that it may rewrite its history.
+    /// A labelled set has no stand-in, since scores on another version could not be compared.
+    pub(super) fn latest(self) -> Option<&'static str> {
+        (self == Self::Gazette).then_some("codeload.github.com/legalize-dev/legalize-gr/tar.gz/HEAD")
     }
 
     /// Where an archive's entry goes in the set's folder. GitHub puts a repository in one folder of its archive.
@@ -86,7 +95,8 @@ impl Published {
         let parts: Vec<_> = entry.to_str()?.split('/').collect();
         match (self, &parts[..]) {
             (Self::Gazette, [_, "gr", name]) => {
-                let issue = name.strip_suffix(".md")?;
+                // Under another scheme of names, the issues of the NER set could not be kept out of training.
+                let issue = name.strip_suffix(".md").filter(|issue| issue.starts_with("FEK-A-"))?;
                 let is_in_ner = NER_ISSUES.split(' ').any(|held| issue.strip_prefix("FEK-A-") == Some(held));
                 let is_dev = xxh3_64(issue.as_bytes()).is_multiple_of(GAZETTE_DEV);
                 Some(
@@ -108,4 +118,11 @@ impl Published {
             _ => None,
         }
     }
+}
+
+#[test]
+fn glc_is_its_three_splits_and_no_list_of_labels() {
+    let place = |entry| Published::Glc.place(Path::new(entry));
+    assert_eq!([place("dev.jsonl"), place("top/test.jsonl")], [Some("dev.jsonl".into()), Some("test.jsonl".into())]);
+    assert_eq!([place("._dev.jsonl"), place("Classes-list.txt")], [None, None]);
 }
