@@ -67,15 +67,20 @@ fn holds_documents(file: &Path) -> bool {
 impl TopicSet {
     /// Reads a folder, or one file. A split that the data lacks while it names others stays empty.
     pub fn read(data: &Path, columns: &Columns, encoding: Encoding, seed: u32) -> Result<Self> {
-        let mut set = Self::dealt(data, columns, encoding, seed)?;
+        let mut set = Self::parse(data, columns, encoding, seed, false)?;
         if set.was_split {
             set.data.unite_copies();
         }
         Ok(set)
     }
 
-    /// The same, but copies of a text that differ in their labels may be dealt to different splits.
+    /// As runs of format 1 read it: copies of a text that differ in their labels may be dealt to different splits, and
+    /// all of GLC's catalogue counts.
     pub fn dealt(data: &Path, columns: &Columns, encoding: Encoding, seed: u32) -> Result<Self> {
+        Self::parse(data, columns, encoding, seed, true)
+    }
+
+    fn parse(data: &Path, columns: &Columns, encoding: Encoding, seed: u32, is_format_1: bool) -> Result<Self> {
         let found = Splits::find(data)?;
         let mut files = Files { columns, encoding, levels: None, notes: Vec::new(), documents: 0, is_in_split: false };
         let mut others = found.skipped().to_vec();
@@ -118,7 +123,7 @@ impl TopicSet {
             };
             splits[split].push(example);
         }
-        let labels = labels(levels, &splits, &others, encoding, &mut notes)?;
+        let labels = labels(levels, &splits, &others, encoding, is_format_1, &mut notes)?;
         others.retain(|file| !lists_labels(file));
         notes.extend(count_files(&others, "not read, being in no split or in another format"));
         Ok(Self { data: splits, labels, notes, was_split })
@@ -139,10 +144,13 @@ fn labels(
     splits: &Dataset<Example>,
     beside: &[PathBuf],
     encoding: Encoding,
+    is_format_1: bool,
     notes: &mut Vec<String>,
 ) -> Result<Labels> {
     let used: BTreeSet<_> = Split::ALL.iter().flat_map(|&split| &splits[split]).map(|example| &example.path).collect();
-    let Some(file) = beside.iter().find(|file| hierarchy::is_hierarchy(file)) else {
+    let gives_labels =
+        |file| hierarchy::is_hierarchy(file) && (is_format_1 || !hierarchy::is_beside_all_glc(file, &levels, &used));
+    let Some(file) = beside.iter().find(|file| gives_labels(file.as_path())) else {
         return Labels::new(levels, used.into_iter().cloned());
     };
     let name_list = beside.iter().find(|file| hierarchy::is_name_list(file));
@@ -150,6 +158,9 @@ fn labels(
     let names: Vec<_> = levels.iter().map(|level| names.remove(level).unwrap_or_default()).collect();
     let mut listed = hierarchy::read(file, encoding, &levels)?;
     hierarchy::respell(&mut listed, &used, &names);
+    if !is_format_1 {
+        hierarchy::keep_glc_classes(file, &levels, &mut listed, &names);
+    }
     let trained = splits[Split::Train].iter().map(|example| example.path.clone());
     let labels = Labels::new(levels, listed.into_iter().chain(trained))?;
     notes.push(format!("the labels are those of {} and of the training split", file.display()));
