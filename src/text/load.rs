@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::{Map, Value, json};
+use serde_json::json;
 use tokenizers::models::{bpe::BPE, unigram::Unigram, wordpiece::WordPiece};
 use tokenizers::normalizers::BertNormalizer;
 use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
@@ -17,7 +17,8 @@ use tokenizers::{
     TokenizerImpl, decoders,
 };
 
-use super::pieces::byte_level;
+use super::config::{Class, Config};
+use super::pieces::{BYTE_SYMBOLS, byte_level};
 use super::training_text::{self, Census};
 use super::{SpecialIds, Tokenizer};
 use crate::data::{atomic, source};
@@ -26,22 +27,27 @@ use crate::settings::Encoding;
 type Library = tokenizers::Tokenizer;
 
 impl Tokenizer {
-    /// Loads tokenizer.json, or else vocab.json with merges.txt, or else vocab.txt.
+    /// Loads tokenizer.json, or else vocab.json with merges.txt or vocab.txt, whichever the tokenizer's class reads.
     pub fn load(folder: &Path) -> Result<Self> {
         let config = Config::read(folder)?;
         let [whole, vocab, merges, word_list] =
             ["tokenizer.json", "vocab.json", "merges.txt", "vocab.txt"].map(|name| folder.join(name));
         let (path, library) = if whole.exists() {
             (&whole, parse(source::read(&whole, Encoding::Utf8)?.as_bytes()))
-        } else if vocab.exists() && merges.exists() {
+        } else if vocab.exists() && merges.exists() && matches!(config.class, Class::Unnamed | Class::ByteLevel) {
             (&vocab, roberta(&vocab, &merges))
-        } else if word_list.exists() {
+        } else if word_list.exists() && matches!(config.class, Class::Unnamed | Class::WordPiece) {
             (&word_list, bert(&source::read(&word_list, Encoding::Utf8)?, &config))
         } else {
-            bail!(
-                "{} has no tokenizer: it needs tokenizer.json, vocab.txt, or vocab.json and merges.txt",
-                folder.display()
-            );
+            let others = match config.class {
+                Class::Unnamed => ", vocab.txt, or vocab.json and merges.txt",
+                Class::WordPiece => " or vocab.txt, for its tokenizer_class",
+                Class::ByteLevel => ", or vocab.json and merges.txt, for its tokenizer_class",
+                Class::Recorded | Class::Generic => {
+                    ", for its tokenizer_class; `save_pretrained` in Transformers writes one"
+                }
+            };
+            bail!("{} has no tokenizer: it needs tokenizer.json{others}", folder.display());
         };
         let tokenizer =
             library.map_err(anyhow::Error::from_boxed).and_then(|library| Self::configure(library, &config));
@@ -83,6 +89,7 @@ impl Tokenizer {
     }
 
     fn configure(mut library: Library, config: &Config) -> Result<Self> {
+        config.add_tokens(&mut library)?;
         let start = config.special(&library, &["cls_token", "bos_token"], ["<s>", "[CLS]"])?;
         let end = config.special(&library, &["sep_token", "eos_token"], ["</s>", "[SEP]"])?;
         let pad = config.special(&library, &["pad_token"], ["<pad>", "[PAD]"])?;
@@ -143,7 +150,13 @@ fn parse(json: &[u8]) -> tokenizers::Result<Library> {
 }
 
 fn roberta(vocab: &Path, merges: &Path) -> tokenizers::Result<Library> {
-    let mut library = Library::new(BPE::from_file(&vocab.to_string_lossy(), &merges.to_string_lossy()).build()?);
+    let (vocab, merges) = BPE::read_file(&vocab.to_string_lossy(), &merges.to_string_lossy())?;
+    // Other BPEs merge characters, and mark a word with `▁`, `@@` or `</w>` where this one has a symbol for the space.
+    let is_bytes = |part: &String| part.chars().all(|symbol| BYTE_SYMBOLS.contains(&symbol)) && !part.ends_with("</w>");
+    if !vocab.contains_key("Ġ") || !merges.iter().all(|(left, right)| is_bytes(left) && is_bytes(right)) {
+        return Err("it and merges.txt are not byte-level, and do not say how text is cut; add a tokenizer.json".into());
+    }
+    let mut library = Library::new(BPE::builder().vocab_and_merges(vocab, merges).build()?);
     library.with_pre_tokenizer(Some(byte_level(false))).with_decoder(Some(byte_level(false)));
     Ok(library)
 }
@@ -158,63 +171,4 @@ fn bert(word_list: &str, config: &Config) -> tokenizers::Result<Library> {
     library.with_normalizer(Some(normalizer))?;
     library.with_pre_tokenizer(Some(BertPreTokenizer)).with_decoder(Some(decoders::wordpiece::WordPiece::default()));
     Ok(library)
-}
-
-/// The keys of special_tokens_map.json and tokenizer_config.json.
-#[derive(Default)]
-struct Config(Map<String, Value>);
-
-impl Config {
-    fn read(folder: &Path) -> Result<Self> {
-        let mut keys = Map::new();
-        for path in ["tokenizer_config.json", "special_tokens_map.json"].map(|name| folder.join(name)) {
-            if path.exists() {
-                let file: Map<_, _> = serde_json::from_str(&source::read(&path, Encoding::Utf8)?)
-                    .with_context(|| format!("{} is not a JSON object", path.display()))?;
-                keys.extend(file);
-            }
-        }
-        Ok(Self(keys))
-    }
-
-    fn flag(&self, key: &str) -> Option<bool> {
-        self.0.get(key)?.as_bool()
-    }
-
-    fn name(&self, key: &str) -> Option<&str> {
-        let token = self.0.get(key)?;
-        token.get("content").unwrap_or(token).as_str()
-    }
-
-    /// The name and id of the token that is configured under one of `keys`, or else has one of the usual names.
-    fn special(&self, library: &Library, keys: &[&str], usual: [&str; 2]) -> Result<(String, u32)> {
-        let mut names: Vec<&str> = usual.into();
-        // A BERT may have RoBERTa's names among its ordinary entries.
-        if matches!(library.get_model(), ModelWrapper::WordPiece(_)) {
-            names.reverse();
-        }
-        let mut names = keys.iter().filter_map(|key| self.name(key)).chain(names);
-        names.find_map(|name| Some((name.into(), library.token_to_id(name)?))).with_context(|| {
-            format!(
-                "the vocabulary has neither {} nor {}; name its `{}` in tokenizer_config.json",
-                usual[0], usual[1], keys[0]
-            )
-        })
-    }
-
-    /// As in Transformers, the configuration has the last word over a stock BERT or RoBERTa step.
-    fn override_steps(&self, library: &mut Library) -> Result<()> {
-        if let Some(&NormalizerWrapper::BertNormalizer(mut step)) = library.get_normalizer() {
-            step.lowercase = self.flag("do_lower_case").unwrap_or(step.lowercase);
-            step.strip_accents = self.flag("strip_accents").or(step.strip_accents);
-            step.handle_chinese_chars = self.flag("tokenize_chinese_chars").unwrap_or(step.handle_chinese_chars);
-            library.with_normalizer(Some(step)).map_err(anyhow::Error::from_boxed)?;
-        }
-        if let Some(&PreTokenizerWrapper::ByteLevel(step)) = library.get_pre_tokenizer()
-            && let Some(add_prefix_space) = self.flag("add_prefix_space")
-        {
-            library.with_pre_tokenizer(Some(step.add_prefix_space(add_prefix_space)));
-        }
-        Ok(())
-    }
 }

@@ -5,6 +5,7 @@ mod accents;
 mod align;
 mod cache;
 mod chunks;
+mod config;
 mod encoder;
 mod load;
 mod memo;

@@ -3,7 +3,8 @@
     python tests/reference/tokenizer_ids.py target/release/nomolab CORPUS_FOLDER [--model FOLDER_OR_HUB_ID]...
 
 For each recipe, training must give the library's vocabulary and merges, and the saved folder must give the same ids in
-nomolab, `tokenizers` and Transformers. Each `--model` must give the ids that Transformers gives.
+nomolab, `tokenizers` and Transformers. Each `--model` must give the ids that Transformers gives, and so must small
+folders with added tokens and with each kind of `tokenizer_class`.
 """
 
 import argparse
@@ -13,7 +14,15 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, trainers
+from tokenizers import (
+    BertWordPieceTokenizer,
+    ByteLevelBPETokenizer,
+    Tokenizer,
+    models,
+    normalizers,
+    pre_tokenizers,
+    trainers,
+)
 from transformers import AutoTokenizer
 
 SPECIAL_TOKENS = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
@@ -85,6 +94,35 @@ def check_recipe(binary: Path, documents: list[str], recipe: str, vocab_size: in
         require(auto("Ο  <mask>  ισχύει").input_ids == around_mask, f"{recipe}: no space token beside the mask")
 
 
+def write_layouts(root: Path, documents: list[str]) -> list[str]:
+    """Folders as published models have them, with vocabularies learnt from `documents`."""
+    bert, roberta = BertWordPieceTokenizer(lowercase=False, strip_accents=False), ByteLevelBPETokenizer()
+    bert.train_from_iterator(documents, vocab_size=1000, show_progress=False)
+    roberta.train_from_iterator(documents, vocab_size=1000, show_progress=False, special_tokens=SPECIAL_TOKENS)
+    folders = []
+    for name, library in (("Bert", bert), ("Roberta", roberta)):
+        added = {text: library.get_vocab_size() + place for place, text in enumerate(["COVID-19", "του νόμου"])}
+        flags = {"lstrip": False, "rstrip": False, "normalized": True, "single_word": False, "special": False}
+        decoder = {number: {"content": text, **flags} for text, number in added.items()}
+        own = {"tokenizer_class": f"{name}Tokenizer", "do_lower_case": False}
+        generic = {"tokenizer_class": "PreTrainedTokenizerFast", "do_lower_case": True, "add_prefix_space": True}
+        for layout, config, has_json, has_list in (
+            ("added-tokens", own, False, True),
+            ("added-in-config", own | {"added_tokens_decoder": decoder}, False, False),
+            ("added-beside-json", own, True, True),
+            ("prefix-space", own | {"add_prefix_space": True}, True, False),
+            ("generic", generic, True, False),
+        ):
+            folder = root / f"{name}-{layout}"
+            folder.mkdir()
+            library.save(str(folder / "tokenizer.json")) if has_json else library.save_model(str(folder))
+            (folder / "tokenizer_config.json").write_text(json.dumps(config))
+            if has_list:
+                (folder / "added_tokens.json").write_text(json.dumps(added))
+            folders.append(str(folder))
+    return folders
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=Path)
@@ -98,9 +136,11 @@ def main() -> None:
     text = "\n".join([HARD_TEXT, *documents])[:300_000]
     for recipe in ("thesis", "greek"):
         check_recipe(args.binary, documents, recipe, args.vocab_size, text)
-    for model in args.model:
-        expected = AutoTokenizer.from_pretrained(model)(text, add_special_tokens=False, verbose=False).input_ids
-        require(nomolab_ids(args.binary, model, text) == expected, f"{model}: {len(expected)} ids as in Transformers")
+    with tempfile.TemporaryDirectory() as folder:
+        for model in [*write_layouts(Path(folder), documents), *args.model]:
+            expected = AutoTokenizer.from_pretrained(model)(text, add_special_tokens=False, verbose=False).input_ids
+            ids = nomolab_ids(args.binary, model, text)
+            require(ids == expected, f"{model}: {len(expected)} ids as in Transformers")
 
 
 if __name__ == "__main__":

@@ -123,3 +123,51 @@ fn unusable_files_are_named_with_the_cause() {
     assert!(message(&[("tokenizer.json", "{\"model\":")]).contains("tokenizer.json as a tokenizer"));
     assert!(message(&[("vocab.txt", "[CLS]\n[SEP]\n[PAD]\n[UNK]")]).contains("neither <mask> nor [MASK]"));
 }
+
+#[test]
+fn added_tokens_get_their_recorded_ids() {
+    let vocab = word_list("ο νομος φ ##εκ [ ] x");
+    let in_config = r#"{"added_tokens_decoder": {"12": {"content": "ΦΕΚ", "lstrip": false, "rstrip": false,
+        "normalized": true, "single_word": false, "special": false}}}"#;
+    for added in [("added_tokens.json", r#"{"ΦΕΚ": 12}"#), ("tokenizer_config.json", in_config)] {
+        let bert = load(&[("vocab.txt", &vocab), added]).unwrap();
+        assert_eq!(ids(&bert, "ο ΦΕΚ φεκ νόμος"), [5, 12, 12, 6]);
+        assert_eq!(ids(&Tokenizer::from_json(bert.json().as_bytes()).unwrap(), "ο φεκ"), [5, 12]);
+    }
+    let special = ("special_tokens_map.json", r#"{"additional_special_tokens": ["[x]"]}"#);
+    let bert = load(&[("vocab.txt", &vocab), ("added_tokens.json", r#"{"[x]": 12}"#), special]).unwrap();
+    assert_eq!((ids(&bert, "[x]"), bert.vocab_size()), (vec![9, 11, 10], 13));
+    let misplaced = load(&[("vocab.txt", &vocab), ("added_tokens.json", r#"{"ΦΕΚ": 20}"#)]);
+    assert!(format!("{:#}", misplaced.unwrap_err()).contains("\"ΦΕΚ\" cannot have its id 20"));
+}
+
+#[test]
+fn the_class_says_which_files_and_settings_count() {
+    let class = |name| json!({"tokenizer_class": name, "do_lower_case": false}).to_string();
+    let vocab = word_list("α Α");
+    let with_all_files =
+        |name, file| load(&[("vocab.txt", &vocab), ("vocab.json", "{}"), ("merges.txt", ""), (file, &class(name))]);
+    assert_eq!(ids(&with_all_files("BertTokenizerFast", "tokenizer_config.json").unwrap(), "Α"), [6]);
+    for (name, file, expected) in [
+        ("BertJapaneseTokenizer", "tokenizer_config.json", "\"BertJapaneseTokenizer\", whose steps nomolab lacks"),
+        ("PhobertTokenizer", "config.json", "\"PhobertTokenizer\", whose steps nomolab lacks"),
+        ("HerbertTokenizer", "tokenizer_config.json", "needs tokenizer.json, for its tokenizer_class"),
+    ] {
+        assert!(with_all_files(name, file).unwrap_err().to_string().contains(expected), "{name}");
+    }
+    let uncased = uncased_bert();
+    for (name, expected) in [("BertTokenizer", "Α"), ("PreTrainedTokenizerFast", "α")] {
+        let bert = load(&[("tokenizer.json", uncased.json()), ("tokenizer_config.json", &class(name))]).unwrap();
+        assert_eq!(bert.normalize("Α").unwrap(), expected);
+    }
+}
+
+#[test]
+fn merges_of_characters_are_not_taken_for_merges_of_bytes() {
+    for [left, right] in [["▁", "a"], ["a", "b</w>"], ["ν", "ο"]] {
+        let entries = SPECIAL_TOKENS.into_iter().chain(["Ġ", left, right]).map(String::from);
+        let vocab: Value = entries.chain([format!("{left}{right}")]).zip(0..).collect();
+        let result = load(&[("vocab.json", &vocab.to_string()), ("merges.txt", &format!("{left} {right}\n"))]);
+        assert!(format!("{:#}", result.unwrap_err()).contains("not byte-level"), "{left} {right}");
+    }
+}
