@@ -18,6 +18,7 @@ from pathlib import Path
 import torch
 from tokenizers import Tokenizer
 from torch import nn
+
 from versus_peer import run
 
 BATCH, DROPOUT, WARM_STEPS = 16, 0.2, 1

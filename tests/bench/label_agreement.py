@@ -12,17 +12,18 @@ from pathlib import Path
 
 from seqeval.metrics import f1_score
 
+import conll
+
 # Shorter sentences are often fragments, whose labels depend on their neighbours.
 LEAST_WORDS = 8
 
 
 def main() -> None:
     copies: dict[tuple[str, ...], dict[Path, list[str]]] = defaultdict(dict)
-    for path in sorted(path for path in Path(sys.argv[1]).rglob("*") if path.is_file()):
-        for sentence in path.read_text().split("\n\n"):
-            rows = [line.split() for line in sentence.splitlines() if line.strip()]
-            if len(rows) >= LEAST_WORDS:
-                copies[tuple(row[0] for row in rows)].setdefault(path, [row[-1] for row in rows])
+    for path in conll.files(Path(sys.argv[1])):
+        for words, tags in conll.read(path):
+            if len(words) >= LEAST_WORDS:
+                copies[tuple(words)].setdefault(path, tags)
     pairs = [pair for files in copies.values() for pair in pairwise(files.values())]
     first, second = (list(side) for side in zip(*pairs, strict=True))
     print(f"{len(pairs)} pairs, F1 {100 * f1_score(first, second):.1f}")

@@ -10,21 +10,13 @@ from pathlib import Path
 
 from seqeval.metrics import f1_score, precision_score, recall_score
 
-
-def tags(path: Path) -> list[list[str]]:
-    sentences: list[list[str]] = [[]]
-    for line in path.read_text().splitlines():
-        if line.strip() and not line.startswith("-DOCSTART-"):
-            sentences[-1].append(line.split()[-1])
-        else:
-            sentences.append([])
-    return [sentence for sentence in sentences if sentence]
+import conll
 
 
 def main() -> None:
-    predicted, whole, labelled = iter(tags(Path(sys.argv[2]))), [], []
-    for path in sorted(Path(sys.argv[1]).iterdir()):
-        pairs = [(gold, next(predicted)) for gold in tags(path)]
+    predicted, whole, labelled = iter(conll.read(Path(sys.argv[2]))), [], []
+    for path in conll.files(Path(sys.argv[1])):
+        pairs = [(gold.tags, next(predicted).tags) for gold in conll.read(path)]
         end = max((place + 1 for place, (gold, _) in enumerate(pairs) if set(gold) != {"O"}), default=0)
         whole += pairs
         labelled += pairs[:end]

@@ -62,10 +62,10 @@ COMMANDS = [
 ]
 
 
-def measure(binary: Path, folder: Path, command: str) -> tuple[float, float]:
+def measure(binary: Path, folder: Path, command: str, threads: int = 1) -> tuple[float, float]:
     """CPU seconds and megabytes. GNU time starts the command, since a child of Python would inherit its peak."""
     line = f"exec /usr/bin/time -f %M -o peak {shlex.quote(str(binary))} {command} > /dev/null 2> log"
-    environment = os.environ | {"NOMOLAB_SESSIONS": "sessions", "RAYON_NUM_THREADS": "1"}
+    environment = os.environ | {"NOMOLAB_SESSIONS": "sessions", "RAYON_NUM_THREADS": str(threads)}
     _, status, usage = os.wait4(subprocess.Popen(line, shell=True, cwd=folder, env=environment).pid, 0)
     if status:
         sys.exit(f"nomolab {command} failed:\n{(folder / 'log').read_text()}")

@@ -1,9 +1,8 @@
 """Times nomolab and its Python peers in turn on this machine, and prints the table of docs/performance.md.
 
-    python tests/bench/versus_peer.py target/release/nomolab PEER GAZETTE NER TOPICS [--rows small,base,...]
+    python tests/bench/versus_peer.py target/release/nomolab GAZETTE NER TOPICS [--rows small,base,...]
 
-PEER is a script with the jobs `pretrain`, `ner`, `infer`, `tokenizer` and `svm`, as docs/performance.md describes
-them. GAZETTE, NER and TOPICS are the data sets' folders. Nothing else should be running.
+GAZETTE, NER and TOPICS are the data sets' folders, and peer.py is the other side. Nothing else should be running.
 """
 
 import argparse
@@ -19,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+PEER = Path(__file__).with_name("peer.py")
 XLM_R = "FacebookAI/xlm-roberta-base"
 # What holds each side to AVX2.
 AVX2 = {
@@ -27,6 +27,9 @@ AVX2 = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
 }
+
+# The level, the rounds, the depth and the least child weight.
+TREES = [("volume", 1, 5, 2), ("chapter", 1, 5, 2), ("subject", 1, 5, 2), ("volume", 25, 4, 5)]
 
 Figures = dict[str, Any]
 # The work, its unit, the peer's name, the peer's figure, and nomolab's.
@@ -51,7 +54,6 @@ def run(command: list[object], environment: dict[str, str]) -> Figures:
 @dataclass
 class Bench:
     binary: Path
-    peer: Path
     gazette: Path
     ner: Path
     topics: Path
@@ -61,7 +63,7 @@ class Bench:
         return run([self.binary, *words, "--json", "--sessions", self.scratch / "sessions"], environment or {})
 
     def theirs(self, *words: object, environment: dict[str, str] | None = None) -> Figures:
-        return run([sys.executable, self.peer, *words], environment or {})
+        return run([sys.executable, PEER, *words], environment or {})
 
     def tokenizer(self, name: str, *options: object) -> tuple[Path, float]:
         folder, seconds = self.scratch / name, 0.0
@@ -132,6 +134,19 @@ class Bench:
             yield work, "GiB", peer, theirs["gb"], max(trained["gb"], tested["gb"])
             yield work, "test F1", peer, 100 * theirs["micro_f1"], 100 * tested["levels"][level]["micro"]["f1"]
 
+    def trees(self) -> Iterator[Row]:
+        for level, rounds, depth, weight in TREES:
+            growth = ["--level", level, "--steps", rounds, "--max-depth", depth, "--min-child-weight", weight]
+            theirs = self.theirs("trees", "--data", self.topics, *growth)
+            settings = ["--method", "xgboost", "--config", "plain-bag", "--eval-every", rounds]
+            ours = self.ours("train", "topics", self.topics, *settings, *growth)
+            events = map(json.loads, Path(ours["model"]).with_name("events.jsonl").read_text().splitlines())
+            seconds = sum(event["step"]["seconds"] for event in events if "step" in event)
+            work, peer = f"trees, {level}, to round {rounds}", "xgboost"
+            yield work, "s", peer, theirs["seconds"], seconds
+            yield work, "GiB", peer, theirs["gb"], ours["gb"]
+            yield work, "dev F1", peer, 100 * theirs["micro_f1"], 100 * ours["dev"]["levels"][level]["micro"]["f1"]
+
 
 def speeds(theirs: Figures, ours: Figures) -> tuple[float, float]:
     return theirs["tokens_per_second"], ours["tokens_per_second"]
@@ -139,15 +154,15 @@ def speeds(theirs: Figures, ours: Figures) -> tuple[float, float]:
 
 def main() -> None:
     jobs: list[Callable[[Bench], Iterator[Row]]]
-    jobs = [Bench.small, Bench.base, Bench.f32, Bench.tagger, Bench.encode, Bench.tokens, Bench.svm]
+    jobs = [Bench.small, Bench.base, Bench.f32, Bench.tagger, Bench.encode, Bench.tokens, Bench.svm, Bench.trees]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    for name in ("binary", "peer", "gazette", "ner", "topics"):
+    for name in ("binary", "gazette", "ner", "topics"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--rows", default=",".join(job.__name__ for job in jobs))
     given = parser.parse_args()
     print("| work | unit | peer | its figure | nomolab | ratio |\n| --- | --- | --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(given.binary, given.peer, given.gazette, given.ner, given.topics, Path(scratch))
+        bench = Bench(given.binary, given.gazette, given.ner, given.topics, Path(scratch))
         for job in (job for job in jobs if job.__name__ in given.rows.split(",")):
             for work, unit, peer, theirs, ours in job(bench):
                 ratio = theirs / ours if unit in ("ms", "s") else ours / theirs

@@ -1,0 +1,49 @@
+"""Times PyTorch, and trains as Transformers documents it: bf16 autocast, clipping and the fused AdamW."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+import torch
+
+from peers import Options
+
+# Steps that come before the timed ones, for allocation and compilation.
+WARM_UP = 2
+
+Input = TypeVar("Input")
+
+
+def seconds_each(work: Callable[[Input], object], inputs: Iterable[Input]) -> list[float]:
+    """The time of each input after the warm-up."""
+    seconds = []
+    for item in inputs:
+        started = time.perf_counter()
+        work(item)
+        if torch.cuda.is_available():
+            torch.cuda.synchronize()
+        seconds.append(time.perf_counter() - started)
+    return seconds[WARM_UP:]
+
+
+def train(
+    options: Options,
+    model: torch.nn.Module,
+    loss_of: Callable[..., torch.Tensor],
+    batches: Iterable[Sequence[torch.Tensor]],
+) -> list[float]:
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    model.to(device).train()
+    optimizer = torch.optim.AdamW(model.parameters(), 5e-5, fused=True)
+    if options.tuned:
+        loss_of = torch.compile(loss_of)
+
+    def step(batch: Sequence[torch.Tensor]) -> None:
+        with torch.autocast(device, torch.bfloat16, enabled=not options.f32):
+            loss = loss_of(*(tensor.to(device) for tensor in batch))
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+
+    return seconds_each(step, batches)
