@@ -165,7 +165,8 @@ def main() -> None:
         bench = Bench(given.binary, given.gazette, given.ner, given.topics, Path(scratch))
         for job in (job for job in jobs if job.__name__ in given.rows.split(",")):
             for work, unit, peer, theirs, ours in job(bench):
-                ratio = theirs / ours if unit in ("ms", "s") else ours / theirs
+                over, under = (theirs, ours) if unit in ("ms", "s") else (ours, theirs)
+                ratio = over / under if under else float("nan")
                 figures = [f"{figure:,.{0 if figure >= 100 else 2}f}" for figure in (theirs, ours)]
                 print("|", " | ".join([work, unit, peer, *figures, f"{ratio:.2f}x"]), "|", flush=True)
 

@@ -155,9 +155,10 @@ fn the_class_says_which_files_and_settings_count() {
     ] {
         assert!(with_all_files(name, file).unwrap_err().to_string().contains(expected), "{name}");
     }
-    let uncased = uncased_bert();
+    let mut uncased: Value = serde_json::from_str(uncased_bert().json()).unwrap();
+    uncased["normalizer"] = json!(tokenizers::normalizers::BertNormalizer::default());
     for (name, expected) in [("BertTokenizer", "Α"), ("PreTrainedTokenizerFast", "α")] {
-        let bert = load(&[("tokenizer.json", uncased.json()), ("tokenizer_config.json", &class(name))]).unwrap();
+        let bert = load(&[("tokenizer.json", &uncased.to_string()), ("tokenizer_config.json", &class(name))]).unwrap();
         assert_eq!(bert.normalize("Α").unwrap(), expected);
     }
 }
