@@ -26,16 +26,20 @@ pub struct Export {
     /// Let everyone see the uploaded model
     #[arg(long, requires = "push")]
     public: bool,
+    /// Allow a model that holds its training documents, as one of --kernel rbf does
+    #[arg(long)]
+    with_documents: bool,
 }
 
 impl Cli {
-    pub(super) fn export(&self, Export { run, out, half, push, public }: Export) -> Result<()> {
+    pub(super) fn export(&self, Export { run, out, half, push, public, with_documents }: Export) -> Result<()> {
         let run = self.sessions.run(&run)?;
         let scratch = (out.is_none() && push.is_some()).then(tempfile::tempdir).transpose()?;
         let out = out.or(scratch.as_ref().map(|scratch| scratch.path().into()));
         let out = out.unwrap_or_else(|| format!("{}-model", run.name).into());
         let bits = if half { Bits::Sixteen } else { Bits::ThirtyTwo };
-        if let Some(warning) = export::write(&self.sessions, &run, &out, bits, push.as_ref().map(Destination::id))? {
+        let options = export::Options { bits, id: push.as_ref().map(Destination::id), with_documents };
+        for warning in export::write(&self.sessions, &run, &out, options)? {
             output::note(&warning);
         }
         let wanted = if public { Visibility::Public } else { Visibility::Private };

@@ -4,17 +4,15 @@ use std::cmp::Reverse;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::data::topics::Example;
 use crate::data::vectors::Vectors;
 use crate::greek::words::each_word;
+use crate::model::bag::{DocumentFrequencies, MIN_DOCUMENTS, Sparse};
 use crate::model::{Model, Topics};
 use crate::settings::{Encoding, Settings};
 use crate::text::{MOST_WORDS, Tokenizer, each_first_word};
-
-/// A word without a vector gets one of its own if training reads it this often. Rarer ones train the unknown word.
-const LEAST_COUNT: u64 = 2;
 
 pub const UNUSABLE: &str = "cannot use --vectors (for which --vectors-encoding takes the place of --encoding)";
 
@@ -63,27 +61,46 @@ impl Lexicon {
     }
 }
 
-/// How often training reads each word.
-fn counts(train: &[Example], topics: &Topics, window: usize) -> HashMap<String, u64> {
-    let mut counts = HashMap::<String, u64>::default();
-    for example in train {
-        each_first_word(&example.text, (window - 2) * topics.windows, |word| match counts.get_mut(word) {
-            Some(count) => *count += 1,
-            None => _ = counts.insert(word.into(), 1),
+/// How often training reads each word, and the words that several documents have, commonest first.
+fn count(train: &[Example], topics: &Topics, window: usize) -> (HashMap<String, u64>, Vec<String>) {
+    let (mut ids, mut words, mut rows) = (HashMap::<String, u32>::default(), Vec::<(String, u64)>::new(), Vec::new());
+    // Where names are training documents, they may be all that a label has.
+    let names =
+        Vec::from_iter(topics.labels.paths().iter().filter(|_| topics.name_weight > 0.0).map(|path| path.join(" ")));
+    let documents = train.iter().map(|example| (&example.text, (window - 2) * topics.windows));
+    for (text, read) in documents.chain(names.iter().map(|name| (name, name.len()))) {
+        let mut row = Vec::new();
+        each_first_word(text, read, |word| {
+            let id = ids.get(word).copied().unwrap_or_else(|| {
+                words.push((word.into(), 0));
+                *ids.entry(word.into()).or_insert(words.len() as u32 - 1)
+            });
+            words[id as usize].1 += 1;
+            row.push(id);
         });
+        row.sort_unstable();
+        row.dedup();
+        rows.push(row);
     }
-    counts
+    let mut sets = Sparse::new(words.len());
+    rows.into_iter().for_each(|row| sets.push(row.into_iter().map(|id| (id, 1.0))));
+    let found = DocumentFrequencies::new(&sets, names.len());
+    let mut shared = Vec::from_iter((0..words.len()).filter(|&id| found.is_shared(id, MIN_DOCUMENTS)));
+    shared.sort_unstable_by_key(|&id| (Reverse(found.counts[id]), &words[id].0));
+    let shared = shared.into_iter().map(|id| words[id].0.clone()).collect();
+    (words.into_iter().collect(), shared)
 }
 
-/// A tokenizer of the training words, commonest first, and then of the lexicon's others; and what the user should
-/// know of it. `window` is the length of a sequence, with its start and end tokens.
+/// A tokenizer of the words that training documents share, and then of the lexicon's others in its own order, so that
+/// it tells nothing of any one document; and what the user should know of it. Other words train the unknown word.
+/// `window` is the length of a sequence, with its start and end tokens.
 pub fn vocabulary(
     train: &[Example],
     topics: &Topics,
     window: usize,
     lexicon: Option<&Lexicon>,
 ) -> Result<(Tokenizer, Vec<String>)> {
-    let (mut counts, mut notes) = (counts(train, topics, window), Vec::new());
+    let ((counts, shared), mut notes) = (count(train, topics, window), Vec::new());
     let has_vector = |word: &str| lexicon.is_some_and(|lexicon| lexicon.rows.contains_key(word));
     if let Some(Lexicon { vectors, rows }) = lexicon {
         let found = Vec::from_iter(counts.iter().filter(|(word, _)| has_vector(word)).map(|(_, &count)| count));
@@ -99,19 +116,13 @@ pub fn vocabulary(
             format!("{unused} entries of --vectors are unused: they are not one word, or differ from an earlier one only in case or accents")
         }));
     }
-    // Where names are training documents, they may be all that a label has.
-    for name in topics.labels.paths().iter().flatten().filter(|_| topics.name_weight > 0.0) {
-        each_word(name, |word| *counts.entry(word.into()).or_default() += LEAST_COUNT);
-    }
 
-    let mut seen = Vec::from_iter(counts.iter().filter(|&(word, &count)| count >= LEAST_COUNT || has_vector(word)));
-    seen.sort_unstable_by_key(|&(word, count)| (Reverse(count), word));
+    let mut words = Vec::from_iter(shared.iter().map(String::as_str));
+    let listed = HashSet::from_iter(words.iter().copied());
     let mut others = Vec::from_iter(lexicon.iter().flat_map(|lexicon| &lexicon.rows));
-    others.retain(|(word, _)| !counts.contains_key(*word));
     others.sort_unstable_by_key(|&(_, row)| row);
-    let words =
-        Vec::from_iter(seen.iter().map(|(word, _)| word.as_str()).chain(others.iter().map(|(word, _)| word.as_str())));
-    ensure!(!words.is_empty(), "no word occurs twice in the training documents, so there is nothing to learn from");
+    words.extend(others.into_iter().map(|(word, _)| word.as_str()).filter(|word| !listed.contains(word)));
+    ensure!(!words.is_empty(), "no word occurs in two different training documents, so there is nothing to learn from");
     notes.push(match words.len() {
         count @ ..=MOST_WORDS => format!("the vocabulary has {count} words"),
         count => format!("the vocabulary has room for {MOST_WORDS} of the {count} words; the rest, which are the rarest or the last of --vectors, are unknown"),

@@ -95,6 +95,7 @@ pub(super) fn for_run(task: TaskKind, method: Method, size: Size, has_model: boo
         title_weight: None,
         ngrams: None,
         features: None,
+        min_documents: None,
         kernel: None,
         cost: None,
         max_depth: None,
@@ -164,6 +165,7 @@ fn topics(method: Method, size: Size, base: Settings) -> Settings {
         title_weight: Some(4),
         ngrams: Some(3),
         features: Some(400_000),
+        min_documents: Some(2),
         ..base.clone()
     };
     match method {

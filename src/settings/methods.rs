@@ -7,7 +7,7 @@ use super::{Method, Overrides, Settings, TaskKind};
 /// What every method reads: the data, the labels, and when to save.
 const SHARED: [&str; 10] =
     ["method", "level", "dev", "encoding", "text_column", "label_column", "name_weight", "seed", "save_every", "keep"];
-const NGRAMS: [&str; 5] = ["terms", "stem", "title_weight", "ngrams", "features"];
+const NGRAMS: [&str; 6] = ["terms", "stem", "title_weight", "ngrams", "features", "min_documents"];
 const SVM: [&str; 2] = ["kernel", "cost"];
 const TREES: [&str; 2] = ["max_depth", "min_child_weight"];
 /// What boosting has in common with gradient descent.

@@ -186,6 +186,8 @@ settings! {
         ngrams: usize = "N" for Topics,
         /// How many of the most frequent n-grams to keep (svm, xgboost, blend)
         features: usize = "N" for Topics,
+        /// The fewest different documents that must have an n-gram; at least 2 (svm, xgboost, blend)
+        min_documents: u32 = "N" for Topics,
         /// How documents are compared (svm, blend)
         kernel: Kernel = "KERNEL" for Topics,
         /// C, the price of a training mistake (svm, blend)
@@ -278,6 +280,7 @@ impl Settings {
         within("windows", self.windows, 1, 1024)?;
         within("ngrams", self.ngrams, 1, 8)?;
         within("features", self.features, 1, 1 << 22)?;
+        within("min_documents", self.min_documents, 2, 1 << 20)?;
         within("cost", self.cost, 1e-4, 1e3)?;
         within("max_depth", self.max_depth, 1, 16)?;
         within("min_child_weight", self.min_child_weight, 0.0, 1e9)?;

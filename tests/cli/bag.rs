@@ -1,4 +1,5 @@
-use serde_json::Value;
+use nomolab::data::tensors::TensorFile;
+use serde_json::{Value, json};
 
 use crate::lab::Lab;
 use crate::topics::write_sample;
@@ -24,10 +25,18 @@ fn each_bag_is_an_ordinary_run() {
         assert_eq!(lab.json(&format!("eval topics --model {run}")), result["dev"]);
         assert!(f1(&lab.json(&format!("eval topics --model {run} --split train")), "subject") > 0.9);
 
-        lab.run(&format!("export {run} --out {run}-out"), 0);
+        let needs_documents = method.contains("rbf");
+        if needs_documents {
+            for destination in ["--out refused", "--push owner/name"] {
+                lab.refuses(&format!("export {run} {destination}"), 1, "--with-documents");
+            }
+            assert!(!lab.path("refused").exists());
+        }
+        lab.run(&format!("export {run} --out {run}-out {}", if needs_documents { "--with-documents" } else { "" }), 0);
         let answers = |model: &str| lab.run(&format!("classify topics/test.jsonl --model {model} --json"), 0).0;
         assert!(answers(run).lines().count() == 40 && answers(run) == answers(&format!("{run}-out")));
         let card = String::from_utf8(lab.read(&format!("{run}-out/README.md"))).unwrap();
+        assert_eq!(card.contains("holds its training documents"), needs_documents);
         assert!(card.contains("n-grams") && !card.contains("batch") && !card.contains("transformers"), "{card}");
     }
     lab.write("blank.txt", " \n");
@@ -37,6 +46,60 @@ fn each_bag_is_an_ordinary_run() {
     lab.write("tables/notes.csv", "mine");
     lab.run("report a --out tables", 0);
     assert!(lab.list("tables/runs/b").is_empty() && lab.path("tables/notes.csv").exists());
+}
+
+/// Checks that an export has no tensor of documents, and returns all that can be read in its files.
+fn exported(lab: &Lab, run: &str) -> String {
+    lab.run(&format!("export {run} --out {run}-out"), 0);
+    let weights = TensorFile::open(&lab.path(format!("{run}-out/model.safetensors"))).unwrap();
+    assert!(weights.names().all(|name| !name.starts_with("documents.") && !name.starts_with("weights.")));
+    let read = |file: &String| String::from_utf8_lossy(&lab.read(&format!("{run}-out/{file}"))).into_owned();
+    lab.list(&format!("{run}-out")).iter().map(read).collect()
+}
+
+#[test]
+fn no_export_has_a_phrase_of_one_document_though_it_is_its_title_repeated_and_copied() {
+    let lab = lab();
+    let train = String::from_utf8(lab.read("topics/train.jsonl")).unwrap();
+    let mut row: Value = serde_json::from_str(train.lines().next().unwrap()).unwrap();
+    let phrase = "Ζηνοβία Ξυλούρη ψιθύρισε";
+    let text = format!("{phrase}. {} {phrase}.", row["text"].as_str().unwrap());
+    let copies = [text.clone(), text.clone(), text.to_uppercase(), format!("{text} Τέλος")].map(|text| {
+        row["text"] = json!(text);
+        format!("{row}\n")
+    });
+    lab.write("topics/train.jsonl", copies.concat() + train.split_once('\n').unwrap().1);
+    let methods = ["svm", "blend --steps 2", "xgboost --steps 2", "bigru-max --steps 1 --units 4"];
+    for (run, method) in ["a", "b", "c", "d"].into_iter().zip(methods) {
+        lab.json(&format!("train topics topics --name {run} --method {method}"));
+        let files = exported(&lab, run);
+        assert!(files.contains("φοροσ"), "{method}");
+        assert!(["ζηνοβ", "ξυλου", "ψιθυρ"].iter().all(|stem| !files.contains(stem)), "{method}");
+    }
+}
+
+#[test]
+fn a_blend_of_format_1_leaves_without_its_documents_and_answers_much_as_it_did() {
+    let lab = Lab::new();
+    crate::formats::copy_format_1(&lab);
+    exported(&lab, "blend");
+    let table = |model: &str| {
+        let table = String::from_utf8(lab.read(&format!("{model}/ngrams.tsv"))).unwrap();
+        let entry = |(rarity, ngram): (&str, &str)| (rarity.parse::<f32>().unwrap(), ngram.to_owned());
+        Vec::from_iter(table.lines().map(|line| entry(line.split_once('\t').unwrap())))
+    };
+    let (old, new) = (table("sessions/blend/model"), table("blend-out"));
+    assert!(new.is_sorted() && !old.is_sorted() && new.len() < old.len());
+    let weights = TensorFile::open(&lab.path("sessions/blend/model/model.safetensors")).unwrap();
+    let cells = weights.read_u32("documents.indices").unwrap();
+    let names = String::from_utf8(lab.read("blend-out/config.json")).unwrap().to_lowercase().replace('ς', "σ");
+    for (entry, column) in old.iter().zip(0..).filter(|(entry, _)| new.contains(entry)) {
+        let is_named = entry.1.split(' ').all(|word| names.contains(word));
+        assert!(is_named || cells.iter().filter(|&&cell| cell == column).count() > 1, "{entry:?}");
+    }
+    let answer = |model| lab.json(&format!("classify data/text.txt --model {model}"))["levels"]["volume"][0].clone();
+    assert_eq!(answer("blend-out")["label"], answer("blend")["label"]);
+    assert!(String::from_utf8(lab.read("blend-out/README.md")).unwrap().contains("was converted"));
 }
 
 #[test]

@@ -22,13 +22,18 @@ fn assert_alike(found: &Value, stored: &Value) {
     }
 }
 
-/// The fixture holds a run of each task and kind of model, stopped part way, and what that release printed for each command in turn.
-#[test]
-fn runs_in_format_1_answer_and_resume_as_they_did() {
-    let (lab, fixture) = (Lab::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"));
+pub fn copy_format_1(lab: &Lab) {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
     for file in nomolab::data::source::files(&fixture).unwrap() {
         lab.write(file.strip_prefix(&fixture).unwrap().to_str().unwrap(), std::fs::read(&file).unwrap());
     }
+}
+
+/// The fixture holds a run of each task and kind of model, stopped part way, and what that release printed for each command in turn.
+#[test]
+fn runs_in_format_1_answer_and_resume_as_they_did() {
+    let lab = Lab::new();
+    copy_format_1(&lab);
     let answers: Value = serde_json::from_slice(&lab.read("answers.json")).unwrap();
     assert_eq!(answers.as_object().unwrap().len(), 11);
     for (command, stored) in answers.as_object().unwrap() {

@@ -1,5 +1,6 @@
 //! Classifiers over a bag of word n-grams, and their folders.
 
+mod frequencies;
 mod frequent;
 mod ngrams;
 mod rule;
@@ -21,6 +22,7 @@ use super::{Stored, Topics};
 use crate::data::limits::check_format;
 use crate::data::{atomic, source};
 use crate::settings::{Encoding, Kernel, Method};
+pub use frequencies::{DocumentFrequencies, MIN_DOCUMENTS};
 pub use ngrams::Ngrams;
 pub use rule::Rule;
 pub use sparse::Sparse;
@@ -68,6 +70,11 @@ impl BagConfig {
         self.topics.labels.outputs()
     }
 
+    /// Whether its weights hold the training documents, as those of the RBF kernel must, and any of format 1 do.
+    pub fn holds_documents(&self) -> bool {
+        self.model_type.has_machines() && (self.kernel == Some(Kernel::Rbf) || self.terms.min_documents == 0)
+    }
+
     /// Writes the parts of a model's folder that training does not change.
     pub fn create(&self, folder: &Path, ngrams: &Ngrams) -> Result<()> {
         fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
@@ -81,6 +88,7 @@ impl BagConfig {
 pub struct Bag {
     pub ngrams: Ngrams,
     machines: Option<svm::Machines>,
+    linear: Option<svm::Linear>,
     forest: Option<trees::Forest>,
 }
 
@@ -91,14 +99,39 @@ impl Bag {
             let ngrams = Ngrams::from_table(config.terms, &source::read(&folder.join(NGRAMS_FILE), Encoding::Utf8)?)?;
             ensure!(ngrams.fingerprint() == config.ngrams, "its {NGRAMS_FILE} is damaged, or is that of another model");
             let (file, method, features) = (stored.weights()?, config.model_type, ngrams.count());
-            let machines = method.has_machines().then(|| svm::Machines::read(&file, config, features)).transpose()?;
+            let machines =
+                config.holds_documents().then(|| svm::Machines::read(&file, config, features)).transpose()?;
+            let is_linear = method.has_machines() && machines.is_none();
+            let linear = is_linear.then(|| svm::Linear::read(&file, config.outputs(), features)).transpose()?;
             let forest = method.has_trees().then(|| trees::Forest::read(&file, config.outputs(), features));
-            Ok(Self { ngrams, machines, forest: forest.transpose()? })
+            Ok(Self { ngrams, machines, linear, forest: forest.transpose()? })
         };
         load().with_context(|| format!("cannot load {stored}"))
     }
 
+    /// Makes a model of format 1 hold no more of its documents than a new one, and returns whether it changed.
+    pub fn migrate(&mut self, config: &mut BagConfig) -> Result<bool> {
+        if config.terms.min_documents > 0 || config.kernel == Some(Kernel::Rbf) {
+            return Ok(false);
+        }
+        (config.format, config.terms.min_documents) = (FORMAT, MIN_DOCUMENTS);
+        let (Topics { labels, documents, name_weight, .. }, features) = (&config.topics, self.ngrams.count());
+        let names = if *name_weight > 0.0 { labels.paths().len() } else { 0 };
+        let kept = if let Some(machines) = self.machines.take() {
+            let found = DocumentFrequencies::new(machines.documents(), names);
+            let kept = self.ngrams.retain(config.terms, |ngram| found.is_shared(ngram, MIN_DOCUMENTS))?;
+            let (documents, weights) = (machines.documents().select(&kept), machines.weights().clone());
+            self.linear = Some(svm::Linear::new(&svm::Machines::new(Kernel::Linear, documents, weights)?)?);
+            kept
+        } else {
+            let counts = self.ngrams.documents(documents.iter().sum::<u64>() as usize + names);
+            self.ngrams.retain(config.terms, |ngram| counts[ngram] >= MIN_DOCUMENTS)?
+        };
+        self.forest.iter_mut().for_each(|forest| forest.select(&kept, features));
+        Ok(true)
+    }
+
     pub fn rule(&self) -> Rule<'_> {
-        Rule { machines: self.machines.as_ref(), forest: self.forest.as_ref() }
+        Rule { machines: self.machines.as_ref(), linear: self.linear.as_ref(), forest: self.forest.as_ref() }
     }
 }

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::frequencies::DocumentFrequencies;
 use super::frequent::most_frequent;
 use super::sparse::Sparse;
 use super::terms::Terms;
@@ -13,7 +14,7 @@ use crate::text::first_words;
 /// The words at a document's start that are taken for its title.
 const TITLE_WORDS: usize = 8;
 
-/// A vocabulary of n-grams, the most frequent first. Each one's start and last word are in it too.
+/// A vocabulary of n-grams, the commonest first. Each one's start and last word are in it too.
 pub struct Ngrams {
     terms: Terms,
     /// Words with a space between.
@@ -26,19 +27,43 @@ pub struct Ngrams {
 }
 
 impl Ngrams {
-    /// Keeps the `most` n-grams of up to `longest` words that `texts` use most, and gives the texts' vectors.
-    pub fn fit(texts: &[&str], terms: Terms, longest: usize, most: usize) -> Result<(Self, Sparse)> {
+    /// Of the `most` n-grams of up to `longest` words that `texts` use most, keeps those that enough documents have,
+    /// and gives the texts' vectors. The last `names` texts are the labels' names.
+    pub fn fit((texts, names): (&[&str], usize), terms: Terms, longest: usize, most: usize) -> Result<(Self, Sparse)> {
         let spellings = most_frequent(texts, terms, longest, most)?;
         ensure!(!spellings.is_empty(), "the training documents have no words");
-        let rarities = vec![0.0; spellings.len()];
-        let mut ngrams = Self::from_parts(terms, spellings, rarities)?;
-        let counts = ngrams.tally_all(texts);
-        let mut documents = vec![0u32; ngrams.count()];
-        counts.iter().flatten().for_each(|&(ngram, _)| documents[ngram as usize] += 1);
-        let rarity = |documents: u32| ((1 + texts.len()) as f32 / (1 + documents) as f32).ln() + 1.0;
-        ngrams.rarities = documents.into_iter().map(rarity).collect();
-        let vectors = ngrams.weigh(counts);
+        let mut ngrams = Self::from_parts(terms, spellings, Vec::new())?;
+        let mut counts = ngrams.tally_all(texts);
+        // Format 1 took every copy for a document, as every name is.
+        let found = DocumentFrequencies::new(&counts, if terms.min_documents == 0 { texts.len() } else { names });
+        let rarity = |&documents: &u32| ((1 + found.total) as f32 / (1 + documents) as f32).ln() + 1.0;
+        ngrams.rarities = found.counts.iter().map(rarity).collect();
+        if terms.min_documents > 0 {
+            counts = counts.select(&ngrams.retain(terms, |ngram| found.is_shared(ngram, terms.min_documents))?);
+        }
+        let vectors = ngrams.weigh(&counts);
         Ok((ngrams, vectors))
+    }
+
+    /// Keeps the shared n-grams, in an order that tells nothing of the documents', and returns their former numbers.
+    pub(super) fn retain(&mut self, terms: Terms, is_shared: impl Fn(usize) -> bool) -> Result<Vec<u32>> {
+        let mut kept = Vec::from_iter((0..self.count()).filter(|&ngram| is_shared(ngram)));
+        ensure!(
+            !kept.is_empty(),
+            "no word occurs in {} different training documents, so there is nothing to learn from",
+            terms.min_documents
+        );
+        // Positive numbers are in the order of their bits.
+        kept.par_sort_unstable_by_key(|&ngram| (self.rarities[ngram].to_bits(), &self.spellings[ngram]));
+        let entry = |&ngram: &usize| (std::mem::take(&mut self.spellings[ngram]), self.rarities[ngram]);
+        let (spellings, rarities) = kept.iter().map(entry).unzip();
+        *self = Self::from_parts(terms, spellings, rarities)?;
+        Ok(kept.into_iter().map(|ngram| ngram as u32).collect())
+    }
+
+    /// How many of `total` documents had an n-gram, by its rarity.
+    pub(super) fn documents(&self, total: usize) -> Vec<u32> {
+        self.rarities.iter().map(|rarity| ((1 + total) as f32 / (rarity - 1.0).exp() - 1.0).round() as u32).collect()
     }
 
     fn from_parts(terms: Terms, spellings: Vec<String>, rarities: Vec<f32>) -> Result<Self> {
@@ -83,19 +108,24 @@ impl Ngrams {
 
     /// A row of length one for each text; of zeros, where it has none of the n-grams.
     pub fn vectors(&self, texts: &[&str]) -> Sparse {
-        self.weigh(self.tally_all(texts))
+        self.weigh(&self.tally_all(texts))
     }
 
-    fn tally_all(&self, texts: &[&str]) -> Vec<Vec<(u32, u32)>> {
-        texts.par_iter().map(|text| self.tally(text)).collect()
+    fn tally_all(&self, texts: &[&str]) -> Sparse {
+        let mut counts = Sparse::new(self.count());
+        for some in texts.chunks(1024) {
+            let rows: Vec<_> = some.par_iter().map(|text| self.tally(text)).collect();
+            rows.into_iter().for_each(|row| counts.push(row));
+        }
+        counts
     }
 
     /// Each n-gram of the text with its count.
-    fn tally(&self, text: &str) -> Vec<(u32, u32)> {
+    fn tally(&self, text: &str) -> Vec<(u32, f32)> {
         let mut found = self.find(text);
         found.extend(self.find(first_words(text, TITLE_WORDS)).repeat(self.terms.title_weight.into()));
         found.sort_unstable();
-        found.chunk_by(u32::eq).map(|same| (same[0], same.len() as u32)).collect()
+        found.chunk_by(u32::eq).map(|same| (same[0], same.len() as f32)).collect()
     }
 
     fn find(&self, text: &str) -> Vec<u32> {
@@ -113,13 +143,13 @@ impl Ngrams {
         found
     }
 
-    fn weigh(&self, counts: Vec<Vec<(u32, u32)>>) -> Sparse {
+    fn weigh(&self, counts: &Sparse) -> Sparse {
         let mut vectors = Sparse::new(self.count());
-        for counts in counts {
-            let weight = |&(ngram, count): &(u32, u32)| (1.0 + (count as f32).ln()) * self.rarities[ngram as usize];
-            let weights: Vec<f32> = counts.iter().map(weight).collect();
+        for (ngrams, counts) in (0..counts.rows()).map(|row| counts.row(row)) {
+            let weight = |(&ngram, count): (&u32, &f32)| (1.0 + count.ln()) * self.rarities[ngram as usize];
+            let weights: Vec<f32> = ngrams.iter().zip(counts).map(weight).collect();
             let length = weights.iter().map(|weight| weight * weight).sum::<f32>().sqrt();
-            vectors.push(counts.iter().zip(weights).map(|(&(ngram, _), weight)| (ngram, weight / length)));
+            vectors.push(ngrams.iter().zip(weights).map(|(&ngram, weight)| (ngram, weight / length)));
         }
         vectors
     }
@@ -132,7 +162,7 @@ mod tests {
     #[test]
     fn the_weights_are_those_of_scikit_learn_and_survive_their_table() {
         let texts = ["Ο φόρος γης, φόρος", "φόρος γης", "τέλη"];
-        let (ngrams, vectors) = Ngrams::fit(&texts, Terms::PLAIN, 2, 100).unwrap();
+        let (ngrams, vectors) = Ngrams::fit((&texts, 0), Terms::PLAIN, 2, 100).unwrap();
         assert_eq!(ngrams.spellings, ["φοροσ", "γησ", "φοροσ γησ", "τελη", "γησ φοροσ"]);
         let (columns, values) = vectors.row(0);
         assert_eq!(columns, [0, 1, 2, 4]);
@@ -145,5 +175,18 @@ mod tests {
         );
         assert_eq!(Ngrams::from_table(Terms::PLAIN, &ngrams.to_table()).unwrap().vectors(&texts), vectors);
         assert_eq!(ngrams.vectors(&["φόρος άγνωστης γης", "…"]).parts().1, [0, 1]);
+        assert_eq!(ngrams.documents(3), [2, 2, 2, 1, 1]);
+    }
+
+    #[test]
+    fn the_table_shows_neither_the_order_of_the_documents_nor_their_copies_nor_what_one_alone_has() {
+        let terms = Terms { title_weight: 4, min_documents: 2, ..Terms::PLAIN };
+        let table = |texts: &[&str]| Ngrams::fit((texts, 0), terms, 2, 100).unwrap().0.to_table();
+        let (a, b, c) = ("φόρος γης του Ζήση, του Ζήση", "τέλη και φόρος γης", "νέα τέλη");
+        assert_eq!(
+            table(&[a, b, c]),
+            ["γησ", "τελη", "φοροσ", "φοροσ γησ"].map(|it| format!("1.287682\t{it}\n")).concat()
+        );
+        assert_eq!(table(&[c, a, b, &a.to_uppercase(), a]), table(&[a, b, c]));
     }
 }

@@ -1,16 +1,18 @@
 //! From a document's n-grams to its labels' logits, by machines, trees or both.
 
 use super::Sparse;
-use super::svm::Machines;
+use super::svm::{Linear, Machines};
 use super::trees::Forest;
 
 /// What an SVM's margins are multiplied by to serve as logits: the factor with the least loss on dev.
 const SHARPNESS: f32 = 9.0;
 
-/// At least one of the two.
+/// At least one of these.
 #[derive(Clone, Copy)]
 pub struct Rule<'a> {
     pub machines: Option<&'a Machines>,
+    /// Answers in place of the machines.
+    pub linear: Option<&'a Linear>,
     pub forest: Option<&'a Forest>,
 }
 
@@ -22,8 +24,13 @@ impl Rule<'_> {
             forest.add_margins(documents, 0..forest.rounds(), &mut margins);
             margins
         };
-        let of_machines = self.machines.map(|machines| machines.margins(documents));
-        Self::blend(of_machines.as_deref(), self.forest.map(of_trees).as_deref())
+        Self::blend(self.margins(documents).as_deref(), self.forest.map(of_trees).as_deref())
+    }
+
+    /// Those of the machines.
+    pub fn margins(self, documents: &Sparse) -> Option<Vec<f32>> {
+        let linear = self.linear.map(|linear| linear.margins(documents));
+        linear.or_else(|| self.machines.map(|machines| machines.margins(documents)))
     }
 
     /// The logits that the margins of machines and of trees make. Both have an equal say.

@@ -49,9 +49,28 @@ impl Sparse {
         self.bounds.push(self.indices.len().try_into().expect("the limit on words keeps the cells within 32 bits"));
     }
 
+    /// Only these columns, in this order.
+    pub fn select(&self, columns: &[u32]) -> Self {
+        let (places, mut selected) = (places(columns, self.columns), Self::new(columns.len()));
+        for (columns, values) in (0..self.rows()).map(|row| self.row(row)) {
+            let cell = |(&column, &value): (&u32, &f32)| Some((places[column as usize]?, value));
+            let mut cells = Vec::from_iter(columns.iter().zip(values).filter_map(cell));
+            cells.sort_unstable_by_key(|cell| cell.0);
+            selected.push(cells);
+        }
+        selected
+    }
+
     /// A row's columns and values.
     pub fn row(&self, row: usize) -> (&[u32], &[f32]) {
         let cells = self.bounds[row] as usize..self.bounds[row + 1] as usize;
         (&self.indices[cells.clone()], &self.values[cells])
     }
+}
+
+/// For each of `count` columns, where it is among the `selected`.
+pub fn places(selected: &[u32], count: usize) -> Vec<Option<u32>> {
+    let mut places = vec![None; count];
+    selected.iter().zip(0..).for_each(|(&column, place)| places[column as usize] = Some(place));
+    places
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::svm::Machines;
+use super::svm::{Linear, Machines};
 use super::trees::{Forest, Parts};
 use super::{BagConfig, Rule, Sparse};
 use crate::data::tensors::TensorFile;
@@ -22,8 +22,16 @@ impl<'a> Rule<'a> {
     }
 
     pub fn weights(self) -> Tensors<'a> {
-        let mut tensors = self.learnt();
-        self.machines.inspect(|machines| machines.documents().add_to(&mut tensors, "documents"));
+        let Some(Linear { bounds, cells, scales, biases }) = self.linear else {
+            let mut tensors = self.learnt();
+            self.machines.inspect(|machines| machines.documents().add_to(&mut tensors, "documents"));
+            return tensors;
+        };
+        let mut tensors = Self { machines: None, ..self }.learnt();
+        tensors.push_indices("linear.bounds".into(), bounds.clone());
+        tensors.push_indices("linear.cells".into(), cells.clone());
+        tensors.push("linear.scales".into(), vec![scales.len()], scales.into());
+        tensors.push("linear.biases".into(), vec![biases.len()], biases.into());
         tensors
     }
 
@@ -60,6 +68,14 @@ impl Machines {
         let machines = Self::resume(Some(file), config, Sparse::read(file, "documents", features)?)?;
         ensure!(machines.weights().rows() == config.outputs(), "its weights do not match its labels");
         Ok(machines)
+    }
+}
+
+impl Linear {
+    pub(super) fn read(file: &TensorFile, outputs: usize, features: usize) -> Result<Self> {
+        let (bounds, cells) = (file.read_u32("linear.bounds")?, file.read_u32("linear.cells")?);
+        let (scales, biases) = (file.read_f32("linear.scales")?.into(), file.read_f32("linear.biases")?.into());
+        Self { bounds, cells, scales, biases }.checked(outputs, features)
     }
 }
 

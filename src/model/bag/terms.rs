@@ -12,17 +12,21 @@ pub struct Terms {
     pub stem: usize,
     /// How many more times a document's first words count.
     pub title_weight: u8,
+    /// The fewest documents that have each n-gram. It is 0 in format 1, which kept any, in the order of first use.
+    #[serde(default)]
+    pub min_documents: u32,
 }
 
 impl Terms {
     /// As scikit-learn counts.
-    pub const PLAIN: Self = Self { counted: Counted::Words, stem: 0, title_weight: 0 };
+    pub const PLAIN: Self = Self { counted: Counted::Words, stem: 0, title_weight: 0, min_documents: 0 };
 
     pub fn of(settings: &Settings) -> Self {
         Self {
             counted: settings.terms.unwrap_or(Self::PLAIN.counted),
             stem: settings.stem.unwrap_or(Self::PLAIN.stem),
             title_weight: settings.title_weight.unwrap_or(Self::PLAIN.title_weight),
+            min_documents: settings.min_documents.unwrap_or(Self::PLAIN.min_documents),
         }
     }
 
@@ -51,6 +55,6 @@ mod tests {
             all.join(" ")
         };
         assert_eq!(listed(Terms::PLAIN), "υπουργοσ αρθρο");
-        assert_eq!(listed(Terms { counted: Counted::All, stem: 4, title_weight: 0 }), "ο υπου ( αρθρ 5 ) ;");
+        assert_eq!(listed(Terms { counted: Counted::All, stem: 4, ..Terms::PLAIN }), "ο υπου ( αρθρ 5 ) ;");
     }
 }

@@ -40,8 +40,33 @@ fn data_names(config: &RunConfig) -> String {
 }
 
 impl Card<'_> {
-    /// What anyone who passes the model on must know.
-    pub fn warning(&self) -> Option<String> {
+    /// What anyone who passes the model on must know, each under its heading.
+    pub fn warnings(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let warnings = [("Training text", self.training_text().map(String::from)), ("Licence", self.licence())];
+        warnings.into_iter().filter_map(|(heading, warning)| Some((heading, warning?)))
+    }
+
+    fn training_text(&self) -> Option<&'static str> {
+        match self.model {
+            Described::Bag(bag) if bag.holds_documents() => Some(
+                "This model holds its training documents, which can be read back from its weights. Share it only \
+                 where you may share the documents.",
+            ),
+            Described::Bag(bag) if self.config.settings.min_documents.is_none() => {
+                Some(if bag.model_type.has_machines() {
+                    "This model was converted from a run of nomolab 0.1 to leave out the training documents and the \
+                 n-grams that only one of them has. Its answers can differ a little from the run's, which were scored."
+                } else {
+                    "This model was converted from a run of nomolab 0.1 to leave out the n-grams that only one document \
+                 has. Its answers can differ a little from the run's, which were scored. That run took each copy of a \
+                 document for another, so if the data had copies, train again before you share it."
+                })
+            }
+            _ => None,
+        }
+    }
+
+    fn licence(&self) -> Option<String> {
         let (set, own_types) = (Published::GreekLegalNer, ["B-LEG-REFS", "B-LOCATION-UNK", "B-PUBLIC-DOCS"]);
         // A copy of the set may go by any name, but its types are its own, and the bundled sample's.
         let has_its_types = match self.model {
@@ -74,8 +99,7 @@ impl Card<'_> {
                 model.window()
             ),
             Described::Bag(bag) if bag.model_type.has_machines() => format!(
-                "Support vector machines{} on the word n-grams of Greek legal text. The weights hold each training \
-                 document's n-grams, so share them only where you may share the documents.",
+                "Support vector machines{} on the word n-grams of Greek legal text.",
                 if bag.model_type.has_trees() { " and gradient-boosted trees" } else { "" }
             ),
             Described::Bag(_) => "Gradient-boosted trees on the word n-grams of Greek legal text.".into(),
@@ -191,7 +215,7 @@ impl Card<'_> {
         let (pipeline, purpose) = self.purpose();
         let mut parts = vec![self.front_matter(), format!("# {}", text(self.name))];
         parts.push(format!("{} {purpose}", self.kind()));
-        parts.extend(self.warning().map(|warning| format!("> **Licence.** {warning}")));
+        parts.extend(self.warnings().map(|(heading, warning)| format!("> **{heading}.** {warning}")));
         parts.extend(pipeline.map(|(task, arguments)| {
             let model = self.id.unwrap_or("path/to/this/folder");
             format!("```python\nfrom transformers import pipeline\n\npipe = pipeline(\"{task}\", model=\"{model}\"{arguments})\n```")

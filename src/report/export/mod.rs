@@ -13,26 +13,47 @@ use crate::data::source;
 use crate::model::bag::Bag;
 use crate::model::{Bits, Placement, Stored};
 use crate::run::{Run, Sessions};
-use crate::settings::{DeviceChoice, Encoding, Precision};
+use crate::settings::{DeviceChoice, Encoding, Kernel, Precision};
 use card::{Card, Described};
 use lineage::Lineage;
 
 const CARD_FILE: &str = "README.md";
 
-/// Fills the new or empty folder `out`, and returns the card's licence warning, if it has one.
-/// `id` is the name that the model will have on the Hub.
-pub fn write(sessions: &Sessions, run: &Run, out: &Path, bits: Bits, id: Option<&str>) -> Result<Option<String>> {
-    output::write(out, Existing::Nothing, |new| fill(sessions, run, new, bits, id))
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub bits: Bits,
+    /// The name that the model will have on the Hub.
+    pub id: Option<&'a str>,
+    /// Whether a model may leave that cannot answer without its training documents.
+    pub with_documents: bool,
 }
 
-fn fill(sessions: &Sessions, run: &Run, out: &Path, bits: Bits, id: Option<&str>) -> Result<Option<String>> {
+/// Fills the new or empty folder `out`, and returns the card's warnings.
+pub fn write(sessions: &Sessions, run: &Run, out: &Path, options: Options) -> Result<Vec<String>> {
+    output::write(out, Existing::Nothing, |new| fill(sessions, run, new, options))
+}
+
+fn fill(
+    sessions: &Sessions,
+    run: &Run,
+    out: &Path,
+    Options { bits, id, with_documents }: Options,
+) -> Result<Vec<String>> {
     let (config, (history, status)) = (run.config()?, run.history()?);
     let placement = Placement { device: DeviceChoice::Cpu, precision: Precision::F32 };
     let stored = sessions.model(run.folder.to_str())?;
-    let (found, bag, network);
+    let (mut found, mut bag, network);
+    let mut migrated = None;
     let (described, weights) = if let Some((folder, config)) = stored.bag()? {
         ensure!(bits == Bits::ThirtyTwo, "--half is for networks, and this run is of --method {}", config.model_type);
+        ensure!(
+            with_documents || config.kernel != Some(Kernel::Rbf),
+            "{} has --kernel rbf, so its weights hold the training documents, and whoever has them can read those; \
+             train with --kernel linear, or give --with-documents if you may share the documents",
+            run.name
+        );
         (bag, found) = (Bag::load(folder, &config)?, config);
+        migrated = bag.migrate(&mut found)?.then_some((&found, &bag.ngrams));
         (Described::Bag(&found), bag.rule().weights())
     } else {
         network = stored.load(placement)?.0;
@@ -52,7 +73,8 @@ fn fill(sessions: &Sessions, run: &Run, out: &Path, bits: Bits, id: Option<&str>
             copied.with_context(|| format!("cannot write {}", copy.display()))?;
         }
     }
+    migrated.map_or(Ok(()), |(config, ngrams)| config.create(out, ngrams))?;
     Stored::save_weights(out, &weights)?;
     fs::write(out.join(CARD_FILE), readme)?;
-    Ok(card.warning())
+    Ok(card.warnings().map(|(_, warning)| warning).collect())
 }

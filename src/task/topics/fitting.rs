@@ -8,7 +8,7 @@ use super::{Lessons, texts};
 use crate::data::tensors::TensorFile;
 use crate::data::topics::Example;
 use crate::metrics::Evaluation;
-use crate::model::bag::svm::{Machines, Solver};
+use crate::model::bag::svm::{Linear, Machines, Solver};
 use crate::model::bag::trees::{Booster, Forest, Growth};
 use crate::model::bag::{BagConfig, Ngrams, Rule, Sparse};
 use crate::model::{Bits, State, Tensors, Trained};
@@ -34,7 +34,7 @@ impl Vectorized {
     pub fn new(train: &[Example], dev: &[Example], config: &BagConfig, settings: &Settings) -> Result<Self> {
         let (judge, lessons) = (Judge::for_bag(config.topics.clone()), Lessons::new(train, &config.topics)?);
         let (longest, most) = settings.ngrams.zip(settings.features).context("--ngrams or --features is not set")?;
-        let (ngrams, train) = Ngrams::fit(&lessons.texts(), config.terms, longest, most)?;
+        let (ngrams, train) = Ngrams::fit((&lessons.texts(), lessons.names.len()), config.terms, longest, most)?;
         let (dev, truth) = (ngrams.vectors(&texts(dev)), Truth::new(dev, &judge));
         Ok(Self { ngrams, judge, train, paths: lessons.paths, dev, truth })
     }
@@ -51,6 +51,9 @@ impl Vectorized {
 
 struct Machinery {
     solver: Solver,
+    holds_documents: bool,
+    /// What is scored and saved in the machines' place, unless the model holds its documents.
+    linear: Option<Linear>,
     /// The dev documents' margins, once the machines are solved and have been asked.
     margins: Option<Vec<f32>>,
 }
@@ -94,7 +97,7 @@ impl Fitting {
             let labels = paths.iter().map(|&path| tree.outputs_of(path).collect()).collect();
             let (machines, key) = (Machines::resume(state, config, train)?, Key::new(settings.seed, Choice::Shuffle));
             let solver = Solver::new(machines, (labels, outputs), (cost as f32, key), proceed)?;
-            anyhow::Ok(Machinery { solver, margins: None })
+            anyhow::Ok(Machinery { solver, holds_documents: config.holds_documents(), linear: None, margins: None })
         });
         let (boosting, machinery) = (boosting.transpose()?, machinery.transpose()?);
         let steps = settings.steps.filter(|_| boosting.is_some()).unwrap_or(outputs.div_ceil(LABELS_A_STEP) as u64);
@@ -116,9 +119,12 @@ impl Fitting {
 
     pub fn evaluate(&mut self, progress: Progress) -> Result<Evaluation> {
         progress(0, 1)?;
-        let of_machines = self.machinery.as_mut().map(|Machinery { solver, margins }| {
-            &margins.get_or_insert_with(|| solver.machines.margins(&self.dev))[..]
-        });
+        if let Some(Machinery { solver, holds_documents, linear, margins: margins @ None }) = &mut self.machinery {
+            *linear = (!*holds_documents).then(|| Linear::new(&solver.machines)).transpose()?;
+            *margins =
+                Rule { machines: Some(&solver.machines), linear: linear.as_ref(), forest: None }.margins(&self.dev);
+        }
+        let of_machines = self.machinery.as_ref().and_then(|machinery| machinery.margins.as_deref());
         let of_trees = self.boosting.as_mut().map(|Boosting { booster, margins, rounds }| {
             let grown = booster.forest().rounds();
             booster.forest().add_margins(&self.dev, std::mem::replace(rounds, grown)..grown, margins);
@@ -132,6 +138,7 @@ impl Fitting {
     fn rule(&self) -> Rule<'_> {
         Rule {
             machines: self.machinery.as_ref().map(|machinery| &machinery.solver.machines),
+            linear: self.machinery.as_ref().and_then(|machinery| machinery.linear.as_ref()),
             forest: self.boosting.as_ref().map(|boosting| boosting.booster.forest()),
         }
     }

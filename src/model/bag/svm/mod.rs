@@ -1,8 +1,7 @@
-//! One support vector machine for each label against the rest, kept as weights on the training documents.
-//!
-//! Weights on 400,000 features would take 3.7 GB for Greek Legal Code's subjects, and would not serve the RBF kernel.
+//! One support vector machine for each label against the rest, solved as weights on the training documents.
 
 mod likeness;
+mod linear;
 mod solver;
 mod spaces;
 
@@ -13,6 +12,7 @@ use super::sparse::Sparse;
 use crate::ops::random::Key;
 use crate::settings::Kernel;
 use likeness::{Comparer, LANES, Lanes, gather};
+pub use linear::Linear;
 use spaces::{Features, Pairs};
 
 /// The RBF kernel keeps two bytes for each pair of documents: 7.2 GB at this many.
@@ -154,7 +154,12 @@ mod tests {
             for end in [1, 4] {
                 solver.solve(end, &|| Ok(())).unwrap();
             }
-            for (cell, margin) in solver.machines.margins(&documents).into_iter().enumerate() {
+            let margins = solver.machines.margins(&documents);
+            if kernel == Kernel::Linear {
+                let summed = Linear::new(&solver.machines).unwrap().checked(4, 12).unwrap().margins(&documents);
+                assert!(summed.len() == 164 && summed.iter().zip(&margins).all(|(a, b)| (a - b).abs() < 0.02));
+            }
+            for (cell, margin) in margins.into_iter().enumerate() {
                 let (document, label) = (cell / 4, cell % 4);
                 let sign = if labels[document] == [label] { 1.0 } else { -1.0 };
                 let (supports, weights) = solver.machines.weights.row(label);

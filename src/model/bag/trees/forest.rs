@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use crate::model::bag::sparse::Sparse;
+use crate::model::bag::sparse::{Sparse, places};
 
 /// Far above any leaf that training gives, and so low that no sum of leaves overflows.
 const LARGEST_LEAF: f32 = 1e12;
@@ -88,6 +88,15 @@ impl Forest {
 
     pub fn parts(&self) -> &Parts {
         &self.parts
+    }
+
+    /// Makes the trees read rows that have only these of the `features`. No row passes a test of another.
+    pub fn select(&mut self, selected: &[u32], features: usize) {
+        let (places, Parts { children, columns, values, .. }) = (places(selected, features), &mut self.parts);
+        for fork in (0..children.len()).filter(|&node| children[node] != 0) {
+            let place = places[columns[fork] as usize];
+            (columns[fork], values[fork]) = place.map_or((0, f32::MAX), |place| (place, values[fork]));
+        }
     }
 
     pub fn outputs(&self) -> usize {
