@@ -21,7 +21,7 @@ fn each_pooling_learns_one_level_or_all_and_answers_as_it_was_scored() {
     for method in ["max", "att", "lwan"] {
         for (level, scored) in [("volume", "volume"), ("all", "subject")] {
             let run = format!("{method}-{level}");
-            let flags = format!("--method bigru-{method} --level {level} --windows 2 --epochs 12 --eval-every 999");
+            let flags = format!("--method bigru-{method} --level {level} --windows 2 --epochs 18 --eval-every 999");
             let result = lab.json(&format!("{TRAIN} {flags} --name {run}"));
             assert_eq!(lab.json(&format!("eval topics --model {run} --split dev")), result["dev"]);
             let fit = lab.json(&format!("eval topics --model {run} --split train"));
