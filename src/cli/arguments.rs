@@ -200,7 +200,7 @@ pub struct Training {
     /// The run's name [default: the task and a number]
     #[arg(long)]
     pub name: Option<String>,
-    /// A TOML file of settings, or a preset (`thesis`; for entities also `greek-legal-ner`; for topics `glc` and `plain-bag`); flags override it
+    /// A TOML file of settings, or a preset (`thesis`; for entities also `greek-legal-ner`; for topics `glc`, `glc-bag` and `plain-bag`); flags override it
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
     #[command(flatten)]

@@ -136,6 +136,8 @@ choice! {
         All = "all",
         /// Words of two characters or more, as in scikit-learn
         Words = "words",
+        /// As the Greek Legal Code paper's code: Greek tokens but for stop words, with d for each digit, counted raw
+        Glc = "glc",
     }
 }
 

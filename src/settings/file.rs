@@ -4,7 +4,8 @@ use anyhow::{Context, Result, bail};
 
 use super::{Overrides, TaskKind};
 
-const PRESETS: [(TaskKind, &str, &str); 6] = [
+const PRESETS: [(TaskKind, &str, &str); 7] = [
+    (TaskKind::Topics, "glc-bag", include_str!("../../assets/presets/glc-bag.toml")),
     (TaskKind::Topics, "plain-bag", include_str!("../../assets/presets/plain-bag.toml")),
     (TaskKind::Topics, "thesis", include_str!("../../assets/presets/thesis-topics.toml")),
     (TaskKind::Topics, "glc", include_str!("../../assets/presets/glc-topics.toml")),

@@ -97,9 +97,25 @@ fn a_blend_of_format_1_leaves_without_its_documents_and_answers_much_as_it_did()
         let is_named = entry.1.split(' ').all(|word| names.contains(word));
         assert!(is_named || cells.iter().filter(|&&cell| cell == column).count() > 1, "{entry:?}");
     }
-    let answer = |model| lab.json(&format!("classify data/text.txt --model {model}"))["levels"]["volume"][0].clone();
-    assert_eq!(answer("blend-out")["label"], answer("blend")["label"]);
+    let scores = |model| lab.json(&format!("eval data/topics.jsonl --split train --model {model}"))["levels"].clone();
+    assert_eq!(scores("blend-out"), scores("blend"));
     assert!(String::from_utf8(lab.read("blend-out/README.md")).unwrap().contains("was converted"));
+}
+
+#[test]
+fn the_paper_s_preset_cannot_read_a_volume_s_number_from_the_page_header() {
+    let lab = Lab::new();
+    // Every text comes once in each volume, so only its header can tell them apart.
+    let row = |n: usize| {
+        let (volume, text) = (15 + n % 4, n / 4);
+        let words =
+            [1, 2, 3].map(|power| ["φόρος", "δάση", "πλοία", "τέλη", "λιμένες"][text / 5usize.pow(power - 1) % 5]);
+        format!("{}\n", json!({"text": format!("{volume}.Λ.β.4 {}", words.join(" ")), "volume": volume.to_string()}))
+    };
+    lab.write("headed/train.jsonl", (0..200).map(row).collect::<String>());
+    lab.write("headed/dev.jsonl", (200..240).map(row).collect::<String>());
+    let score = |preset| f1(&lab.json(&format!("train topics headed --method svm --config {preset}"))["dev"], "volume");
+    assert_eq!([score("plain-bag"), score("glc-bag")], [1.0, 0.25]);
 }
 
 #[test]
@@ -111,11 +127,13 @@ fn trees_that_have_stopped_improving_end_early() {
 #[test]
 fn names_give_an_svm_labels_that_have_no_document() {
     let lab = lab();
-    let recall = |flags: &str| {
-        let result = lab.json(&format!("train topics topics --method svm {flags}"));
-        result["dev"]["levels"]["subject"]["zero_shot"]["recall"].as_f64().unwrap()
+    // Each split has only four such documents.
+    let recall = |run: &str, flags: &str| -> f64 {
+        lab.json(&format!("train topics topics --method svm --name {run} {flags}"));
+        let scores = ["dev", "test"].map(|split| lab.json(&format!("eval topics --model {run} --split {split}")));
+        scores.iter().map(|scores| scores["levels"]["subject"]["zero_shot"]["recall"].as_f64().unwrap()).sum()
     };
-    assert!(recall("") > 0.0 && recall("--name-weight 0") == 0.0);
+    assert!(recall("named", "") > 0.0 && recall("nameless", "--name-weight 0") == 0.0);
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod frequent;
 mod ngrams;
 mod rule;
 mod sparse;
+mod stop_words;
 pub mod svm;
 mod tensors;
 mod terms;

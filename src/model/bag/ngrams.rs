@@ -1,4 +1,4 @@
-//! Documents as TF-IDF vectors over word n-grams, as scikit-learn makes them with `sublinear_tf`.
+//! Documents as TF-IDF vectors over word n-grams, as scikit-learn makes them.
 
 use anyhow::{Context, Result, ensure};
 use foldhash::HashMap;
@@ -146,7 +146,7 @@ impl Ngrams {
     fn weigh(&self, counts: &Sparse) -> Sparse {
         let mut vectors = Sparse::new(self.count());
         for (ngrams, counts) in (0..counts.rows()).map(|row| counts.row(row)) {
-            let weight = |(&ngram, count): (&u32, &f32)| (1.0 + count.ln()) * self.rarities[ngram as usize];
+            let weight = |(&ngram, &count): (&u32, &f32)| self.terms.frequency(count) * self.rarities[ngram as usize];
             let weights: Vec<f32> = ngrams.iter().zip(counts).map(weight).collect();
             let length = weights.iter().map(|weight| weight * weight).sum::<f32>().sqrt();
             vectors.push(ngrams.iter().zip(weights).map(|(&ngram, weight)| (ngram, weight / length)));
@@ -176,6 +176,24 @@ mod tests {
         assert_eq!(Ngrams::from_table(Terms::PLAIN, &ngrams.to_table()).unwrap().vectors(&texts), vectors);
         assert_eq!(ngrams.vectors(&["φόρος άγνωστης γης", "…"]).parts().1, [0, 1]);
         assert_eq!(ngrams.documents(3), [2, 2, 2, 1, 1]);
+    }
+
+    /// The values are from tests/reference/sklearn_glc_vectors.py.
+    #[test]
+    fn the_paper_s_weights_are_those_of_scikit_learn() {
+        let terms = Terms { counted: crate::settings::Counted::Glc, min_documents: 2, ..Terms::PLAIN };
+        let texts = [
+            "15.Λ.β.4 Ο φόρος της γης, φόρος 30 % και ΦΟΡΟΣ (άρθρο 5α)",
+            "27.Λ.β.1 φόρος γης στα νησιά VAT",
+            "Τέλη κατά το άρθρο 7α και φόρος πλοίων",
+        ];
+        let (ngrams, vectors) = Ngrams::fit((&texts, 0), terms, 3, 100).unwrap();
+        let (columns, values) = vectors.row(0);
+        let found =
+            columns.iter().zip(values).map(|(&id, value)| format!("{}={value:.4}", ngrams.spellings[id as usize]));
+        let wanted = "dd.Λ.Β.d=0.2729,dd.Λ.Β.d ΦΟΡΟΣ=0.2729,dd.Λ.Β.d ΦΟΡΟΣ ΓΗΣ=0.2729,dΑ=0.2729,\
+            ΑΡΘΡΟ=0.2729,ΑΡΘΡΟ dΑ=0.2729,ΓΗΣ=0.2729,ΦΟΡΟΣ=0.6358,ΦΟΡΟΣ ΓΗΣ=0.2729";
+        assert_eq!(found.collect::<std::collections::BTreeSet<_>>(), wanted.split(',').map(String::from).collect());
     }
 
     #[test]

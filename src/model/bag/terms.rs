@@ -1,7 +1,11 @@
 //! What a bag counts in a text.
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
+use super::stop_words::STOP_WORDS;
+use crate::greek::letters::is_plain;
 use crate::greek::words::{Piece, each_piece};
 use crate::settings::{Counted, Settings};
 
@@ -31,15 +35,40 @@ impl Terms {
     }
 
     pub fn each(self, text: &str, mut each: impl FnMut(&str)) {
+        if self.counted == Counted::Glc {
+            return each_greek_token(text, |token| each(self.cut(token)));
+        }
         let counts_all = self.counted == Counted::All;
         each_piece(text, |piece| match piece {
-            Piece::Word(word) if counts_all || word.chars().nth(1).is_some() => {
-                let cut = (self.stem > 0).then(|| word.char_indices().nth(self.stem)).flatten();
-                each(cut.map_or(word, |(end, _)| &word[..end]));
-            }
+            Piece::Word(word) if counts_all || word.chars().nth(1).is_some() => each(self.cut(word)),
             Piece::Mark(mark) if counts_all => each(mark.encode_utf8(&mut [0; 4])),
             _ => {}
         });
+    }
+
+    fn cut(self, word: &str) -> &str {
+        let cut = (self.stem > 0).then(|| word.char_indices().nth(self.stem)).flatten();
+        cut.map_or(word, |(end, _)| &word[..end])
+    }
+
+    /// What a term weighs that a document has `count` times.
+    pub fn frequency(self, count: f32) -> f32 {
+        if self.counted == Counted::Glc { count } else { 1.0 + count.ln() }
+    }
+}
+
+/// The tokens that the Greek Legal Code paper's code counts. It is given them ready cut; here they are what lies
+/// between spaces, less the punctuation at either end.
+fn each_greek_token(text: &str, mut each: impl FnMut(&str)) {
+    let mut spelling = String::new();
+    for token in text.split_whitespace() {
+        let capitals = token.chars().flat_map(char::to_uppercase).nfd().filter(|&mark| !is_combining_mark(mark));
+        spelling.clear();
+        spelling.extend(capitals.map(|letter| if letter.is_ascii_digit() { 'd' } else { letter }));
+        let token = spelling.trim_matches(|mark: char| !mark.is_alphanumeric());
+        if token.contains(is_plain) && !STOP_WORDS.contains(token) {
+            each(token);
+        }
     }
 }
 
@@ -56,5 +85,14 @@ mod tests {
         };
         assert_eq!(listed(Terms::PLAIN), "υπουργοσ αρθρο");
         assert_eq!(listed(Terms { counted: Counted::All, stem: 4, ..Terms::PLAIN }), "ο υπου ( αρθρ 5 ) ;");
+    }
+
+    #[test]
+    fn the_paper_s_tokens_are_greek_and_have_no_digit_and_no_stop_word() {
+        let (terms, mut all) = (Terms { counted: Counted::Glc, ..Terms::PLAIN }, Vec::new());
+        terms.each("15.Λ.β.4 Ο Νόμος 4412/2016 (άρθρο 5α), της οποίας το NATO", |term| {
+            all.push(term.to_owned())
+        });
+        assert_eq!(all, ["dd.Λ.Β.d", "ΝΟΜΟΣ", "ΑΡΘΡΟ", "dΑ"]);
     }
 }
