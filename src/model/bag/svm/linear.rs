@@ -41,10 +41,9 @@ impl Linear {
             let least = NEGLIGIBLE * sums.iter().map(|sum| sum * sum).sum::<f32>().sqrt();
             let cell = |sum: f32| (label as u32) << WEIGHT_BITS | ((sum / scale).round() as i32 + ZERO) as u32;
             let kept = (0u32..).zip(sums).filter(|&(column, sum)| sum.abs() * uses[column as usize] > least);
-            (kept.map(|(column, sum)| (column, cell(sum))).collect(), (scale, weights.iter().sum::<f32>()))
+            (Vec::from_iter(kept.map(|(column, sum)| (column, cell(sum)))), (scale, weights.iter().sum::<f32>()))
         };
-        let (kept, (scales, biases)): (Vec<Vec<(u32, u32)>>, (Vec<_>, Vec<_>)) =
-            (0..labels).into_par_iter().map(sum).unzip();
+        let (kept, (scales, biases)): (Vec<_>, (Vec<_>, Vec<_>)) = (0..labels).into_par_iter().map(sum).unzip();
         let mut kept = kept.concat();
         kept.par_sort_unstable();
         let bound = |column| u32::try_from(kept.partition_point(|cell| (cell.0 as usize) < column));
