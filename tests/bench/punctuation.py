@@ -53,7 +53,8 @@ def main(binary: str, model: str, data: str) -> None:
         with marked.open("w") as out:
             for line in plain.read_text().splitlines():
                 row = json.loads(line)
-                row["words"], row["tags"] = zip(*punctuated(list(zip(row["words"], row["tags"])), chance))
+                sentence = list(zip(row["words"], row["tags"], strict=True))
+                row["words"], row["tags"] = zip(*punctuated(sentence, chance), strict=True)
                 print(json.dumps(row), file=out)
         print(f"micro-F1 plain {score(plain):.2f}, punctuated {score(marked):.2f}")
 
