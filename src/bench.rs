@@ -10,11 +10,11 @@ use crate::model::{Config, Model, Placement};
 use crate::ops::cpu::OnDevice;
 use crate::ops::random::Key;
 use crate::ops::{Batch, Buffer, Device, Embeddings, Layout, Linear, Purpose, Role};
-use crate::settings::{Overrides, Settings, Size, TaskKind};
-use crate::task::pretrain::Masker;
-use crate::task::{Draw, Task};
+use crate::settings::{MAX_SEQUENCE, Size, within};
+use crate::task::pretrain::{self, Masker};
+
 use crate::text::Progress;
-use crate::train::{Schedule, take_step};
+use crate::train::{Draw, Objective, Optimization, Schedule, take_step};
 
 const WARM_UP: usize = 3;
 
@@ -28,7 +28,7 @@ pub enum Work {
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Job {
+pub struct Benchmark {
     pub work: Work,
     pub size: Size,
     pub batch: usize,
@@ -36,17 +36,17 @@ pub struct Job {
     pub steps: usize,
 }
 
-pub const USUAL_JOBS: [Job; 4] = [
-    Job { work: Work::Pretrain, size: Size::Small, batch: 16, seq_len: 128, steps: 30 },
-    Job { work: Work::Pretrain, size: Size::Base, batch: 2, seq_len: 512, steps: 6 },
-    Job { work: Work::Encode, size: Size::Base, batch: 1, seq_len: 32, steps: 30 },
-    Job { work: Work::Encode, size: Size::Base, batch: 1, seq_len: 512, steps: 10 },
+pub const USUAL_JOBS: [Benchmark; 4] = [
+    Benchmark { work: Work::Pretrain, size: Size::Small, batch: 16, seq_len: 128, steps: 30 },
+    Benchmark { work: Work::Pretrain, size: Size::Base, batch: 2, seq_len: 512, steps: 6 },
+    Benchmark { work: Work::Encode, size: Size::Base, batch: 1, seq_len: 32, steps: 30 },
+    Benchmark { work: Work::Encode, size: Size::Base, batch: 1, seq_len: 512, steps: 10 },
 ];
 
 #[derive(Debug, Serialize)]
 pub struct Timing {
     #[serde(flatten)]
-    pub job: Job,
+    pub job: Benchmark,
     /// The median of a step.
     pub milliseconds: f64,
     pub tokens_per_second: f64,
@@ -72,10 +72,10 @@ fn random_ids(example: usize, count: usize, vocabulary: usize) -> Vec<u32> {
 
 struct RandomText {
     masker: Masker,
-    job: Job,
+    job: Benchmark,
 }
 
-impl Task for RandomText {
+impl Objective for RandomText {
     fn examples(&self) -> usize {
         1 << 30
     }
@@ -97,19 +97,18 @@ impl Task for RandomText {
     }
 }
 
-impl Job {
+impl Benchmark {
     pub fn time(self, placement: Placement) -> Result<Timing> {
         let Self { work, size, batch, seq_len, steps } = self;
-        let given =
-            Overrides { batch: Some(batch), accumulate: Some(1), seq_len: Some(seq_len), ..Overrides::default() };
-        let settings = Settings::resolve(TaskKind::Pretrain, size, &[&given])?;
+        within("batch", batch, 1..=1 << 16).and(within("seq_len", seq_len, 8..=MAX_SEQUENCE))?;
+        let settings = Optimization { batch, accumulate: 1, ..pretrain::defaults(size).0 };
         let purpose = if work == Work::Pretrain { Purpose::Training } else { Purpose::Inference };
         let mut model = Model::blank(Config::roberta(size, size.vocabulary()), placement, purpose)?;
         model.initialize(settings.seed)?;
 
         let seconds = if work == Work::Pretrain {
             let task = RandomText { masker: Masker::synthetic(size.vocabulary()), job: self };
-            let schedule = Schedule::new(&settings, task.examples());
+            let schedule = Schedule::new(settings, task.examples());
             median_seconds(steps, |step| {
                 take_step(&mut model, &task, &schedule, step as u64 + 1, &|| Ok(())).map(drop)
             })?
@@ -132,8 +131,9 @@ impl Job {
 
     /// For each token.
     fn flops(self) -> f64 {
+        let (layers, width, _) = self.size.shape();
         let [layers, width, length, vocabulary] =
-            [self.size.layers(), self.size.width(), self.seq_len, self.size.vocabulary()].map(|count| count as f64);
+            [layers, width, self.seq_len, self.size.vocabulary()].map(|count| count as f64);
         let encoder = layers * (12.0 * width + 2.0 * length) * width;
         2.0 * match self.work {
             Work::Encode => encoder,

@@ -1,19 +1,44 @@
-//! A terminal workbench for Greek legal language models. `docs/architecture.md` maps the modules.
+//! A terminal workbench for Greek legal language models. [`Lab`] is the interface under its command line and its
+//! workbench; `docs/architecture.md` maps the rest.
+//!
+//! ```
+//! let (mut starter, _) = nomolab::Lab::new("sessions").filler(None, nomolab::Placement::CPU)?;
+//! assert_eq!(starter.fill("Με απόφαση του <mask> Οικονομικών", 1)?.text, "Με απόφαση του Υπουργού Οικονομικών");
+//! # anyhow::Ok(())
+//! ```
 
-pub mod bench;
-pub mod cli;
-pub mod data;
-pub mod greek;
-pub mod metrics;
-pub mod model;
-pub mod ops;
-pub mod probe;
-pub mod report;
-pub mod run;
-pub mod settings;
-pub mod sweep;
-pub mod task;
-pub mod text;
-pub mod train;
-pub mod tui;
-pub mod word2vec;
+mod bench;
+mod cli;
+mod data;
+mod display;
+mod greek;
+mod lab;
+mod metrics;
+mod model;
+mod ops;
+mod probe;
+mod report;
+mod run;
+mod settings;
+mod sweep;
+mod task;
+mod text;
+mod train;
+mod tui;
+mod word2vec;
+
+// These hold the private numeric code against references.
+#[cfg(test)]
+#[path = "../tests/numerics/mod.rs"]
+mod numerics;
+
+pub use cli::main;
+pub use data::splits::Split;
+pub use lab::{EvalRequest, Lab, RunRequest};
+pub use metrics::Evaluation;
+pub use model::{Bits, Placement};
+pub use run::{Run, Status, Worker};
+pub use settings::{Overrides, TaskKind};
+pub use task::ner::{Entity, Tagger};
+pub use task::pretrain::{Candidate, Filler, Filling};
+pub use task::topics::{Classification, Classifier};

@@ -1,5 +1,5 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    nomolab::cli::main()
+    nomolab::main()
 }

@@ -3,20 +3,23 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Arg, ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Arg, ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use super::bench::Bench;
 use super::data::DataCommand;
 use super::doctor::Doctor;
+use super::evaluate::Eval;
 use super::export::Export;
+use super::options::{Documents, Hardware, Input, Showing, Training};
 use super::report::Report;
 use super::sweep::Search;
 use super::vectors::WordVectors;
-use crate::bench::Work;
+use crate::Lab;
+
 use crate::data::source::{self, InputFormat};
-use crate::data::splits::Split;
-use crate::model::Placement;
+
 use crate::run::BACKGROUND_COMMAND;
-use crate::settings::{DeviceChoice, Encoding, Overrides, Precision, Recipe, Size, TaskKind};
+use crate::settings::{DeviceChoice, Precision, Recipe, Size, TaskKind};
 
 /// A terminal workbench for Greek legal language models. Without a command it opens the workbench.
 #[derive(Parser)]
@@ -195,111 +198,6 @@ pub enum TrainCommand {
     },
 }
 
-#[derive(Args)]
-pub struct Training {
-    /// The run's name [default: the task and a number]
-    #[arg(long)]
-    pub name: Option<String>,
-    /// A TOML file of settings, or a preset (`thesis`; for entities also `greek-legal-ner`; for topics `glc`, `glc-bag` and `plain-bag`); flags override it
-    #[arg(long, value_name = "FILE")]
-    pub config: Option<PathBuf>,
-    #[command(flatten)]
-    pub showing: Showing,
-    #[command(flatten)]
-    pub settings: Box<Overrides>,
-}
-
-#[derive(Args, Clone, Copy)]
-pub struct Showing {
-    /// Log lines and stay in the foreground, instead of opening the workbench
-    #[arg(long)]
-    pub plain: bool,
-    /// Train in the background and return at once
-    #[arg(long, conflicts_with_all = ["plain", "in_process"])]
-    pub detach: bool,
-    /// Train in the workbench's own process, so that quitting stops the run
-    #[arg(long)]
-    pub in_process: bool,
-}
-
-#[derive(Args, Clone, Copy)]
-pub struct Hardware {
-    /// Where to run the model
-    #[arg(long, default_value_t = DeviceChoice::Auto)]
-    device: DeviceChoice,
-    /// Number format of matrix products
-    #[arg(long, default_value_t = Precision::Auto, value_name = "FORMAT")]
-    precision: Precision,
-}
-
-impl From<Hardware> for Placement {
-    fn from(Hardware { device, precision }: Hardware) -> Self {
-        Self { device, precision }
-    }
-}
-
-#[derive(Args, Clone, Copy)]
-pub struct Input {
-    /// Encoding of text without a byte-order mark
-    #[arg(long, default_value_t = Encoding::Utf8, value_name = "NAME")]
-    pub encoding: Encoding,
-}
-
-#[derive(Args)]
-pub struct Documents {
-    /// Text files, tables or JSONL with a document a row, folders, or - for standard input
-    #[arg(required = true, value_name = "FILE")]
-    pub files: Vec<PathBuf>,
-    /// The column with the documents' text
-    #[arg(long, value_name = "NAME")]
-    pub text_column: Option<String>,
-    /// A run, a folder or a Hub id
-    #[arg(long, value_name = "M")]
-    pub model: String,
-    #[command(flatten)]
-    pub hardware: Hardware,
-    #[command(flatten)]
-    pub input: Input,
-}
-
-#[derive(Args)]
-pub struct Eval {
-    /// Labelled data for a fine-tuned model, or a corpus for a masked LM
-    pub data: PathBuf,
-    /// A run, a folder or a Hub id [default: the starter model]
-    #[arg(long, value_name = "M")]
-    pub model: Option<String>,
-    /// The part of DATA to read [default: dev, else test, else all of it]
-    #[arg(long)]
-    pub split: Option<Split>,
-    /// Also write the predictions to this new file: CoNLL for entities, JSONL for topics
-    #[arg(long, value_name = "FILE")]
-    pub predictions: Option<PathBuf>,
-    #[command(flatten)]
-    pub hardware: Hardware,
-    #[command(flatten)]
-    pub input: Input,
-}
-
-#[derive(Args)]
-pub struct Bench {
-    /// One kind of work to time [default: the usual four jobs]
-    pub work: Option<Work>,
-    #[arg(long, default_value_t = Size::Small, requires = "work")]
-    pub size: Size,
-    /// Sequences in a step
-    #[arg(long, default_value_t = 1, requires = "work", value_name = "N")]
-    pub batch: usize,
-    /// Tokens in a sequence
-    #[arg(long, default_value_t = 128, requires = "work", value_name = "N")]
-    pub seq_len: usize,
-    /// Steps to time
-    #[arg(long, default_value_t = 20, requires = "work", value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
-    pub steps: u16,
-    #[command(flatten)]
-    pub hardware: Hardware,
-}
-
 impl Arguments {
     pub fn read() -> Self {
         let matches = Self::definition().get_matches();
@@ -311,8 +209,10 @@ impl Arguments {
     pub fn definition() -> clap::Command {
         let only = |tasks: &'static [TaskKind]| {
             move |command: clap::Command| {
+                let own = Vec::from_iter(tasks.iter().flat_map(|&task| Lab::settings_of(task)));
                 command.mut_args(|arg| {
-                    let is_foreign = !tasks.iter().any(|&task| Overrides::suits(arg.get_id().as_str(), task));
+                    let is_foreign =
+                        arg.get_help_heading() == Some("Settings") && !own.contains(&arg.get_id().as_str());
                     arg.hide(is_foreign)
                 })
             }

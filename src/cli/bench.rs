@@ -3,23 +3,43 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::arguments::Bench;
+use super::options::Hardware;
 use super::{Cli, output};
-use crate::bench::{self, Job, Timing, USUAL_JOBS};
+use crate::bench::{self, Benchmark, Timing, USUAL_JOBS, Work};
+use crate::display::grouped;
 use crate::report::table::Align::{Left, Right};
 use crate::report::table::table;
-use crate::report::words::grouped;
+use crate::settings::Size;
 
-fn title(job: &Job) -> String {
+#[derive(clap::Args)]
+pub struct Bench {
+    /// One kind of work to time [default: the usual four jobs]
+    pub work: Option<Work>,
+    #[arg(long, default_value_t = Size::Small, requires = "work")]
+    pub size: Size,
+    /// Sequences in a step
+    #[arg(long, default_value_t = 1, requires = "work", value_name = "N")]
+    pub batch: usize,
+    /// Tokens in a sequence
+    #[arg(long, default_value_t = 128, requires = "work", value_name = "N")]
+    pub seq_len: usize,
+    /// Steps to time
+    #[arg(long, default_value_t = 20, requires = "work", value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub steps: u16,
+    #[command(flatten)]
+    pub hardware: Hardware,
+}
+
+fn title(job: &Benchmark) -> String {
     format!("{:?} {}, {} x {}", job.work, job.size, job.batch, job.seq_len).to_lowercase()
 }
 
 impl Cli {
     pub(super) fn bench(&self, &Bench { work, size, batch, seq_len, steps, hardware }: &Bench) -> Result<()> {
-        let jobs =
-            work.map_or(USUAL_JOBS.to_vec(), |work| vec![Job { work, size, batch, seq_len, steps: steps.into() }]);
+        let jobs = work
+            .map_or(USUAL_JOBS.to_vec(), |work| vec![Benchmark { work, size, batch, seq_len, steps: steps.into() }]);
         let (device, limit) = bench::product_limit(hardware.into())?;
-        let time = |job: &Job| {
+        let time = |job: &Benchmark| {
             output::note(&format!("timing: {}", title(job)));
             job.time(hardware.into())
         };

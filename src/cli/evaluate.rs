@@ -1,37 +1,49 @@
 //! The commands that score.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::arguments::Eval;
+use super::options::{Hardware, Input};
 use super::{Cli, output};
+use crate::data::documents;
 use crate::data::entities::{self, Reading};
-use crate::data::{documents, store};
 use crate::metrics;
 use crate::report::table;
-use crate::report::words::headline;
 use crate::settings::Encoding;
-use crate::task::Scoring;
+use crate::{EvalRequest, Split};
+
+#[derive(clap::Args)]
+pub struct Eval {
+    /// Labelled data for a fine-tuned model, or a corpus for a masked LM
+    pub data: PathBuf,
+    /// A run, a folder or a Hub id [default: the starter model]
+    #[arg(long, value_name = "M")]
+    pub model: Option<String>,
+    /// The part of DATA to read [default: dev, else test, else all of it]
+    #[arg(long)]
+    pub split: Option<Split>,
+    /// Also write the predictions to this new file: CoNLL for entities, JSONL for topics
+    #[arg(long, value_name = "FILE")]
+    pub predictions: Option<PathBuf>,
+    #[command(flatten)]
+    pub hardware: Hardware,
+    #[command(flatten)]
+    pub input: Input,
+}
 
 impl Cli {
     pub(super) fn eval(&self, eval: &Eval) -> Result<()> {
-        let model = self.sessions.model(eval.model.as_deref())?;
-        let recorded = self.sessions.run_of_model(eval.model.as_deref()).map(|run| run.recorded_splits());
-        let unknown =
-            |error: &anyhow::Error| output::note(&format!("the scores may include training examples: {error:#}"));
-        let scoring = Scoring {
-            data: Some(&store::locate(&eval.data)?),
-            recorded: recorded.and_then(|recorded| recorded.inspect_err(unknown).ok()),
+        let request = EvalRequest {
+            model: eval.model.as_deref(),
+            data: &eval.data,
             split: eval.split,
             encoding: eval.input.encoding,
             placement: eval.hardware.into(),
             predictions: eval.predictions.as_deref(),
-            note: &output::note,
-            progress: &output::progress("evaluating"),
         };
-        let evaluation = scoring.evaluate(&model)?;
-        self.format.print(&evaluation, || table::details(&evaluation.scores).unwrap_or_else(|| headline(&evaluation)))
+        let evaluation = self.lab.evaluate(&request, &output::note, &output::progress("evaluating"))?;
+        self.format.print(&evaluation, || table::details(&evaluation.scores).unwrap_or_else(|| evaluation.headline()))
     }
 
     pub(super) fn score(&self, gold: &Path, predicted: &Path, strict: bool, encoding: Encoding) -> Result<()> {

@@ -6,10 +6,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Cli, output};
+use crate::Bits;
 use crate::data::hub::{Destination, Visibility};
-use crate::model::Bits;
+use crate::display::printable;
 use crate::report::export;
-use crate::report::words::printable;
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -33,13 +33,13 @@ pub struct Export {
 
 impl Cli {
     pub(super) fn export(&self, Export { run, out, half, push, public, with_documents }: Export) -> Result<()> {
-        let run = self.sessions.run(&run)?;
+        let run = self.lab.sessions.run(&run)?;
         let scratch = (out.is_none() && push.is_some()).then(tempfile::tempdir).transpose()?;
         let out = out.or(scratch.as_ref().map(|scratch| scratch.path().into()));
         let out = out.unwrap_or_else(|| format!("{}-model", run.name).into());
         let bits = if half { Bits::Sixteen } else { Bits::ThirtyTwo };
         let options = export::Options { bits, id: push.as_ref().map(Destination::id), with_documents };
-        for warning in export::write(&self.sessions, &run, &out, options)? {
+        for warning in export::write(&self.lab.sessions, &run, &out, options)? {
             output::note(&warning);
         }
         let wanted = if public { Visibility::Public } else { Visibility::Private };

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::output::note;
-use crate::report::words::{duration, grouped, headline, size_and_device};
+use crate::display::{duration, grouped};
 use crate::run::{Event, History, Run, Start, Watcher};
 
 const BETWEEN_LINES: Duration = Duration::from_secs(5);
@@ -49,11 +49,11 @@ impl Follower {
             Event::Preparing { stage, .. } if is_new_stage(stage) => Some(stage.clone()),
             Event::Preparing { stage, done } if is_due => Some(format!("{stage}: {:.0}%", 100.0 * done)),
             Event::Started(start @ Start { step, steps, .. }) => {
-                Some(format!("run `{}`: {}, from step {step} to {steps}", self.name, size_and_device(start)))
+                Some(format!("run `{}`: {}, from step {step} to {steps}", self.name, start))
             }
             Event::Evaluated(evaluated) => {
                 let mark = if evaluated.best { "  (best)" } else { "" };
-                Some(format!("step {}  dev {}{mark}", evaluated.step, headline(&evaluated.dev)))
+                Some(format!("step {}  dev {}{mark}", evaluated.step, evaluated.dev.headline()))
             }
             Event::Saved { step } => Some(format!("step {step}  saved")),
             Event::Paused => Some("paused".into()),
@@ -68,7 +68,8 @@ impl Follower {
         let steps = self.history.start.as_ref().map_or(0, |start| start.steps);
         let line = step.filter(|step| is_due || step.step == 1 || step.step == steps).map_or(line, |step| {
             let (history, count) = (&self.history, std::mem::take(&mut self.unlogged));
-            let pace = |speed| format!("  lr {:.2e}  {} tokens/s", step.learning_rate, grouped(speed as u64));
+            let pace =
+                |speed| format!("  lr {:.2e}  {} tokens/s", step.learning_rate.unwrap_or(0.0), grouped(speed as u64));
             Some(format!(
                 "step {}/{steps}  loss {}{}  {} left",
                 step.step,

@@ -8,6 +8,7 @@ mod evaluate;
 mod export;
 mod follow;
 mod manual;
+mod options;
 mod output;
 mod questions;
 mod report;
@@ -23,15 +24,16 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::run::{Sessions, WrongUsage};
+use crate::Lab;
 use crate::settings::TaskKind;
+use crate::settings::WrongUsage;
 use crate::sweep::Sweep;
 use arguments::{Arguments, Command, TokenizerCommand, TrainCommand};
 use output::Format;
 
 /// What every command is given.
 struct Cli {
-    sessions: Sessions,
+    lab: Lab,
     format: Format,
 }
 
@@ -49,7 +51,7 @@ impl std::error::Error for Unfinished {}
 
 pub fn main() -> ExitCode {
     let Arguments { command, sessions, json } = Arguments::read();
-    let cli = Cli { sessions: Sessions { folder: sessions }, format: if json { Format::Json } else { Format::Text } };
+    let cli = Cli { lab: Lab::new(sessions), format: if json { Format::Json } else { Format::Text } };
     let Err(error) = cli.run(command) else { return ExitCode::SUCCESS };
     if error.is::<Unfinished>() {
         return ExitCode::from(3);
@@ -78,7 +80,7 @@ impl Cli {
             if !self.has_screen() {
                 return Err(WrongUsage(anyhow::anyhow!("the workbench needs a terminal; see `nomolab --help`")).into());
             }
-            return crate::tui::open(self.sessions.clone(), None, None);
+            return crate::tui::open(&self.lab, None, None);
         };
         {
             use Command::{Data, Eval, Export, Man, Report, Tokenizer, Vectors};
@@ -108,18 +110,18 @@ impl Cli {
             Command::Eval(eval) => in_pool(|| self.eval(&eval)),
             Command::Score { gold, predicted, strict, input } => self.score(&gold, &predicted, strict, input.encoding),
             Command::Runs => self.runs(),
-            Command::Attach { run, plain } => self.attach(self.sessions.run(&run)?, plain),
-            Command::Pause { run } => self.pause(&self.sessions.run(&run)?),
-            Command::Stop { run } if let Some(sweep) = Sweep::find(&self.sessions, &run) => self.stop_sweep(&sweep),
-            Command::Stop { run } => self.stop(&self.sessions.run(&run)?),
+            Command::Attach { run, plain } => self.attach(self.lab.sessions.run(&run)?, plain),
+            Command::Pause { run } => self.pause(&self.lab.sessions.run(&run)?),
+            Command::Stop { run } if let Some(sweep) = Sweep::find(&self.lab.sessions, &run) => self.stop_sweep(&sweep),
+            Command::Stop { run } => self.stop(&self.lab.sessions.run(&run)?),
             Command::Resume { run, showing, device, precision }
-                if let Some(sweep) = Sweep::find(&self.sessions, &run) =>
+                if let Some(sweep) = Sweep::find(&self.lab.sessions, &run) =>
             {
                 anyhow::ensure!(device.is_none() && precision.is_none(), "a sweep keeps its device and precision");
                 self.resume_sweep(sweep, showing)
             }
             Command::Resume { run, showing, device, precision } => {
-                self.resume(self.sessions.run(&run)?, showing, device, precision)
+                self.resume(self.lab.sessions.run(&run)?, showing, device, precision)
             }
             Command::Sweep(search) => self.sweep(search),
             Command::Report(report) => in_pool(|| self.report(report)),
@@ -129,7 +131,7 @@ impl Cli {
             Command::Doctor(doctor) => self.doctor(&doctor),
             Command::Completions { shell } => manual::completions(Arguments::definition(), shell),
             Command::Man { out } => manual::man(Arguments::definition(), out.as_deref()),
-            Command::Background { run } => self.work_in_background(&self.sessions.run(&run)?),
+            Command::Background { run } => self.work_in_background(&self.lab.sessions.run(&run)?),
         }
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
-use crate::report::words::printable;
+use crate::display::printable;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {

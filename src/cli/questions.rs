@@ -5,18 +5,16 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::arguments::{Documents, Input};
+use super::options::{Documents, Input};
 use super::{Cli, output};
 use crate::data::topics::Columns;
 use crate::data::{documents, source};
-use crate::model::{Model, Placement, Stored};
-use crate::probe::{self, Prober};
+use crate::display::printable;
+use crate::probe;
 use crate::report::table::Align::{Left, Right};
 use crate::report::table::table;
-use crate::report::words::printable;
 use crate::settings::{DeviceChoice, Precision};
-use crate::task::topics::Classifier;
-use crate::text::Tokenizer;
+use crate::{Candidate, Classifier, Lab, Placement, Tagger};
 
 /// The argument itself, or for `-` standard input.
 pub fn text(argument: String, input: Input) -> Result<String> {
@@ -28,7 +26,7 @@ pub fn text(argument: String, input: Input) -> Result<String> {
 
 impl Cli {
     pub(super) fn tokenize(&self, text: &str, model: Option<&str>) -> Result<()> {
-        let tokenizer = self.sessions.tokenizer(model)?;
+        let tokenizer = self.lab.sessions.tokenizer(model)?;
         let inspection = probe::Inspection::of_tokens(tokenizer.tokenize(text)?);
         #[derive(serde::Serialize)]
         struct Tokens<'a> {
@@ -49,10 +47,6 @@ impl Cli {
     }
 
     pub(super) fn fill(&self, text: &str, model: Option<&str>, top: usize, mut placement: Placement) -> Result<()> {
-        let (name, is_parent) = Prober::masked_model(&self.sessions, model)?;
-        if is_parent {
-            output::note(&format!("a fine-tuned model predicts no words, so this is its parent, {name}"));
-        }
         // Loading dwarfs one pass, so the exact format costs nothing, and near ties fall as in Transformers.
         if placement.precision == Precision::Auto {
             placement.precision = Precision::F32;
@@ -61,12 +55,14 @@ impl Cli {
         if placement.device == DeviceChoice::Auto && placement.precision == Precision::F32 {
             placement.device = DeviceChoice::Cpu;
         }
-        let stored = self.sessions.model(Some(&name))?;
-        let (mut model, tokenizer) = stored.load(placement)?;
-        let filling = probe::fill(&mut model, (&tokenizer, &stored.accents(&tokenizer)?), text, top)?;
+        let (mut filler, parent) = self.lab.filler(model, placement)?;
+        parent.inspect(|name| {
+            output::note(&format!("a fine-tuned model predicts no words, so this is its parent, {name}"))
+        });
+        let filling = filler.fill(text, top)?;
         self.format.print(&filling, || {
             let rows = filling.masks.iter().zip(1..).flat_map(|(mask, number)| {
-                let row = move |candidate: &probe::Candidate| {
+                let row = move |candidate: &Candidate| {
                     [format!("{number}"), candidate.text.clone(), format!("{:.4}", candidate.score)]
                 };
                 mask.candidates.iter().map(row)
@@ -87,12 +83,12 @@ impl Cli {
     fn ask_each<M, T>(
         &self,
         Documents { files, text_column, model, hardware, input }: &Documents,
-        load: fn(&Stored, Placement) -> Result<M>,
+        load: fn(&Lab, &str, Placement) -> Result<M>,
         answer: impl Fn(&mut M, &[&str]) -> Result<Vec<T>>,
         json: impl Fn(&T) -> Value,
         text: impl Fn(&T) -> String,
     ) -> Result<()> {
-        let mut model = load(&self.sessions.model(Some(model))?, (*hardware).into())?;
+        let mut model = load(&self.lab, model, (*hardware).into())?;
         let columns = Columns { text: text_column.clone(), labels: Vec::new() };
         let notes = documents::read(files, &columns, input.encoding, |documents| {
             let texts: Vec<_> = documents.iter().map(|document| document.text.as_str()).collect();
@@ -107,11 +103,10 @@ impl Cli {
     }
 
     pub(super) fn tag(&self, documents: &Documents) -> Result<()> {
-        let answer = |(model, tokenizer): &mut (Model, Tokenizer), texts: &[&str]| probe::tag(model, tokenizer, texts);
         self.ask_each(
             documents,
-            Stored::load,
-            answer,
+            Lab::tagger,
+            Tagger::tag,
             |entities| json!({ "entities": entities }),
             |entities| {
                 let rows = entities.iter().map(|entity| {
@@ -126,10 +121,10 @@ impl Cli {
     }
 
     pub(super) fn classify(&self, documents: &Documents, top: usize) -> Result<()> {
-        let answer = |classifier: &mut Classifier, texts: &[&str]| probe::classify(classifier, texts, top);
+        let answer = |classifier: &mut Classifier, texts: &[&str]| classifier.classify(texts, top);
         self.ask_each(
             documents,
-            Classifier::load,
+            Lab::classifier,
             answer,
             |answer| json!(answer),
             |answer| {

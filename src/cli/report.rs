@@ -7,8 +7,7 @@ use serde_json::json;
 
 use super::{Cli, output};
 use crate::data::splits::Split;
-use crate::run::WrongUsage;
-use crate::sweep::Subjects;
+use crate::settings::WrongUsage;
 
 #[derive(clap::Args)]
 pub struct Report {
@@ -28,9 +27,7 @@ impl Cli {
         if split == Some(Split::Train) {
             return Err(WrongUsage(anyhow!("a report shows dev or test scores; for train use `nomolab eval`")).into());
         }
-        let subjects = Subjects::gather(&self.sessions, &names, split, &output::progress("testing"))?;
-        let out = out.unwrap_or_else(|| subjects.usual_folder());
-        let text = subjects.report(&out)?;
+        let (out, text) = self.lab.report(&names, split, out, &output::progress("testing"))?;
         self.format.print(&json!({ "report": out.to_string_lossy() }), || text)
     }
 }

@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Cli, follow, output};
+use crate::display::{grouped, printable};
 use crate::report::table::{self, Align};
-use crate::report::words::{grouped, headline, printable};
 use crate::run::{Request, Run, Status};
 use crate::settings::TaskKind;
 
@@ -22,19 +22,19 @@ struct Listed {
 }
 
 fn listed(run: &Run) -> Result<Listed> {
-    let (task, (status, step)) = (run.config()?.task, run.standing()?);
+    let (task, (status, step)) = (run.config()?.job.kind, run.standing()?);
     Ok(Listed { run: run.name.clone(), task, status, step })
 }
 
 impl Cli {
     pub(super) fn runs(&self) -> Result<()> {
         let readable = |run: &Run| listed(run).inspect_err(|error| output::note(&format!("{error:#}"))).ok();
-        let runs: Vec<_> = self.sessions.runs()?.iter().filter_map(readable).collect();
+        let runs: Vec<_> = self.lab.sessions.runs()?.iter().filter_map(readable).collect();
         self.format.print(&json!({ "runs": runs }), || {
             if runs.is_empty() {
                 return format!(
                     "no runs in {}; try `nomolab demo`",
-                    printable(&self.sessions.folder.to_string_lossy())
+                    printable(&self.lab.sessions.folder.to_string_lossy())
                 );
             }
             let row =
@@ -61,7 +61,7 @@ impl Cli {
             let speed = speed.map(|speed| format!(", {} tokens/s", grouped(speed as u64))).unwrap_or_default();
             let mut lines = vec![format!("{}: {status} at step {}{speed}", printable(&run.name), history.step)];
             if let Some(best) = best {
-                lines.push(format!("best on dev at step {}: {}", best.step, headline(&best.dev)));
+                lines.push(format!("best on dev at step {}: {}", best.step, best.dev.headline()));
                 lines.extend(table::details(&best.dev.scores));
                 lines.push(format!("model: {}", printable(&run.model().to_string_lossy())));
             }
@@ -72,7 +72,7 @@ impl Cli {
     pub(super) fn attach(&self, run: Run, plain: bool) -> Result<()> {
         run.config()?;
         if self.has_screen() && !plain {
-            return crate::tui::open(self.sessions.clone(), Some(run), None);
+            return crate::tui::open(&self.lab, Some(run), None);
         }
         follow::from_now(&run)?.log_until_end()?;
         self.summarize(&run)?;

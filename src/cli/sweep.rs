@@ -1,6 +1,5 @@
 //! The `sweep` command, and `stop` and `resume` for a sweep.
 
-use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -10,12 +9,12 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::arguments::{Showing, Training};
+use super::options::{Showing, Training};
 use super::signals::interrupt_on_signals;
 use super::{Cli, Unfinished, follow, output};
-use crate::report::words::printable;
+use crate::display::printable;
 use crate::run::{self, Run, Sessions, Status, Worker};
-use crate::sweep::{Record, Request, Subjects, Sweep, Sweeper, Trainer, describe, preset_names};
+use crate::sweep::{Record, Sweep, SweepRequest, Sweeper, Trainer, describe, preset_names};
 
 #[derive(clap::Args)]
 #[command(after_help = format!("Presets: {}", preset_names()))]
@@ -47,8 +46,7 @@ impl Trainer for Logged {
             output::note(&format!("[{place}/{all}] {}: {name} {}", run.name, describe(&trial.point)));
         }
         let mut follower = follow::from_now(run)?;
-        let worker =
-            Worker::start(run.claim()?, self.sessions.clone(), self.interrupt.clone(), crate::probe::answer_pinned)?;
+        let worker = Worker::start(run.claim()?, self.sessions.clone(), self.interrupt.clone())?;
         follower.log_until_end()?;
         worker.join()
     }
@@ -69,16 +67,8 @@ impl Trainer for Logged {
 impl Cli {
     pub(super) fn sweep(&self, Search { file, data, models, seeds, training }: Search) -> Result<()> {
         let Training { name, config, showing, settings } = training;
-        let request = Request { file, data, models, seeds, config, settings: *settings };
-        let named = name.clone().unwrap_or_else(|| request.file.to_string_lossy().into_owned());
-        let sweeper = match Sweep::find(&self.sessions, &named).filter(|_| request.is_bare() && name.is_none()) {
-            Some(sweep) => Sweeper::resume(sweep)?,
-            None => {
-                let plan = request.plan(&self.sessions)?;
-                Sweeper::start(&self.sessions, &name.unwrap_or_else(|| request.name()), plan)?
-            }
-        };
-        self.carry_out(sweeper, showing)
+        let request = SweepRequest { file, data, models, seeds, config, settings: *settings };
+        self.carry_out(self.lab.sweeper(&request, name)?, showing)
     }
 
     pub(super) fn resume_sweep(&self, sweep: Sweep, showing: Showing) -> Result<()> {
@@ -93,8 +83,9 @@ impl Cli {
             output::note("the data has no test split, so the winners are scored on dev alone");
         }
         if showing.detach && sweeper.record().status != Status::Finished {
-            drop(sweeper);
-            return self.detach(&sweep);
+            let status = sweeper.detach()?;
+            output::note(&format!("sweeping in the background; its log is {}", sweep.log().display()));
+            return self.print_status(&sweep, status);
         }
         let mut trainer = Logged { sessions: sweeper.sessions().clone(), interrupt: interrupt_on_signals()? };
         sweeper.carry_out(&mut trainer)?;
@@ -109,9 +100,8 @@ impl Cli {
 
     /// Writes the sweep's report, and prints where it stands.
     fn show_sweep(&self, sweep: &Sweep) -> Result<()> {
-        let (record, folder) = (sweep.read()?, sweep.folder.join("report"));
-        let name = sweep.folder.to_string_lossy().into_owned();
-        let text = Subjects::gather(&self.sessions, &[name], None, &|_, _| Ok(()))?.report(&folder)?;
+        let (record, name) = (sweep.read()?, sweep.folder.to_string_lossy().into_owned());
+        let (folder, text) = self.lab.report(&[name], None, None, &|_, _| Ok(()))?;
         let json = json!({
             "sweep": sweep.name,
             "status": record.status,
@@ -120,22 +110,6 @@ impl Cli {
             "report": folder.to_string_lossy(),
         });
         self.format.print(&json, || text)
-    }
-
-    /// Hands the sweep to a process that outlives the terminal, and returns once that has taken it.
-    fn detach(&self, sweep: &Sweep) -> Result<()> {
-        let log = sweep.folder.join("sweep.log");
-        let mut process = crate::run::spawn_detached(&["resume".as_ref(), sweep.folder.as_os_str()], &log)?;
-        let status = loop {
-            let (exit, status) = (process.try_wait()?, sweep.read()?.status);
-            ensure!(exit.is_none_or(|exit| exit.success()), "the sweep failed: {}", fs::read_to_string(&log)?.trim());
-            if exit.is_some() || status == Status::Running {
-                break status;
-            }
-            thread::sleep(Duration::from_millis(10));
-        };
-        output::note(&format!("sweeping in the background; its log is {}", log.display()));
-        self.print_status(sweep, status)
     }
 
     fn print_status(&self, sweep: &Sweep, status: Status) -> Result<()> {

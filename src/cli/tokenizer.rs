@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{Cli, output};
+use crate::data::corpus_split::CorpusSplit;
 use crate::data::output::{Existing, write};
-use crate::report::words::printable;
-use crate::run::WrongUsage;
-use crate::settings::{Encoding, MAX_SEQUENCE, Overrides, Recipe, Settings, Size, TaskKind};
-use crate::task::pretrain::CorpusSplit;
+use crate::display::printable;
+use crate::settings::WrongUsage;
+use crate::settings::{Encoding, MAX_SEQUENCE, MAX_VOCABULARY, MIN_VOCABULARY, Recipe, within};
 use crate::text::train_tokenizer;
 
 impl Cli {
@@ -22,8 +22,7 @@ impl Cli {
         recipe: Recipe,
         encoding: Encoding,
     ) -> Result<()> {
-        let given = Overrides { vocab_size: Some(vocab_size), ..Overrides::default() };
-        Settings::resolve(TaskKind::Pretrain, Size::Small, &[&given]).map_err(WrongUsage)?;
+        within("vocab_size", vocab_size, MIN_VOCABULARY..=MAX_VOCABULARY).map_err(WrongUsage)?;
         let file = out.join("tokenizer.json");
         ensure!(
             !file.exists(),

@@ -6,14 +6,14 @@ use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use serde_json::json;
 
-use super::arguments::Input;
+use super::options::Input;
 use super::{Cli, output};
+use crate::data::corpus_split::CorpusSplit;
 use crate::data::output::{Existing, write};
 use crate::data::vectors::Form;
 use crate::data::{limits, source};
-use crate::report::words::printable;
-use crate::run::WrongUsage;
-use crate::task::pretrain::CorpusSplit;
+use crate::display::printable;
+use crate::settings::WrongUsage;
 use crate::text::WordIds;
 use crate::word2vec;
 

@@ -4,6 +4,7 @@ mod archive;
 pub mod atomic;
 pub mod convert;
 pub mod corpus;
+pub mod corpus_split;
 pub mod curate;
 #[cfg(test)]
 mod damaged;

@@ -36,8 +36,10 @@ pub fn write<T>(out: &Path, existing: Existing, fill: impl FnOnce(&Path) -> Resu
     SCRATCH.lock().unwrap_or_else(PoisonError::into_inner).push(scratch.path().into());
     let new = scratch.path().join("new");
     // The scratch folder's name would mean nothing to the user.
-    let renamed =
-        |error| anyhow::anyhow!(format!("{error:#}").replace(&*new.to_string_lossy(), &out.to_string_lossy()));
+    let renamed = |error| {
+        let message = format!("{error:#}").replace(&*new.to_string_lossy(), &out.to_string_lossy());
+        anyhow::anyhow!(message.replace(&*scratch.path().to_string_lossy(), &nearest.to_string_lossy()))
+    };
     let made = fill(&new).map_err(renamed);
     // Held to the end, so that a signal never leaves half of a result in place.
     let mut in_use = SCRATCH.lock().unwrap_or_else(PoisonError::into_inner);

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::display::{grouped, percent, printable};
 use crate::settings::Selection;
 
 /// Precision, recall and F1 as fractions, over `support` gold items.
@@ -78,6 +79,24 @@ fn is_zero(count: &u64) -> bool {
 impl Evaluation {
     pub fn new(loss: f64, scores: Scores) -> Self {
         Self { loss, scores, also_in_train: 0 }
+    }
+
+    /// In one line.
+    pub fn headline(&self) -> String {
+        let scores = match &self.scores {
+            Scores::Masked(scores) => format!("top-1 {}%  top-5 {}%", percent(scores.top1), percent(scores.top5)),
+            Scores::Entities(scores) => format!("micro-F1 {}", percent(scores.micro.f1)),
+            Scores::Topics(scores) => {
+                let level = |(name, level): &(String, topics::LevelScores)| {
+                    format!("{} {}", printable(name), percent(level.micro.f1))
+                };
+                format!("micro-F1 {}", scores.levels.iter().map(level).collect::<Vec<_>>().join(", "))
+            }
+        };
+        match self.also_in_train {
+            0 => format!("loss {:.4}  {scores}", self.loss),
+            count => format!("loss {:.4}  {scores}  ({} also in train)", self.loss, grouped(count)),
+        }
     }
 
     /// The figure that models are chosen by; higher is better.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Topics;
 use super::recurrent::Bigru;
 use crate::data::limits::check_format;
-use crate::settings::{Decoding, MAX_SEQUENCE, MAX_VOCABULARY, Size};
+use crate::settings::{Decoding, MAX_SEQUENCE, MAX_VOCABULARY, Parent, Size};
 use crate::text::Tokenizer;
 
 /// The version of what nomolab adds to a config.json.
@@ -148,13 +148,14 @@ struct Outline {
 impl Config {
     /// A RoBERTa as the thesis configures it (its figure 3.6), at any size.
     pub fn roberta(size: Size, vocabulary: usize) -> Self {
+        let (layers, width, heads) = size.shape();
         Self {
             model_type: Family::Roberta,
             vocab_size: vocabulary,
-            hidden_size: size.width(),
-            num_hidden_layers: size.layers(),
-            num_attention_heads: size.heads(),
-            intermediate_size: 4 * size.width(),
+            hidden_size: width,
+            num_hidden_layers: layers,
+            num_attention_heads: heads,
+            intermediate_size: 4 * width,
             max_position_embeddings: MAX_SEQUENCE + 2,
             type_vocab_size: 1,
             ..Self::default()
@@ -256,6 +257,13 @@ impl Config {
         Ok(())
     }
 
+    /// For a run that reads `window` tokens at a time.
+    pub fn for_training(mut self, window: usize, dropout: f64) -> Self {
+        (self.hidden_dropout_prob, self.attention_probs_dropout_prob) = (dropout, dropout);
+        self.nomolab.window = Some(window);
+        self
+    }
+
     /// The same encoder under another head.
     pub fn with_head(self, head: Head) -> Self {
         let nomolab = Extras { window: self.nomolab.window, ..Extras::default() };
@@ -319,6 +327,10 @@ impl Config {
     /// The longest sequence that it reads well, start and end tokens included.
     pub fn window(&self) -> usize {
         self.positions().min(self.nomolab.window.unwrap_or(usize::MAX))
+    }
+
+    pub fn as_parent(&self) -> Parent {
+        Parent { size: self.size(), window: self.window(), is_tagger: matches!(self.head, Head::Tags(_)) }
     }
 
     pub fn size(&self) -> Size {

@@ -19,6 +19,8 @@ enum Place {
 }
 
 impl Placement {
+    pub const CPU: Self = Self { device: DeviceChoice::Cpu, precision: Precision::Auto };
+
     fn gpu(self, layout: &Layout) -> Result<Gpu> {
         Gpu::find(self.precision).and_then(|gpu| gpu.admit(layout).map(|()| gpu))
     }

@@ -74,6 +74,11 @@ impl Stored {
         }
     }
 
+    /// What training does not change.
+    pub fn frame(&self) -> Result<(Config, Tokenizer)> {
+        Ok((self.config()?, self.tokenizer()?))
+    }
+
     pub fn accents(&self, tokenizer: &Tokenizer) -> Result<Accents> {
         Accents::of(tokenizer, if let Self::Folder(folder) = self { Some(folder) } else { None })
     }
@@ -116,6 +121,12 @@ impl Stored {
     /// Whether [`Stored::create`] has run to its end in `folder`.
     pub fn is_created(folder: &Path) -> bool {
         folder.join(CONFIG_FILE).exists()
+    }
+
+    pub fn discard_weights(folder: &Path) -> Result<()> {
+        let weights = folder.join(WEIGHTS_FILE);
+        if weights.exists() { fs::remove_file(&weights) } else { Ok(()) }
+            .with_context(|| format!("cannot remove {}", weights.display()))
     }
 
     pub fn save_weights(folder: &Path, weights: &Tensors) -> Result<()> {

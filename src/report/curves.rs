@@ -11,8 +11,8 @@ use super::measures::{self, distinct};
 use super::series::{Point, smoothed, usual_span};
 use super::sheet::csv;
 use super::tensorboard::Events;
-use super::words::printable;
 use crate::data::output::fill_file;
+use crate::display::printable;
 use crate::metrics::Evaluation;
 use crate::run::PerStep::{self, GradientNorm, LearningRate, Loss, Throughput};
 use crate::run::{History, Step};
@@ -63,7 +63,7 @@ pub fn of_one(name: &str, history: &History) -> Plot {
         ("gradient norm, before clipping".into(), noisy("", &of_steps(history, GradientNorm))),
     ];
     let marks = vec![Marks::restarts(&history.restarts), Marks::best(history.best().map(|best| best.step))];
-    let is_bag = history.steps.first().is_some_and(|step| step.tokens == 0);
+    let is_bag = history.steps.first().is_some_and(|step| step.tokens.is_none());
     let panels = panels.into_iter().take(if is_bag { 2 } else { 4 }).map(|(title, curves)| Panel { title, curves });
     Plot { across: "step", panels: panels.collect(), marks }
 }

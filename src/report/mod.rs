@@ -11,4 +11,3 @@ pub mod sheet;
 pub mod spread;
 pub mod table;
 mod tensorboard;
-pub mod words;

@@ -4,8 +4,8 @@ use std::iter::repeat_n;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::words::{percent, printable};
 use crate::data::topics::Frequency;
+use crate::display::{percent, printable};
 use crate::metrics::topics::{GroupScores, TopicScores};
 use crate::metrics::{LabelScores, Score, Scores};
 

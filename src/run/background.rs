@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Run, Sessions};
+use super::{Run, Sessions, Status, checkpoints};
 
 /// The hidden subcommand that such a process runs.
 pub const BACKGROUND_COMMAND: &str = "work";
@@ -28,6 +28,22 @@ pub fn spawn_detached(arguments: &[&OsStr], log: &Path) -> Result<Child> {
 }
 
 impl Run {
+    /// Has `start` give the run a worker. A new run is waited for until it has read its data, and if that fails, it is
+    /// removed.
+    pub fn begin<T>(&self, start: impl FnOnce() -> Result<T>) -> Result<T> {
+        let is_new =
+            self.journal().metadata().is_ok_and(|file| file.len() == 0) && checkpoints::fingerprint(self).is_none();
+        let (worker, has_read) = (start()?, || !is_new || self.splits().exists());
+        while self.is_live() && !has_read() {
+            thread::sleep(Duration::from_millis(5));
+        }
+        if let (false, (history, Status::Failed)) = (has_read(), self.recent()?) {
+            fs::remove_dir_all(&self.folder).with_context(|| format!("cannot remove {}", self.folder.display()))?;
+            bail!(history.reason.unwrap_or_default());
+        }
+        Ok(worker)
+    }
+
     /// Starts or resumes the run in the background, and returns once its worker has taken it.
     pub fn start_in_background(&self, sessions: &Sessions) -> Result<()> {
         // Fails here, with the right words, if the run is taken or can't be written.

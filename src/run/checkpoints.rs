@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::recorder::Reporter;
 use super::{Evaluated, Event, FORMAT, Run, check_format};
 use crate::data::atomic;
 use crate::data::tensors::TensorFile;
-use crate::model::{State, read_state, state_note};
+use crate::model::{State, Stored, read_state, state_note};
+use crate::task::{Checkpoint, ModelKind};
 use crate::train::Position;
 
 #[derive(Serialize, Deserialize)]
@@ -21,14 +21,6 @@ struct Note {
     /// So that the scores of the run's model outlast its journal.
     #[serde(default)]
     best: Option<Evaluated>,
-}
-
-pub struct Checkpoint {
-    pub state: TensorFile,
-    pub position: Position,
-    pub best: Option<Evaluated>,
-    /// Of the examples that it was trained on.
-    fingerprint: u64,
 }
 
 /// Oldest first.
@@ -68,8 +60,7 @@ impl Run {
 
     /// Leaves a run that has ended with its settings, its splits and its journal.
     pub fn discard_weights(&self) -> Result<()> {
-        let weights = self.model().join(crate::model::WEIGHTS_FILE);
-        self.discard_checkpoints().and_then(|()| if weights.exists() { remove(&weights) } else { Ok(()) })
+        self.discard_checkpoints().and_then(|()| Stored::discard_weights(&self.model()))
     }
 }
 
@@ -78,9 +69,9 @@ fn remove(path: &std::path::Path) -> Result<()> {
 }
 
 /// Where a run whose examples have this fingerprint goes on from; none for its start.
-pub fn to_resume(reporter: &Reporter, fingerprint: u64) -> Result<Option<Checkpoint>> {
-    let (run, history) = (&reporter.run, reporter.run.history()?.0);
-    let Some(checkpoint) = latest(run, |damage| reporter.note(damage))? else {
+pub fn to_resume(run: &Run, fingerprint: u64, report: impl Fn(Event) -> Result<()>) -> Result<Option<Checkpoint>> {
+    let history = run.history()?.0;
+    let Some((saved, state)) = latest(run, |damage| report(Event::Note(damage)))? else {
         ensure!(
             history.checkpoints.is_empty(),
             "its checkpoints are gone, and starting over would replace its model; {}",
@@ -89,17 +80,17 @@ pub fn to_resume(reporter: &Reporter, fingerprint: u64) -> Result<Option<Checkpo
         return Ok(None);
     };
     ensure!(
-        checkpoint.fingerprint == fingerprint,
+        saved.fingerprint == fingerprint,
         "the data, or the way that it is read, has changed since step {}; put it back as it was, or {}",
-        checkpoint.position.step,
+        saved.position.step,
         afresh(run)?
     );
     if history.start.is_none() {
-        reporter.note(format!("the journal is gone, so the curves begin at step {}", checkpoint.position.step))?;
-        checkpoint.best.iter().try_for_each(|best| reporter.journal.write(&Event::Evaluated(best.clone())))?;
-        reporter.journal.write(&Event::Saved { step: checkpoint.position.step })?;
+        let step = saved.position.step;
+        report(Event::Note(format!("the journal is gone, so the curves begin at step {step}")))?;
+        saved.best.map(Event::Evaluated).into_iter().chain([Event::Saved { step }]).try_for_each(report)?;
     }
-    Ok(Some(checkpoint))
+    Ok(Some(Checkpoint { state, position: saved.position }))
 }
 
 /// That of the examples behind the latest checkpoint that can be read.
@@ -110,18 +101,18 @@ pub fn fingerprint(run: &Run) -> Option<u64> {
 
 /// The advice for a run that cannot go on.
 fn afresh(run: &Run) -> Result<String> {
-    let can_be_parent = run.config()?.settings.method().uses("model");
+    let can_be_parent = run.config()?.job.task.model_kind() == ModelKind::Encoder;
     Ok(if can_be_parent { format!("start a new run with `--model {}`", run.name) } else { "start a new run".into() })
 }
 
 /// The latest checkpoint that is whole; `report` is told of any later one that is not.
-fn latest(run: &Run, report: impl Fn(String) -> Result<()>) -> Result<Option<Checkpoint>> {
+fn latest(run: &Run, report: impl Fn(String) -> Result<()>) -> Result<Option<(Note, TensorFile)>> {
     let found = list(run)?;
     for (_, path) in found.iter().rev() {
         match read_state(path).and_then(|state| Ok((state_note::<Note>(&state)?, state))) {
-            Ok((Note { format, position, fingerprint, best }, state)) => {
-                check_format(format).with_context(|| format!("cannot use {}", path.display()))?;
-                return Ok(Some(Checkpoint { state, position, best, fingerprint }));
+            Ok((note, state)) => {
+                check_format(note.format).with_context(|| format!("cannot use {}", path.display()))?;
+                return Ok(Some((note, state)));
             }
             Err(error) => report(format!("passing over the damaged checkpoint {}: {error:#}", path.display()))?,
         }

@@ -4,57 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, check_format};
+use super::RunConfig;
 use crate::data::{atomic, source};
-use crate::model::Placement;
-use crate::settings::{Encoding, Settings, TaskKind};
-use crate::task::Inputs;
+use crate::settings::Encoding;
 
 const CONFIG_FILE: &str = "config.toml";
-
-/// What a run trains, on what, and how.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RunConfig {
-    format: u32,
-    pub task: TaskKind,
-    pub data: Vec<PathBuf>,
-    #[serde(flatten)]
-    pub settings: Settings,
-}
-
-impl RunConfig {
-    pub fn new(task: TaskKind, data: Vec<PathBuf>, settings: Settings) -> Self {
-        Self { format: FORMAT, task, data, settings }
-    }
-
-    pub fn inputs(&self) -> Inputs<'_> {
-        Inputs { data: &self.data, settings: &self.settings, is_format_1: self.format == 1 }
-    }
-
-    pub fn placement(&self) -> Placement {
-        Placement { device: self.settings.device, precision: self.settings.precision }
-    }
-
-    /// The task, the data, and the settings that have an effect.
-    pub fn in_effect(&self) -> Result<toml::Table> {
-        let (mut table, all) = (self.settings.in_effect()?, toml::Table::try_from(self)?);
-        table.extend(all.into_iter().filter(|(name, _)| ["task", "data"].contains(&name.as_str())));
-        Ok(table)
-    }
-
-    fn parse(text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
-        check_format(toml::from_str::<Versioned>(text)?.format)?;
-        let config: Self = toml::from_str(text)?;
-        config.settings.check()?;
-        Ok(config)
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Run {
@@ -79,7 +34,7 @@ impl Run {
     }
 
     pub(super) fn write_config(&self, config: &RunConfig) -> Result<()> {
-        atomic::write(&self.folder.join(CONFIG_FILE), toml::to_string(config)?)
+        atomic::write(&self.folder.join(CONFIG_FILE), config.to_table()?.to_string())
     }
 
     pub fn journal(&self) -> PathBuf {

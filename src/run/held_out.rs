@@ -1,21 +1,16 @@
 //! A run's own dev and test examples, and its model's scores on them.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
-use std::{fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Run, RunConfig, Sessions, Status, checkpoints};
-use crate::data::dataset::{Dataset, Instance};
+use super::{Run, RunConfig, Sessions, checkpoints};
 use crate::data::documents;
 use crate::data::recorded::RecordedSplits;
 use crate::data::splits::{Split, Splits, among, named_dev_files};
 use crate::metrics::Evaluation;
 use crate::model::Stored;
-use crate::settings::TaskKind;
-use crate::task::pretrain::CorpusSplit;
-use crate::task::{Scoring, Task, ner, topics};
+use crate::task::{self, Derived, Scoring};
 use crate::text::Progress;
 
 impl Run {
@@ -37,72 +32,24 @@ impl Run {
 
     /// Derives a format-1 run's splits from its data again, and holds them against its checkpoint.
     fn derive_splits(&self, config: &RunConfig) -> Result<RecordedSplits> {
-        let (inputs, settings, stored) = (config.inputs(), &config.settings, Stored::Folder(self.model()));
-        fn record<E: Instance>(data: &Dataset<E>) -> Result<(RecordedSplits, bool)> {
-            Ok((RecordedSplits::temporary(data)?, data.is_named))
-        }
-        let ((recorded, is_named), fingerprint) = match config.task {
-            TaskKind::Pretrain => {
-                let corpus = CorpusSplit::open(&config.data, settings.dev.as_deref(), settings.encoding)?;
-                return RecordedSplits::temporary(&corpus.documents(&|| Ok(()))?);
-            }
-            TaskKind::Ner => {
-                let mut data = ner::data::read_for_run(inputs)?;
-                let (recorded, [train, dev]) = (record(&data)?, ner::data::train_and_dev(inputs, &mut data));
-                (
-                    recorded,
-                    ner::FineTuning::new(&train, &dev, (&stored.config()?, &stored.tokenizer()?), settings)?
-                        .fingerprint(),
-                )
-            }
-            TaskKind::Topics => {
-                let data = topics::data::read_for_run(inputs)?.0;
-                let (train, dev) = (&data[Split::Train], &data[Split::Dev]);
-                let fingerprint = match stored.bag()? {
-                    Some((_, bag)) => topics::Vectorized::new(train, dev, &bag, settings)?.fingerprint(),
-                    None => topics::FineTuning::new(train, dev, &stored.config()?, &stored.tokenizer()?)?.fingerprint(),
-                };
-                (record(&data)?, fingerprint)
-            }
-        };
-        match checkpoints::fingerprint(self) {
-            Some(saved) => ensure!(saved == fingerprint, "its data has changed since, so they are lost"),
+        let Derived { splits, is_named, fingerprint } =
+            config.job.task.derive_splits(config.inputs(), &Stored::Folder(self.model()))?;
+        match checkpoints::fingerprint(self).zip(fingerprint) {
+            Some((saved, derived)) => ensure!(saved == derived, "its data has changed since, so they are lost"),
             None => ensure!(is_named, "without a checkpoint nothing shows that its data is unchanged"),
         }
-        Ok(recorded)
+        Ok(splits)
     }
 
-    /// Waits until a new run's worker has read its data. If that fails, there is no run.
-    pub fn await_data(&self) -> Result<()> {
-        while self.is_live() && !self.splits().exists() {
-            thread::sleep(Duration::from_millis(5));
-        }
-        let (history, status) = self.recent()?;
-        if status == Status::Failed && !self.splits().exists() {
-            fs::remove_dir_all(&self.folder).with_context(|| format!("cannot remove {}", self.folder.display()))?;
-            bail!(history.reason.unwrap_or_default());
-        }
-        Ok(())
+    /// What it takes to score its model on its own examples.
+    pub fn scoring<'a>(&self, split: Split, progress: Progress<'a>) -> Result<Scoring<'a>> {
+        let (recorded, encoding) = (Some(self.recorded_splits()?), self.config()?.job.reading.encoding);
+        // `eval` and `data stats` show how the data is read.
+        Ok(Scoring { data: None, recorded, split: Some(split), encoding, predictions: None, note: &|_| {}, progress })
     }
 }
 
 impl RunConfig {
-    /// Reads the data as a run would, to find its faults. Returns whether it names a test split.
-    pub fn check_data(&self) -> Result<bool> {
-        let (inputs, settings) = (self.inputs(), &self.settings);
-        Ok(match self.task {
-            TaskKind::Pretrain => {
-                let corpus = CorpusSplit::open(&self.data, settings.dev.as_deref(), settings.encoding)?;
-                !corpus.documents(&|| Ok(()))?[Split::Test].is_empty()
-            }
-            TaskKind::Ner => !ner::data::read_for_run(inputs)?[Split::Test].is_empty(),
-            TaskKind::Topics => {
-                let data = topics::data::read_for_run(inputs)?.0;
-                data.is_named && !data[Split::Test].is_empty()
-            }
-        })
-    }
-
     /// The first of its data that names a test split: by a file, a folder, or for topics a column or a sheet.
     pub fn named_test_data(&self) -> Option<&PathBuf> {
         let has_files = |data: &&PathBuf| Splits::find(data).is_ok_and(|splits| !splits.files(Split::Test).is_empty());
@@ -114,21 +61,18 @@ impl RunConfig {
         let splits = Splits::find(data)?;
         let files = [splits.files(Split::Test), splits.unsplit()].concat();
         ensure!(!files.is_empty(), "{} has no file or folder named test", data.display());
-        if self.task == TaskKind::Ner {
-            ner::data::read_as_named(data, self.settings.encoding, Some(Split::Test))?;
-        }
         if self.data.iter().any(|own| own == data) {
-            ensure!(self.check_data()?, "{} is the training data, and has no test split", data.display());
+            ensure!(self.check_data()?, "{} has no test split that can be read", data.display());
             return Ok(());
         }
-        let mut used = self.settings.dev.as_deref().map(named_dev_files).transpose()?.unwrap_or_default();
+        let mut used = self.job.reading.dev.as_deref().map(named_dev_files).transpose()?.unwrap_or_default();
         for own in &self.data {
             let own = Splits::find(own)?;
             used.extend([own.files(Split::Train), own.files(Split::Dev), own.unsplit()].concat());
         }
         let is_used = documents::files(&files)?.iter().any(among(&used)?);
         ensure!(!is_used, "{} is among the training or dev data; move it out", data.display());
-        Ok(())
+        self.job.task.check_scorable(data, &self.job.reading)
     }
 }
 
@@ -136,19 +80,14 @@ impl Sessions {
     /// Scores a run's model on its own test split, or else on that of `other` data, or all of that if it has no splits.
     pub fn test(&self, run: &Run, other: Option<&Path>, progress: Progress) -> Result<Evaluation> {
         let test = || {
-            let config = run.config()?;
-            let scoring = Scoring {
-                data: other.filter(|&other| config.data.iter().all(|own| own != other)),
-                recorded: Some(run.recorded_splits()?),
-                split: Some(Split::Test),
-                encoding: config.settings.encoding,
-                placement: config.placement(),
-                predictions: None,
-                // `eval` and `data stats` show how the data is read.
-                note: &|_| {},
-                progress,
-            };
-            scoring.evaluate(&self.model(run.folder.to_str())?)
+            let (config, scoring) = (run.config()?, run.scoring(Split::Test, progress)?);
+            let other = other.filter(|&other| config.data.iter().all(|own| own != other));
+            // The test split may have come after the run.
+            let has_none =
+                scoring.recorded.as_ref().is_some_and(|own| own.ids(Split::Test).is_ok_and(|ids| ids.is_empty()));
+            let data = other.or_else(|| has_none.then(|| config.named_test_data())?.map(PathBuf::as_path));
+            task::load(&self.model(run.folder.to_str())?, config.job.task.placement())?
+                .score(&Scoring { data, ..scoring })
         };
         test().with_context(|| format!("cannot test run `{}`", run.name))
     }

@@ -89,7 +89,7 @@ impl History {
     /// Real tokens a second over the last `count` steps, evaluation and saving aside; none for a bag of n-grams.
     pub fn tokens_per_second(&self, count: usize) -> Option<f64> {
         let total = |of: fn(&Step) -> f64| self.last(count).iter().map(of).sum::<f64>();
-        let (tokens, seconds) = (total(|step| step.tokens.into()), total(|step| step.seconds.into()));
+        let (tokens, seconds) = (total(|step| step.tokens.unwrap_or(0).into()), total(|step| step.seconds.into()));
         (tokens > 0.0 && seconds > 0.0).then(|| tokens / seconds)
     }
 
@@ -154,15 +154,16 @@ mod tests {
 
     #[test]
     fn repeated_steps_make_one_curve_with_a_mark() {
-        let start =
-            |step| Event::Started(Start { step, steps: 9, steps_per_epoch: 9, device: String::new(), parameters: 1 });
+        let start = |step| {
+            Event::Started(Start { step, steps: 9, steps_per_epoch: 9, device: String::new(), parameters: None })
+        };
         let step = |step, loss| {
             Event::Step(Step {
                 step,
                 loss: Some(loss),
-                learning_rate: 0.0,
-                gradient_norm: 0.0,
-                tokens: 8,
+                learning_rate: None,
+                gradient_norm: None,
+                tokens: Some(8),
                 seconds: 0.5,
             })
         };

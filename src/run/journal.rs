@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Answered, Status, Usage, check_format};
+use super::{Status, Usage, check_format};
 use crate::metrics::Evaluation;
-use crate::train::Step;
+use crate::train::{Candidates, Step, zero_for_none};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -52,8 +52,24 @@ pub struct Start {
     pub steps: u64,
     pub steps_per_epoch: u64,
     pub device: String,
-    /// Zero for a model that grows as it trains.
-    pub parameters: u64,
+    /// None for a model that grows as it trains.
+    #[serde(with = "zero_for_none")]
+    pub parameters: Option<u64>,
+}
+
+/// What is trained, and on what.
+impl std::fmt::Display for Start {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let size = self.parameters.map(|count| format!("{} parameters ", crate::display::grouped(count)));
+        write!(out, "{}on {}", size.unwrap_or_default(), self.device)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Answered {
+    pub step: u64,
+    pub prompt: String,
+    pub masks: Candidates,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,8 +1,9 @@
 //! A run: its folder, its journal, the worker that trains it, and the ways to control that worker.
 
 mod background;
-mod bag;
+
 mod checkpoints;
+mod config;
 mod control;
 
 mod folder;
@@ -10,29 +11,29 @@ mod history;
 
 mod held_out;
 mod journal;
-mod lexicon;
-mod pins;
+
 mod plan;
 mod prompts;
 mod recorder;
 mod sessions;
-mod setup;
 
 mod usage;
 mod worker;
+mod workspace;
 
 pub use background::{BACKGROUND_COMMAND, spawn_detached};
 pub use control::{Claim, Request, Status};
 
-pub use folder::{Run, RunConfig};
+pub use config::RunConfig;
+pub use folder::Run;
 pub use history::{History, Watcher};
-pub use journal::{Evaluated, Event, Start};
-pub use pins::{Answered, Answerer, Candidates};
-pub use plan::{WrongUsage, anchored, read_settings};
-pub use prompts::Prompts;
-pub use sessions::{STARTER, Sessions, check_name};
+pub use journal::{Answered, Evaluated, Event, Start};
 
-pub use usage::{GpuUsage, Usage};
+pub use plan::{anchored, read_settings};
+pub use prompts::Prompts;
+pub use sessions::{Sessions, check_name};
+
+pub use usage::Usage;
 pub use worker::{Worker, caught};
 
 pub use crate::train::{PerStep, Step};

@@ -4,22 +4,11 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::{RunConfig, STARTER, Sessions, lexicon};
-use crate::data::vectors::Vectors;
+use super::{RunConfig, Sessions};
+
 use crate::data::{source, store};
-use crate::settings::{Encoding, Overrides, Settings, Size, TaskKind};
-
-/// Marks an error as the fault of what was asked, not of the data or the machine.
-#[derive(Debug)]
-pub struct WrongUsage(pub anyhow::Error);
-
-impl std::fmt::Display for WrongUsage {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{:#}", self.0)
-    }
-}
-
-impl std::error::Error for WrongUsage {}
+use crate::settings::{Encoding, Overrides, Parent, TaskKind, WrongUsage};
+use crate::task::Job;
 
 /// The settings in a TOML file, whose paths count from its own folder, or in the preset of that name.
 pub fn read_settings(task: TaskKind, path: &Path) -> Result<Overrides> {
@@ -49,40 +38,37 @@ impl Sessions {
     /// Lays `layers` in turn over the defaults for the task and its model. It reads no data.
     /// The last layer may hold only settings that have an effect.
     pub fn plan(&self, task: TaskKind, data: &[PathBuf], layers: &[&Overrides]) -> Result<RunConfig> {
-        let has_parent = Overrides::needs_parent(task, layers);
-        let base = Overrides { model: has_parent.then(|| STARTER.to_owned()), ..Overrides::default() };
-        let resolve = |size| Settings::resolve(task, size, &[&[&base], layers].concat()).map_err(WrongUsage);
-        let mut settings = resolve(layers.iter().rev().find_map(|layer| layer.size).unwrap_or(Size::Small))?;
-        if let Some(name) = settings.model.clone() {
+        let mut job = Job::resolve(task, layers, Parent::default())?;
+        if let Some(name) = job.settings.model.clone() {
             let parent = self.model(Some(&name))?.config()?;
             parent.check_encoder().with_context(|| format!("cannot start from `{name}`"))?;
-            settings = resolve(parent.size())?;
-            if layers.iter().all(|layer| layer.seq_len.is_none()) {
-                settings.seq_len = settings.seq_len.min(parent.window());
-            }
-            let (wanted, most) = (settings.seq_len, parent.positions());
+
+            job = Job::resolve(task, layers, parent.as_parent())?;
+            let (wanted, most) = (job.settings.seq_len.unwrap_or(0), parent.positions());
             ensure!(wanted <= most, "--seq-len is {wanted}, but `{name}` has positions for {most} tokens");
-        } else if let Some(name) = &settings.tokenizer {
+        } else if let Some(name) = &job.settings.tokenizer {
             self.tokenizer(Some(name))?;
         }
-        for name in [&mut settings.model, &mut settings.tokenizer].into_iter().flatten() {
-            *name = self.lasting_name(name)?;
-        }
-        let locate = |named: &PathBuf| anyhow::Ok(path::absolute(store::locate(named)?)?);
-        settings.dev = settings.dev.as_ref().map(locate).transpose()?;
-        settings.vectors = settings.vectors.as_ref().map(path::absolute).transpose()?;
+        job.task.placement().check()?;
         ensure!(
             !data.contains(&source::STANDARD_INPUT.into()),
             "a run can't be resumed from standard input; give it files"
         );
-        // A tagger's default length depends on its data.
-        settings.epochs.take_if(|_| task == TaskKind::Ner && layers.iter().all(|layer| layer.epochs.is_none()));
-        if let Some(path) = &settings.vectors {
-            Vectors::check_start(path, lexicon::encoding(&settings)).context(lexicon::UNUSABLE)?;
-        }
-        let weighs_each = settings.weights.as_ref().is_none_or(|weights| weights.0.len() == data.len());
-        ensure!(weighs_each, "--weights needs a number for each of the {} corpora", data.len());
-        let config = RunConfig::new(task, data.iter().map(locate).collect::<Result<_, _>>()?, settings);
-        config.placement().check().map(|()| config)
+        let settings = self.lasting(job.settings.clone())?;
+        RunConfig::new(data.iter().map(|path| locate(path)).collect::<Result<_>>()?, job).with(&settings)
     }
+
+    /// The same settings, with names and paths that mean the same from any working folder.
+    pub fn lasting(&self, mut settings: Overrides) -> Result<Overrides> {
+        for name in [&mut settings.model, &mut settings.tokenizer].into_iter().flatten() {
+            *name = self.lasting_name(name)?;
+        }
+        settings.dev = settings.dev.as_deref().map(locate).transpose()?;
+        settings.vectors = settings.vectors.map(path::absolute).transpose()?;
+        Ok(settings)
+    }
+}
+
+fn locate(named: &Path) -> Result<PathBuf> {
+    Ok(path::absolute(store::locate(named)?)?)
 }

@@ -1,66 +1,19 @@
 //! The worker's side of a run's folder: it writes what training does, and heeds requests.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
-use super::journal::Writer;
-use super::pins::Pins;
 use super::usage::Meter;
-use super::{Evaluated, Event, Request, Run, checkpoints};
+use super::workspace::OpenRun;
+use super::{Answered, Evaluated, Event, Prompts, Request, checkpoints};
+use crate::data::splits::Split;
 use crate::metrics::Evaluation;
 use crate::model::{Bits, State, Stored, Trained};
-use crate::settings::Settings;
-use crate::train::{Learner, Observer, Position, Step};
+use crate::task::Workspace;
 
-/// The error that carries a request to stop up through whatever was under way.
-#[derive(Debug)]
-pub struct Stop;
-
-impl std::fmt::Display for Stop {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("stopped")
-    }
-}
-
-impl std::error::Error for Stop {}
-
-pub struct Reporter {
-    pub run: Run,
-    pub journal: Writer,
-    /// Set by a signal, or by the workbench in this process.
-    pub interrupt: Arc<AtomicBool>,
-    pub pins: Pins,
-}
-
-impl Reporter {
-    fn proceed(&self) -> Result<()> {
-        if self.interrupt.load(Ordering::Relaxed) || self.run.is_requested(Request::Stop) {
-            Err(Stop.into())
-        } else {
-            Ok(())
-        }
-    }
-
-    pub fn note(&self, note: String) -> Result<()> {
-        self.journal.write(&Event::Note(note))
-    }
-
-    /// Reports the progress of a stage before training, in hundredths, and lets it be stopped.
-    pub fn stage(&self, stage: &'static str) -> impl Fn(u64, u64) -> Result<()> + Sync {
-        let reported = AtomicU64::new(0);
-        move |done, total| {
-            let hundredths = done * 100 / total.max(1);
-            if reported.fetch_max(hundredths + 1, Ordering::Relaxed) <= hundredths {
-                self.journal.write(&Event::Preparing { stage: stage.into(), done: hundredths as f32 / 100.0 })?;
-            }
-            self.proceed()
-        }
-    }
-}
+use crate::train::{Cadence, Learner, Observer, Position, Step};
 
 /// Spaces out a chore so that it takes at most a hundredth of the time.
 struct Pace {
@@ -82,8 +35,8 @@ impl Pace {
 }
 
 pub struct Recorder<'a> {
-    reporter: &'a Reporter,
-    settings: &'a Settings,
+    open: &'a OpenRun,
+    cadence: Cadence,
     fingerprint: u64,
     /// How many dev examples have a copy in train.
     also_in_train: u64,
@@ -98,20 +51,19 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(
-        reporter: &'a Reporter,
-        settings: &'a Settings,
-        (fingerprint, also_in_train): (u64, u64),
-        saved: Position,
-        meter: Meter,
-    ) -> Result<Self> {
-        let best = reporter.run.history()?.0.best().cloned();
+    pub fn new(open: &'a OpenRun, cadence: Cadence, fingerprint: u64, saved: Position, meter: Meter) -> Result<Self> {
+        let best = open.run.history()?.0.best().cloned();
+        // A run of format 1 that has no checkpoint yet can't tell.
+        let also_in_train = open.run.recorded_splits().and_then(|splits| splits.also_in_train(Split::Dev)).unwrap_or(0);
+        if also_in_train > 0 {
+            open.note(format!("{also_in_train} of the dev examples are also in the training data"))?;
+        }
         let five_minutes = Duration::from_secs(300);
         let saving = Pace { least: five_minutes, next: Instant::now() + five_minutes };
         let snapshots = Pace { least: Duration::from_secs(1), next: Instant::now() };
         Ok(Self {
-            reporter,
-            settings,
+            open,
+            cadence,
             fingerprint,
             also_in_train,
             best,
@@ -130,10 +82,10 @@ impl<'a> Recorder<'a> {
             return Ok(());
         }
         self.settle()?;
-        let Reporter { run, journal, .. } = self.reporter;
+        let OpenRun { run, journal, .. } = self.open;
         journal.sync()?;
         self.saved = position.clone();
-        let (run, position, keep) = (run.clone(), position.clone(), self.settings.keep);
+        let (run, position, keep) = (run.clone(), position.clone(), self.cadence.keep);
         let about = (self.fingerprint, self.best.clone());
         let write = move |state: State| checkpoints::save(&run, &state, &position, about, keep);
         self.saving.time(|| match model.state()?.detach() {
@@ -149,16 +101,16 @@ impl<'a> Recorder<'a> {
     pub fn settle(&mut self) -> Result<()> {
         let Some(writing) = self.writing.take() else { return Ok(()) };
         writing.join().map_err(|_| anyhow!("a fault in nomolab: writing a checkpoint panicked"))??;
-        self.reporter.journal.write(&Event::Saved { step: self.saved.step })
+        self.open.journal.write(&Event::Saved { step: self.saved.step })
     }
 
     fn is_save_due(&self, step: u64) -> bool {
-        self.settings.save_every.map_or(self.saving.is_due(), |every| step.is_multiple_of(every))
+        self.cadence.save_every.map_or(self.saving.is_due(), |every| step.is_multiple_of(every))
     }
 
     /// Answers requests for a checkpoint or a snapshot.
     fn serve(&mut self, position: &Position, model: &dyn Trained, is_paused: bool) -> Result<()> {
-        let run = &self.reporter.run;
+        let run = &self.open.run;
         if run.is_requested(Request::Save) {
             run.withdraw(Request::Save)?;
             self.save(position, model)?;
@@ -171,7 +123,7 @@ impl<'a> Recorder<'a> {
             // A viewer's wish must not end the run.
             if let Err(error) = self.snapshots.time(write) {
                 self.snapshots.next = Instant::now() + self.saving.least;
-                self.reporter.note(format!("cannot write a snapshot: {error:#}"))?;
+                self.open.note(format!("cannot write a snapshot: {error:#}"))?;
             }
         }
         Ok(())
@@ -180,35 +132,42 @@ impl<'a> Recorder<'a> {
 
 impl Observer for Recorder<'_> {
     fn proceed(&self) -> Result<()> {
-        self.reporter.proceed()
+        self.open.proceed()
     }
 
     fn stepped(&mut self, step: Step) -> Result<()> {
         if self.writing.as_ref().is_some_and(JoinHandle::is_finished) {
             self.settle()?;
         }
-        self.reporter.journal.write(&Event::Step(step))?;
-        self.meter.read(step.step).map_or(Ok(()), |usage| self.reporter.journal.write(&Event::Used(usage)))
+        self.open.journal.write(&Event::Step(step))?;
+        self.meter.read(step.step).map_or(Ok(()), |usage| self.open.journal.write(&Event::Used(usage)))
     }
 
     fn noted(&mut self, note: String) -> Result<()> {
-        self.reporter.note(note)
+        self.open.note(note)
     }
 
     fn evaluated(&mut self, step: u64, dev: Evaluation, best: bool, learner: &mut dyn Learner) -> Result<()> {
         let evaluated = Evaluated { step, best, dev: Evaluation { also_in_train: self.also_in_train, ..dev } };
         if best {
             self.best = Some(evaluated.clone());
-            Stored::save_weights(&self.reporter.run.model(), &learner.model().weights(Bits::ThirtyTwo)?)?;
+            Stored::save_weights(&self.open.run.model(), &learner.model().weights(Bits::ThirtyTwo)?)?;
         }
-        self.reporter.journal.write(&Event::Evaluated(evaluated))?;
-        let Reporter { run, journal, pins, .. } = self.reporter;
-        let answers = learner.network().map(|model| pins.ask(run, step, model));
-        answers.iter().flatten().try_for_each(|event| journal.write(event))
+        self.open.journal.write(&Event::Evaluated(evaluated))?;
+        // A prompt that fails gets a note, and never ends the run.
+        let note = |error: anyhow::Error| Event::Note(format!("cannot answer a pinned prompt: {error:#}"));
+        let answer = |prompt: String| {
+            Some(learner.fill(&prompt)?.map_or_else(note, |masks| Event::Answered(Answered { step, prompt, masks })))
+        };
+        let answers = match Prompts::Pinned.read(&self.open.sessions) {
+            Ok(prompts) => prompts.into_iter().filter_map(answer).collect(),
+            Err(error) => vec![note(error)],
+        };
+        answers.iter().try_for_each(|event| self.open.journal.write(event))
     }
 
     fn wants_rest(&self, step: u64) -> bool {
-        let is_requested = |request| self.reporter.run.is_requested(request);
+        let is_requested = |request| self.open.run.is_requested(request);
         self.is_save_due(step)
             || is_requested(Request::Save)
             || is_requested(Request::Pause)
@@ -216,7 +175,7 @@ impl Observer for Recorder<'_> {
     }
 
     fn rest(&mut self, position: &Position, model: &dyn Trained) -> Result<()> {
-        let Reporter { run, journal, .. } = self.reporter;
+        let OpenRun { run, journal, .. } = self.open;
         if self.is_save_due(position.step) {
             self.save(position, model)?;
         }

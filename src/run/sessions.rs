@@ -9,10 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{Run, RunConfig};
 use crate::data::hub;
 use crate::model::{Stored, WEIGHTS_FILE};
+use crate::settings::STARTER;
 use crate::text::Tokenizer;
-
-/// The name of the bundled model.
-pub const STARTER: &str = "starter";
 
 pub fn check_name(name: &str) -> Result<()> {
     let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || " ._-+=,@".contains(letter));
@@ -30,11 +28,6 @@ pub struct Sessions {
 }
 
 impl Sessions {
-    /// Where tokenized corpora are kept, for all runs to share.
-    pub fn token_cache(&self) -> PathBuf {
-        self.folder.join(".tokens")
-    }
-
     /// Every run, the most recently active first.
     pub fn runs(&self) -> Result<Vec<Run>> {
         let entries = match fs::read_dir(&self.folder) {
@@ -98,6 +91,21 @@ impl Sessions {
     pub fn run_of_model(&self, name: Option<&str>) -> Option<Run> {
         let name = name?;
         self.find(name).or_else(|| Run::at(Path::new(name).parent().filter(|_| Path::new(name).ends_with("model"))?))
+    }
+
+    /// The model that predicts masked words for `name`: itself, or the one that it was fine-tuned from.
+    /// Returns that model's name, and whether it is such a parent.
+    pub fn masked_model(&self, name: Option<&str>) -> Result<(String, bool)> {
+        let mut lineage = vec![name.unwrap_or(STARTER).to_owned()];
+        while let Some(run) = self.run_of_model(lineage.last().map(String::as_str)) {
+            let job = run.config()?.job;
+            let Some(parent) = job.settings.model.filter(|it| job.kind.is_fine_tuning() && !lineage.contains(it))
+            else {
+                break;
+            };
+            lineage.push(parent);
+        }
+        Ok((lineage[lineage.len() - 1].clone(), lineage.len() > 1))
     }
 
     /// The folder among the runs that holds the demo's data.

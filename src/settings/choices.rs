@@ -186,6 +186,46 @@ choice! {
     }
 }
 
+impl TaskKind {
+    /// Whether it puts a head of its own on a pretrained model.
+    pub fn is_fine_tuning(self) -> bool {
+        match self {
+            Self::Pretrain => false,
+            Self::Ner | Self::Topics => true,
+        }
+    }
+}
+
+impl Size {
+    /// Layers, width and attention heads.
+    pub fn shape(self) -> (usize, usize, usize) {
+        match self {
+            Self::Tiny => (2, 64, 2),
+            Self::Small => (4, 256, 4),
+            Self::Base => (12, 768, 12),
+            Self::Large => (24, 1024, 16),
+        }
+    }
+
+    pub fn vocabulary(self) -> usize {
+        match self {
+            Self::Tiny => 2048,
+            Self::Small => 16_384,
+            Self::Base | Self::Large => 50_264,
+        }
+    }
+
+    /// The size whose defaults suit a model of this width.
+    pub fn nearest(width: usize) -> Self {
+        match width {
+            ..128 => Self::Tiny,
+            128..512 => Self::Small,
+            512..1024 => Self::Base,
+            _ => Self::Large,
+        }
+    }
+}
+
 /// Positive numbers: `3,1` as a flag, `[3, 1]` in TOML.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Weights(pub Vec<f64>);

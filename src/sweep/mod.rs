@@ -8,10 +8,10 @@ mod search;
 mod subjects;
 mod sweeper;
 
-pub use file::{Request, preset_names};
+pub use file::{SweepRequest, preset_names};
 pub use plan::Plan;
 pub use record::{Outcome, Record, Stage, Sweep, Trial};
-pub use results::Standing;
+
 pub use search::{Point, describe};
 pub use subjects::Subjects;
 pub use sweeper::{Sweeper, Trainer};

@@ -6,9 +6,11 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::search::{Point, Space, describe};
-use crate::report::words::spell;
-use crate::run::{RunConfig, Sessions, WrongUsage};
-use crate::settings::{Method, Overrides, Settings, Size, TaskKind};
+use crate::display::spell;
+use crate::run::{RunConfig, Sessions};
+
+use crate::settings::{Method, Overrides, Parent, TaskKind};
+use crate::task::Job;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -40,7 +42,7 @@ pub struct Plan {
 pub(super) fn is_for_others(name: &str, own: &Point, all: &[Point]) -> bool {
     let uses = |point: &Point| {
         let method = point.get("method").and_then(|method| method.clone().try_into().ok());
-        method.unwrap_or(Method::Encoder).uses(&name.replace('-', "_"))
+        Job::settings_of(TaskKind::Topics, method.or(Some(Method::Encoder))).contains(&&*name.replace('-', "_"))
     };
     !uses(own) && all.iter().any(uses)
 }
@@ -65,10 +67,10 @@ impl Plan {
         sessions.plan(self.task, &self.data, &[&base, &own])
     }
 
-    /// The settings, but for those whose defaults depend on the model. It reads no file.
-    pub(super) fn rough_settings(&self, contender: usize, point: &Point) -> Result<Settings> {
+    /// The job, but for settings whose defaults depend on the model. It reads no file.
+    pub(super) fn rough_job(&self, contender: usize, point: &Point) -> Result<Job> {
         let [base, own] = self.layers(contender, point)?;
-        Ok(Settings::resolve(self.task, Size::Small, &[&base, &own]).map_err(WrongUsage)?)
+        Ok(Job::resolve(self.task, &[&base, &own], Parent::default())?)
     }
 
     /// Tries every value of every setting for every contender, so that no sweep fails hours after its start.
@@ -89,7 +91,7 @@ impl Plan {
                 format!("cannot train the sweep's run {} {}", describe(compared), describe(point)).replace("  ", " ")
             };
             for point in &points {
-                self.rough_settings(contender, point).with_context(|| blame(point))?;
+                self.rough_job(contender, point).with_context(|| blame(point))?;
             }
             for point in &to_read {
                 self.config(sessions, contender, point)

@@ -122,6 +122,10 @@ impl Sweep {
         self.folder.join(RECORD_FILE).is_file()
     }
 
+    pub fn log(&self) -> PathBuf {
+        self.folder.join("sweep.log")
+    }
+
     pub(super) fn lock(&self) -> PathBuf {
         self.folder.join("sweep.lock")
     }

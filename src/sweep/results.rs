@@ -4,13 +4,13 @@ use serde::Serialize;
 
 use super::{Outcome, Point, Record, Stage, Trial};
 use crate::data::splits::Split;
+use crate::display::{duration, spell};
 use crate::metrics::Evaluation;
 use crate::report::comparison::Entry;
 use crate::report::figure::plot::{Curve, Look, Panel, Plot};
 use crate::report::measures::{self, distinct};
 use crate::report::sheet::{Cell, Column, Sheet, Unit, mark_best};
 use crate::report::spread::Spread;
-use crate::report::words::{duration, spell};
 use crate::run::Status;
 use crate::settings::ALL_LEVELS;
 

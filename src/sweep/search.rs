@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use toml::Value;
 use tpe::TpeOptimizer;
 
-use crate::report::words::spell;
+use crate::display::spell;
 
 /// A value for each of some settings.
 pub type Point = toml::Table;

@@ -8,11 +8,11 @@ use anyhow::{Result, ensure};
 use super::{Record, Sweep};
 use crate::data::output::{self, Existing};
 use crate::data::splits::Split;
+use crate::display::printable;
 use crate::report::comparison::{Comparison, Entry};
 use crate::report::document::Document;
 use crate::report::measures::distinct;
 use crate::report::sheet::Sheet;
-use crate::report::words::printable;
 use crate::run::{History, Run, Sessions, Status};
 use crate::text::Progress;
 
@@ -50,10 +50,10 @@ impl Subjects {
                 None => {
                     let run = sessions.run(name)?;
                     let config = run.config()?;
-                    data.insert((config.task.to_string(), config.data));
+                    data.insert((config.job.kind.to_string(), config.data));
                     if let Some(mut ids) = run.splits_on_record().and_then(|recorded| recorded.ids(split).ok()) {
                         ids.sort_unstable();
-                        scored.insert((config.task.to_string(), ids));
+                        scored.insert((config.job.kind.to_string(), ids));
                     }
                     if subjects.admit(&run.folder) {
                         subjects.add_run(sessions, run, split, progress)?;

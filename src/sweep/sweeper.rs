@@ -1,14 +1,15 @@
 //! Carries a sweep out, one run at a time. Each step is recorded before the next, so a kill loses nothing finished.
 
 use std::fs::{self, File};
-use std::time::Instant;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::plan::Sampler;
 use super::{Outcome, Plan, Point, Record, Stage, Sweep, Trial};
 use crate::data::lock;
-use crate::run::{Run, Sessions, Status, check_name};
+use crate::run::{Run, Sessions, Status, check_name, spawn_detached};
 use crate::train::Diverged;
 
 /// Whoever trains a sweep's runs, and shows how it goes.
@@ -87,6 +88,22 @@ impl Sweeper {
         &self.record
     }
 
+    /// Hands the sweep to a process that outlives the terminal, and returns once that has taken it.
+    pub fn detach(self) -> Result<Status> {
+        let (sweep, log) = (self.sweep.clone(), self.sweep.log());
+        drop(self);
+        let mut process = spawn_detached(&["resume".as_ref(), sweep.folder.as_os_str()], &log)?;
+        loop {
+            let (exit, status) = (process.try_wait()?, sweep.read()?.status);
+            ensure!(exit.is_none_or(|exit| exit.success()), "the sweep failed: {}", fs::read_to_string(&log)?.trim());
+            if exit.is_some() || status == Status::Running {
+                thread::spawn(move || process.wait());
+                return Ok(status);
+            }
+            thread::sleep(Duration::from_millis(10));
+        }
+    }
+
     /// Goes on until the sweep is finished, one of its runs is stopped, or something other than divergence goes wrong.
     pub fn carry_out(&mut self, trainer: &mut dyn Trainer) -> Result<()> {
         self.record.status = Status::Running;
@@ -141,7 +158,7 @@ impl Sweeper {
 
     fn next_of(&self, contender: usize) -> Result<Option<(Stage, Point)>> {
         let (record, plan) = (&self.record, &self.record.plan);
-        let seed = plan.rough_settings(contender, &plan.space.grid_point(0))?.seed;
+        let seed = plan.rough_job(contender, &plan.space.grid_point(0))?.reading.seed;
         let searched = record.trials_of(contender, Stage::Search);
         let earlier: Vec<_> =
             searched.map(|trial| (&trial.point, trial.merit().unwrap_or(f64::NEG_INFINITY))).collect();
@@ -178,7 +195,7 @@ impl Sweeper {
             data.map(|data| rayon::scope(|_| self.sessions.test(&run, Some(data), &|_, _| Ok(())))).transpose()?;
         run.discard_checkpoints()?;
         Ok(Outcome::Scored {
-            merit: dev.merit(run.config()?.settings.select),
+            merit: dev.merit(run.config()?.job.task.cadence().select),
             dev: dev.into(),
             test: test.map(Box::new),
             data: run.recorded_splits().and_then(|recorded| recorded.digest()).ok(),

@@ -1,4 +1,4 @@
-//! Scores a finished model: what every task is asked, and the choice among them.
+//! What a trained model is to be scored on, for any task.
 
 use std::fs::File;
 use std::io::BufWriter;
@@ -6,7 +6,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{ner, pretrain, topics};
 use crate::data::dataset::{Dataset, Instance};
 use crate::data::output::{self, Existing};
 use crate::data::recorded::RecordedSplits;
@@ -14,7 +13,7 @@ use crate::data::selection::Selected;
 use crate::data::source::excerpt;
 use crate::data::splits::Split;
 use crate::metrics::Evaluation;
-use crate::model::{Head, Placement, Stored};
+
 use crate::settings::Encoding;
 use crate::text::Progress;
 
@@ -26,7 +25,7 @@ pub struct Scoring<'a> {
     /// Without one: dev, else test, else all of the data.
     pub split: Option<Split>,
     pub encoding: Encoding,
-    pub placement: Placement,
+
     /// A new file for the model's answers.
     pub predictions: Option<&'a Path>,
     /// Is told what the user should know of what is scored.
@@ -35,21 +34,13 @@ pub struct Scoring<'a> {
 }
 
 impl Scoring<'_> {
-    pub fn evaluate(&self, stored: &Stored) -> Result<Evaluation> {
-        self.predictions.map_or(Ok(()), |path| output::check(path, Existing::Nothing))?;
-        match stored.head()? {
-            Head::MaskedLm => pretrain::score(self, stored),
-            Head::Tags(_) => ner::score(self, stored),
-            Head::Topics(_) => topics::score(self, stored),
-        }
-    }
-
     /// Has `score` score the examples that were asked for.
     pub(super) fn of<E: Instance>(
         &self,
         read: impl FnOnce(&Path) -> Result<Dataset<E>>,
         score: impl FnOnce(Vec<E>) -> Result<Evaluation>,
     ) -> Result<Evaluation> {
+        self.predictions.map_or(Ok(()), |path| output::check(path, Existing::Nothing))?;
         let (recorded, wanted) = (self.recorded.as_ref(), self.split);
         let Selected { examples, split, also_in_train, notes } = match self.data {
             Some(path) => Selected::from(read(path)?, path, recorded, wanted)?,
@@ -60,9 +51,17 @@ impl Scoring<'_> {
             (self.note)(&format!("without --split, this is {split}"));
         }
         if also_in_train > 0 {
-            (self.note)(&overlap_note::<E>(also_in_train, examples.len()));
+            let (scored, plural) = (examples.len(), E::PLURAL);
+            (self.note)(&format!(
+                "{also_in_train} of the {scored} {plural} that are scored are also in the training data"
+            ));
         }
         Ok(Evaluation { also_in_train, ..score(examples)? })
+    }
+
+    /// The dev examples of the model's run.
+    pub(super) fn own_dev<E: Instance>(&self) -> Result<Vec<E>> {
+        self.recorded.as_ref().context("the model has no run")?.held_out(Split::Dev)
     }
 
     /// Names the labels that can only be missed.
@@ -82,8 +81,4 @@ impl Scoring<'_> {
     ) -> Result<()> {
         self.predictions.map_or(Ok(()), |path| output::write_file(path, |file| Ok(fill(file)?)))
     }
-}
-
-pub fn overlap_note<E: Instance>(also_in_train: u64, scored: usize) -> String {
-    format!("{also_in_train} of the {scored} {} that are scored are also in the training data", E::PLURAL)
 }

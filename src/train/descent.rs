@@ -6,17 +6,17 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 use super::step::{Launched, check_loss};
-use super::{Learner, Observer, Schedule, Step};
+use super::{Candidates, Learner, Objective, Observer, Outline, Schedule, Step};
 use crate::metrics::Evaluation;
 use crate::model::{Model, Trained};
 use crate::ops::OutOfMemory;
-use crate::task::Task;
+
 use crate::text::Progress;
 
-pub struct Descent<'a> {
-    model: &'a mut Model,
-    task: &'a dyn Task,
-    schedule: &'a Schedule<'a>,
+pub struct Descent {
+    model: Model,
+    objective: Box<dyn Objective>,
+    schedule: Schedule,
     /// Sequences in a forward pass: the setting, until memory runs out.
     batch: usize,
     under_way: VecDeque<Launched>,
@@ -24,10 +24,10 @@ pub struct Descent<'a> {
     finished: Instant,
 }
 
-impl<'a> Descent<'a> {
-    pub fn new(model: &'a mut Model, task: &'a dyn Task, schedule: &'a Schedule<'a>) -> Self {
+impl Descent {
+    pub fn new(model: Model, objective: Box<dyn Objective>, schedule: Schedule) -> Self {
         let (batch, finished) = (schedule.settings.batch, Instant::now());
-        Self { model, task, schedule, batch, under_way: VecDeque::new(), finished }
+        Self { model, objective, schedule, batch, under_way: VecDeque::new(), finished }
     }
 
     /// Returns what the user should be told.
@@ -43,14 +43,22 @@ impl<'a> Descent<'a> {
     }
 }
 
-impl Learner for Descent<'_> {
-    fn steps(&self) -> u64 {
-        self.schedule.steps
+impl Learner for Descent {
+    fn outline(&self) -> Outline {
+        let (Schedule { steps, steps_per_epoch, .. }, store) = (self.schedule, self.model.network.store());
+        let (device, parameters) = (store.description(), Some(self.model.layout.size() as u64));
+        Outline { steps, steps_per_epoch, is_on_gpu: device.starts_with("cuda"), device, parameters }
+    }
+
+    fn fingerprint(&self) -> u64 {
+        self.objective.fingerprint()
     }
 
     fn launch(&mut self, step: u64, observer: &mut dyn Observer) -> Result<bool> {
         loop {
-            match Launched::new(self.model, self.task, self.schedule, step, self.batch, &|| observer.proceed()) {
+            match Launched::new(&mut self.model, &*self.objective, &self.schedule, step, self.batch, &|| {
+                observer.proceed()
+            }) {
                 Err(error) if error.is::<OutOfMemory>() && self.batch > 1 => observer.noted(self.halve_batch(step)?)?,
                 Err(error) if error.is::<OutOfMemory>() => {
                     return Err(error.context("even one sequence does not fit; lower --seq-len, or use --device cpu"));
@@ -61,19 +69,23 @@ impl Learner for Descent<'_> {
     }
 
     fn finish(&mut self) -> Result<Step> {
-        self.under_way.pop_front().context("no step is under way")?.finish(self.model, self.task, &mut self.finished)
+        self.under_way.pop_front().context("no step is under way")?.finish(
+            &mut self.model,
+            &*self.objective,
+            &mut self.finished,
+        )
     }
 
     fn evaluate(&mut self, step: u64, progress: Progress) -> Result<Evaluation> {
-        let evaluation = self.task.evaluate(self.model, progress)?;
-        check_loss(evaluation.loss, step, self.task).map(|()| evaluation)
+        let evaluation = self.objective.evaluate(&mut self.model, progress)?;
+        check_loss(evaluation.loss, step, &*self.objective).map(|()| evaluation)
     }
 
     fn model(&self) -> &dyn Trained {
-        self.model
+        &self.model
     }
 
-    fn network(&mut self) -> Option<&mut Model> {
-        Some(self.model)
+    fn fill(&mut self, prompt: &str) -> Option<Result<Candidates>> {
+        self.objective.fill(&mut self.model, prompt)
     }
 }

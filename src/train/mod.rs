@@ -1,7 +1,9 @@
 //! The one training loop. It knows no terminal and no particular task.
 
 mod descent;
+mod objective;
 mod schedule;
+mod settings;
 mod step;
 #[cfg(test)]
 mod tests;
@@ -10,12 +12,14 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::metrics::Evaluation;
-use crate::model::{Model, Trained};
-use crate::settings::Settings;
+use crate::model::Trained;
+
 use crate::text::Progress;
 pub use descent::Descent;
+pub use objective::{Candidates, Draw, Objective};
 pub use schedule::Schedule;
-pub use step::{Diverged, PerStep, Step, take_step};
+pub use settings::{Cadence, Length, Optimization};
+pub use step::{Diverged, PerStep, Step, take_step, zero_for_none};
 
 /// How far training has come. With the model's state, it is all that resuming needs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -48,10 +52,21 @@ pub trait Observer: Sync {
     fn rest(&mut self, position: &Position, model: &dyn Trained) -> Result<()>;
 }
 
+/// What is known of a run before its first step.
+pub struct Outline {
+    pub steps: u64,
+    pub steps_per_epoch: u64,
+    pub device: String,
+    pub is_on_gpu: bool,
+    /// None for a model that grows as it trains.
+    pub parameters: Option<u64>,
+}
+
 /// A model with its data and its way of taking steps.
 pub trait Learner {
-    /// The length of the whole run.
-    fn steps(&self) -> u64;
+    fn outline(&self) -> Outline;
+    /// Changes whenever the examples do.
+    fn fingerprint(&self) -> u64;
 
     /// Begins a step, and returns whether it is done already: a GPU works on it while the host prepares the next.
     fn launch(&mut self, step: u64, observer: &mut dyn Observer) -> Result<bool>;
@@ -63,19 +78,21 @@ pub trait Learner {
 
     fn model(&self) -> &dyn Trained;
 
-    /// The model, if it is a network.
-    fn network(&mut self) -> Option<&mut Model>;
+    /// What the model makes of a pinned prompt, if it fills masks.
+    fn fill(&mut self, _prompt: &str) -> Option<Result<Candidates>> {
+        None
+    }
 }
 
 /// Trains from `position` to the end. After an error from [`Observer::proceed`], `position` and the weights
 /// are those of the last whole step.
 pub fn train(
     learner: &mut dyn Learner,
-    settings: &Settings,
+    cadence: Cadence,
     position: &mut Position,
     observer: &mut dyn Observer,
 ) -> Result<()> {
-    let mut training = Training { learner, settings, position, observer, is_under_way: false };
+    let mut training = Training { learner, cadence, position, observer, is_under_way: false };
     let result = training.run();
     // The step under way is whole, whatever kept the next from starting.
     training.finish().and(result)
@@ -83,7 +100,7 @@ pub fn train(
 
 struct Training<'a> {
     learner: &'a mut dyn Learner,
-    settings: &'a Settings,
+    cadence: Cadence,
     position: &'a mut Position,
     observer: &'a mut dyn Observer,
     /// Whether the step after `position` has been launched.
@@ -92,11 +109,11 @@ struct Training<'a> {
 
 impl Training<'_> {
     fn run(&mut self) -> Result<()> {
-        self.pass_on_notes()?;
+        let steps = self.learner.outline().steps;
         loop {
             let step = self.position.step + u64::from(self.is_under_way);
-            let is_last = step >= self.learner.steps();
-            let is_due = is_last || self.settings.eval_every.is_some_and(|every| step.is_multiple_of(every));
+            let is_last = step >= steps;
+            let is_due = is_last || self.cadence.eval_every.is_some_and(|every| step.is_multiple_of(every));
             if is_due || (self.is_under_way && self.observer.wants_rest(step)) {
                 self.finish()?;
             }
@@ -106,8 +123,8 @@ impl Training<'_> {
             if is_last {
                 return Ok(());
             }
-            if let Some(patience) = self.settings.patience.filter(|most| (1..=self.position.since_best).contains(most))
-            {
+            let patience = self.cadence.patience;
+            if (1..=self.position.since_best).contains(&patience) {
                 let note = format!("ending early at step {step}: {patience} evaluations brought nothing better");
                 return self.observer.noted(note);
             }
@@ -130,19 +147,13 @@ impl Training<'_> {
         }
         let step = self.learner.finish()?;
         self.position.step = step.step;
-        self.observer.stepped(step)?;
-        self.pass_on_notes()
-    }
-
-    fn pass_on_notes(&mut self) -> Result<()> {
-        let notes = self.learner.network().map(|model| model.network.store_mut().take_notes());
-        notes.into_iter().flatten().try_for_each(|note| self.observer.noted(note))
+        self.observer.stepped(step)
     }
 
     fn evaluate(&mut self) -> Result<()> {
-        let Self { learner, settings, position, observer, .. } = self;
+        let Self { learner, cadence, position, observer, .. } = self;
         let evaluation = learner.evaluate(position.step, &|_, _| observer.proceed())?;
-        let merit = evaluation.merit(settings.select);
+        let merit = evaluation.merit(cadence.select);
         let is_best = position.best.is_none_or(|best| merit >= best);
         observer.evaluated(position.step, evaluation, is_best, *learner)?;
         position.evaluated = position.step;

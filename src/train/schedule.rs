@@ -1,22 +1,26 @@
 //! Which examples each step reads, and at what learning rate.
 
+use super::{Length, Optimization};
 use crate::ops::AdamW;
 use crate::ops::random::{Choice, Key};
-use crate::settings::Settings;
 
 /// Steps count from 1.
-pub struct Schedule<'a> {
-    pub settings: &'a Settings,
+#[derive(Clone, Copy)]
+pub struct Schedule {
+    pub settings: Optimization,
     examples: usize,
     pub steps_per_epoch: u64,
     pub steps: u64,
 }
 
-impl<'a> Schedule<'a> {
-    pub fn new(settings: &'a Settings, examples: usize) -> Self {
+impl Schedule {
+    pub fn new(settings: Optimization, examples: usize) -> Self {
         let steps_per_epoch = examples.div_ceil(settings.batch * settings.accumulate) as u64;
-        let by_epochs = (settings.epochs.unwrap_or(1.0) * steps_per_epoch as f64).ceil() as u64;
-        Self { settings, examples, steps_per_epoch, steps: settings.steps.unwrap_or(by_epochs) }
+        let steps = match settings.length.unwrap_or(Length::Epochs(1.0)) {
+            Length::Steps(steps) => steps,
+            Length::Epochs(epochs) => (epochs * steps_per_epoch as f64).ceil() as u64,
+        };
+        Self { settings, examples, steps_per_epoch, steps }
     }
 
     /// The examples of a step. Each epoch has an order of its own, and its last step takes what is left.
@@ -36,7 +40,7 @@ impl<'a> Schedule<'a> {
     }
 
     pub fn optimizer(&self, step: u64) -> AdamW {
-        let &Settings { beta1, beta2, epsilon, weight_decay, clip, .. } = self.settings;
+        let Optimization { beta1, beta2, epsilon, weight_decay, clip, .. } = self.settings;
         AdamW { step, learning_rate: self.learning_rate(step), beta1, beta2, epsilon, weight_decay, clip }
     }
 }
@@ -46,23 +50,18 @@ mod tests {
     use std::ops::Range;
 
     use super::*;
-    use crate::settings::{Overrides, Size, TaskKind};
-
-    fn settings(toml: &str) -> Settings {
-        Settings::resolve(TaskKind::Ner, Size::Tiny, &[&Overrides::parse(toml).unwrap()]).unwrap()
-    }
 
     #[test]
     fn the_rate_warms_up_and_decays() {
-        let settings = settings("steps = 6\nwarmup = 0.34\nlr = 1.0");
-        let rates: Vec<_> = (1..=6).map(|step| Schedule::new(&settings, 10).learning_rate(step)).collect();
+        let settings = Optimization { warmup: 0.34, ..Optimization::new(16, 1.0, Some(Length::Steps(6))) };
+        let rates: Vec<_> = (1..=6).map(|step| Schedule::new(settings, 10).learning_rate(step)).collect();
         assert_eq!(rates, [0.5, 1.0, 1.0, 0.75, 0.5, 0.25]);
     }
 
     #[test]
     fn each_epoch_reads_every_example_once_in_a_new_order() {
-        let settings = settings("epochs = 2\nbatch = 4\naccumulate = 2");
-        let schedule = Schedule::new(&settings, 21);
+        let settings = Optimization { accumulate: 2, ..Optimization::new(4, 1.0, Some(Length::Epochs(2.0))) };
+        let schedule = Schedule::new(settings, 21);
         let epoch = |steps: Range<u64>| steps.flat_map(|step| schedule.examples(step)).collect::<Vec<_>>();
         let (mut first, mut second) = (epoch(1..4), epoch(4..7));
         assert!(schedule.steps == 6 && first != second);

@@ -5,11 +5,10 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Schedule;
+use super::{Draw, Objective, Schedule};
 use crate::model::Model;
 use crate::ops::random::{Choice, Key};
 use crate::ops::{Batch, Outcome};
-use crate::task::{Draw, Task};
 
 /// A loss this many times that of blind guessing is past recovery.
 const DIVERGED: f64 = 50.0;
@@ -20,15 +19,37 @@ pub struct Step {
     pub step: u64,
     /// The mean over the step's targets; none if it had none.
     pub loss: Option<f32>,
-    pub learning_rate: f32,
+    /// This and the next two are for gradient descent alone.
+    #[serde(with = "zero_for_none")]
+    pub learning_rate: Option<f32>,
     /// Before clipping.
-    pub gradient_norm: f32,
-    pub tokens: u32,
+    #[serde(with = "zero_for_none")]
+    pub gradient_norm: Option<f32>,
+    #[serde(with = "zero_for_none")]
+    pub tokens: Option<u32>,
     /// Wall time. Where steps overlap, each moment counts for one of them.
     pub seconds: f32,
 }
 
-/// What is known of every step.
+/// The journal has 0 for a number that does not apply.
+pub mod zero_for_none {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<T: Serialize + Default + Copy, S: Serializer>(
+        number: &Option<T>,
+        out: S,
+    ) -> Result<S::Ok, S::Error> {
+        number.unwrap_or_default().serialize(out)
+    }
+
+    pub fn deserialize<'de, T: Deserialize<'de> + Default + PartialEq, D: Deserializer<'de>>(
+        json: D,
+    ) -> Result<Option<T>, D::Error> {
+        Ok(Some(T::deserialize(json)?).filter(|number| *number != T::default()))
+    }
+}
+
+/// What is known of a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PerStep {
     Loss,
@@ -43,11 +64,9 @@ impl PerStep {
     pub fn of(self, step: &Step) -> Option<f32> {
         let value = match self {
             Self::Loss => step.loss?,
-            // A bag reads no tokens, and has no schedule and no gradient.
-            _ if step.tokens == 0 => return None,
-            Self::LearningRate => step.learning_rate,
-            Self::GradientNorm => step.gradient_norm,
-            Self::Throughput => step.tokens as f32 / step.seconds,
+            Self::LearningRate => step.learning_rate?,
+            Self::GradientNorm => step.gradient_norm?,
+            Self::Throughput => step.tokens? as f32 / step.seconds,
         };
         value.is_finite().then_some(value)
     }
@@ -67,7 +86,7 @@ impl Launched {
     /// Reads the step's sequences `batch` at a time.
     pub fn new(
         model: &mut Model,
-        task: &dyn Task,
+        objective: &dyn Objective,
         schedule: &Schedule,
         step: u64,
         batch: usize,
@@ -83,7 +102,7 @@ impl Launched {
             }
             let key = |choice| Key::new(settings.seed, choice).with(step).with(place as u64);
             let draw = Draw { mask: key(Choice::Mask), dropout: key(Choice::Dropout), done };
-            task.push(example, draw, &mut batches[place / batch]);
+            objective.push(example, draw, &mut batches[place / batch]);
         }
 
         let targets: usize = batches.iter().map(|batch| batch.targets().len()).sum();
@@ -107,16 +126,16 @@ impl Launched {
     }
 
     /// `finished` goes from the end of the step before to the end of this one.
-    pub fn finish(self, model: &mut Model, task: &dyn Task, finished: &mut Instant) -> Result<Step> {
+    pub fn finish(self, model: &mut Model, objective: &dyn Objective, finished: &mut Instant) -> Result<Step> {
         let outcome = self.outcome.map_or_else(|| model.network.store_mut().collect(), Ok)?;
-        check_loss(if outcome.is_finite() { outcome.loss } else { f64::NAN }, self.step, task)?;
+        check_loss(if outcome.is_finite() { outcome.loss } else { f64::NAN }, self.step, objective)?;
         let since = std::mem::replace(finished, Instant::now()).max(self.started);
         Ok(Step {
             step: self.step,
             loss: self.has_targets.then_some(outcome.loss as f32),
-            learning_rate: self.learning_rate as f32,
-            gradient_norm: outcome.gradient_norm as f32,
-            tokens: self.tokens,
+            learning_rate: Some(self.learning_rate as f32),
+            gradient_norm: Some(outcome.gradient_norm as f32),
+            tokens: Some(self.tokens),
             seconds: (*finished - since).as_secs_f32(),
         })
     }
@@ -125,13 +144,17 @@ impl Launched {
 /// Takes a step and waits for it.
 pub fn take_step(
     model: &mut Model,
-    task: &dyn Task,
+    objective: &dyn Objective,
     schedule: &Schedule,
     step: u64,
     proceed: &dyn Fn() -> Result<()>,
 ) -> Result<Step> {
     let mut started = Instant::now();
-    Launched::new(model, task, schedule, step, schedule.settings.batch, proceed)?.finish(model, task, &mut started)
+    Launched::new(model, objective, schedule, step, schedule.settings.batch, proceed)?.finish(
+        model,
+        objective,
+        &mut started,
+    )
 }
 
 /// The failure that is the settings' fault, so that a sweep can go on to others.
@@ -149,9 +172,9 @@ impl std::fmt::Display for Diverged {
 
 impl std::error::Error for Diverged {}
 
-pub(super) fn check_loss(loss: f64, step: u64, task: &dyn Task) -> Result<()> {
+pub(super) fn check_loss(loss: f64, step: u64, objective: &dyn Objective) -> Result<()> {
     ensure!(loss.is_finite(), Diverged { step, sign: "the loss or its gradient is not finite".into() });
-    let guessing = (task.classes() as f64).ln();
+    let guessing = (objective.classes() as f64).ln();
     ensure!(
         loss <= DIVERGED * guessing,
         Diverged { step, sign: format!("the loss is {loss:.0}, where blind guessing gives {guessing:.1}") }

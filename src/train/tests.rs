@@ -9,18 +9,17 @@ use anyhow::{bail, ensure};
 
 use super::*;
 use crate::metrics::{MaskedScores, Scores};
-use crate::model::{Bits, Config, Network};
+use crate::model::{Bits, Config, Model, Network};
 use crate::ops::cpu::Isa;
 use crate::ops::{AdamW, Batch, Buffer, OutOfMemory, Outcome, Param, Purpose, Store, Verdict};
-use crate::settings::{Overrides, Precision, Size, TaskKind};
+use crate::settings::{Precision, Resolver, Size};
 use crate::task::pretrain::Masker;
-use crate::task::{Draw, Task};
 
 const VOCABULARY: usize = 40;
 
 struct Counting;
 
-impl Task for Counting {
+impl Objective for Counting {
     fn examples(&self) -> usize {
         30
     }
@@ -160,8 +159,6 @@ impl Observer for Log {
 
 /// Five steps of six sequences: on the CPU, or on a stand-in with room for `most_sequences`.
 fn run(most_sequences: Option<usize>, stop_at_pass: Option<usize>) -> Log {
-    let given = Overrides::parse("steps = 5\nbatch = 6").unwrap();
-    let settings = Settings::resolve(TaskKind::Pretrain, Size::Tiny, &[&given]).unwrap();
     let config = Config { hidden_size: 16, intermediate_size: 16, ..Config::roberta(Size::Tiny, VOCABULARY) };
     let mut model = Model::on_cpu(config, Isa::choose(Precision::F32).unwrap(), Purpose::Training).unwrap();
     model.initialize(1).unwrap();
@@ -169,10 +166,14 @@ fn run(most_sequences: Option<usize>, stop_at_pass: Option<usize>) -> Log {
         model.network = Box::new(StandIn { cpu: model.network, most_sequences, outcomes: VecDeque::new() });
     }
     let (mut log, mut position) = (Log { stop_at_pass, ..Log::default() }, Position::default());
-    let schedule = Schedule::new(&settings, 30);
-    let result = train(&mut Descent::new(&mut model, &Counting, &schedule), &settings, &mut position, &mut log);
+    let schedule = Schedule::new(Optimization::new(6, 2e-3, Some(Length::Steps(5))), 30);
+    let (mut learner, cadence) = (
+        Descent::new(model, Box::new(Counting), schedule),
+        Cadence::resolve(&mut Resolver::new(&[], Default::default()), 0),
+    );
+    let result = train(&mut learner, cadence, &mut position, &mut log);
     log.error = result.err().map(|error| format!("{error:#}"));
-    log.rest(&position, &model).unwrap();
+    log.rest(&position, learner.model()).unwrap();
     log
 }
 
@@ -199,7 +200,7 @@ fn running_out_of_memory_splits_the_batch_and_keeps_the_result() {
     assert_eq!(split.steps.len(), 5);
     for (whole, split) in whole.steps.iter().zip(&split.steps) {
         assert!((whole.loss.unwrap() - split.loss.unwrap()).abs() < 1e-5);
-        assert!((whole.gradient_norm / split.gradient_norm - 1.0).abs() < 1e-4);
+        assert!((whole.gradient_norm.unwrap() / split.gradient_norm.unwrap() - 1.0).abs() < 1e-4);
     }
 }
 

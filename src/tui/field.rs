@@ -10,8 +10,8 @@ use tui_input::backend::crossterm::to_input_request;
 use tui_input::{Input, InputRequest};
 
 use super::paint::{Painter, below, text};
+use crate::display::grouped;
 use crate::probe::oddities;
-use crate::report::words::grouped;
 
 const MOST_CHARACTERS: usize = 20_000;
 

@@ -7,9 +7,9 @@ use ratatui::text::{Line, Span};
 use super::paint::{Painter, Theme, below, split_top, text};
 use super::state::State;
 use super::trace::Trace;
-use crate::report::words::{duration, grouped};
+use crate::display::{duration, grouped};
 use crate::run::Status;
-use crate::settings::TaskKind;
+use crate::settings::Overrides;
 
 pub fn status_sign(theme: Theme, status: Status) -> Span<'static> {
     let (sign, style) = match status {
@@ -33,17 +33,17 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> Rect {
     };
     let mut title = vec![Span::styled(name, Style::new().bold()), "  ".into(), status_sign(theme, trace.status())];
     if let Some(config) = &trace.config {
-        let origin = match (&config.settings.model, config.settings.size) {
-            (Some(model), _) => format!(" from {model}"),
-            (None, None) if config.task == TaskKind::Topics => format!(" by {}", config.settings.method()),
-            (None, size) => size.map(|size| format!(" {size}")).unwrap_or_default(),
-        };
-        title.push(Span::styled(format!("  {}{origin}", config.task), theme.muted()));
+        let Overrides { model, method, size, .. } = &config.job.settings;
+        let origin =
+            model.as_ref().map(|model| format!(" from {model}")).or(method.map(|method| format!(" by {method}")));
+        let origin = origin.or(size.map(|size| format!(" {size}"))).unwrap_or_default();
+        title.push(Span::styled(format!("  {}{origin}", config.job.kind), theme.muted()));
     }
     let first = painter.line(first, title);
     if let Some(start) = &trace.history.start {
-        let size = format!("  {} parameters · {}", text::compact(start.parameters as f64), start.device);
-        if start.parameters == 0 || painter.right(first, Span::styled(size, theme.muted())) == first {
+        let size =
+            start.parameters.map(|count| format!("  {} parameters · {}", text::compact(count as f64), start.device));
+        if size.is_none_or(|size| painter.right(first, Span::styled(size, theme.muted())) == first) {
             painter.right(first, Span::styled(format!("  {}", start.device), theme.muted()));
         }
     }

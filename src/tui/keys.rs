@@ -252,3 +252,9 @@ fn name(key: &KeyEvent) -> Option<String> {
     };
     Some(if key.modifiers.contains(KeyModifiers::CONTROL) { format!("ctrl-{name}") } else { name })
 }
+
+/// The item `by` places after `current`, going round.
+pub fn cycled<T: std::marker::Copy + PartialEq>(items: &[T], current: T, by: isize) -> T {
+    let place = items.iter().position(|&item| item == current).unwrap_or(0) as isize;
+    items[(place + by).rem_euclid(items.len() as isize) as usize]
+}

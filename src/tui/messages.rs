@@ -1,12 +1,15 @@
 //! What reaches the state from outside, and what the state asks of the outside.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+
+use clap::ValueEnum;
 
 use super::dialogs::completion;
 use super::panes::{fill, scores, tokenizer};
 use super::trace::Trace;
+use crate::lab::Review;
 use crate::metrics::Evaluation;
-use crate::probe::Review;
 use crate::run::{Event, Prompts, Request, Run, Status};
 use crate::settings::TaskKind;
 use crate::sweep::Record;
@@ -51,7 +54,7 @@ pub enum Effect {
     Quit,
 }
 
-/// Work on the disk. All of it is done, in order, before the workbench exits.
+/// Work on the disk. All of it is done before the workbench exits.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Chore {
     Request(Run, Request),
@@ -61,10 +64,39 @@ pub enum Chore {
     AwaitEnd(Run),
     Add(Prompts, String),
     Remove(Prompts, String),
-    /// The next three are the command line's work, and go on if the workbench exits.
-    Start(Vec<String>),
+    Start(Launch),
     ResumeSweep(String),
     Report(Vec<Run>),
+}
+
+/// What the form can start.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Task(TaskKind),
+    Sweep,
+    Demo,
+}
+
+impl Kind {
+    pub fn all() -> Vec<Self> {
+        TaskKind::value_variants().iter().copied().map(Self::Task).chain([Self::Sweep, Self::Demo]).collect()
+    }
+
+    pub fn name(self) -> String {
+        match self {
+            Self::Task(task) => task.to_string(),
+            _ => format!("{self:?}").to_lowercase(),
+        }
+    }
+}
+
+/// A form that has been filled in.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Launch {
+    pub kind: Kind,
+    pub paths: Vec<String>,
+    /// By the names of their flags.
+    pub fields: BTreeMap<String, String>,
 }
 
 /// What the form started.

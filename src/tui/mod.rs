@@ -21,25 +21,27 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use anyhow::Result;
 
-use crate::report::words::{grouped, printable};
+use crate::Lab;
+use crate::display::{grouped, printable};
 use crate::run::{Run, Sessions, Status, Worker};
 use paint::Theme;
 use state::State;
 
 /// Opens the workbench on `run`, or else on the most recent run. `worker` trains that run in this process.
-pub fn open(sessions: Sessions, run: Option<Run>, worker: Option<Worker>) -> Result<()> {
+pub fn open(lab: &Lab, run: Option<Run>, worker: Option<Worker>) -> Result<()> {
+    let sessions = &lab.sessions;
     let own_run = run.clone().filter(|_| worker.is_some());
     let run = if run.is_some() { run } else { sessions.runs()?.into_iter().next() };
     let mut state = State::new(Theme::from_environment(), run, own_run.clone());
     // Even a fault in the workbench lets the worker save.
-    let shown = catch_unwind(AssertUnwindSafe(|| outside::show(&sessions, &mut state)));
+    let shown = catch_unwind(AssertUnwindSafe(|| outside::show(lab, &mut state)));
     let trained = worker.map_or(Ok(()), |worker| {
         worker.stop();
         worker.join()
     });
     let watched = state.run.filter(|run| Some(run) != own_run.as_ref());
     for run in own_run.iter().chain(&watched) {
-        if let Ok(line) = farewell(&sessions, run) {
+        if let Ok(line) = farewell(sessions, run) {
             // The terminal may have gone.
             writeln!(io::stderr(), "{}", printable(&line)).ok();
         }

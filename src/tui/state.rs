@@ -10,9 +10,10 @@ use super::messages::Listing;
 use super::paint::{Drawn, Theme};
 use super::panes::{Pane, View, fill, scores, tokenizer, training};
 use super::trace::Trace;
+use crate::lab::ModelKind;
 use crate::probe::Subject;
 use crate::run::{Run, Status};
-use crate::settings::{Method, TaskKind};
+use crate::settings::TaskKind;
 use crate::sweep::Record;
 
 const NOTICE_SECONDS: u64 = 6;
@@ -105,27 +106,33 @@ impl State {
     }
 
     pub fn task(&self) -> Option<TaskKind> {
-        Some(self.trace()?.config.as_ref()?.task)
+        Some(self.trace()?.config.as_ref()?.job.kind)
     }
 
-    pub fn method(&self) -> Method {
-        self.trace().and_then(|trace| trace.config.as_ref()).map_or(Method::Encoder, |config| config.settings.method())
+    fn model_kind(&self) -> ModelKind {
+        self.trace()
+            .and_then(|trace| trace.config.as_ref())
+            .map_or(ModelKind::Encoder, |config| config.job.task.model_kind())
+    }
+
+    pub fn is_bag(&self) -> bool {
+        self.model_kind() == ModelKind::Bag
     }
 
     /// Only an encoder has masks to fill, but any classifier takes a text.
     pub fn suit_views(&mut self) {
-        if self.method() != Method::Encoder {
+        if self.model_kind() != ModelKind::Encoder {
             self.show(View::Tag);
         }
     }
 
     /// The run whose scores are shown: the watched one, or while that is pretraining the latest fine-tuning.
     pub fn scored_run(&self) -> Option<&Run> {
-        if self.task()? != TaskKind::Pretrain {
+        if self.task()?.is_fine_tuning() {
             return self.run.as_ref();
         }
         // Runs that train at once take turns at being the latest, so the one that is shown stays while it is live.
-        let fine_tunings = || self.listing.runs.iter().filter(|listed| listed.task != TaskKind::Pretrain);
+        let fine_tunings = || self.listing.runs.iter().filter(|listed| listed.task.is_fine_tuning());
         let shown = fine_tunings().find(|listed| listed.status.is_live() && self.followed.contains(&listed.run));
         shown.or(fine_tunings().next()).map(|listed| &listed.run)
     }
@@ -142,7 +149,7 @@ impl State {
 
     /// Whose tokenizer and model answer. A bag has no tokenizer, so the starter's stands in.
     pub fn subject(&self) -> Subject {
-        self.run.clone().filter(|_| !self.method().is_bag()).map_or_else(Subject::starter, Subject::Run)
+        self.run.clone().filter(|_| !self.is_bag()).map_or_else(Subject::starter, Subject::Run)
     }
 
     pub fn watch(&mut self, run: Run) {

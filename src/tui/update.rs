@@ -3,10 +3,11 @@
 use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::dialogs::form::{self, Form, Purpose};
+use super::dialogs::entries::Purpose;
+use super::dialogs::form::{self, Form};
 use super::dialogs::{Dialog, completion, runs};
 use super::field::Field;
-use super::keys::{self, Action};
+use super::keys::{self, Action, cycled};
 use super::messages::{Chore, Effect, Message};
 use super::panes::{Pane, View, fill, scores, tokenizer, training};
 use super::state::State;
@@ -131,12 +132,6 @@ fn show(state: &mut State, view: View) {
     if view.pane() == Pane::Scores {
         scores::look_afresh(state);
     }
-}
-
-/// The item `by` places after `current`, going round.
-pub fn cycled<T: Copy + PartialEq>(items: &[T], current: T, by: isize) -> T {
-    let place = items.iter().position(|&item| item == current).unwrap_or(0) as isize;
-    items[(place + by).rem_euclid(items.len() as isize) as usize]
 }
 
 fn scroll(state: &mut State, by: isize) {

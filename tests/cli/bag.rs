@@ -1,4 +1,3 @@
-use nomolab::data::tensors::TensorFile;
 use serde_json::{Value, json};
 
 use crate::lab::Lab;
@@ -51,8 +50,8 @@ fn each_bag_is_an_ordinary_run() {
 /// Checks that an export has no tensor of documents, and returns all that can be read in its files.
 fn exported(lab: &Lab, run: &str) -> String {
     lab.run(&format!("export {run} --out {run}-out"), 0);
-    let weights = TensorFile::open(&lab.path(format!("{run}-out/model.safetensors"))).unwrap();
-    assert!(weights.names().all(|name| !name.starts_with("documents.") && !name.starts_with("weights.")));
+    let weights = lab.tensors(&format!("{run}-out/model.safetensors"));
+    assert!(weights.keys().all(|name| !name.starts_with("documents.") && !name.starts_with("weights.")));
     let read = |file: &String| String::from_utf8_lossy(&lab.read(&format!("{run}-out/{file}"))).into_owned();
     lab.list(&format!("{run}-out")).iter().map(read).collect()
 }
@@ -90,8 +89,7 @@ fn a_blend_of_format_1_leaves_without_its_documents_and_answers_much_as_it_did()
     };
     let (old, new) = (table("sessions/blend/model"), table("blend-out"));
     assert!(new.is_sorted() && !old.is_sorted() && new.len() < old.len());
-    let weights = TensorFile::open(&lab.path("sessions/blend/model/model.safetensors")).unwrap();
-    let cells = weights.read_u32("documents.indices").unwrap();
+    let cells = &lab.tensors("sessions/blend/model/model.safetensors")["documents.indices"];
     let names = String::from_utf8(lab.read("blend-out/config.json")).unwrap().to_lowercase().replace('ς', "σ");
     for (entry, column) in old.iter().zip(0..).filter(|(entry, _)| new.contains(entry)) {
         let is_named = entry.1.split(' ').all(|word| names.contains(word));

@@ -56,9 +56,8 @@ fn vectors_start_their_words_and_a_resumed_run_needs_neither_them_nor_its_thread
     let said = notes(&lab, "still");
     assert!(said.contains("2 of the ") && said.contains("3 entries of --vectors are unused"), "{said}");
     let tokenizer: Value = serde_json::from_slice(&lab.read("sessions/still/model/tokenizer.json")).unwrap();
-    let weights =
-        nomolab::data::tensors::TensorFile::open(&lab.path("sessions/still/model/model.safetensors")).unwrap();
-    let table = weights.read_f32("word_embeddings.weight").unwrap();
+    let table: Vec<f32> =
+        bytemuck::pod_collect_to_vec(&lab.tensors("sessions/still/model/model.safetensors")["word_embeddings.weight"]);
     let vector = |word| &table[3 * tokenizer["model"]["vocab"][word].as_u64().unwrap() as usize..][..3];
     assert_eq!([vector("και"), vector("ζεβρα")], [[1.0, 2.0, 3.0], [-1.0, -2.0, -3.0]]);
     lab.run("export still --out out", 0);

@@ -75,7 +75,7 @@ fn an_export_has_its_labels_its_card_and_its_data_s_licence() {
     let facts =
         ["license: cc-by-nc-sa-4.0", "Angelidis", "| lr | 0.005 |", "from lm, trained on corpus.txt", "own words"];
     assert!(facts.iter().all(|fact| text.contains(fact)) && text.contains(&format!("| {f1:.1} |\n| macro")), "{text}");
-    lab.refuses("export tagger", 1, "give --out a new or empty folder");
+    lab.refuses("export tagger", 1, "exists");
 
     // The licence follows the weights, through an exported folder too.
     lab.json("pretrain corpus.txt --model tagger-model --steps 1 --name heir");

@@ -24,7 +24,8 @@ fn assert_alike(found: &Value, stored: &Value) {
 
 pub fn copy_format_1(lab: &Lab) {
     let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
-    for file in nomolab::data::source::files(&fixture).unwrap() {
+    for file in walkdir::WalkDir::new(&fixture).into_iter().map(|it| it.unwrap().into_path()).filter(|it| it.is_file())
+    {
         lab.write(file.strip_prefix(&fixture).unwrap().to_str().unwrap(), std::fs::read(&file).unwrap());
     }
 }
@@ -47,7 +48,7 @@ fn runs_in_format_1_answer_and_resume_as_they_did() {
     for (run, data) in
         [("tagger", "data/entities.conll"), ("blend", "data/topics.jsonl"), ("bigru", "data/topics.jsonl")]
     {
-        let command = format!("eval {data} --model {run} --split dev");
+        let command = format!("eval {data} --model {run} --split dev --precision f32");
         assert_alike(&lab.json(&command), &answers[format!("resume {run}")]["dev"]);
     }
     lab.json("report blend --split test");

@@ -24,6 +24,11 @@ pub fn sentences(conll: &str) -> String {
     conll.split("\n\n").map(words).collect::<Vec<_>>().join("\n")
 }
 
+/// A number below `count` that looks random, and is the same for the same `seed`.
+pub fn below(count: usize, seed: usize) -> usize {
+    xxhash_rust::xxh3::xxh3_64(&seed.to_le_bytes()) as usize % count
+}
+
 #[track_caller]
 pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     let started = Instant::now();
@@ -64,6 +69,13 @@ impl Lab {
     #[track_caller]
     pub fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap()
+    }
+
+    /// The tensors of a safetensors file, as the bits of their 32-bit numbers.
+    pub fn tensors(&self, name: &str) -> std::collections::HashMap<String, Vec<u32>> {
+        let bytes = self.read(name);
+        let tensors = safetensors::SafeTensors::deserialize(&bytes).unwrap().tensors();
+        tensors.into_iter().map(|(name, view)| (name, bytemuck::pod_collect_to_vec(view.data()))).collect()
     }
 
     /// The names in a folder, sorted.

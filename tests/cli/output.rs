@@ -7,7 +7,7 @@ use crate::lab::{BINARY, Lab, TINY};
 fn lab() -> Lab {
     let lab = Lab::new();
     lab.json(&format!("{TINY} --steps 1 --name parent"));
-    lab.write("ner/dev.conll", crate::lab::DEV.replace("-PERSON", "-\x1b[2JPERSON"));
+    lab.write("ner/dev.conll", crate::lab::DEV.replace("-PERSON", "-\x1b[2JPERSON") + "\nΜάιος\tB-RARE\n");
     lab.json("train ner ner --model parent --steps 1 --name a");
     lab
 }

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use nomolab::data::records;
-use nomolab::settings::Encoding;
 use parquet::basic::Compression;
 use parquet::data_type::{BoolType, ByteArrayType};
 use parquet::file::properties::WriterProperties;
+use parquet::file::reader::SerializedFileReader;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 
@@ -34,11 +33,12 @@ fn damage_that_makes_the_library_panic_is_an_ordinary_error() {
     let (lab, whole) = (Lab::new(), file(Compression::UNCOMPRESSED, 2));
     let makes_it_panic = |(at, byte): (usize, u8)| {
         lab.write("a.parquet", [&whole[..at], &[byte], &whole[at + 1..]].concat());
-        let read = records::read(&lab.path("a.parquet"), Encoding::Utf8, &|_| Ok(()), |_| Ok(()));
-        read.is_err_and(|error| error.root_cause().to_string() == "the file is damaged")
+        let file = std::fs::File::open(lab.path("a.parquet")).unwrap();
+        let read = || SerializedFileReader::new(file).map(|rows| rows.into_iter().take(2).count());
+        std::panic::catch_unwind(read).is_err()
+            && lab.run("data stats a.parquet", 1).1 == "error: cannot read a.parquet as Parquet: the file is damaged\n"
     };
     assert!((0..=255).flat_map(|byte| (0..whole.len()).map(move |at| (at, byte))).any(makes_it_panic));
-    assert_eq!(lab.run("data stats a.parquet", 1).1, "error: cannot read a.parquet as Parquet: the file is damaged\n");
 }
 
 #[test]

@@ -1,4 +1,3 @@
-use nomolab::ops::random::Key;
 use serde_json::Value;
 
 use crate::lab::Lab;
@@ -51,18 +50,18 @@ fn whole_words_and_several_masks_are_decoded_jointly() {
     // In no order, or a token's position would give it away.
     let phrases =
         ["Η Υπηρεσία Εγκληματολογικών Ερευνών συνεδριάζει . ", "Το Τμήμα Οικονομικών Υποθέσεων αποφασίζει . "];
-    lab.write("phrases.txt", (0..800).map(|index| phrases[Key::default().with(index).below(2)]).collect::<String>());
+    lab.write("phrases.txt", (0..800).map(|index| phrases[crate::lab::below(2, index)]).collect::<String>());
     lab.json("tokenizer train corpus.txt --out pieces --vocab-size 2000");
     lab.json("pretrain phrases.txt --size tiny --tokenizer pieces --seq-len 32 --masking words --steps 2500 --precision f32 --name a");
     assert!(lab.json("tokenize Υποθέσεων --model a")["tokens"][1].is_object());
 
     let word = lab.json("fill 'Το Τμήμα Οικονομικών <word> αποφασίζει .' --model a");
-    assert_eq!(word["text"], "Το Τμήμα Οικονομικών Υποθεσεων αποφασίζει .");
+    assert_eq!(word["text"], "Το Τμήμα Οικονομικών Υποθέσεων αποφασίζει .");
     assert!(candidates(&word, 0).iter().all(|word| !word["text"].as_str().unwrap().contains([' ', '<'])));
 
     let both = lab.json("fill 'Το Τμήμα Οικονομικών <word> αποφασίζει <mask> Η Υπηρεσία' --model a");
     assert_eq!(both["joint"][0]["fillers"], serde_json::json!(["Υποθεσεων", "."]));
-    assert_eq!(both["text"], "Το Τμήμα Οικονομικών Υποθεσεων αποφασίζει . Η Υπηρεσία");
+    assert_eq!(both["text"], "Το Τμήμα Οικονομικών Υποθέσεων αποφασίζει . Η Υπηρεσία");
 
     // Either phrase may come next, and the best filling never mixes the two.
     let next = lab.json("fill 'Το Τμήμα Οικονομικών Υποθέσεων αποφασίζει . <mask> <mask> <mask>' --model a");

@@ -24,7 +24,7 @@ fn a_run_s_curves_and_numbers_are_written() {
     lab.write("sessions/Νόμοι/events.jsonl", "{\"opened\":{\"format\":1,\"time\":1}}\n{\"step\":{\"st");
     lab.json("report Νόμοι --out empty");
     assert_eq!(text(&lab, "empty/steps.csv").lines().count(), 1);
-    lab.refuses("report Νόμοι --out corpus.txt", 1, "give --out another folder");
+    lab.refuses("report Νόμοι --out corpus.txt", 1, "corpus.txt exists");
     lab.refuses("report Νόμος", 1, "the nearest is `Νόμοι`");
 }
 

@@ -3,8 +3,6 @@
 use std::fs;
 use std::time::Duration;
 
-use nomolab::ops::random::Key;
-
 use crate::lab::{Lab, TINY, signal, wait_until};
 
 fn status(lab: &Lab, run: &str) -> String {
@@ -54,9 +52,7 @@ fn kills_at_any_moment_change_no_bit() {
         let mut process = lab.spawn(&format!("{command} --name {run}"));
         for attempt in 1.. {
             wait_until("a worker has the run", || lab.events(&run, "opened").len() >= attempt);
-            std::thread::sleep(Duration::from_micros(
-                Key::default().with(killed).with(attempt as u64).below(80_000) as u64
-            ));
+            std::thread::sleep(Duration::from_micros(crate::lab::below(80_000, 1000 * killed + attempt) as u64));
             process.kill().unwrap();
             process.wait().unwrap();
             match status(&lab, &run).as_str() {

@@ -1,25 +1,34 @@
 //! `nomolab vectors`.
 
-use nomolab::data::vectors::Vectors;
-use nomolab::settings::Encoding;
-
 use crate::lab::Lab;
+
+/// The words and values of a file in word2vec's text form.
+fn read(lab: &Lab, name: &str) -> Vec<(String, Vec<f32>)> {
+    let row = |line: &str| {
+        line.split_once(' ').map(|(word, rest)| (word.into(), rest.split(' ').map(|it| it.parse().unwrap()).collect()))
+    };
+    String::from_utf8(lab.read(name)).unwrap().lines().skip(1).filter_map(row).collect()
+}
 
 #[test]
 fn a_seed_gives_the_same_vectors_in_either_form_on_any_machine() {
     let lab = Lab::new();
     let result = lab.json("vectors corpus.txt --width 20 --out 'νέα λόγια/a.bin'");
-    let read = |name| Vectors::read(&lab.path(name), Encoding::Utf8).unwrap();
-    let vectors = read("νέα λόγια/a.bin");
-    assert_eq!((&result["words"], &result["width"]), (&vectors.words.len().into(), &20.into()));
-    assert!(vectors.words[..10].contains(&"τησ".into()), "{:?}", vectors.words);
     assert_eq!(lab.list("νέα λόγια"), ["a.bin"]);
 
     let mut other = lab.command("vectors corpus.txt --width 20 --out b.txt");
     assert!(other.env("RAYON_NUM_THREADS", "3").env("NOMOLAB_CPU", "portable").output().unwrap().status.success());
-    assert!(str::from_utf8(&lab.read("b.txt")).is_ok() && read("b.txt") == vectors);
-    lab.json("vectors corpus.txt --width 20 --seed 2 --out c.bin");
-    assert_ne!(read("c.bin").values, vectors.values);
+    let vectors = read(&lab, "b.txt");
+    assert_eq!((&result["words"], &result["width"]), (&vectors.len().into(), &20.into()));
+    assert!(vectors[..10].iter().any(|row| row.0 == "τησ"), "{vectors:?}");
+    let rows =
+        vectors.iter().map(|(word, values)| [word.as_bytes(), b" ", bytemuck::cast_slice(values), b"\n"].concat());
+    assert!(
+        lab.read("νέα λόγια/a.bin")
+            == [format!("{} 20\n", vectors.len()).into_bytes()].into_iter().chain(rows).collect::<Vec<_>>().concat()
+    );
+    lab.json("vectors corpus.txt --width 20 --seed 2 --out c.txt");
+    assert_ne!(read(&lab, "c.txt"), vectors);
 }
 
 #[test]
@@ -29,7 +38,7 @@ fn dev_and_test_files_are_held_out() {
     lab.write("acts/test.jsonl", "{\"text\": \"κρυφό κρυφό\", \"label\": \"φόροι\"}");
     let (_, notes) = lab.run("vectors acts --min-count 2 --subsample 0 --method skip-gram --out a.vec", 0);
     assert!(notes.contains("acts/test.jsonl is held out"), "{notes}");
-    assert_eq!(Vectors::read(&lab.path("a.vec"), Encoding::Utf8).unwrap().words, ["ο", "νομοσ"]);
+    assert_eq!(Vec::from_iter(read(&lab, "a.vec").into_iter().map(|row| row.0)), ["ο", "νομοσ"]);
 }
 
 #[test]

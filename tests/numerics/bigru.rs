@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use nomolab::data::tensors::TensorFile;
-use nomolab::model::{Bigru, Config, Model, Stored};
-use nomolab::ops::cpu::Isa;
-use nomolab::ops::random::Key;
-use nomolab::ops::{AdamW, Batch, Buffer, Entry, Purpose};
-use nomolab::settings::Precision;
+use crate::data::tensors::TensorFile;
+use crate::model::{Bigru, Config, Model, Stored};
+use crate::ops::cpu::Isa;
+use crate::ops::random::Key;
+use crate::ops::{AdamW, Batch, Buffer, Entry, Purpose};
+use crate::settings::Precision;
 use proptest::prelude::*;
 
-use crate::{assert_close, norm, read};
+use super::{assert_close, norm, read};
 
 const FIXTURES: [&str; 5] =
     ["max", "self_attention-sum", "self_attention-divided", "label_wise-sum", "label_wise-divided"];

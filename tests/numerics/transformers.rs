@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use nomolab::data::tensors::TensorFile;
-use nomolab::model::{Head, Model, Stored};
-use nomolab::ops::cpu::Isa;
-use nomolab::ops::random::Key;
-use nomolab::ops::{AdamW, Batch, Buffer, Purpose};
-use nomolab::settings::Precision;
+use crate::data::tensors::TensorFile;
+use crate::model::{Head, Model, Stored};
+use crate::ops::cpu::Isa;
+use crate::ops::random::Key;
+use crate::ops::{AdamW, Batch, Buffer, Purpose};
+use crate::settings::Precision;
 use serde_json::Value;
 
-use crate::{assert_close, is_key_bias, norm, read};
+use super::{assert_close, is_key_bias, norm, read};
 
 const TOLERANCE: f64 = 1e-4;
 

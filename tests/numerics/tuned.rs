@@ -1,13 +1,13 @@
 //! Every tuned operation, forward and backward, against the plain ones under autograd, on random shapes.
 
-use nomolab::model::{Config, Head, Model};
-use nomolab::ops::cpu::Isa;
-use nomolab::ops::random::Key;
-use nomolab::ops::{AdamW, Batch, Buffer, Purpose, Role};
-use nomolab::settings::{Precision, Size};
+use crate::model::{Config, Head, Model};
+use crate::ops::cpu::Isa;
+use crate::ops::random::Key;
+use crate::ops::{AdamW, Batch, Buffer, Purpose, Role};
+use crate::settings::{Precision, Size};
 use proptest::prelude::*;
 
-use crate::{assert_close, is_key_bias, read};
+use super::{assert_close, is_key_bias, read};
 
 const STEP: AdamW =
     AdamW { step: 1, learning_rate: 1e-2, beta1: 0.9, beta2: 0.98, epsilon: 1e-4, weight_decay: 0.1, clip: 0.5 };

@@ -9,7 +9,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::json;
 
-use super::arguments::Input;
+use super::options::Input;
 use super::{Cli, output};
 use crate::data::convert::{self, Target};
 use crate::data::curate::{Curation, PROBLEMS_FILE};
@@ -18,8 +18,8 @@ use crate::data::kind::{Kind, Request};
 use crate::data::stats::Stats;
 use crate::data::store::{self, Published};
 use crate::data::topics::Columns;
-use crate::report::words::{grouped, printable};
-use crate::run::WrongUsage;
+use crate::display::{grouped, printable};
+use crate::settings::WrongUsage;
 
 const PROBLEMS_SHOWN: usize = 20;
 const CONVERT_HELP: &str = "\

@@ -3,9 +3,9 @@
 use crate::data::kind::Kind;
 use crate::data::splits::Split;
 use crate::data::stats::{Groups, Level, SHORT_WORDS, Sizes, Stats};
+use crate::display::{grouped, percent, printable};
 use crate::report::table::Align::{Left, Right};
 use crate::report::table::table;
-use crate::report::words::{grouped, percent, printable};
 
 const BAR_COLUMNS: u64 = 40;
 const REPEATS_SHOWN: usize = 5;

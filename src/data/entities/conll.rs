@@ -15,6 +15,7 @@ const MOST_COLUMNS: usize = 16;
 const SEPARATORS: [char; 2] = ['\t', ' '];
 
 /// The documents in the text of one file.
+#[cfg(test)]
 pub fn parse(path: &Path, text: &str, reading: Reading) -> Result<Vec<Document>> {
     read(path, text.as_bytes(), reading)
 }

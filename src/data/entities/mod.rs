@@ -15,12 +15,14 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub use conll::{looks_like_conll, parse, write_conll};
+#[cfg(test)]
+pub use conll::parse;
+pub use conll::{looks_like_conll, write_conll};
 pub use files::{
     Annotated, ENTITY_TABLE, Layout, check_case, has_annotations, line_of, read, read_as_given, write, write_brat,
 };
 pub use rows::{holds_entities, is_answered};
-pub use tags::{Reading, Scheme, iob2, is_tag, spans};
+pub use tags::{Reading, Scheme, is_tag, spans};
 pub use unlabelled::labelled_parts;
 
 /// An entity over the words `start..end` of a sentence.

@@ -113,8 +113,3 @@ impl Scheme {
         tags
     }
 }
-
-/// The IOB2 tag of each of a sentence's words.
-pub fn iob2(spans: &[Span], words: usize) -> Vec<String> {
-    Scheme::Iob2.tags(spans, words)
-}

@@ -13,8 +13,8 @@ use super::kind::{Kind, Request};
 use super::source::count_files;
 use super::splits::{Split, Splits};
 use super::topics::{Frequency, TopicSet, count_page_headers};
+pub use repeats::Repeats;
 use repeats::{Fingerprint, Sightings};
-pub use repeats::{Repeat, Repeats};
 
 /// Table 1 counts the documents that are shorter than this.
 pub const SHORT_WORDS: u64 = 100;

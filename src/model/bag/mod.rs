@@ -31,6 +31,16 @@ pub use terms::Terms;
 
 const NGRAMS_FILE: &str = "ngrams.tsv";
 
+impl Method {
+    pub fn has_machines(self) -> bool {
+        matches!(self, Self::Svm | Self::Blend)
+    }
+
+    pub fn has_trees(self) -> bool {
+        matches!(self, Self::Xgboost | Self::Blend)
+    }
+}
+
 /// The config.json of an SVM, of boosted trees, or of a blend of both.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BagConfig {
@@ -57,7 +67,10 @@ impl BagConfig {
             #[serde(default)]
             format: u32,
         }
-        let Some(outline) = serde_json::from_str::<Outline>(json).ok().filter(|it| it.model_type.is_bag()) else {
+        let Some(outline) = serde_json::from_str::<Outline>(json)
+            .ok()
+            .filter(|it| it.model_type.has_machines() || it.model_type.has_trees())
+        else {
             return Ok(None);
         };
         check_format(outline.format, FORMAT)?;

@@ -7,7 +7,7 @@ use unicode_normalization::char::is_combining_mark;
 use super::stop_words::STOP_WORDS;
 use crate::greek::letters::is_plain;
 use crate::greek::words::{Piece, each_piece};
-use crate::settings::{Counted, Settings};
+use crate::settings::Counted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
@@ -23,16 +23,8 @@ pub struct Terms {
 
 impl Terms {
     /// As scikit-learn counts.
+    #[cfg(test)]
     pub const PLAIN: Self = Self { counted: Counted::Words, stem: 0, title_weight: 0, min_documents: 0 };
-
-    pub fn of(settings: &Settings) -> Self {
-        Self {
-            counted: settings.terms.unwrap_or(Self::PLAIN.counted),
-            stem: settings.stem.unwrap_or(Self::PLAIN.stem),
-            title_weight: settings.title_weight.unwrap_or(Self::PLAIN.title_weight),
-            min_documents: settings.min_documents.unwrap_or(Self::PLAIN.min_documents),
-        }
-    }
 
     pub fn each(self, text: &str, mut each: impl FnMut(&str)) {
         if self.counted == Counted::Glc {

@@ -1,13 +1,12 @@
 //! A BiGRU's part of config.json, and its first weights.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::data::limits::VECTOR_WIDTH;
 use crate::model::{Config, Family, Head, Model};
 use crate::ops::{Entry, Layout};
-use crate::settings::{Attention, Method, Settings};
-use crate::text::Tokenizer;
+use crate::settings::Attention;
 
 /// The deviation of a word vector that starts at random.
 const WORD_SPREAD: f32 = 0.1;
@@ -54,29 +53,16 @@ impl Bigru {
 }
 
 impl Config {
-    /// The BiGRU that `settings` ask for, as yet without its head. Vectors of its own are as wide as its state.
-    pub fn recurrent(settings: &Settings, tokenizer: &Tokenizer, vector_width: Option<usize>) -> Result<Self> {
-        let (layers, units) = settings.layers.zip(settings.units).context("the layers and units are not set")?;
-        let attention = settings.attention.unwrap_or(Attention::Sum);
-        let pooling = match settings.method {
-            Some(Method::BigruMax) => Pooling::Max,
-            Some(Method::BigruAtt) => Pooling::SelfAttention(attention),
-            Some(Method::BigruLwan) => Pooling::LabelWise(attention),
-            _ => bail!("the method is no BiGRU"),
-        };
-        Ok(Self {
+    /// A BiGRU, as yet without its head.
+    pub fn recurrent(bigru: Bigru, vocab_size: usize, num_hidden_layers: usize, hidden_size: usize) -> Self {
+        Self {
             model_type: Family::Bigru,
-            vocab_size: tokenizer.vocab_size(),
-            hidden_size: units,
-            num_hidden_layers: layers,
-            bigru: Some(Bigru {
-                vector_width: vector_width.unwrap_or(units),
-                pooling,
-                word_dropout: settings.word_dropout.unwrap_or(0.0),
-                unk_token_id: tokenizer.unknown(),
-            }),
+            vocab_size,
+            hidden_size,
+            num_hidden_layers,
+            bigru: Some(bigru),
             ..Self::default()
-        })
+        }
     }
 }
 

@@ -7,12 +7,12 @@ use anyhow::Result;
 use super::lineage::{Lineage, Origin, short_name};
 use crate::data::splits::Split;
 use crate::data::store::Published;
+use crate::display::{grouped, spell};
 use crate::model::bag::BagConfig;
 use crate::model::{Config, Head};
 use crate::report::comparison::{Comparison, Entry};
 use crate::report::sheet::markdown::{self, text};
 use crate::report::sheet::{Cell, Column, Sheet};
-use crate::report::words::{grouped, spell};
 use crate::run::{History, RunConfig, Sessions, Status};
 
 /// Longer lists of labels are left to config.json.
@@ -52,7 +52,7 @@ impl Card<'_> {
                 "This model holds its training documents, which can be read back from its weights. Share it only \
                  where you may share the documents.",
             ),
-            Described::Bag(bag) if self.config.settings.min_documents.is_none() => {
+            Described::Bag(bag) if self.config.job.settings.min_documents.is_none() => {
                 Some(if bag.model_type.has_machines() {
                     "This model was converted from a run of nomolab 0.1 to leave out the training documents and the \
                  n-grams that only one of them has. Its answers can differ a little from the run's, which were scored."
@@ -79,7 +79,7 @@ impl Card<'_> {
         if self.lineage.sets.contains(&set) {
             Some(format!("This model was trained on {set}, and falls under its licence ({terms})."))
         } else if has_its_types
-            && !self.config.data.iter().all(|data| data.ends_with(Sessions::sample_name(self.config.task)))
+            && !self.config.data.iter().all(|data| data.ends_with(Sessions::sample_name(self.config.job.kind)))
         {
             Some(format!(
                 "This model has the entity types of {set}. If it was trained on that set, its licence applies ({terms})."
@@ -174,7 +174,7 @@ impl Card<'_> {
             sentences.push(format!("That run started from {}, trained on {}.", text(name), data_names(config)));
         }
         let origin = match &self.lineage.origin {
-            Origin::RandomWeights if let Some(vectors) = &self.config.settings.vectors => {
+            Origin::RandomWeights if let Some(vectors) = &self.config.job.settings.vectors => {
                 format!("the word vectors {}, whose own licence applies too", text(&short_name(vectors)))
             }
             Origin::RandomWeights => "random weights".into(),
@@ -190,7 +190,7 @@ impl Card<'_> {
     }
 
     fn settings(&self) -> Result<String> {
-        let mut settings = self.config.settings.in_effect()?;
+        let mut settings = toml::Table::try_from(&self.config.job.settings)?;
         settings.retain(|name, _| !["model", "device", "keep", "save-every"].contains(&name));
         let row = |(name, value): (String, toml::Value)| {
             let value = spell(&value);

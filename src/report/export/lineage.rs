@@ -4,8 +4,9 @@ use std::path::Path;
 
 use crate::data::store::Published;
 use crate::data::{hub, source};
-use crate::run::{RunConfig, STARTER, Sessions};
+use crate::run::{RunConfig, Sessions};
 use crate::settings::Encoding;
+use crate::settings::STARTER;
 
 /// The data that a model and its forebears were trained on, and the model that they all started from.
 #[derive(Default)]
@@ -53,14 +54,14 @@ fn sets_named_in(path: &str) -> Vec<Published> {
 
 impl Lineage {
     pub fn trace(sessions: &Sessions, config: &RunConfig) -> Self {
-        let (mut lineage, mut parent) = (Self::default(), config.settings.model.clone());
+        let (mut lineage, mut parent) = (Self::default(), config.job.settings.model.clone());
         let (mut texts, mut seen) = (Vec::new(), Vec::new());
         while let Some(name) = parent.take() {
             // A name that was given anew after a deletion can close a circle.
             let run = sessions.run_of_model(Some(&name));
             match run.filter(|run| !seen.contains(run)).and_then(|run| Some((run.config().ok()?, run))) {
                 Some((config, run)) => {
-                    parent = config.settings.model.clone();
+                    parent = config.job.settings.model.clone();
                     lineage.runs.push((run.name.clone(), config));
                     seen.push(run);
                 }

@@ -8,8 +8,8 @@ use plotters::style::text_anchor::HPos;
 
 use super::canvas::{self, text_width};
 use super::{GREY, GRID, Heading, LINE, TEXT, WIDTH, colour, lettering, shortened};
+use crate::display::percent;
 use crate::report::spread::Spread;
-use crate::report::words::percent;
 
 /// Beyond this a picture is too tall to take in, and the tables serve better.
 const MOST_BARS: usize = 200;

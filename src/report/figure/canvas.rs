@@ -13,7 +13,7 @@ use plotters_backend::text_anchor::{HPos, VPos};
 use plotters_backend::{BackendColor, BackendCoord, BackendStyle, BackendTextStyle, DrawingErrorKind};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::report::words::printable;
+use crate::display::printable;
 
 /// Pixels of the PNG to a unit of the SVG.
 const DENSITY: i32 = 2;

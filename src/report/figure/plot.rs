@@ -9,8 +9,8 @@ use plotters::style::text_anchor::HPos;
 
 use super::canvas::{self, Area};
 use super::{GREY, GRID, Heading, TEXT, WIDTH, colour, lettering};
+use crate::display::grouped;
 use crate::report::series::{Point, extent, thinned};
-use crate::report::words::grouped;
 
 const CHART_HEIGHT: u32 = 300;
 

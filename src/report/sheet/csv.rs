@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{Cell, Sheet};
 use crate::data::output::fill_file;
 use crate::data::records::spreadsheet_text;
-use crate::report::words::printable;
+use crate::display::printable;
 
 /// A user's text as a cell that no spreadsheet runs and no terminal obeys.
 pub fn text(text: &str) -> String {

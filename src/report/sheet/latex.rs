@@ -3,8 +3,8 @@
 use unicode_normalization::UnicodeNormalization;
 
 use super::Sheet;
+use crate::display::printable;
 use crate::report::table::Align;
-use crate::report::words::printable;
 
 /// What comes before a report's tables. It sets Greek under pdfLaTeX, XeLaTeX and LuaLaTeX.
 pub const PREAMBLE: &str = r"\documentclass{article}

@@ -1,8 +1,8 @@
 //! Tables in GitHub's Markdown.
 
 use super::Sheet;
+use crate::display::printable;
 use crate::report::table::Align;
-use crate::report::words::printable;
 
 /// Text that is shown as it is: never markup, HTML, mathematics or a link.
 pub fn text(text: &str) -> String {

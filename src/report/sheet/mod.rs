@@ -130,6 +130,6 @@ impl Sheet {
         let titles = self.columns.iter().map(|column| column.title.clone()).collect();
         let show = |cell: &Cell| cell.show(str::to_owned, "±", |mean| format!(">{mean}"));
         let rows = groups.into_iter().chain([titles]).chain(self.rows().map(|row| row.iter().map(show).collect()));
-        format!("{}\n{}", super::words::printable(&self.caption), table::aligned(&self.aligns(), rows))
+        format!("{}\n{}", crate::display::printable(&self.caption), table::aligned(&self.aligns(), rows))
     }
 }

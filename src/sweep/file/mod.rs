@@ -9,9 +9,10 @@ use toml::Value;
 use super::plan::{Plan, Sampler, is_for_others};
 use super::search::{Dimension, Point, Space};
 use crate::data::{source, store};
+use crate::display::spell;
 use crate::report::measures::distinct;
-use crate::report::words::spell;
-use crate::run::{RunConfig, Sessions, WrongUsage, anchored, read_settings};
+use crate::run::{RunConfig, Sessions, anchored, read_settings};
+use crate::settings::WrongUsage;
 use crate::settings::{Encoding, Overrides, TaskKind};
 
 const PRESETS: [(&str, &str); 10] = [
@@ -68,7 +69,7 @@ struct Range {
 
 /// What the command line gives. It all overrides the file.
 #[derive(Default)]
-pub struct Request {
+pub struct SweepRequest {
     /// A file, or a preset's name.
     pub file: PathBuf,
     pub data: Vec<PathBuf>,
@@ -95,12 +96,8 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// The settings under their usual names, with values of their own types, and paths that hold from anywhere.
     fn settled(&self, settings: Overrides) -> Result<Point> {
-        let mut settings = anchored(settings, self.file);
-        for name in [&mut settings.model, &mut settings.tokenizer].into_iter().flatten() {
-            *name = self.sessions.lasting_name(name)?;
-        }
-        settings.dev = settings.dev.map(|dev| locate(&dev, Path::new(""))).transpose()?;
-        settings.vectors = settings.vectors.map(path::absolute).transpose()?;
+        let mut settings = self.sessions.lasting(anchored(settings, self.file))?;
+        settings.dev = settings.dev.map(|dev| dev.canonicalize().unwrap_or(dev));
         Ok(Point::try_from(settings)?)
     }
 
@@ -181,7 +178,7 @@ fn contenders_of(each: &[Point], compared: &Space, points: usize) -> Vec<Point> 
     contenders
 }
 
-impl Request {
+impl SweepRequest {
     /// The name of a sweep that is given none.
     pub fn name(&self) -> String {
         self.file.file_stem().unwrap_or_default().to_string_lossy().into_owned()
@@ -256,8 +253,8 @@ impl Request {
             space,
         };
         // Settings that are wrong get their message when the plan is checked.
-        if let (None, Ok(settings)) = (&plan.test, plan.rough_settings(0, &plan.space.grid_point(0))) {
-            plan.test = RunConfig::new(plan.task, plan.data.clone(), settings).named_test_data().cloned();
+        if let (None, Ok(job)) = (&plan.test, plan.rough_job(0, &plan.space.grid_point(0))) {
+            plan.test = RunConfig::new(plan.data.clone(), job).named_test_data().cloned();
         }
         Ok(plan)
     }
@@ -280,7 +277,7 @@ impl Request {
             bail!("`{name}` is given in two places; keep one");
         }
         // A masked LM's loss is over its own vocabulary, which its size or its parent brings.
-        let of_task: &[&str] = if file.task == TaskKind::Pretrain { &["model", "size"] } else { &[] };
+        let of_task: &[&str] = if file.task.is_fine_tuning() { &[] } else { &["model", "size"] };
         if let Some(name) = NOT_FOR_CHOOSING.iter().chain(of_task).find(|name| searched.0.contains_key(**name)) {
             bail!("dev scores can't choose `{name}`; put it under [compare] or [settings]");
         }

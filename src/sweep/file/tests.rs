@@ -5,8 +5,9 @@ fn sessions() -> Sessions {
     Sessions { folder: "no-sessions".into() }
 }
 
-fn read(text: &str, request: Request) -> Result<Plan> {
-    Request { file: "/lab/x.toml".into(), ..request }.read(&format!("task = 'ner'\ndata = 'ner'\n{text}"), &sessions())
+fn read(text: &str, request: SweepRequest) -> Result<Plan> {
+    SweepRequest { file: "/lab/x.toml".into(), ..request }
+        .read(&format!("task = 'ner'\ndata = 'ner'\n{text}"), &sessions())
 }
 
 fn grid(plan: &Plan) -> Vec<String> {
@@ -16,7 +17,7 @@ fn grid(plan: &Plan) -> Vec<String> {
 #[test]
 fn a_grid_has_every_point_for_every_model() {
     let text = "models = ['a/x', 'b/x', 'b/y']\n[search]\nweight_decay = [0, 1e-3]\nbatch = [8, 16]";
-    let plan = read(text, Request::default()).unwrap();
+    let plan = read(text, SweepRequest::default()).unwrap();
     let points = ["8 weight-decay=0", "8 weight-decay=1e-3", "16 weight-decay=0", "16 weight-decay=1e-3"];
     assert_eq!(grid(&plan), points.map(|point| format!("batch={point}")));
     assert_eq!([0, 1, 2].map(|contender| plan.name(contender, "")), ["a/x", "b/x", "y"]);
@@ -27,7 +28,7 @@ fn a_grid_has_every_point_for_every_model() {
 #[test]
 fn a_flag_fixes_what_the_file_searches() {
     let settings = Overrides { steps: Some(3), ..Overrides::default() };
-    let request = Request { settings, models: vec!["m".into()], ..Request::default() };
+    let request = SweepRequest { settings, models: vec!["m".into()], ..SweepRequest::default() };
     let plan = read("models = ['a', 'b']\n[search]\nepochs = [1, 2]\nlr = [1, 2]", request).unwrap();
     assert_eq!(grid(&plan), ["lr=1", "lr=2"]);
     assert_eq!((describe(&plan.settings), plan.name(0, ""), plan.runs()), ("steps=3".into(), "m".into(), 7));
@@ -37,7 +38,7 @@ fn a_flag_fixes_what_the_file_searches() {
 fn settings_that_go_together_are_one_contender() {
     let text = "[compare]\nseed = [1, 9]\n[[each]]\nmethod = 'svm'\ncost = 2\n[[each]]\nmodel = 'a/x'\nlr = 1\n\
         [[each]]\nmodel = 'a/x'\nlr = 2";
-    let plan = read(text, Request::default()).unwrap();
+    let plan = read(text, SweepRequest::default()).unwrap();
     assert_eq!([0, 2, 5].map(|contender| plan.name(contender, "")), ["svm seed=1", "x lr=1 seed=1", "x lr=2 seed=9"]);
     assert_eq!((describe(&plan.contenders[1]), plan.runs()), ("cost=2 method=svm seed=9".into(), 30));
 }
@@ -46,19 +47,21 @@ fn settings_that_go_together_are_one_contender() {
 fn a_flag_goes_to_the_methods_that_use_it() {
     let settings = Overrides { epochs: Some(2.0), ..Overrides::default() };
     let (data, models) = (vec!["data".into()], vec!["a".into(), "b".into()]);
-    let plan = Request { file: "methods".into(), data, models, settings, ..Request::default() }.plan(&sessions());
+    let plan =
+        SweepRequest { file: "methods".into(), data, models, settings, ..SweepRequest::default() }.plan(&sessions());
     let plan = plan.unwrap();
-    let lengths = [1, 2].map(|contender| plan.rough_settings(contender, &Point::new()).unwrap());
-    assert_eq!(lengths.map(|it| (it.steps, it.epochs)), [(Some(60), None), (None, Some(2.0))]);
+    let lengths = [1, 2].map(|contender| plan.rough_job(contender, &Point::new()).unwrap());
+    assert_eq!(lengths.map(|it| (it.settings.steps, it.settings.epochs)), [(Some(60), None), (None, Some(2.0))]);
     assert_eq!([0, 5, 6].map(|contender| plan.name(contender, "")), ["svm", "encoder a", "encoder b"]);
 }
 
 #[test]
 fn the_presets_hold_the_papers_search_spaces() {
     let sizes = PRESETS.map(|(name, _)| {
-        let plan = Request { file: name.into(), data: vec!["data".into()], ..Request::default() }.plan(&sessions());
+        let plan =
+            SweepRequest { file: name.into(), data: vec!["data".into()], ..SweepRequest::default() }.plan(&sessions());
         let plan = plan.unwrap();
-        plan.rough_settings(0, &plan.space.grid_point(0)).unwrap();
+        plan.rough_job(0, &plan.space.grid_point(0)).unwrap();
         (plan.contenders.len(), plan.trials, plan.seeds)
     });
     let (papers, results) = sizes.split_at(6);
@@ -97,7 +100,7 @@ fn mistakes_are_named() {
         ("test = 'nowhere'", "/lab/nowhere, which does not exist"),
         (&format!("[search]\nbatch = {many}\nsteps = {many}"), "it makes 10206 runs"),
     ] {
-        let message = format!("{:#}", read(text, Request::default()).unwrap_err());
+        let message = format!("{:#}", read(text, SweepRequest::default()).unwrap_err());
         assert!(message.contains(words), "{text}: {message}");
     }
 }
@@ -108,7 +111,7 @@ fn damaged_test_data_is_found_before_training() {
     let check = |test: &[u8]| {
         std::fs::write(data.path().join("train.conll"), "Αθήνα B-GPE\n\nΠάτρα B-GPE\n").unwrap();
         std::fs::write(data.path().join("test.conll"), test).unwrap();
-        read("", Request { data: vec![data.path().into()], ..Request::default() }).unwrap().check(&sessions())
+        read("", SweepRequest { data: vec![data.path().into()], ..SweepRequest::default() }).unwrap().check(&sessions())
     };
     check("Βόλος B-GPE\n".as_bytes()).unwrap();
     assert!(format!("{:#}", check(b"\xC2\xFC\xEB\xEF\xF2 B-GPE\n").unwrap_err()).contains("test.conll"));

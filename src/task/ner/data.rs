@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::EntityTagging;
 use crate::data::dataset::{Dataset, Id, Instance};
 use crate::data::documents;
 use crate::data::entities::{self, Document, Reading, Sentence};
@@ -80,45 +81,52 @@ pub fn read_as_named(path: &Path, encoding: Encoding, wanted: Option<Split>) -> 
     Ok(data)
 }
 
-/// A run's data. Where it has no dev split, one is held out.
-pub fn read_for_run(inputs: Inputs) -> Result<Dataset<PlacedSentence>> {
-    let (settings, [path]) = (inputs.settings, inputs.data) else { bail!("entities come from one DATA") };
-    let (splits, name) = (Splits::find(path)?, path.display());
-    let dev_files = settings.dev.as_deref().map_or_else(|| Ok(splits.files(Split::Dev).to_vec()), named_dev_files)?;
-    let (is_dev, mut train_files) = (among(&dev_files)?, [splits.files(Split::Train), splits.unsplit()].concat());
-    train_files.retain(|file| !is_dev(file));
-    ensure!(!train_files.is_empty(), "{name} has no training data: no file or folder in it is named train");
-    let mut data = Dataset::new(!dev_files.is_empty());
-    data.notes.extend(splits.note());
-    data[Split::Train] = read(&train_files, settings.encoding, &mut data.notes)?;
-    if inputs.is_format_1 && settings.unlabelled == Some(Unlabelled::Skip) {
-        data[Split::Train] = placed(entities::labelled_parts(in_documents(data.take(Split::Train))).0);
+impl EntityTagging {
+    /// A run's data. Where it has no dev split, one is held out.
+    pub(super) fn read(&self, inputs: Inputs) -> Result<Dataset<PlacedSentence>> {
+        let (reading, [path]) = (inputs.reading, inputs.data) else { bail!("entities come from one DATA") };
+        let (splits, name) = (Splits::find(path)?, path.display());
+        let dev_files =
+            reading.dev.as_deref().map_or_else(|| Ok(splits.files(Split::Dev).to_vec()), named_dev_files)?;
+        let (is_dev, mut train_files) = (among(&dev_files)?, [splits.files(Split::Train), splits.unsplit()].concat());
+        train_files.retain(|file| !is_dev(file));
+        ensure!(!train_files.is_empty(), "{name} has no training data: no file or folder in it is named train");
+        let mut data = Dataset::new(!dev_files.is_empty());
+        data.notes.extend(splits.note());
+        data[Split::Train] = read(&train_files, reading.encoding, &mut data.notes)?;
+        if inputs.is_format_1 && self.unlabelled == Unlabelled::Skip {
+            data[Split::Train] = placed(entities::labelled_parts(in_documents(data.take(Split::Train))).0);
+        }
+        if dev_files.is_empty() {
+            ensure!(data[Split::Train].len() >= 2, "{name} has too few sentences to train on some and hold some out");
+            inputs.hold_out(&mut data);
+        } else {
+            data[Split::Dev] = read(&dev_files, reading.encoding, &mut data.notes)?;
+        }
+        // Shared tasks give out test files without labels.
+        match read(splits.files(Split::Test), reading.encoding, &mut data.notes) {
+            Ok(test) => data[Split::Test] = test,
+            Err(error) => data.notes.push(format!("the run will have no test split: {error:#}")),
+        }
+        if !inputs.is_format_1 {
+            entities::check_case(&in_documents(Split::ALL.map(|split| data[split].clone()).concat()))?;
+        }
+        let has_entities = data[Split::Train].iter().any(|placed| !placed.sentence.spans.is_empty());
+        ensure!(has_entities, "the training data in {name} has no entities");
+        Ok(data)
     }
-    if dev_files.is_empty() {
-        ensure!(data[Split::Train].len() >= 2, "{name} has too few sentences to train on some and hold some out");
-        inputs.hold_out(&mut data);
-    } else {
-        data[Split::Dev] = read(&dev_files, settings.encoding, &mut data.notes)?;
-    }
-    // Shared tasks give out test files without labels.
-    match read(splits.files(Split::Test), settings.encoding, &mut data.notes) {
-        Ok(test) => data[Split::Test] = test,
-        Err(error) => data.notes.push(format!("the run will have no test split: {error:#}")),
-    }
-    let has_entities = data[Split::Train].iter().any(|placed| !placed.sentence.spans.is_empty());
-    ensure!(has_entities, "the training data in {name} has no entities");
-    Ok(data)
-}
 
-/// The documents to train on and those of dev.
-pub fn train_and_dev(inputs: Inputs, data: &mut Dataset<PlacedSentence>) -> [Vec<Document>; 2] {
-    let [train, dev] = [Split::Train, Split::Dev].map(|split| in_documents(data.take(split)));
-    if inputs.is_format_1 {
-        return [train, dev];
+    /// The documents to train on and those of dev.
+    pub(super) fn train_and_dev(&self, inputs: Inputs, data: &mut Dataset<PlacedSentence>) -> [Vec<Document>; 2] {
+        let [train, dev] = [Split::Train, Split::Dev].map(|split| in_documents(data.take(split)));
+        if inputs.is_format_1 {
+            return [train, dev];
+        }
+        let skips = self.unlabelled == Unlabelled::Skip;
+        let (labelled, found) = entities::labelled_parts(train.clone());
+        let advice =
+            if skips { "training skips them" } else { "if so, `--unlabelled skip` keeps them out of training" };
+        data.notes.extend(found.map(|found| format!("{found}; {advice}")));
+        [if skips { labelled } else { train }, dev]
     }
-    let skips = inputs.settings.unlabelled == Some(Unlabelled::Skip);
-    let (labelled, found) = entities::labelled_parts(train.clone());
-    let advice = if skips { "training skips them" } else { "if so, `--unlabelled skip` keeps them out of training" };
-    data.notes.extend(found.map(|found| format!("{found}; {advice}")));
-    [if skips { labelled } else { train }, dev]
 }

@@ -2,9 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use crate::data::entities::{self, Document, Reading, sentences};
+use super::EntityTagging;
+use super::Tagger;
+use crate::data::atomic;
+use crate::data::entities::{self, Document, Reading, Span, sentences};
 use crate::model::{Config, Head};
-use crate::settings::{HeadChoice, Settings};
+use crate::settings::HeadChoice;
+use crate::task::Workspace;
+use anyhow::Result;
 
 /// The entity types that tags stand for.
 pub fn types(tags: &[String]) -> BTreeSet<&str> {
@@ -13,10 +18,10 @@ pub fn types(tags: &[String]) -> BTreeSet<&str> {
 
 /// `parent` with a head that has `O`, and `B-` and `I-` for each type of `train`, after any tags that it keeps.
 /// Also returns what the user should know of it.
-pub fn configure(parent: Config, train: &[Document], settings: &Settings) -> (Config, Option<String>) {
+pub fn configure(parent: Config, train: &[Document], settings: &EntityTagging) -> (Config, Option<String>) {
     let own: BTreeSet<_> = sentences(train).flat_map(|it| &it.spans).map(|span| span.label.as_str()).collect();
     let (kept, note) = match &parent.head {
-        Head::Tags(tags) if settings.head != Some(HeadChoice::Keep) => (Vec::new(), dropped(tags, &own)),
+        Head::Tags(tags) if settings.head == HeadChoice::New => (Vec::new(), dropped(tags, &own)),
         Head::Tags(tags) if entities::spans(tags, Reading::Strict).is_err() => {
             (Vec::new(), Some("the parent's tags are not IOB2, so the head is new".into()))
         }
@@ -26,8 +31,37 @@ pub fn configure(parent: Config, train: &[Document], settings: &Settings) -> (Co
     let needed = ["O".into()].into_iter().chain(own.iter().flat_map(|it| [format!("B-{it}"), format!("I-{it}")]));
     let added = Vec::from_iter(needed.filter(|tag| !kept.contains(tag)));
     let mut config = parent.with_head(Head::Tags([kept, added].concat()));
-    (config.nomolab.context, config.nomolab.decoding) = (settings.context, settings.decoding);
+    (config.nomolab.context, config.nomolab.decoding) = (Some(settings.context), Some(settings.decoding));
     (config, note)
+}
+
+/// Data that lacks some of the `known` types says nothing of them, and would teach the tagger to miss them. So the
+/// parent labels them, wherever the user has labelled nothing. Its answers are kept, for resuming.
+pub fn add_inherited_entities(
+    train: &mut [Document],
+    known: &BTreeSet<&str>,
+    settings: &EntityTagging,
+    run: &dyn Workspace,
+) -> Result<()> {
+    let mut absent = known.clone();
+    sentences(train).flat_map(|sentence| &sentence.spans).for_each(|span| _ = absent.remove(&*span.label));
+    if absent.is_empty() {
+        return Ok(());
+    }
+    let file = run.splits_folder().join("parent-entities.json");
+    if !file.exists() {
+        let mut parent = Tagger::load(&run.model(&settings.parent)?, settings.training.placement)?;
+        let found = parent.evaluate(train, &|done, total| run.progress("asking the parent", done, total))?.1;
+        atomic::write(&file, serde_json::to_vec(&found)?)?;
+    }
+    let found: Vec<Vec<Span>> = serde_json::from_slice(&std::fs::read(file)?)?;
+    for (sentence, mut found) in train.iter_mut().flat_map(|document| &mut document.sentences).zip(found) {
+        let is_free = |span: &Span| sentence.spans.iter().all(|own| own.end <= span.start || span.end <= own.start);
+        found.retain(|span| absent.contains(&*span.label) && span.end <= sentence.words.len() && is_free(span));
+        sentence.spans.append(&mut found);
+        sentence.spans.sort_by_key(|span| span.start);
+    }
+    Ok(())
 }
 
 fn listed<'a>(types: impl Iterator<Item = &'a &'a str>) -> Option<String> {
@@ -41,9 +75,8 @@ fn dropped(tags: &[String], own: &BTreeSet<&str>) -> Option<String> {
 fn kept(tags: &[String], own: &BTreeSet<&str>) -> String {
     let inherited = types(tags);
     let added = listed(own.difference(&inherited)).map(|added| format!(", and gains {added}"));
-    let absent = listed(inherited.difference(own)).map(|absent| {
-        format!(". The data has no {absent}: where its text holds such entities unlabelled, it teaches missing them")
-    });
+    let absent = listed(inherited.difference(own))
+        .map(|absent| format!(". The data labels no {absent}, so those stay as the parent finds them"));
     format!(
         "the tagger keeps its head and its {} types{}{}",
         inherited.len(),

@@ -1,34 +1,122 @@
-//! Named entities.
+//! Named entities: the task's settings, and how a run of it is prepared.
 
 mod brackets;
-pub mod data;
+mod data;
 mod decoding;
-pub mod head;
+mod head;
 mod objective;
 mod punctuation;
-pub mod tagging;
+mod tagger;
+mod tagging;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use super::Scoring;
-use crate::data::entities::{sentences, write_conll};
-use crate::metrics::Evaluation;
-use crate::model::Stored;
+use super::network::{CHANGED_LABELS, NetworkTraining, twice_an_epoch};
+use super::{Derived, Inputs, ModelKind, Prepared, Task, Workspace};
+use crate::data::entities::{Document, sentences};
+use crate::data::recorded::RecordedSplits;
+use crate::data::splits::Split;
+use crate::model::{Model, Placement, Stored};
+use crate::settings::{Decoding, HeadChoice, MAX_SEQUENCE, Overrides, Resolver, STARTER, Size, Unlabelled};
+use crate::train::{Cadence, Length, Objective, Optimization};
+use objective::TokenClassification;
 
-pub use objective::{FineTuning, Labelled};
+pub use tagger::{Entity, Tagger};
 
-pub fn score(scoring: &Scoring, stored: &Stored) -> Result<Evaluation> {
-    let read = |path: &_| data::read_as_named(path, scoring.encoding, scoring.split);
-    scoring.of(read, |examples| {
-        let ((mut model, tokenizer), mut documents) = (stored.load(scoring.placement)?, data::in_documents(examples));
-        let known = head::types(tagging::tags(&model.config)?);
-        let types = sentences(&documents).flat_map(|sentence| &sentence.spans).map(|span| span.label.as_str());
-        scoring.note_unknown("entity types", types.filter(|label| !known.contains(label)));
-        let labelled = Labelled::new(&documents, &model.config, &tokenizer)?;
-        let (evaluation, predicted) = labelled.evaluate(&mut model, scoring.progress)?;
-        for (sentence, spans) in documents.iter_mut().flat_map(|document| &mut document.sentences).zip(predicted) {
-            sentence.spans = spans;
+pub struct EntityTagging {
+    parent: String,
+    training: NetworkTraining,
+    head: HeadChoice,
+    context: usize,
+    decoding: Decoding,
+    unlabelled: Unlabelled,
+    token_dropout: f64,
+    punctuation: f64,
+}
+
+/// A default run is longer on little data, or it would end before it has learnt much.
+fn usual_epochs(size: Size, train: &[Document]) -> f64 {
+    const LEAST_WORDS_READ: u64 = 120_000;
+    const MOST_EPOCHS: u64 = 40;
+    let least = LEAST_WORDS_READ.div_ceil(train.iter().map(Document::words).sum::<u64>().max(1)).min(MOST_EPOCHS);
+    least.max(if matches!(size, Size::Tiny | Size::Small) { 6 } else { 4 }) as f64
+}
+
+impl EntityTagging {
+    pub fn resolve(given: &mut Resolver) -> Self {
+        let (batch, lr, token_dropout) = match given.parent.size {
+            Size::Tiny => (16, 2e-3, 0.1),
+            Size::Small => (16, 4e-4, 0.15),
+            Size::Base => (8, 5e-5, 0.1),
+            Size::Large => (16, 2e-5, 0.1),
+        };
+        let head = given.head().or(HeadChoice::Keep);
+        // A quarter of the rate, so that a few corrections do not undo what the parent learnt.
+        let lr = if given.parent.is_tagger && head == HeadChoice::Keep { lr / 4.0 } else { lr };
+        let optimization = Optimization { warmup: 0.1, ..Optimization::new(batch, lr, None) };
+        Self {
+            parent: given.model().or(STARTER.into()),
+            training: NetworkTraining::resolve(given, optimization, MAX_SEQUENCE, 0),
+            head,
+            context: given.context().or(0),
+            decoding: given.decoding().or(Decoding::Likely),
+            unlabelled: given.unlabelled().or(Unlabelled::Keep),
+            token_dropout: given.token_dropout().or(token_dropout),
+            punctuation: given.punctuation().or(0.5),
         }
-        scoring.write_predictions(|file| write_conll(file, &documents)).map(|()| evaluation)
-    })
+    }
+}
+
+impl Task for EntityTagging {
+    fn model_kind(&self) -> ModelKind {
+        ModelKind::Encoder
+    }
+
+    fn cadence(&self) -> Cadence {
+        self.training.cadence
+    }
+
+    fn placement(&self) -> Placement {
+        self.training.placement
+    }
+
+    fn check_data(&self, inputs: Inputs) -> Result<bool> {
+        Ok(!self.read(inputs)?[Split::Test].is_empty())
+    }
+
+    fn check_scorable(&self, path: &std::path::Path, reading: &super::Reading) -> Result<()> {
+        data::read_as_named(path, reading.encoding, Some(Split::Test)).map(drop)
+    }
+
+    fn prepare(&self, inputs: Inputs, run: &dyn Workspace) -> Result<Prepared> {
+        run.progress("reading the data", 0, 1)?;
+        let (mut data, mut training) = (self.read(inputs)?, self.training);
+        inputs.own_splits(&mut data, run)?;
+        let [mut train, dev] = self.train_and_dev(inputs, &mut data);
+        let (config, tokenizer) = training.frame(run, || {
+            let (parent, tokenizer) = run.model(&self.parent)?.frame()?;
+            let (config, note) = head::configure(parent, &train, self);
+            data.notes.extend(note);
+            Ok((config, tokenizer))
+        })?;
+        data.notes.into_iter().try_for_each(|note| run.note(note))?;
+        let known = head::types(tagging::tags(&config)?);
+        ensure!(sentences(&train).flat_map(|it| &it.spans).all(|span| known.contains(&*span.label)), CHANGED_LABELS);
+        head::add_inherited_entities(&mut train, &known, self, run)?;
+        if training.optimization.length.is_none() {
+            let epochs = usual_epochs(config.size(), &train);
+            training.optimization.length = Some(Length::Epochs(epochs));
+            run.decide(Overrides { epochs: Some(epochs), ..Overrides::default() })?;
+        }
+        let objective = TokenClassification::new(&train, &dev, (&config, &tokenizer), self)?;
+        let start = |model: &mut Model| training.inherit(run, &self.parent, model, self.head == HeadChoice::Keep);
+        training.learner(run, (config, objective), twice_an_epoch, start)
+    }
+
+    fn derive_splits(&self, inputs: Inputs, stored: &Stored) -> Result<Derived> {
+        let (mut data, (config, tokenizer)) = (self.read(inputs)?, stored.frame()?);
+        let (splits, [train, dev]) = (RecordedSplits::temporary(&data)?, self.train_and_dev(inputs, &mut data));
+        let fingerprint = Some(TokenClassification::new(&train, &dev, (&config, &tokenizer), self)?.fingerprint());
+        Ok(Derived { splits, is_named: data.is_named, fingerprint })
+    }
 }

@@ -9,9 +9,10 @@ use crate::metrics::{self, Evaluation, Scores};
 use crate::model::{Config, Model};
 use crate::ops::Batch;
 use crate::ops::random::Key;
-use crate::settings::Settings;
-use crate::task::{Draw, Task};
+
+use super::EntityTagging;
 use crate::text::{Progress, SpecialIds, Tokenizer};
+use crate::train::{Draw, Objective};
 
 /// Labelled sentences, as one model sees them.
 pub struct Labelled {
@@ -66,7 +67,7 @@ fn align_labels(shown: &[usize], spans: &[Span], tags: &[String]) -> Vec<[Option
     targets
 }
 
-pub struct FineTuning {
+pub struct TokenClassification {
     train: Labelled,
     /// The examples: a sentence each, or a window of a long one.
     windows: Vec<(usize, Window)>,
@@ -78,26 +79,26 @@ pub struct FineTuning {
     outside: Option<u32>,
 }
 
-impl FineTuning {
+impl TokenClassification {
     pub fn new(
         train: &[Document],
         dev: &[Document],
         (config, tokenizer): (&Config, &Tokenizer),
-        settings: &Settings,
+        settings: &EntityTagging,
     ) -> Result<Self> {
-        let punctuation = Punctuation::new(train, tokenizer, settings.punctuation.unwrap_or(0.0))?;
+        let punctuation = Punctuation::new(train, tokenizer, settings.punctuation)?;
         let outside = tagging::tags(config)?.iter().position(|tag| tag == "O").map(|tag| tag as u32);
         let (train, dev) = (Labelled::new(train, config, tokenizer)?, Labelled::new(dev, config, tokenizer)?);
         let windows_of =
             |(index, shown): (usize, &Shown)| shown.windows().into_iter().map(move |window| (index, window));
         let windows: Vec<_> = train.shown.iter().enumerate().flat_map(windows_of).collect();
         ensure!(!windows.is_empty(), "the training data has no words");
-        let (classes, token_dropout) = (tagging::tags(config)?.len(), settings.token_dropout.unwrap_or(0.0));
+        let (classes, token_dropout) = (tagging::tags(config)?.len(), settings.token_dropout);
         Ok(Self { train, windows, dev, classes, token_dropout, punctuation, outside })
     }
 }
 
-impl Task for FineTuning {
+impl Objective for TokenClassification {
     fn examples(&self) -> usize {
         self.windows.len()
     }

@@ -11,8 +11,9 @@ use crate::data::entities::{self, Reading, Span};
 use crate::model::{Config, Head, Model};
 use crate::ops::Batch;
 use crate::settings::Decoding;
-use crate::task::{Draw, framed, in_batches, log_softmax};
+use crate::task::batches::{framed, in_batches, log_softmax};
 use crate::text::{Alignment, Progress, SpecialIds, Tokenizer};
+use crate::train::Draw;
 
 pub(super) fn is_mark(word: &str) -> bool {
     !word.chars().any(char::is_alphanumeric)

@@ -5,77 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use crate::data::corpus::Corpus;
+use crate::data::corpus_split::CorpusSplit;
 use crate::data::dataset::{Dataset, Id, Instance, ids};
-use crate::data::source::count_files;
-use crate::data::splits::{Split, Splits, among, named_dev_files};
-use crate::data::store;
+use crate::data::splits::{Split, Splits};
 use crate::settings::Encoding;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use xxhash_rust::xxh3::Xxh3Default;
-
-/// A pretraining corpus, without the files that are held out.
-pub struct CorpusSplit {
-    pub train: Corpus,
-    pub dev: Option<Corpus>,
-    test: Vec<PathBuf>,
-    /// What the user should know of the choice.
-    pub notes: Vec<String>,
-}
-
-impl CorpusSplit {
-    /// What is named for dev or test is held out where something beside it, in a folder or among `paths`, is named
-    /// for train.
-    pub fn open(paths: &[PathBuf], dev: Option<&Path>, encoding: Encoding) -> Result<Self> {
-        let paths = &paths.iter().map(|path| store::locate(path)).collect::<Result<Vec<_>>>()?;
-        let (whole, named) = (Corpus::open(paths, encoding)?, dev.map(named_dev_files).transpose()?);
-        let folders = paths.iter().filter(|path| path.is_dir()).map(|path| Splits::find(path));
-        let (mut found_dev, mut test) = (Vec::new(), Vec::new());
-        for splits in folders.chain([Splits::among(paths)]) {
-            let splits = splits?;
-            if !splits.files(Split::Train).is_empty() {
-                found_dev.extend_from_slice(splits.files(Split::Dev));
-                test.extend_from_slice(splits.files(Split::Test));
-            }
-        }
-        let is_held = among(&[named.as_deref().unwrap_or_default(), &found_dev, &test].concat())?;
-        let (left_out, train): (Vec<_>, Vec<_>) = whole.files().iter().map(|file| file.path.clone()).partition(is_held);
-        ensure!(!train.is_empty(), "all of the corpus is also dev data; give --dev other text, or leave it out");
-
-        let notes = [
-            count_files(whole.skipped(), "not text, Markdown, JSONL or Parquet, or only about the data, and not read"),
-            count_files(&left_out, "held out"),
-        ];
-        let is_found = among(&found_dev)?;
-        let dev: Vec<_> = match dev.zip(named) {
-            Some((whole, named)) => {
-                let is_named = among(&named)?;
-                Corpus::open(&[whole.to_owned()], encoding)?
-                    .files()
-                    .iter()
-                    .map(|file| file.path.clone())
-                    .filter(is_named)
-                    .collect()
-            }
-            None => left_out.iter().filter(|path| is_found(path)).cloned().collect(),
-        };
-        let dev = (!dev.is_empty()).then(|| Corpus::open(&dev, encoding)).transpose()?;
-        let train = if left_out.is_empty() { whole } else { Corpus::open(&train, encoding)? };
-        let test = left_out.into_iter().filter(among(&test)?).collect();
-        Ok(Self { train, dev, test, notes: notes.into_iter().flatten().collect() })
-    }
-
-    /// Reads through the corpus once.
-    pub fn documents(&self, proceed: &(dyn Fn() -> Result<()> + Sync)) -> Result<Dataset<CorpusDocument>> {
-        let mut data = Dataset::new(true);
-        let test = (!self.test.is_empty()).then(|| Corpus::open(&self.test, self.train.encoding())).transpose()?;
-        for (split, corpus) in Split::ALL.into_iter().zip([Some(&self.train), self.dev.as_ref(), test.as_ref()]) {
-            data[split] = corpus.map_or(Ok(Vec::new()), |corpus| documents(corpus, proceed))?;
-        }
-        if data[Split::Train].is_empty() { Err(self.train.no_text()) } else { Ok(data) }
-    }
-}
 
 /// A document's file, and the hash of its text.
 #[derive(Clone, Serialize, Deserialize)]
@@ -143,4 +80,17 @@ pub fn corpus_of(wanted: &[CorpusDocument], encoding: Encoding) -> Result<Corpus
         "the text that the run held out has changed; put it back, or give its folder alone as DATA"
     );
     Ok(corpus)
+}
+
+/// Reads through the corpus once.
+pub fn read_for_run(
+    corpus: &CorpusSplit,
+    proceed: &(dyn Fn() -> Result<()> + Sync),
+) -> Result<Dataset<CorpusDocument>> {
+    let mut data = Dataset::new(true);
+    let test = (!corpus.test.is_empty()).then(|| Corpus::open(&corpus.test, corpus.train.encoding())).transpose()?;
+    for (split, corpus) in Split::ALL.into_iter().zip([Some(&corpus.train), corpus.dev.as_ref(), test.as_ref()]) {
+        data[split] = corpus.map_or(Ok(Vec::new()), |corpus| documents(corpus, proceed))?;
+    }
+    if data[Split::Train].is_empty() { Err(corpus.train.no_text()) } else { Ok(data) }
 }

@@ -2,8 +2,9 @@
 
 use crate::ops::Batch;
 use crate::settings::Masking;
-use crate::task::{Draw, framed};
+use crate::task::batches::framed;
 use crate::text::{SpecialIds, Tokenizer};
+use crate::train::Draw;
 
 /// Hides tokens of a sequence.
 pub struct Masker {

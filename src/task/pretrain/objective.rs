@@ -1,15 +1,17 @@
 //! Masked language modelling on one corpus or a weighted mix.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
+use super::Pretraining;
 use super::masking::Masker;
 use crate::metrics::{Evaluation, MaskedScores, Scores};
 use crate::model::Model;
 use crate::ops::Batch;
 use crate::ops::random::{Choice, Key};
-use crate::settings::{Masking, Settings};
-use crate::task::{Draw, Task, in_batches};
-use crate::text::{Chunks, Progress, TokenCache, Tokenizer};
+use crate::settings::Masking;
+use crate::task::batches::in_batches;
+use crate::text::{Accents, Chunks, Progress, TokenCache, Tokenizer};
+use crate::train::{Candidates, Draw, Objective};
 
 /// Evaluation masks this share of single tokens whatever the run trains with, so that losses compare.
 const EVALUATION_RATE: f64 = 0.15;
@@ -64,8 +66,9 @@ struct Part {
     examples: usize,
 }
 
-pub struct Pretraining {
+pub struct MaskedLm {
     tokenizer: Tokenizer,
+    accents: Accents,
     masker: Masker,
     /// At the first step and at the last.
     rates: (f64, f64),
@@ -75,20 +78,20 @@ pub struct Pretraining {
     fingerprint: u64,
 }
 
-impl Pretraining {
+impl MaskedLm {
     /// Each corpus comes with its weight. An epoch lasts until all have been read, so the heavier ones repeat.
     pub fn new(
-        tokenizer: &Tokenizer,
+        (tokenizer, accents): (&Tokenizer, Accents),
         corpora: Vec<(TokenCache, f64)>,
         dev: Option<TokenCache>,
-        settings: &Settings,
+        settings: &Pretraining,
     ) -> Result<Self> {
         let caches = corpora
             .iter()
             .map(|(cache, _)| cache.fingerprint())
             .chain([dev.as_ref().map_or(0, TokenCache::fingerprint)]);
         let fingerprint = caches.fold(Key::default(), Key::with).bits();
-        let (room, evaluated) = (settings.seq_len - 2, DEV_TOKENS / settings.seq_len);
+        let (room, evaluated) = (settings.training.seq_len - 2, DEV_TOKENS / settings.training.seq_len);
         let dev = dev.map(|dev| dev.into_chunks(room)).map(|chunks| (evaluated.min(chunks.len()), chunks));
 
         let (total, mut parts, mut shares): (f64, Vec<_>, Vec<_>) =
@@ -110,11 +113,11 @@ impl Pretraining {
         let epoch = parts.iter().zip(&shares).map(|(part, share)| part.examples as f64 / share).fold(0.0, f64::max);
         parts.iter_mut().zip(shares).for_each(|(part, share)| part.examples = (epoch * share).round() as usize);
 
-        let first = settings.mask_rate.context("no mask rate is set")?;
         Ok(Self {
             tokenizer: tokenizer.clone(),
-            masker: Masker::new(tokenizer, settings.masking.unwrap_or(Masking::Tokens)),
-            rates: (first, settings.final_mask_rate.unwrap_or(first)),
+            masker: Masker::new(tokenizer, settings.masking),
+            accents,
+            rates: settings.mask_rates,
             parts,
             dev: dev.map(|(count, chunks)| (chunks, count)),
             fingerprint,
@@ -126,7 +129,7 @@ impl Pretraining {
     }
 }
 
-impl Task for Pretraining {
+impl Objective for MaskedLm {
     fn examples(&self) -> usize {
         self.parts.iter().map(|part| part.examples).sum()
     }
@@ -155,5 +158,11 @@ impl Task for Pretraining {
 
     fn fingerprint(&self) -> u64 {
         self.fingerprint
+    }
+
+    fn fill(&self, model: &mut Model, prompt: &str) -> Option<Result<Candidates>> {
+        let filling = super::fill::fill(model, (&self.tokenizer, &self.accents), prompt, 5);
+        let candidates = |mask: super::FilledMask| mask.candidates.into_iter().map(|it| (it.text, it.score)).collect();
+        Some(filling.map(|filling| filling.masks.into_iter().take(4).map(candidates).collect()))
     }
 }

@@ -2,18 +2,53 @@
 
 use anyhow::Result;
 
+use super::data;
 use super::judge::{Judge, Truth};
-use super::texts;
+use super::lessons::texts;
 use super::tree::ranking;
 use super::windows::Windows;
-use crate::data::topics::Example;
-use crate::metrics::Evaluation;
+use crate::data::topics::{Example, blank_page_headers, count_page_headers};
+use crate::metrics::{Evaluation, Scores};
 use crate::model::bag::Bag;
 use crate::model::{Link, Model, Placement, Stored};
+use crate::task::{Answer, Predictor, Review, Scoring};
 use crate::text::{Progress, Tokenizer};
+use serde::Serialize;
+use serde_json::json;
+use std::io::Write;
 
 /// The documents whose n-grams are in memory at once.
 const BAG_DOCUMENTS: usize = 512;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Topic {
+    pub label: String,
+    /// Its probability.
+    pub score: f32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Classification {
+    /// Each level's name and its likeliest labels, best first. The first labels make a path that exists.
+    /// A blank text has none.
+    #[serde(serialize_with = "as_object")]
+    pub levels: Vec<(String, Vec<Topic>)>,
+    /// The characters of the text, and how many of them the model read, from the start.
+    pub characters: usize,
+    pub characters_read: usize,
+}
+
+fn as_object<S: serde::Serializer>(levels: &[(String, Vec<Topic>)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(levels.iter().map(|(name, topics)| (name, topics)))
+}
+
+impl Classification {
+    /// Says how much was read, if not all.
+    pub fn caveat(&self) -> Option<String> {
+        let (read, all) = (self.characters_read, self.characters);
+        (read < all).then(|| format!("read the first {read} of {all} characters ({}%)", 100 * read / all))
+    }
+}
 
 enum Reader {
     Network(Box<Model>, Tokenizer, Windows),
@@ -36,12 +71,12 @@ impl Reader {
 }
 
 pub struct Classifier {
-    pub judge: Judge,
+    judge: Judge,
     reader: Reader,
 }
 
 impl Classifier {
-    pub fn load(stored: &Stored, placement: Placement) -> Result<Self> {
+    pub(crate) fn load(stored: &Stored, placement: Placement) -> Result<Self> {
         if let Some((folder, config)) = stored.bag()? {
             let reader = Reader::Bag(Box::new(Bag::load(folder, &config)?));
             return Ok(Self { judge: Judge::for_bag(config.topics), reader });
@@ -52,7 +87,7 @@ impl Classifier {
     }
 
     /// Gives `each` every text's ranking of the labels of each level, with their scores.
-    pub fn rank(&mut self, texts: &[&str], mut each: impl FnMut(Vec<Vec<(&str, f32)>>)) -> Result<()> {
+    fn rank(&mut self, texts: &[&str], mut each: impl FnMut(Vec<Vec<(&str, f32)>>)) -> Result<()> {
         let (judge, mut waiting) = (&self.judge, texts.iter());
         let link = if let Reader::Network(model, ..) = &self.reader { model.config.link } else { Link::Softmax };
         let labels = &judge.topics.labels;
@@ -71,17 +106,90 @@ impl Classifier {
         })
     }
 
+    /// The `top` likeliest labels of each text, at each level.
+    pub fn classify(&mut self, texts: &[&str], top: usize) -> Result<Vec<Classification>> {
+        let (names, mut answers) = (self.judge.topics.labels.levels().to_vec(), Vec::new());
+        let reaches = texts.iter().map(|text| self.reach(text)).collect::<Result<Vec<_>>>()?;
+        self.rank(texts, |rankings| {
+            let (text, characters_read) = (texts[answers.len()], reaches[answers.len()]);
+            let top = if text.trim().is_empty() { 0 } else { top };
+            let best = |ranking: Vec<(&str, f32)>| {
+                ranking.into_iter().take(top).map(|(label, score)| Topic { label: label.into(), score }).collect()
+            };
+            let levels = names.iter().cloned().zip(rankings.into_iter().map(best)).collect();
+            answers.push(Classification { levels, characters: text.chars().count(), characters_read });
+        })?;
+        Ok(answers)
+    }
+
     /// How many characters of a text are read.
-    pub fn reach(&self, text: &str) -> Result<usize> {
+    fn reach(&self, text: &str) -> Result<usize> {
         let Reader::Network(_, tokenizer, windows) = &self.reader else { return Ok(text.chars().count()) };
         windows.reach(tokenizer, text)
     }
 
     /// The scores, and for each document the index of the path that was chosen.
-    pub fn evaluate(&mut self, examples: &[Example], progress: Progress) -> Result<(Evaluation, Vec<usize>)> {
+    fn evaluate(&mut self, examples: &[Example], progress: Progress) -> Result<(Evaluation, Vec<usize>)> {
         let truth = Truth::new(examples, &self.judge);
         let mut marking = truth.marking(&self.judge);
         self.reader.logits(&texts(examples), progress, |logits| marking.add(logits))?;
         Ok(marking.finish())
+    }
+}
+
+impl Predictor for Classifier {
+    fn score(&mut self, scoring: &Scoring) -> Result<Evaluation> {
+        let topics = self.judge.topics.clone();
+        scoring.of(
+            |path| data::read_as_named(path, &topics, scoring.encoding),
+            |mut examples| {
+                for (level, name) in topics.labels.levels().iter().enumerate() {
+                    let (known, given) =
+                        (topics.labels.names(level), examples.iter().map(|example| example.path[level].as_str()));
+                    scoring.note_unknown(
+                        &format!("labels of {name}"),
+                        given.filter(|label| known.binary_search(label).is_err()),
+                    );
+                }
+                let (mut evaluation, chosen) = self.evaluate(&examples, scoring.progress)?;
+                scoring.write_predictions(|file| {
+                    examples.iter().zip(chosen).try_for_each(|(example, path)| {
+                        let (document, predicted) = (example.origin.to_string(), &topics.labels.paths()[path]);
+                        writeln!(
+                            file,
+                            "{}",
+                            json!({ "document": document, "gold": example.path, "predicted": predicted })
+                        )
+                    })
+                })?;
+                if examples.iter().any(|example| count_page_headers(&example.text) > 0) {
+                    examples
+                        .iter_mut()
+                        .for_each(|example| example.text = blank_page_headers(&example.text).into_owned());
+                    let blanked = self.evaluate(&examples, scoring.progress)?.0.scores;
+                    if let (Scores::Topics(scores), Scores::Topics(blanked)) = (&mut evaluation.scores, blanked) {
+                        scores.without_page_headers = Some(Box::new(blanked));
+                    }
+                }
+                Ok(evaluation)
+            },
+        )
+    }
+
+    fn review(&mut self, scoring: &Scoring) -> Result<Vec<Review>> {
+        let dev: Vec<Example> = scoring.own_dev()?;
+        let (chosen, labels) = (self.evaluate(&dev, scoring.progress)?.1, &self.judge.topics.labels);
+        let level = |(level, name): (usize, &String)| {
+            let mut review = Review { name: name.clone(), trained: self.judge.trained(level), ..Review::default() };
+            dev.iter()
+                .zip(&chosen)
+                .for_each(|(it, &path)| review.add_document(it, &it.path[level], &labels.paths()[path][level]));
+            review
+        };
+        Ok(labels.levels().iter().enumerate().map(level).collect())
+    }
+
+    fn answer(&mut self, text: &str, top: usize) -> Result<Answer> {
+        Ok(Answer::Topics(self.classify(&[text], top)?.remove(0)))
     }
 }

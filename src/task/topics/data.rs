@@ -3,19 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
+use super::TopicClassification;
 use crate::data::dataset::Dataset;
 use crate::data::splits::Split;
 use crate::data::topics::{Columns, Example, Labels, TopicSet};
 use crate::model::Topics;
-use crate::model::bag::svm::Solver;
-use crate::settings::{ALL_LEVELS, Encoding, MAX_SEQUENCE, Settings};
+use crate::settings::{ALL_LEVELS, Encoding};
 use crate::task::Inputs;
-
-/// What the labels' names count for beside the model's log-probabilities; chosen on dev.
-const NAME_WEIGHT: f64 = 4.0;
-const BAG_NAME_WEIGHT: f64 = 0.5;
 
 /// `--dev` may name a part of DATA.
 fn leave_out(train: &mut Vec<Example>, dev: &[Example]) {
@@ -25,11 +21,6 @@ fn leave_out(train: &mut Vec<Example>, dev: &[Example]) {
 
 fn place_of(levels: &[String], name: &str) -> Option<usize> {
     levels.iter().position(|level| level.to_lowercase() == name.to_lowercase())
-}
-
-fn columns(settings: &Settings) -> Columns {
-    let labels = settings.label_column.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_owned());
-    Columns { text: settings.text_column.clone(), labels: labels.collect() }
 }
 
 /// Leaves each example of the set at `data` with its labels for the `wanted` levels.
@@ -62,61 +53,47 @@ pub fn read_as_named(path: &Path, topics: &Topics, encoding: Encoding) -> Result
     Ok(data)
 }
 
-/// A run's data, and the labels that it learns. Data that names no splits is divided, and where only dev is missing
-/// that is held out.
-pub fn read_for_run(inputs: Inputs) -> Result<(Dataset<Example>, Labels)> {
-    let (settings, [path]) = (inputs.settings, inputs.data) else { bail!("topics come from one DATA") };
-    let read = if inputs.is_format_1 { TopicSet::dealt } else { TopicSet::read };
-    let read = |path| read(path, &columns(settings), settings.encoding, settings.seed);
-    let (set, name) = (read(path)?, path.display());
-    let (labels, division) = (chosen_level(&set.labels, settings, path)?, set.split_note(path, settings.seed));
-    ensure!(labels.paths().len() > 1, "{name} has only one label; there is nothing to tell apart");
-    let mut data = keep_levels(set, labels.levels(), path)?;
-    if let Some(path) = &settings.dev {
-        if !data.is_named {
-            data[Split::Train] = data.take_all();
+impl TopicClassification {
+    /// A run's data, and the labels that it learns. Data that names no splits is divided, and where only dev is missing
+    /// that is held out.
+    pub(super) fn read(&self, inputs: Inputs) -> Result<(Dataset<Example>, Labels)> {
+        let (reading, [path]) = (inputs.reading, inputs.data) else { bail!("topics come from one DATA") };
+        let read = if inputs.is_format_1 { TopicSet::dealt } else { TopicSet::read };
+        let read = |path| read(path, &self.columns, reading.encoding, reading.seed);
+        let (set, name) = (read(path)?, path.display());
+        let (labels, division) = (chosen_level(&set.labels, &self.level, path)?, set.split_note(path, reading.seed));
+        ensure!(labels.paths().len() > 1, "{name} has only one label; there is nothing to tell apart");
+        let mut data = keep_levels(set, labels.levels(), path)?;
+        if !inputs.is_format_1 {
+            labels.check_case(Split::ALL.iter().flat_map(|&split| &data[split]))?;
         }
-        let mut own = keep_levels(read(path)?, labels.levels(), path)?;
-        let dev = if own.is_named { own.take(Split::Dev) } else { own.take_all() };
-        ensure!(!dev.is_empty(), "--dev {} names splits, and none of them is dev", path.display());
-        leave_out(&mut data[Split::Train], &dev);
-        (data[Split::Dev], data.is_named) = (dev, true);
-    } else if data[Split::Dev].is_empty() {
-        inputs.hold_out(&mut data);
-        data.is_named = false;
+        if let Some(path) = &reading.dev {
+            if !data.is_named {
+                data[Split::Train] = data.take_all();
+            }
+            let mut own = keep_levels(read(path)?, labels.levels(), path)?;
+            let dev = if own.is_named { own.take(Split::Dev) } else { own.take_all() };
+            ensure!(!dev.is_empty(), "--dev {} names splits, and none of them is dev", path.display());
+            leave_out(&mut data[Split::Train], &dev);
+            (data[Split::Dev], data.is_named) = (dev, true);
+        } else if data[Split::Dev].is_empty() {
+            inputs.hold_out(&mut data);
+            data.is_named = false;
+        }
+        data.notes.extend(division.filter(|_| reading.dev.is_none()));
+        let train = &data[Split::Train];
+        ensure!(!train.is_empty(), "{name} has no training documents");
+        let has_text = train.iter().any(|example| !example.text.is_empty());
+        ensure!(has_text, "no training document in {name} has any text; name its column in --text-column");
+        self.method.check(train)?;
+        Ok((data, labels))
     }
-    data.notes.extend(division.filter(|_| settings.dev.is_none()));
-    let train = &data[Split::Train];
-    ensure!(!train.is_empty(), "{name} has no training documents");
-    let has_text = train.iter().any(|example| !example.text.is_empty());
-    ensure!(has_text, "no training document in {name} has any text; name its column in --text-column");
-    settings.kernel.map_or(Ok(()), |kernel| Solver::check(kernel, train.len()))?;
-    Ok((data, labels))
 }
 
-/// What a model keeps of its labels and its data.
-pub fn topics(labels: Labels, train: &[Example], settings: &Settings) -> Result<Topics> {
-    let mut documents = vec![0; labels.paths().len()];
-    for example in train {
-        documents[labels.paths().binary_search(&example.path).ok().context("a training label is unlisted")?] += 1;
-    }
-    // One level is read as the papers read it.
-    let (is_flat, columns) = (labels.levels().len() == 1, columns(settings));
-    let name_weight = if settings.method().is_bag() { BAG_NAME_WEIGHT } else { NAME_WEIGHT };
-    Ok(Topics {
-        labels,
-        documents,
-        windows: settings.windows.unwrap_or(if is_flat { 1 } else { MAX_SEQUENCE.div_ceil(settings.seq_len) }),
-        name_weight: settings.name_weight.unwrap_or(if is_flat { 0.0 } else { name_weight }),
-        text_column: columns.text,
-        label_columns: columns.labels,
-    })
-}
-
-fn chosen_level(labels: &Labels, settings: &Settings, data: &Path) -> Result<Labels> {
-    let Some(wanted) = settings.level.as_deref().filter(|&level| level != ALL_LEVELS) else {
+fn chosen_level(labels: &Labels, wanted: &str, data: &Path) -> Result<Labels> {
+    if wanted == ALL_LEVELS {
         return Ok(labels.clone());
-    };
+    }
     match place_of(labels.levels(), wanted) {
         Some(level) => Ok(labels.only(level)),
         None => {

@@ -1,19 +1,113 @@
-//! Labelled documents as a task for a network.
+//! Training any network that reads a document in windows.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::judge::{Judge, Truth};
+use super::lessons::{Lessons, texts};
 use super::windows::Windows;
-use super::{Lessons, texts};
+use super::{TopicMethod, TrainingSet};
 use crate::data::topics::Example;
 use crate::metrics::Evaluation;
-use crate::model::{Config, Model};
+use crate::model::{Config, Head, Model, Placement, Stored, Topics};
 use crate::ops::Batch;
 use crate::ops::random::Key;
-use crate::task::{Draw, Task};
+use crate::settings::{MAX_SEQUENCE, Resolver};
+use crate::task::network::{CHANGED_LABELS, NetworkTraining, twice_an_epoch};
+use crate::task::{Inputs, ModelKind, Prepared, Workspace};
 use crate::text::{Progress, Tokenizer};
+use crate::train::{Cadence, Draw, Objective, Optimization};
 
-pub struct FineTuning {
+/// What lies under the head.
+pub trait Body: Send + Sync {
+    const KIND: ModelKind;
+    /// What making the frame leaves for the first weights.
+    type Kept: Default;
+
+    /// Finds a fault in its files, before a run is made.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Its config and tokenizer, for sequences of `window` tokens.
+    fn frame(
+        &self,
+        data: (&[Example], &Topics),
+        window: usize,
+        kept: &mut Self::Kept,
+        run: &dyn Workspace,
+    ) -> Result<(Config, Tokenizer)>;
+
+    /// Gives `model` its first weights.
+    fn start(&self, model: &mut Model, training: &NetworkTraining, kept: Self::Kept, run: &dyn Workspace)
+    -> Result<()>;
+}
+
+pub struct WindowedNetwork<B> {
+    body: B,
+    training: NetworkTraining,
+    /// Its default depends on the data's levels.
+    windows: Option<usize>,
+}
+
+impl<B> WindowedNetwork<B> {
+    pub fn resolve(body: B, defaults: Optimization, given: &mut Resolver) -> Self {
+        Self {
+            body,
+            training: NetworkTraining::resolve(given, defaults, MAX_SEQUENCE, 6),
+            windows: given.windows().given(),
+        }
+    }
+}
+
+impl<B: Body> TopicMethod for WindowedNetwork<B> {
+    fn model_kind(&self) -> ModelKind {
+        B::KIND
+    }
+
+    fn cadence(&self) -> Cadence {
+        self.training.cadence
+    }
+
+    fn placement(&self) -> Placement {
+        self.training.placement
+    }
+
+    fn windows(&self, is_flat: bool) -> usize {
+        self.windows.unwrap_or(if is_flat { 1 } else { MAX_SEQUENCE.div_ceil(self.training.seq_len) })
+    }
+
+    fn name_weight(&self) -> f64 {
+        4.0
+    }
+
+    fn check(&self, _: &[Example]) -> Result<()> {
+        self.body.check()
+    }
+
+    fn prepare(
+        &self,
+        TrainingSet { train, dev, topics }: TrainingSet,
+        _: Inputs,
+        run: &dyn Workspace,
+    ) -> Result<Prepared> {
+        let (Self { body, training, .. }, mut kept) = (self, B::Kept::default());
+        let (config, tokenizer) = training.frame(run, || {
+            let (config, tokenizer) = body.frame((&train, &topics), training.seq_len, &mut kept, run)?;
+            Ok((config.with_head(Head::Topics(topics.clone())), tokenizer))
+        })?;
+        ensure!(matches!(&config.head, Head::Topics(own) if own.labels == topics.labels), CHANGED_LABELS);
+        let objective = SequenceClassification::new(&train, &dev, &config, &tokenizer)?;
+        drop((train, dev));
+        training.learner(run, (config, objective), twice_an_epoch, |model| body.start(model, training, kept, run))
+    }
+
+    fn fingerprint(&self, train: &[Example], dev: &[Example], stored: &Stored) -> Result<u64> {
+        let (config, tokenizer) = stored.frame()?;
+        Ok(SequenceClassification::new(train, dev, &config, &tokenizer)?.fingerprint())
+    }
+}
+
+struct SequenceClassification {
     windows: Windows,
     judge: Judge,
     /// Each example's tokens and path.
@@ -22,8 +116,8 @@ pub struct FineTuning {
     truth: Truth,
 }
 
-impl FineTuning {
-    pub fn new(train: &[Example], dev: &[Example], config: &Config, tokenizer: &Tokenizer) -> Result<Self> {
+impl SequenceClassification {
+    fn new(train: &[Example], dev: &[Example], config: &Config, tokenizer: &Tokenizer) -> Result<Self> {
         let (windows, judge) = Windows::with_judge(config, tokenizer)?;
         let lessons = Lessons::new(train, &judge.topics)?;
         let train = windows.tokens(tokenizer, &lessons.texts())?.into_iter().zip(lessons.paths).collect();
@@ -31,7 +125,7 @@ impl FineTuning {
     }
 }
 
-impl Task for FineTuning {
+impl Objective for SequenceClassification {
     fn examples(&self) -> usize {
         self.train.len()
     }

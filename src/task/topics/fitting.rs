@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::judge::{Judge, Truth};
-use super::{Lessons, texts};
+use super::lessons::{Lessons, texts};
 use crate::data::tensors::TensorFile;
 use crate::data::topics::Example;
 use crate::metrics::Evaluation;
@@ -13,8 +13,10 @@ use crate::model::bag::trees::{Booster, Forest, Growth};
 use crate::model::bag::{BagConfig, Ngrams, Rule, Sparse};
 use crate::model::{Bits, State, Tensors, Trained};
 use crate::ops::random::{Choice, Key};
-use crate::settings::Settings;
+use crate::settings::Kernel;
 use crate::text::Progress;
+use crate::train::{Learner, Observer, Outline, Step};
+use std::time::Instant;
 
 /// The machines that one step of an SVM solves: enough for many cores.
 const LABELS_A_STEP: usize = 64;
@@ -31,9 +33,13 @@ pub struct Vectorized {
 }
 
 impl Vectorized {
-    pub fn new(train: &[Example], dev: &[Example], config: &BagConfig, settings: &Settings) -> Result<Self> {
+    pub fn new(
+        train: &[Example],
+        dev: &[Example],
+        config: &BagConfig,
+        (longest, most): (usize, usize),
+    ) -> Result<Self> {
         let (judge, lessons) = (Judge::for_bag(config.topics.clone()), Lessons::new(train, &config.topics)?);
-        let (longest, most) = settings.ngrams.zip(settings.features).context("--ngrams or --features is not set")?;
         let (ngrams, train) = Ngrams::fit((&lessons.texts(), lessons.names.len()), config.terms, longest, most)?;
         let (dev, truth) = (ngrams.vectors(&texts(dev)), Truth::new(dev, &judge));
         Ok(Self { ngrams, judge, train, paths: lessons.paths, dev, truth })
@@ -47,6 +53,15 @@ impl Vectorized {
         let labels = Key::of(self.paths.iter().map(|&path| path as u32).chain(self.truth.letters()));
         cells.chain(known).chain([self.ngrams.fingerprint()]).fold(labels, Key::with).bits()
     }
+}
+
+/// At least one of the two.
+#[derive(Clone, Copy)]
+pub struct Solvers {
+    /// With its cost.
+    pub svm: Option<(Kernel, f32)>,
+    /// With the most rounds.
+    pub trees: Option<(Growth, u64)>,
 }
 
 struct Machinery {
@@ -71,42 +86,42 @@ pub struct Fitting {
     judge: Judge,
     dev: Sparse,
     truth: Truth,
-    pub steps: u64,
+    steps: u64,
+    fingerprint: u64,
+    last: Option<Step>,
 }
 
 impl Fitting {
     /// From the start, or from a checkpoint's `state`.
     pub fn new(
-        Vectorized { judge, train, paths, dev, truth, .. }: Vectorized,
-        (config, settings): (&BagConfig, &Settings),
+        vectorized: Vectorized,
+        config: &BagConfig,
+        (solvers, seed): (Solvers, u32),
         state: Option<&TensorFile>,
         proceed: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<Self> {
+        let (fingerprint, Vectorized { judge, train, paths, dev, truth, .. }) = (vectorized.fingerprint(), vectorized);
         let (tree, outputs) = (&judge.tree, judge.tree.outputs());
-        let boosting = config.model_type.has_trees().then(|| {
-            let max_depth = settings.max_depth.context("--max-depth is not set")?;
-            let least = settings.min_child_weight.context("--min-child-weight is not set")?;
-            let growth = Growth { rate: settings.lr as f32, max_depth, min_child_weight: least as f32 };
+        let boosting = solvers.trees.map(|(growth, _)| {
             let targets: Vec<_> = paths.iter().map(|&path| tree.nodes[path].clone()).collect();
             let saved = state.map(|state| Forest::read(state, outputs, train.columns())).transpose()?;
             let booster = Booster::new(&train, &tree.widths, &targets, growth, saved.unwrap_or(Forest::new(outputs)))?;
             anyhow::Ok(Boosting { booster, margins: vec![0.0; dev.rows() * outputs], rounds: 0 })
         });
-        let machinery = config.model_type.has_machines().then(|| {
-            let cost = settings.cost.context("--cost is not set")?;
+        let machinery = solvers.svm.map(|(_, cost)| {
             let labels = paths.iter().map(|&path| tree.outputs_of(path).collect()).collect();
-            let (machines, key) = (Machines::resume(state, config, train)?, Key::new(settings.seed, Choice::Shuffle));
-            let solver = Solver::new(machines, (labels, outputs), (cost as f32, key), proceed)?;
+            let (machines, key) = (Machines::resume(state, config, train)?, Key::new(seed, Choice::Shuffle));
+            let solver = Solver::new(machines, (labels, outputs), (cost, key), proceed)?;
             anyhow::Ok(Machinery { solver, holds_documents: config.holds_documents(), linear: None, margins: None })
         });
         let (boosting, machinery) = (boosting.transpose()?, machinery.transpose()?);
-        let steps = settings.steps.filter(|_| boosting.is_some()).unwrap_or(outputs.div_ceil(LABELS_A_STEP) as u64);
-        Ok(Self { machinery, boosting, judge, dev, truth, steps })
+        let steps = solvers.trees.map_or(outputs.div_ceil(LABELS_A_STEP) as u64, |(_, rounds)| rounds);
+        Ok(Self { machinery, boosting, judge, dev, truth, steps, fingerprint, last: None })
     }
 
     /// Grows a round of trees, or without trees solves some more machines. Returns their loss on the training
     /// documents. A blend is judged after any round, so it solves all its machines before the first.
-    pub fn step(&mut self, step: u64, proceed: &(dyn Fn() -> Result<()> + Sync)) -> Result<f64> {
+    fn step(&mut self, step: u64, proceed: &(dyn Fn() -> Result<()> + Sync)) -> Result<f64> {
         let (outputs, mut loss) = (self.judge.tree.outputs(), 0.0);
         let end = if self.boosting.is_some() { outputs } else { outputs.min(step as usize * LABELS_A_STEP) };
         if let Some(Machinery { solver, .. }) = &mut self.machinery {
@@ -117,7 +132,37 @@ impl Fitting {
         self.boosting.as_mut().map_or(Ok(loss), |boosting| boosting.booster.round(proceed))
     }
 
-    pub fn evaluate(&mut self, progress: Progress) -> Result<Evaluation> {
+    fn rule(&self) -> Rule<'_> {
+        Rule {
+            machines: self.machinery.as_ref().map(|machinery| &machinery.solver.machines),
+            linear: self.machinery.as_ref().and_then(|machinery| machinery.linear.as_ref()),
+            forest: self.boosting.as_ref().map(|boosting| boosting.booster.forest()),
+        }
+    }
+}
+
+impl Learner for Fitting {
+    fn outline(&self) -> Outline {
+        let device = format!("cpu ({} threads)", rayon::current_num_threads());
+        Outline { steps: self.steps, steps_per_epoch: 1, device, is_on_gpu: false, parameters: None }
+    }
+
+    fn fingerprint(&self) -> u64 {
+        self.fingerprint
+    }
+
+    fn launch(&mut self, step: u64, observer: &mut dyn Observer) -> Result<bool> {
+        let started = Instant::now();
+        let (loss, seconds) = (Some(self.step(step, &|| observer.proceed())? as f32), started.elapsed().as_secs_f32());
+        self.last = Some(Step { step, loss, learning_rate: None, gradient_norm: None, tokens: None, seconds });
+        Ok(true)
+    }
+
+    fn finish(&mut self) -> Result<Step> {
+        self.last.take().context("no step is under way")
+    }
+
+    fn evaluate(&mut self, _: u64, progress: Progress) -> Result<Evaluation> {
         progress(0, 1)?;
         if let Some(Machinery { solver, holds_documents, linear, margins: margins @ None }) = &mut self.machinery {
             *linear = (!*holds_documents).then(|| Linear::new(&solver.machines)).transpose()?;
@@ -135,12 +180,8 @@ impl Fitting {
         Ok(marking.finish().0)
     }
 
-    fn rule(&self) -> Rule<'_> {
-        Rule {
-            machines: self.machinery.as_ref().map(|machinery| &machinery.solver.machines),
-            linear: self.machinery.as_ref().and_then(|machinery| machinery.linear.as_ref()),
-            forest: self.boosting.as_ref().map(|boosting| boosting.booster.forest()),
-        }
+    fn model(&self) -> &dyn Trained {
+        self
     }
 }
 

@@ -1,91 +1,145 @@
-//! Legal topics: training a classifier of any method on labelled documents, and scoring it.
+//! Topics of documents: the task's settings, how a run of it is prepared, and the choice of its method.
 
+mod bag;
+mod bigru;
 mod classifier;
-pub mod data;
+mod data;
+mod encoder;
 mod fine_tuning;
 mod fitting;
 mod judge;
+mod lessons;
+mod lexicon;
 mod names;
 mod tree;
 mod windows;
 
-use std::io::Write;
+use anyhow::{Context, Result, bail};
 
-use anyhow::{Context, Result};
-use serde_json::json;
+use super::{Derived, Inputs, ModelKind, Prepared, Task, Workspace};
+use crate::data::recorded::RecordedSplits;
+use crate::data::splits::Split;
+use crate::data::topics::{Columns, Example, Labels};
+use crate::model::{Placement, Pooling, Stored, Topics};
+use crate::settings::{ALL_LEVELS, Attention, Method, Overrides, Resolver};
+use crate::train::Cadence;
 
-use super::Scoring;
-use crate::data::topics::{Example, blank_page_headers, count_page_headers};
-use crate::metrics::{Evaluation, Scores};
-use crate::model::{Stored, Topics};
-pub use classifier::Classifier;
-pub use fine_tuning::FineTuning;
-pub use fitting::{Fitting, Vectorized};
+pub use classifier::{Classification, Classifier};
 
-pub fn score(scoring: &Scoring, stored: &Stored) -> Result<Evaluation> {
-    let mut classifier = Classifier::load(stored, scoring.placement)?;
-    let topics = classifier.judge.topics.clone();
-    scoring.of(
-        |path| data::read_as_named(path, &topics, scoring.encoding),
-        |mut examples| {
-            for (level, name) in topics.labels.levels().iter().enumerate() {
-                let (known, given) =
-                    (topics.labels.names(level), examples.iter().map(|example| example.path[level].as_str()));
-                scoring.note_unknown(
-                    &format!("labels of {name}"),
-                    given.filter(|label| known.binary_search(label).is_err()),
-                );
-            }
-            let (mut evaluation, chosen) = classifier.evaluate(&examples, scoring.progress)?;
-            scoring.write_predictions(|file| {
-                examples.iter().zip(chosen).try_for_each(|(example, path)| {
-                    let (document, predicted) = (example.origin.to_string(), &topics.labels.paths()[path]);
-                    writeln!(file, "{}", json!({ "document": document, "gold": example.path, "predicted": predicted }))
-                })
-            })?;
-            if examples.iter().any(|example| count_page_headers(&example.text) > 0) {
-                examples.iter_mut().for_each(|example| example.text = blank_page_headers(&example.text).into_owned());
-                let blanked = classifier.evaluate(&examples, scoring.progress)?.0.scores;
-                if let (Scores::Topics(scores), Scores::Topics(blanked)) = (&mut evaluation.scores, blanked) {
-                    scores.without_page_headers = Some(Box::new(blanked));
-                }
-            }
-            Ok(evaluation)
-        },
-    )
+/// A run's documents, and what its model keeps of them.
+struct TrainingSet {
+    train: Vec<Example>,
+    dev: Vec<Example>,
+    topics: Topics,
 }
 
-fn texts(examples: &[Example]) -> Vec<&str> {
-    examples.iter().map(|example| example.text.as_str()).collect()
+/// A method's settings, which know how to train it.
+trait TopicMethod: Send + Sync {
+    fn model_kind(&self) -> ModelKind;
+    fn cadence(&self) -> Cadence;
+    fn placement(&self) -> Placement;
+    /// The windows that it reads of a document, with one level of labels or with more.
+    fn windows(&self, is_flat: bool) -> usize;
+    /// What the labels' names count for beside its scores, by default; chosen on dev.
+    fn name_weight(&self) -> f64;
+    /// Refuses what it can't train on, before a run is made.
+    fn check(&self, train: &[Example]) -> Result<()>;
+    fn prepare(&self, set: TrainingSet, inputs: Inputs, run: &dyn Workspace) -> Result<Prepared>;
+    /// What the checkpoints of a run hold, if it trained `stored` on these documents.
+    fn fingerprint(&self, train: &[Example], dev: &[Example], stored: &Stored) -> Result<u64>;
 }
 
-/// What is trained on. Where names are used, each path's names are a document too: for some paths, the only one.
-struct Lessons<'a> {
-    documents: Vec<&'a str>,
-    names: Vec<String>,
-    /// The path of each document, and then of each name.
-    paths: Vec<usize>,
+fn resolve_method(given: &mut Resolver) -> Result<Box<dyn TopicMethod>> {
+    let method = given.method().or(Method::Encoder);
+    if let Some(other) = given.layers.iter().filter_map(|layer| layer.method).find(|&other| other != method) {
+        bail!("--config holds settings for --method {other}, which would not suit {method}");
+    }
+    given.why_unread = format!("--method {method} does not use it");
+    let attention = |given: &mut Resolver| given.attention().or(Attention::Sum);
+    Ok(match method {
+        Method::Encoder => Box::new(encoder::FineTunedEncoder::resolve(given)),
+        Method::Svm | Method::Xgboost | Method::Blend => Box::new(bag::BagOfNgrams::resolve(method, given)?),
+        Method::BigruMax => Box::new(bigru::StackedBigru::resolve(Pooling::Max, given)?),
+        Method::BigruAtt => Box::new(bigru::StackedBigru::resolve(Pooling::SelfAttention(attention(given)), given)?),
+        Method::BigruLwan => Box::new(bigru::StackedBigru::resolve(Pooling::LabelWise(attention(given)), given)?),
+    })
 }
 
-impl<'a> Lessons<'a> {
-    fn new(train: &'a [Example], topics: &Topics) -> Result<Self> {
-        let known = topics.labels.paths();
-        let path_of = |example: &Example| {
-            let found = known.binary_search(&example.path).ok();
-            found.with_context(|| format!("{} has a label that the run began without", example.origin))
-        };
-        let named = if topics.name_weight > 0.0 { known } else { &[] };
-        let paths = train.iter().map(path_of).chain((0..named.len()).map(Ok)).collect::<Result<_>>()?;
-        Ok(Self { documents: texts(train), names: named.iter().map(|path| as_sentences(path)).collect(), paths })
+pub struct TopicClassification {
+    method: Box<dyn TopicMethod>,
+    level: String,
+    columns: Columns,
+    /// Its default depends on the data's levels.
+    name_weight: Option<f64>,
+}
+
+impl TopicClassification {
+    pub fn resolve(given: &mut Resolver) -> Result<Self> {
+        let labels = given.label_column().given();
+        let labels = labels.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_owned()).collect();
+        Ok(Self {
+            method: resolve_method(given)?,
+            level: given.level().or(ALL_LEVELS.into()),
+            columns: Columns { text: given.text_column().given(), labels },
+            name_weight: given.name_weight().given(),
+        })
     }
 
-    fn texts(&self) -> Vec<&str> {
-        self.documents.iter().copied().chain(self.names.iter().map(String::as_str)).collect()
+    fn topics(&self, labels: Labels, train: &[Example]) -> Result<Topics> {
+        let mut documents = vec![0; labels.paths().len()];
+        for example in train {
+            documents[labels.paths().binary_search(&example.path).ok().context("a training label is unlisted")?] += 1;
+        }
+        // One level is read as the papers read it.
+        let is_flat = labels.levels().len() == 1;
+        Ok(Topics {
+            labels,
+            documents,
+            windows: self.method.windows(is_flat),
+            name_weight: self.name_weight.unwrap_or(if is_flat { 0.0 } else { self.method.name_weight() }),
+            text_column: self.columns.text.clone(),
+            label_columns: self.columns.labels.clone(),
+        })
     }
 }
 
-/// Catalogues write names in capitals, and documents don't; to a cased model those are different words.
-fn as_sentences(path: &[String]) -> String {
-    let lowered = |name: &String| if name.contains(char::is_lowercase) { name.clone() } else { name.to_lowercase() };
-    path.iter().rev().map(lowered).collect::<Vec<_>>().join(". ")
+impl Task for TopicClassification {
+    fn model_kind(&self) -> ModelKind {
+        self.method.model_kind()
+    }
+
+    fn cadence(&self) -> Cadence {
+        self.method.cadence()
+    }
+
+    fn placement(&self) -> Placement {
+        self.method.placement()
+    }
+
+    fn check_data(&self, inputs: Inputs) -> Result<bool> {
+        self.read(inputs).map(|(data, _)| data.is_named && !data[Split::Test].is_empty())
+    }
+
+    fn prepare(&self, inputs: Inputs, run: &dyn Workspace) -> Result<Prepared> {
+        run.progress("reading the data", 0, 1)?;
+        let (mut data, labels) = self.read(inputs)?;
+        inputs.own_splits(&mut data, run)?;
+        let topics = self.topics(labels, &data[Split::Train])?;
+        run.decide(Overrides {
+            name_weight: Some(topics.name_weight),
+            windows: Some(topics.windows),
+            ..Overrides::default()
+        })?;
+        self.method.prepare(
+            TrainingSet { train: data.take(Split::Train), dev: data.take(Split::Dev), topics },
+            inputs,
+            run,
+        )
+    }
+
+    fn derive_splits(&self, inputs: Inputs, stored: &Stored) -> Result<Derived> {
+        let data = self.read(inputs)?.0;
+        let fingerprint = Some(self.method.fingerprint(&data[Split::Train], &data[Split::Dev], stored)?);
+        Ok(Derived { splits: RecordedSplits::temporary(&data)?, is_named: data.is_named, fingerprint })
+    }
 }

@@ -1,7 +1,7 @@
 //! From a head's outputs to a path that exists, and to a ranking of each level's labels.
 
-use super::super::log_softmax;
 use crate::data::topics::Labels;
+use crate::task::batches::log_softmax;
 
 /// The nodes of a label hierarchy. A head has an output for each, level after level.
 pub struct Tree {

@@ -6,7 +6,7 @@ use super::judge::Judge;
 use crate::model::{Config, Head, Model};
 use crate::ops::Batch;
 use crate::ops::random::Key;
-use crate::task::{framed, in_batches};
+use crate::task::batches::{framed, in_batches};
 use crate::text::{Progress, SpecialIds, Tokenizer, first_words};
 
 pub struct Windows {

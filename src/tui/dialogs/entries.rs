@@ -2,12 +2,12 @@
 
 use clap::{Arg, Args, Command};
 
-use super::form::{Kind, Purpose};
-use crate::model::Stored;
-use crate::run::STARTER;
-use crate::settings::{Overrides, Settings, Size, TaskKind};
+use crate::Lab;
+use crate::settings::STARTER;
+use crate::settings::{Overrides, TaskKind};
 use crate::sweep::preset_names;
-use crate::tui::messages::Listing;
+use crate::tui::messages::{Kind, Listing};
+use std::collections::BTreeMap;
 
 /// Hub models that read Greek, as a start for completion.
 const PUBLISHED: [&str; 4] = [
@@ -16,6 +16,15 @@ const PUBLISHED: [&str; 4] = [
     "nlpaueb/bert-base-greek-uncased-v1",
     "AI-team-UoA/GreekLegalRoBERTa_v2",
 ];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    Run(Kind),
+    /// To compare with the run's.
+    Tokenizer,
+    Model,
+    Terms,
+}
 
 #[derive(Clone, PartialEq)]
 pub enum Takes {
@@ -59,7 +68,8 @@ fn of_flag(flag: &Arg) -> Option<Entry> {
 fn settings(task: TaskKind) -> Vec<Entry> {
     const FIRST: [&str; 8] = ["size", "model", "level", "method", "steps", "epochs", "lr", "batch"];
     let command = Overrides::augment_args(Command::new("settings"));
-    let flags = command.get_arguments().filter(|flag| Overrides::suits(flag.get_id().as_str(), task));
+    let own = Lab::settings_of(task);
+    let flags = command.get_arguments().filter(|flag| own.contains(&flag.get_id().as_str()));
     let mut entries: Vec<_> = flags.filter_map(of_flag).collect();
     entries.sort_by_key(|entry| FIRST.iter().position(|&first| first == entry.name).unwrap_or(FIRST.len()));
     entries
@@ -112,29 +122,13 @@ pub fn of(purpose: Purpose, corpora: usize) -> Vec<Entry> {
 }
 
 /// The value of each setting that is left empty, if that can be told without reading a model or a file.
-pub fn defaults(task: TaskKind, given: impl Fn(&str) -> Option<String>) -> Option<toml::Table> {
-    if given("config").is_some() || given("model").is_some_and(|model| model != STARTER) {
+pub fn defaults(task: TaskKind, mut fields: BTreeMap<String, String>) -> Option<toml::Table> {
+    if fields.contains_key("config") || fields.get("model").is_some_and(|model| model != STARTER) {
         return None;
     }
-    let method = given("method").map(|method| clap::ValueEnum::from_str(&method, false)).transpose().ok()?;
-    let has_parent =
-        Overrides::needs_parent(task, &[&Overrides { method, ..Overrides::default() }]) || given("model").is_some();
-    let size = match has_parent {
-        true => Stored::Starter.config().ok()?.size(),
-        false => given("size").map_or(Some(Size::Small), |size| clap::ValueEnum::from_str(&size, false).ok())?,
-    };
-    let base = Overrides {
-        model: has_parent.then(|| STARTER.into()),
-        tokenizer: given("tokenizer"),
-        method,
-        ..Overrides::default()
-    };
-    let mut defaults = Settings::resolve(task, size, &[&base]).ok()?.in_effect().ok()?;
-    // A tagger's default length depends on its data.
-    if task == TaskKind::Ner || given("steps").or(given("epochs")).is_some() {
-        defaults.retain(|name, _| !["steps", "epochs"].contains(&name));
-    }
-    Some(defaults)
+    // Only these change other defaults, and the rest may be half typed.
+    fields.retain(|name, _| ["method", "model", "size", "tokenizer", "steps", "epochs"].contains(&&**name));
+    toml::Table::try_from(Lab::settings_with(task, &Overrides::from_flags(&fields).ok()?).ok()?).ok()
 }
 
 /// The names that a field may hold, and whether it may hold a path.

@@ -2,52 +2,22 @@
 
 use std::collections::HashMap;
 
-use clap::ValueEnum;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::entries::{self, Entry, Role};
+use super::entries::{self, Entry, Purpose, Role};
 use super::{Dialog, completion};
+use crate::display::spell;
 use crate::probe::Subject;
-use crate::report::words::spell;
 use crate::settings::TaskKind;
 use crate::tui::field::Field;
 use crate::tui::keys::Action;
-use crate::tui::messages::{Chore, Outcome, Started};
+use crate::tui::keys::cycled;
+use crate::tui::messages::{Chore, Kind, Launch, Outcome, Started};
 use crate::tui::paint::{Painter, below, split_bottom, split_left, split_top, text};
 use crate::tui::panes::{View, training};
 use crate::tui::state::State;
-use crate::tui::update::cycled;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    Task(TaskKind),
-    Sweep,
-    Demo,
-}
-
-impl Kind {
-    fn all() -> Vec<Self> {
-        TaskKind::value_variants().iter().copied().map(Self::Task).chain([Self::Sweep, Self::Demo]).collect()
-    }
-
-    fn name(self) -> String {
-        match self {
-            Self::Task(task) => task.to_string(),
-            _ => format!("{self:?}").to_lowercase(),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Purpose {
-    Run(Kind),
-    /// To compare with the run's.
-    Tokenizer,
-    Model,
-    Terms,
-}
 
 pub struct Form {
     purpose: Purpose,
@@ -87,16 +57,12 @@ impl Form {
         Some(self.fields.entry(name).or_default())
     }
 
-    /// Values follow `=` and `--`, so that none is ever read as a flag.
-    fn arguments(&self, kind: Kind) -> Vec<String> {
-        let is_fine_tuning = matches!(kind, Kind::Task(task) if task != TaskKind::Pretrain);
-        let given = self.entries.iter().filter_map(|entry| Some((entry, self.given(&entry.name)?)));
-        let (flags, others): (Vec<_>, Vec<_>) = given.partition(|(entry, _)| entry.role == Role::Flag);
-        let mut arguments = Vec::from_iter(is_fine_tuning.then(|| "train".to_owned()));
-        arguments.extend([kind.name(), "--detach".into()]);
-        arguments.extend(flags.into_iter().map(|(entry, value)| format!("--{}={value}", entry.name)));
-        arguments.extend(["--".into()].into_iter().chain(others.into_iter().map(|(_, value)| value)));
-        arguments
+    fn launch(&self, kind: Kind) -> Launch {
+        let given = |is_flag| {
+            let entries = self.entries.iter().filter(move |entry| (entry.role == Role::Flag) == is_flag);
+            entries.filter_map(|entry| Some((entry.name.clone(), self.given(&entry.name)?)))
+        };
+        Launch { kind, paths: given(false).map(|(_, path)| path).collect(), fields: given(true).collect() }
     }
 }
 
@@ -140,7 +106,7 @@ pub fn submit(state: &mut State) -> Option<Chore> {
     let given = form.given(&form.entries[0].name);
     match form.purpose {
         Purpose::Run(kind) => {
-            return (!std::mem::replace(&mut form.is_starting, true)).then(|| Chore::Start(form.arguments(kind)));
+            return (!std::mem::replace(&mut form.is_starting, true)).then(|| Chore::Start(form.launch(kind)));
         }
         Purpose::Tokenizer => state.tokenizer.compare(Subject::Named(given?)),
         Purpose::Model => state.fill.other = given.map(Subject::Named),
@@ -189,7 +155,9 @@ pub fn draw(state: &State, painter: &mut Painter, form: &Form, area: Rect) {
     painter.scrolls(list, first, hidden);
     painter.drawn.last_row = rows - 1;
     let defaults = match form.purpose {
-        Purpose::Run(Kind::Task(task)) => entries::defaults(task, |name| form.given(name)).unwrap_or_default(),
+        Purpose::Run(Kind::Task(task)) => {
+            entries::defaults(task, form.launch(Kind::Task(task)).fields).unwrap_or_default()
+        }
         _ => toml::Table::new(),
     };
     let margin = form.entries.iter().map(|entry| entry.name.len()).max().unwrap_or(0) as u16 + 2;

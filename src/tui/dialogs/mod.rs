@@ -1,7 +1,7 @@
 //! What opens over the panes.
 
 pub mod completion;
-mod entries;
+pub mod entries;
 pub mod form;
 mod help;
 pub mod runs;

@@ -5,8 +5,8 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::Dialog;
+use crate::display::{grouped, percent};
 use crate::report::measures::leading;
-use crate::report::words::{grouped, percent};
 use crate::run::Run;
 use crate::sweep::Record;
 use crate::tui::field::Field;

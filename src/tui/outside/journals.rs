@@ -68,7 +68,8 @@ impl Lister {
         let (config, (mut history, status)) = (run.config()?, run.recent()?);
         let earlier = self.known.remove(&run.folder).and_then(|(_, listed)| listed.dev);
         let dev = history.evaluations.pop().map(|evaluated| evaluated.dev).or(earlier);
-        let listed = Listed { run, task: config.task, status, step: history.step, parent: config.settings.model, dev };
+        let listed =
+            Listed { run, task: config.job.kind, status, step: history.step, parent: config.job.settings.model, dev };
         self.known.insert(listed.run.folder.clone(), (stamp, listed.clone()));
         Ok(listed)
     }

@@ -1,7 +1,7 @@
 //! The event loop, and the threads that do what must not hold up a frame.
 
 mod chores;
-mod commands;
+
 mod journals;
 mod paths;
 pub mod probes;
@@ -20,7 +20,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use super::messages::{Effect, Message, Outcome};
 use super::state::State;
 use super::update::{needs, update};
-use crate::run::Sessions;
+use crate::Lab;
 use terminal::Screen;
 
 /// The way back to the event loop.
@@ -49,18 +49,18 @@ fn serve<T: Send + 'static>(
 }
 
 /// Shows the workbench until the user quits, a signal comes or the terminal goes.
-pub fn show(sessions: &Sessions, state: &mut State) -> Result<()> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(run(sessions, state))
+pub fn show(lab: &Lab, state: &mut State) -> Result<()> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(run(lab, state))
 }
 
-async fn run(sessions: &Sessions, state: &mut State) -> Result<()> {
+async fn run(lab: &Lab, state: &mut State) -> Result<()> {
     let (mut hang_up, mut interrupt) = (signal(SignalKind::hangup())?, signal(SignalKind::interrupt())?);
     let (mut terminate, mut quit) = (signal(SignalKind::terminate())?, signal(SignalKind::quit())?);
     let (post, mut inbox) = unbounded_channel();
     let post = Post(post);
-    let journals = journals::start(sessions.clone(), post.clone())?;
-    let probes = probes::Probes::start(sessions, &post)?;
-    let (chores, doing_chores) = chores::start(sessions.clone(), post.clone())?;
+    let journals = journals::start(lab.sessions.clone(), post.clone())?;
+    let probes = probes::Probes::start(lab, &post)?;
+    let (chores, doing_chores) = chores::start(lab.clone(), post.clone())?;
     crate::data::hub::hide_progress();
     let mut screen = Screen::open(post)?;
     let second = Duration::from_secs(1);

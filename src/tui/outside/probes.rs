@@ -7,8 +7,8 @@ use std::sync::mpsc::Sender;
 use anyhow::{Result, ensure};
 
 use super::{Post, attempt, paths, serve};
-use crate::probe::{self, Inspected, Inspector, Prober, Terms};
-use crate::run::Sessions;
+use crate::Lab;
+use crate::probe::{Inspected, Inspector, Prober, Terms};
 use crate::tui::dialogs::completion;
 use crate::tui::messages::Message;
 use crate::tui::panes::tokenizer::{Finding, Wish};
@@ -53,10 +53,11 @@ impl<Question: Send + 'static> Lane<Question> {
 }
 
 impl Probes {
-    pub(super) fn start(sessions: &Sessions, post: &Post) -> Result<Self> {
+    pub(super) fn start(lab: &Lab, post: &Post) -> Result<Self> {
+        let sessions = &lab.sessions;
         let mut inspector = Inspector::new(sessions.clone());
         let mut probers = [(); 2].map(|()| Prober::new(sessions.clone()));
-        let (sessions, progress) = (sessions.clone(), post.clone());
+        let (lab, progress) = (lab.clone(), post.clone());
         Ok(Self {
             tokenizer: Lane::start("tokenizer", post, move |question, _| {
                 Message::Inspected(inspect(&mut inspector, question))
@@ -68,7 +69,7 @@ impl Probes {
                     progress.send(Message::Reviewing(done as f64 / total as f64));
                     Ok(())
                 };
-                let reviews = attempt(|| probe::review(&sessions, &question.run, &report));
+                let reviews = attempt(|| lab.review(&question.run, &report));
                 Message::Reviewed(question, reviews)
             })?,
             completion: Lane::start("completion", post, |question: completion::Question, _| {
@@ -117,7 +118,7 @@ pub fn ask(probers: &mut [Prober; 2], question: fill::Question) -> fill::Reply {
             fill::Reply::Filled(subjects.into_iter().zip(probers).map(fill).collect())
         }
         fill::Question::Label { subject, text, .. } => {
-            let labels = attempt(|| probers[0].about(&subject).label(&text, CANDIDATES));
+            let labels = attempt(|| probers[0].about(&subject).answer(&text, CANDIDATES));
             fill::Reply::Labelled(text, labels)
         }
     }

@@ -8,7 +8,7 @@ use super::dots::Dots;
 use super::scale::{Scale, multiples, ticks};
 use super::text::compact;
 use super::{Painter, below, split_bottom, split_left, split_top};
-use crate::report::words::{duration, grouped};
+use crate::display::{duration, grouped};
 use crate::tui::trace::Axis;
 
 const LABEL_COLUMNS: u16 = 7;

@@ -85,7 +85,7 @@ pub fn compact(value: f64) -> String {
 
 /// `1 piece`, `1,200 pieces`.
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", crate::report::words::grouped(count as u64), if count == 1 { "" } else { "s" })
+    format!("{} {noun}{}", crate::display::grouped(count as u64), if count == 1 { "" } else { "s" })
 }
 
 #[cfg(test)]

@@ -17,18 +17,27 @@ use super::state::State;
 use super::trace::Trace;
 use super::update::update;
 use super::view;
+use crate::Entity;
 use crate::data::entities::{Sentence, Span};
+use crate::lab::{Answer, Review};
 use crate::metrics::{self, Evaluation, Scores};
-use crate::probe::{self, Entity, Inspector, Labels, Prober, Review, Subject};
+use crate::probe::{self, Inspector, Prober, Subject};
 use crate::run::{Answered, Evaluated, Event, Run, RunConfig, Sessions, Start, Status, Step};
-use crate::settings::{Settings, Size, TaskKind};
+use crate::settings::{Overrides, TaskKind};
 
 fn started(step: u64) -> Event {
-    Event::Started(Start { step, steps: 1_000_000, steps_per_epoch: 10, device: "cpu".into(), parameters: 1000 })
+    Event::Started(Start { step, steps: 1_000_000, steps_per_epoch: 10, device: "cpu".into(), parameters: Some(1000) })
 }
 
 fn stepped(step: u64, loss: f32) -> Event {
-    Event::Step(Step { step, loss: Some(loss), learning_rate: 1e-4, gradient_norm: 1.0, tokens: 100, seconds: 0.25 })
+    Event::Step(Step {
+        step,
+        loss: Some(loss),
+        learning_rate: Some(1e-4),
+        gradient_norm: Some(1.0),
+        tokens: Some(100),
+        seconds: 0.25,
+    })
 }
 
 /// A sentence and the entities found in it: ORG is all right, GPE all wrong, and `label` half right.
@@ -68,9 +77,15 @@ fn full(label: &str) -> Bench {
     bench
 }
 
+fn config(task: TaskKind, settings: &str) -> RunConfig {
+    RunConfig::new(
+        Vec::new(),
+        crate::task::Job::resolve(task, &[&Overrides::parse(settings).unwrap()], Default::default()).unwrap(),
+    )
+}
+
 fn trace(name: &str, events: impl IntoIterator<Item = Event>) -> Trace {
-    let settings = Settings::resolve(TaskKind::Ner, Size::Tiny, &[]).unwrap();
-    let config = RunConfig::new(TaskKind::Ner, Vec::new(), settings);
+    let config = config(TaskKind::Ner, "");
     let mut trace = Trace::new(Run { name: name.into(), folder: name.into() }, Some(config));
     [started(0)].into_iter().chain(events).for_each(|event| trace.apply(event));
     trace.is_live = true;
@@ -124,7 +139,7 @@ impl Bench {
             }
             Effect::Fill(fill::Question::Label { text, .. }) => {
                 let entity = Entity { label: self.label.clone(), text: String::new(), start: 2, end: 17, score: 0.9 };
-                Message::Filled(fill::Reply::Labelled(text, Ok(Labels::Entities(vec![entity]))))
+                Message::Filled(fill::Reply::Labelled(text, Ok(Answer::Entities(vec![entity]))))
             }
             Effect::Review(question) => {
                 let ((sentence, found), mut review) = (answers(&self.label), Review::default());

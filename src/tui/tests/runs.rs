@@ -21,7 +21,7 @@ impl Bench {
 #[test]
 fn runs_are_filtered_overlaid_and_told_apart_by_their_settings() {
     let (mut bench, mut second) = (full("second"), trace("second", (1..=100).map(|step| stepped(step, 1.25))));
-    second.config.as_mut().unwrap().settings.batch = 77;
+    second.config = Some(config(TaskKind::Ner, "batch = 77"));
     let both = vec![bench.state.run.clone().unwrap(), second.run.clone()];
     assert_eq!(bench.press("rDEAD\t⎋"), [Effect::Follow(both)]);
     bench.send(Message::Loaded(Box::new(second)));
@@ -64,15 +64,20 @@ fn the_mouse_reaches_tabs_titles_rows_plots_and_the_footer() {
 }
 
 #[test]
-fn the_form_completes_paths_and_gives_the_command_line_its_fields() {
+fn the_form_completes_paths_and_hands_over_its_fields() {
     let (mut bench, folder) = (full("LAW"), tempfile::tempdir().unwrap());
     ["νόμοι α", "νόμοι β"].iter().for_each(|name| std::fs::create_dir(folder.path().join(name)).unwrap());
     assert_eq!(bench.press("n←\n"), []);
     bench.shows("First fill in the corpus.");
     let effects = bench.press(&format!("{}/ν\t\t\t↓↓-x↓t\t\n\n", folder.path().display()));
     let corpus = format!("{}/νόμοι β/", folder.path().display());
-    let arguments = ["pretrain", "--detach", "--name=-x", "--size=tiny", "--", &corpus].map(String::from);
-    assert_eq!(effects, [Effect::Chore(Chore::Start(arguments.into()))]);
+    let fields = [("name", "-x"), ("size", "tiny")].map(|(name, value)| (name.into(), value.into())).into();
+    let launch = crate::tui::messages::Launch {
+        kind: crate::tui::messages::Kind::Task(TaskKind::Pretrain),
+        paths: vec![corpus],
+        fields,
+    };
+    assert_eq!(effects, [Effect::Chore(Chore::Start(launch))]);
     bench.shows("0.002");
     bench.send(Message::Started(Err("that is no name".into())));
     bench.shows("that is no name");
@@ -82,11 +87,23 @@ fn the_form_completes_paths_and_gives_the_command_line_its_fields() {
 #[test]
 fn a_bag_shows_only_what_it_has() {
     let (mut bench, mut bag) = (Bench::watching([]), trace("first", [stepped(1, 2.0), evaluated(1, "LAW")]));
-    let given = crate::settings::Overrides::parse("method = 'svm'").unwrap();
-    let settings = Settings::resolve(TaskKind::Topics, Size::Tiny, &[&given]).unwrap();
-    bag.config = Some(RunConfig::new(TaskKind::Topics, Vec::new(), settings));
+    bag.config = Some(config(TaskKind::Topics, "method = 'svm'"));
     bench.send(Message::Loaded(Box::new(bag)));
     bench.shows("topics by svm");
     assert!(!bench.text().contains("learning rate") && bench.state.subject() == Subject::starter());
     assert!(matches!(bench.state.fill.asked.reply, Some(fill::Reply::Labelled(..))));
+}
+
+#[test]
+fn the_mistakes_view_follows_the_best_model() {
+    let mut bench = full("LAW");
+    bench.state.show(crate::tui::panes::View::Mistakes);
+    bench.send(Message::Tick);
+    bench.shows("of step 300");
+    bench.send(Message::Grew {
+        folder: "first".into(),
+        events: vec![stepped(301, 1.0), evaluated(301, "LAW")],
+        is_live: true,
+    });
+    bench.shows("of step 301");
 }

@@ -4,7 +4,6 @@ mod summary;
 
 use std::ops::Range;
 
-use crate::report::words::{headline, size_and_device};
 use crate::run::{Event, History, PerStep, Run, RunConfig, Status};
 use summary::Summary;
 pub use summary::{Axis, Spread};
@@ -37,10 +36,10 @@ impl Trace {
             Event::Preparing { stage, .. } if is_new(stage) => stage.clone(),
             Event::Started(start) => {
                 let verb = if self.history.start.is_some() { "resumed" } else { "started" };
-                format!("{verb}: {}", size_and_device(start))
+                format!("{verb}: {}", start)
             }
             Event::Evaluated(evaluated) => {
-                format!("dev {}{}", headline(&evaluated.dev), if evaluated.best { "  (best)" } else { "" })
+                format!("dev {}{}", evaluated.dev.headline(), if evaluated.best { "  (best)" } else { "" })
             }
             Event::Saved { .. } => "saved a checkpoint".into(),
             Event::Paused => "paused".into(),

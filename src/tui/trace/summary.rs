@@ -57,7 +57,7 @@ fn ends(axis: Axis, start: f64, steps: &[Step]) -> impl Iterator<Item = f64> {
     steps.iter().scan(start, move |end, step| {
         *end = match axis {
             Axis::Steps => step.step as f64,
-            Axis::Tokens => *end + f64::from(step.tokens),
+            Axis::Tokens => *end + f64::from(step.tokens.unwrap_or(0)),
             Axis::Time => *end + f64::from(step.seconds),
         };
         Some(*end)
@@ -117,7 +117,7 @@ mod tests {
             edges in any::<[prop::sample::Index; 3]>(),
         ) {
             let step = |(loss, step): (&Option<u8>, u64)| Step {
-                step, loss: loss.map(f32::from), learning_rate: 0.0, gradient_norm: 0.0, tokens: 3, seconds: 0.5,
+                step, loss: loss.map(f32::from), learning_rate: Some(0.0), gradient_norm: Some(0.0), tokens: Some(3), seconds: 0.5,
             };
             let mut steps: Vec<_> = losses.iter().zip(1..).map(step).collect();
             let mut summary = Summary::default();

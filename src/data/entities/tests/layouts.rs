@@ -15,7 +15,7 @@ fn tagged(files: &[(&str, impl AsRef<[u8]>)]) -> Result<(String, String)> {
     let (data, mut notes) = (folder(files), Vec::new());
     let documents = read(&source::files(data.path())?, Encoding::Utf8, Reading::Lenient, &mut notes)?;
     let shown = documents.iter().flat_map(|document| &document.sentences).map(|Sentence { words, spans, .. }| {
-        let words = words.iter().zip(iob2(spans, words.len())).map(|(word, tag)| format!("{word}/{tag}"));
+        let words = words.iter().zip(Scheme::Iob2.tags(spans, words.len())).map(|(word, tag)| format!("{word}/{tag}"));
         words.collect::<Vec<_>>().join(" ").replace("/O", "")
     });
     Ok((shown.collect::<Vec<_>>().join(" | "), notes.join("\n")))

@@ -5,11 +5,12 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::Reply;
-use crate::probe::{Classification, Entity, Labels};
-use crate::report::words::grouped;
+use crate::display::grouped;
+use crate::lab::Answer;
 use crate::tui::paint::{Painter, Theme, below, text};
 use crate::tui::panes::Pane;
 use crate::tui::state::State;
+use crate::{Classification, Entity};
 
 /// Returns the caption.
 pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> String {
@@ -20,13 +21,13 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> String {
     let area = below(area, (area.height > 6).into());
     match &state.fill.asked.reply {
         Some(Reply::Labelled(_, Err(error))) => painter.advice(area, error),
-        Some(Reply::Labelled(_, Ok(Labels::Entities(entities)))) if entities.is_empty() => {
+        Some(Reply::Labelled(_, Ok(Answer::Entities(entities)))) if entities.is_empty() => {
             painter.advice(area, "No entities found.")
         }
-        Some(Reply::Labelled(text, Ok(Labels::Entities(entities)))) => {
+        Some(Reply::Labelled(text, Ok(Answer::Entities(entities)))) => {
             painter.scrolled(area, text::wrap(tagged(state.theme, text, entities), area.width), state.row(Pane::Fill));
         }
-        Some(Reply::Labelled(_, Ok(Labels::Topics(levels)))) => draw_topics(painter, area, levels),
+        Some(Reply::Labelled(_, Ok(Answer::Topics(levels)))) => draw_topics(painter, area, levels),
         _ => painter.advice(area, "Loading the model…"),
     }
     format!("{} at step {}", trace.run.name, grouped(best.step))

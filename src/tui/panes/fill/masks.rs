@@ -5,8 +5,9 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::Reply;
-use crate::probe::{Candidate, Filled};
-use crate::report::words::grouped;
+use crate::Candidate;
+use crate::display::grouped;
+use crate::probe::Filled;
 use crate::tui::paint::{Painter, below, side_by_side, split_left, text};
 use crate::tui::state::State;
 

@@ -8,7 +8,8 @@ use ratatui::layout::Rect;
 use unicode_normalization::char::is_combining_mark;
 
 use super::{Pane, View};
-use crate::probe::{Filled, Hidden, Labels, Subject};
+use crate::lab::{Answer, Hidden};
+use crate::probe::{Filled, Subject};
 use crate::run::Prompts;
 use crate::settings::TaskKind;
 use crate::tui::field::Field;
@@ -41,7 +42,7 @@ pub enum Question {
 pub enum Reply {
     Filled(Vec<(Subject, Outcome<Filled>)>),
     /// With the text that was asked about.
-    Labelled(String, Outcome<Labels>),
+    Labelled(String, Outcome<Answer>),
 }
 
 /// A word that was masked with a key: which of the prompt's masks hides it, and how many there were.

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::report::words::grouped;
+use crate::display::grouped;
 use crate::run::{Answered, Prompts};
 use crate::tui::messages::Chore;
 use crate::tui::paint::{Column, Painter, Rows, below, evenly, split_top};

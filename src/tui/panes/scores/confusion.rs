@@ -8,7 +8,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::rows::Labels;
-use crate::probe::{Fault, Review};
+use crate::lab::{Fault, Review};
 use crate::tui::paint::{Column, Painter, Rows, split_bottom, text};
 
 /// More labels than this are listed by how often they are mistaken, not by name.

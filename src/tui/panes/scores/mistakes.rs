@@ -7,7 +7,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::Scores;
-use crate::probe::{Fault, Marked, Mistake, Review};
+use crate::lab::{Fault, Marked, Mistake, Review};
 use crate::tui::paint::{Painter, Theme, below, text};
 use crate::tui::panes::Pane;
 use crate::tui::state::State;

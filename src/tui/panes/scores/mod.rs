@@ -9,14 +9,14 @@ mod table;
 use ratatui::layout::Rect;
 
 use super::{Pane, View};
-use crate::probe::{Fault, Review};
-use crate::report::words::grouped;
+use crate::display::grouped;
+use crate::lab::{Fault, Review};
 use crate::run::Run;
 use crate::settings::TaskKind;
+use crate::tui::keys::cycled;
 use crate::tui::messages::Outcome;
 use crate::tui::paint::Painter;
 use crate::tui::state::State;
-use crate::tui::update::cycled;
 use rows::{Labels, Row};
 
 /// Asks for the mistakes of a run's best model, which is that of `step`.

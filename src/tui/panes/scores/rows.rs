@@ -1,8 +1,8 @@
 //! An evaluation as rows, whatever its task.
 
 use crate::data::topics::Frequency;
+use crate::lab::{Mistake, Review};
 use crate::metrics::{Evaluation, Score, Scores};
-use crate::probe::{Mistake, Review};
 use crate::tui::state::State;
 
 /// The labels that a row is about.

@@ -5,10 +5,10 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::rows;
+use crate::display::percent;
 use crate::report::comparison::Entry;
 use crate::report::measures::{distinct, leading};
 use crate::report::spread::Spread;
-use crate::report::words::percent;
 use crate::sweep::{Record, Stage, Trial, describe};
 use crate::tui::paint::{Column, Painter, Rows, below};
 use crate::tui::panes::Pane;

@@ -5,9 +5,9 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::rows::{self, Row};
+use crate::display::percent;
 use crate::metrics::Score;
 use crate::report::table::score_row;
-use crate::report::words::percent;
 use crate::run::Evaluated;
 use crate::tui::keys::Action;
 use crate::tui::paint::chart::{Chart, Curve};

@@ -4,8 +4,8 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::Finding;
+use crate::display::grouped;
 use crate::probe::{Cuts, Found, Inspection};
-use crate::report::words::grouped;
 use crate::text::{Merge, Piece, Token};
 use crate::tui::paint::Theme;
 use crate::tui::paint::text::{self, counted};

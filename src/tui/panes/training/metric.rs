@@ -42,7 +42,7 @@ impl Metric {
     pub fn known(state: &State) -> Vec<Self> {
         let [loss, rate, norm, speed] = PerStep::ALL.map(Self::Step);
         let mut known = vec![loss, Self::DevScore, rate, norm, speed, Self::DevLoss, Self::Cpu, Self::Memory];
-        known.retain(|metric| !state.method().is_bag() || ![rate, norm, speed].contains(metric));
+        known.retain(|metric| !state.is_bag() || ![rate, norm, speed].contains(metric));
         if state.plotted().any(|trace| trace.history.usage.iter().any(|usage| usage.gpu.is_some())) {
             known.extend([Self::Gpu, Self::GpuMemory]);
         }

@@ -8,13 +8,13 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::{Pane, View};
-use crate::report::words::grouped;
+use crate::display::grouped;
 use crate::run::PerStep;
 use crate::tui::keys::Action;
+use crate::tui::keys::cycled;
 use crate::tui::paint::{Painter, round_up, text};
 use crate::tui::state::State;
 use crate::tui::trace::{Axis, Trace};
-use crate::tui::update::cycled;
 use metric::Metric;
 pub use plots::tag;
 

@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::metric::{Metric, Sampling};
-use crate::report::words::{duration, grouped};
+use crate::display::{duration, grouped};
 use crate::run::PerStep;
 use crate::tui::keys::Action;
 use crate::tui::paint::chart::{Chart, Curve, plot_columns};
@@ -46,7 +46,7 @@ pub fn draw(state: &State, painter: &mut Painter, view: View, mut area: Rect) ->
     let metric = state.training.metric;
     if view == View::Metrics {
         draw_grid(state, painter, area);
-    } else if metric == LEARNING_RATE || state.method().is_bag() || area.height < 9 {
+    } else if metric == LEARNING_RATE || state.is_bag() || area.height < 9 {
         draw_chart(state, painter, metric, area, XAxis::Own);
     } else {
         let (upper, lower) = split_bottom(area, (area.height / 4 + 2).max(4));

@@ -4,8 +4,8 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 use toml::Table;
 
+use crate::display::spell;
 use crate::report::measures::distinct;
-use crate::report::words::spell;
 use crate::tui::paint::{Column, Painter, Rows};
 use crate::tui::panes::Pane;
 use crate::tui::state::State;
@@ -13,9 +13,9 @@ use crate::tui::trace::Trace;
 
 /// Each setting's name and its value in each plotted run; of several runs, only where they differ.
 pub fn differences(state: &State) -> Vec<(String, Vec<String>)> {
-    let table = |trace: &Trace| trace.config.as_ref().and_then(|config| config.in_effect().ok()).unwrap_or_default();
+    let table = |trace: &Trace| trace.config.as_ref().and_then(|config| config.to_table().ok()).unwrap_or_default();
     let tables: Vec<_> = state.plotted().map(table).collect();
-    let names = distinct(tables.iter().flat_map(Table::keys)).into_iter();
+    let names = distinct(tables.iter().flat_map(Table::keys)).into_iter().filter(|&name| name != "format");
     let values = |name: &String| Vec::from_iter(tables.iter().map(|table| table.get(name).map_or("–".into(), spell)));
     let rows = names.map(|name| (name.clone(), values(name)));
     rows.filter(|(_, values)| values.len() == 1 || values.iter().any(|value| *value != values[0])).collect()

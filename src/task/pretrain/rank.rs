@@ -48,10 +48,10 @@ mod tests {
 
     #[test]
     fn the_rank_is_the_words_place_among_the_candidates() {
-        let (mut model, tokenizer) = Stored::Starter.load(crate::probe::target::PLACEMENT).unwrap();
+        let (mut model, tokenizer) = Stored::Starter.load(crate::model::Placement::CPU).unwrap();
         let (prompt, hidden) = ("του άρθρου 5 <mask> νόμου", Hidden { word: "της".into(), at: 22 });
         let [found] = &rank(&mut model, &tokenizer, prompt, &hidden).unwrap()[..] else { panic!("it is one piece") };
-        let candidates = crate::probe::fill(&mut model, (&tokenizer, &Default::default()), prompt, found.rank)
+        let candidates = super::super::fill::fill(&mut model, (&tokenizer, &Default::default()), prompt, found.rank)
             .unwrap()
             .masks
             .remove(0)

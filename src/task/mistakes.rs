@@ -4,20 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Result, bail};
-
-use super::target::PLACEMENT;
-use crate::data::entities::Document;
 use crate::data::entities::{Sentence, Span, line_of};
-use crate::data::splits::Split;
-use crate::data::topics::Example;
-use crate::data::topics::Frequency;
-use crate::model::Stored;
-use crate::run::{Run, Sessions};
-use crate::settings::TaskKind;
-use crate::task::ner;
-use crate::task::topics::Classifier;
-use crate::text::Progress;
+use crate::data::topics::{Example, Frequency};
 
 /// Words kept on each side of an entity, and from the start of a document.
 const CONTEXT: usize = 8;
@@ -57,12 +45,23 @@ pub struct Review {
     pub right: BTreeMap<String, u64>,
     pub mistakes: Vec<Mistake>,
     /// For topics, the training documents of each label.
-    trained: BTreeMap<String, u64>,
+    pub(super) trained: BTreeMap<String, u64>,
 }
 
 impl Review {
     pub fn frequency(&self, label: &str) -> Frequency {
         Frequency::of(self.trained.get(label).copied().unwrap_or(0))
+    }
+
+    /// A document's label at one level, and the one that was chosen.
+    pub fn add_document(&mut self, example: &Example, gold: &str, predicted: &str) {
+        if gold == predicted {
+            return *self.right.entry(gold.into()).or_default() += 1;
+        }
+        let [gold, predicted] = [gold, predicted].map(|label| Some(Marked { label: label.into(), words: 0..0 }));
+        let context = example.text.split_whitespace().take(OPENING).map(String::from).collect();
+        let origin = format!("{}:{}", file_name(&example.origin.file), example.origin.number());
+        self.mistakes.push(Mistake { fault: Fault::WrongTopic, context, gold, predicted, origin });
     }
 
     /// Each gold entity is paired with every predicted one that it overlaps.
@@ -100,56 +99,8 @@ impl Review {
     }
 }
 
-/// One review for entities, and one for each level of topics.
-pub fn review(sessions: &Sessions, run: &Run, progress: Progress) -> Result<Vec<Review>> {
-    let config = run.config()?;
-    let stored = sessions.model(run.folder.to_str())?;
-    match config.task {
-        TaskKind::Ner => {
-            entities(ner::data::in_documents(run.recorded_splits()?.held_out(Split::Dev)?), &stored, progress)
-        }
-        TaskKind::Topics => documents(run.recorded_splits()?.held_out(Split::Dev)?, &stored, progress),
-        TaskKind::Pretrain => bail!("only a fine-tuned model has answers to be wrong about"),
-    }
-}
-
 fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn entities(dev: Vec<Document>, stored: &Stored, progress: Progress) -> Result<Vec<Review>> {
-    let mut review = Review::default();
-    let (mut model, tokenizer) = stored.load(PLACEMENT)?;
-    let mut predicted =
-        ner::Labelled::new(&dev, &model.config, &tokenizer)?.evaluate(&mut model, progress)?.1.into_iter();
-    for document in &dev {
-        for (sentence, found) in document.sentences.iter().zip(predicted.by_ref()) {
-            review.add_sentence(sentence, &found, &document.path);
-        }
-    }
-    Ok(vec![review])
-}
-
-fn documents(dev: Vec<Example>, stored: &Stored, progress: Progress) -> Result<Vec<Review>> {
-    let mut classifier = Classifier::load(stored, PLACEMENT)?;
-    let chosen = classifier.evaluate(&dev, progress)?.1;
-    let labels = &classifier.judge.topics.labels;
-    let level = |(level, name): (usize, &String)| {
-        let mut review = Review { name: name.clone(), trained: classifier.judge.trained(level), ..Review::default() };
-        for (example, &path) in dev.iter().zip(&chosen) {
-            let (gold, predicted) = (&example.path[level], &labels.paths()[path][level]);
-            if gold == predicted {
-                *review.right.entry(gold.clone()).or_default() += 1;
-                continue;
-            }
-            let [gold, predicted] = [gold, predicted].map(|label| Some(Marked { label: label.clone(), words: 0..0 }));
-            let context = example.text.split_whitespace().take(OPENING).map(String::from).collect();
-            let origin = format!("{}:{}", file_name(&example.origin.file), example.origin.number());
-            review.mistakes.push(Mistake { fault: Fault::WrongTopic, context, gold, predicted, origin });
-        }
-        review
-    };
-    Ok(labels.levels().iter().enumerate().map(level).collect())
 }
 
 #[cfg(test)]

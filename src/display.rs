@@ -2,9 +2,6 @@
 
 use std::borrow::Cow;
 
-use crate::metrics::topics::LevelScores;
-use crate::metrics::{Evaluation, Scores};
-
 /// Text that a terminal shows and does not obey: control and direction characters are spelt out.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_command =
@@ -44,31 +41,6 @@ pub fn spell(value: &toml::Value) -> String {
         toml::Value::Float(number) if *number != 0.0 && number.abs() <= 1e-3 => format!("{number:e}"),
         toml::Value::Float(number) => number.to_string(),
         other => other.to_string(),
-    }
-}
-
-/// What a run trains, and on what.
-pub fn size_and_device(start: &crate::run::Start) -> String {
-    match start.parameters {
-        0 => format!("on {}", start.device),
-        count => format!("{} parameters on {}", grouped(count), start.device),
-    }
-}
-
-/// An evaluation in one line.
-pub fn headline(evaluation: &Evaluation) -> String {
-    let scores = match &evaluation.scores {
-        Scores::Masked(scores) => format!("top-1 {}%  top-5 {}%", percent(scores.top1), percent(scores.top5)),
-        Scores::Entities(scores) => format!("micro-F1 {}", percent(scores.micro.f1)),
-        Scores::Topics(scores) => {
-            let level =
-                |(name, level): &(String, LevelScores)| format!("{} {}", printable(name), percent(level.micro.f1));
-            format!("micro-F1 {}", scores.levels.iter().map(level).collect::<Vec<_>>().join(", "))
-        }
-    };
-    match evaluation.also_in_train {
-        0 => format!("loss {:.4}  {scores}", evaluation.loss),
-        count => format!("loss {:.4}  {scores}  ({} also in train)", evaluation.loss, grouped(count)),
     }
 }
 

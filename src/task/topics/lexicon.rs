@@ -1,9 +1,8 @@
 //! The words that a BiGRU knows, and the vectors that they start with.
 
 use std::cmp::Reverse;
-use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use foldhash::{HashMap, HashSet};
 
 use crate::data::topics::Example;
@@ -11,15 +10,8 @@ use crate::data::vectors::Vectors;
 use crate::greek::words::each_word;
 use crate::model::bag::{DocumentFrequencies, MIN_DOCUMENTS, Sparse};
 use crate::model::{Model, Topics};
-use crate::settings::{Encoding, Settings};
+
 use crate::text::{MOST_WORDS, Tokenizer, each_first_word};
-
-pub const UNUSABLE: &str = "cannot use --vectors (for which --vectors-encoding takes the place of --encoding)";
-
-/// Vectors come from other hands than the data, so they have an encoding of their own.
-pub fn encoding(settings: &Settings) -> Encoding {
-    settings.vectors_encoding.unwrap_or(Encoding::Utf8)
-}
 
 /// A file's vectors under the words that documents are read as.
 pub struct Lexicon {
@@ -29,11 +21,7 @@ pub struct Lexicon {
 }
 
 impl Lexicon {
-    pub fn read(path: &Path, settings: &Settings) -> Result<Self> {
-        Ok(Self::new(Vectors::read(path, encoding(settings)).context(UNUSABLE)?))
-    }
-
-    fn new(vectors: Vectors) -> Self {
+    pub fn new(vectors: Vectors) -> Self {
         let mut rows = HashMap::default();
         for (row, entry) in vectors.words.iter().enumerate() {
             let mut words = Vec::new();

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::model::Model;
 use crate::ops::Batch;
 use crate::ops::random::Key;
-use crate::task::{framed, in_batches, log_softmax};
+use crate::task::batches::{framed, in_batches, log_softmax};
 use crate::text::Tokenizer;
 
 /// Under one word in two hundred of the gazette takes more tokens than this.

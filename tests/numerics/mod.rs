@@ -4,8 +4,8 @@ mod bigru;
 mod transformers;
 mod tuned;
 
-use nomolab::model::Model;
-use nomolab::ops::{Buffer, Entry};
+use crate::model::Model;
+use crate::ops::{Buffer, Entry};
 
 fn norm(values: impl Iterator<Item = f32>) -> f64 {
     values.map(|value| f64::from(value).powi(2)).sum::<f64>().sqrt()

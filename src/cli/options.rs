@@ -1,0 +1,75 @@
+//! The groups of options that several commands take.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::Placement;
+use crate::settings::{DeviceChoice, Encoding, Overrides, Precision};
+
+#[derive(Args)]
+pub struct Training {
+    /// The run's name [default: the task and a number]
+    #[arg(long)]
+    pub name: Option<String>,
+    /// A TOML file of settings, or a preset (`thesis`; for entities also `greek-legal-ner`; for topics `glc`, `glc-bag` and `plain-bag`); flags override it
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub showing: Showing,
+    #[command(flatten)]
+    pub settings: Box<Overrides>,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Showing {
+    /// Log lines and stay in the foreground, instead of opening the workbench
+    #[arg(long)]
+    pub plain: bool,
+    /// Train in the background and return at once
+    #[arg(long, conflicts_with_all = ["plain", "in_process"])]
+    pub detach: bool,
+    /// Train in the workbench's own process, so that quitting stops the run
+    #[arg(long)]
+    pub in_process: bool,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Hardware {
+    /// Where to run the model
+    #[arg(long, default_value_t = DeviceChoice::Auto)]
+    device: DeviceChoice,
+    /// Number format of matrix products
+    #[arg(long, default_value_t = Precision::Auto, value_name = "FORMAT")]
+    precision: Precision,
+}
+
+impl From<Hardware> for Placement {
+    fn from(Hardware { device, precision }: Hardware) -> Self {
+        Self { device, precision }
+    }
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Input {
+    /// Encoding of text without a byte-order mark
+    #[arg(long, default_value_t = Encoding::Utf8, value_name = "NAME")]
+    pub encoding: Encoding,
+}
+
+#[derive(Args)]
+pub struct Documents {
+    /// Text files, tables or JSONL with a document a row, folders, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// The column with the documents' text
+    #[arg(long, value_name = "NAME")]
+    pub text_column: Option<String>,
+    /// A run, a folder or a Hub id
+    #[arg(long, value_name = "M")]
+    pub model: String,
+    #[command(flatten)]
+    pub hardware: Hardware,
+    #[command(flatten)]
+    pub input: Input,
+}

@@ -1,0 +1,150 @@
+//! The library's interface. The command line and the workbench train, score, report and ask models through it.
+
+mod demo;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use anyhow::Result;
+
+use crate::data::splits::Split;
+use crate::data::store;
+use crate::metrics::Evaluation;
+use crate::model::{Placement, Stored};
+use crate::run::{Run, Sessions, Worker, read_settings};
+use crate::settings::{Encoding, Overrides, Parent, TaskKind};
+use crate::sweep::{Subjects, Sweep, SweepRequest, Sweeper};
+use crate::task::ner::Tagger;
+use crate::task::pretrain::Filler;
+use crate::task::topics::Classifier;
+use crate::task::{self, Job, Scoring};
+use crate::text::Progress;
+
+pub(crate) use crate::task::pretrain::Hidden;
+pub(crate) use crate::task::{Answer, Fault, Marked, Mistake, ModelKind, Review};
+
+/// A folder of runs. Wherever a model is named it may be a run, a folder or a Hub id, and none is the starter.
+#[derive(Clone)]
+pub struct Lab {
+    pub(crate) sessions: Sessions,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunRequest {
+    pub task: TaskKind,
+    pub data: Vec<PathBuf>,
+    /// Without one, the task and a number.
+    pub name: Option<String>,
+    /// A TOML file or a preset, which lies under `settings`.
+    pub config: Option<PathBuf>,
+    /// Each must have an effect.
+    pub settings: Overrides,
+}
+
+pub struct EvalRequest<'a> {
+    pub model: Option<&'a str>,
+    pub data: &'a Path,
+    /// Without one: dev, else test, else all of the data.
+    pub split: Option<Split>,
+    pub encoding: Encoding,
+    pub placement: Placement,
+    /// A new file for the model's answers.
+    pub predictions: Option<&'a Path>,
+}
+
+impl RunRequest {
+    fn file_settings(&self) -> Result<Overrides> {
+        self.config.as_deref().map_or(Ok(Overrides::default()), |path| read_settings(self.task, path))
+    }
+}
+
+impl Lab {
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self { sessions: Sessions { folder: folder.into() } }
+    }
+
+    /// The field names of the settings that a task can read.
+    pub fn settings_of(task: TaskKind) -> Vec<&'static str> {
+        Job::settings_of(task, None)
+    }
+
+    /// The settings of a run from random weights or from the starter, but for those that depend on its data.
+    pub fn settings_with(task: TaskKind, given: &Overrides) -> Result<Overrides> {
+        let (layers, starter) = ([given, &Overrides::default()], Stored::Starter.config()?.as_parent());
+        let has_parent = Job::resolve(task, &layers, Parent::default())?.settings.model.is_some();
+        Ok(Job::resolve(task, &layers, if has_parent { starter } else { Parent::default() })?.settings)
+    }
+
+    /// Makes a run that has not begun.
+    pub fn create(&self, request: &RunRequest) -> Result<Run> {
+        let config =
+            self.sessions.plan(request.task, &request.data, &[&request.file_settings()?, &request.settings])?;
+        self.sessions.create(request.name.as_deref(), &request.task.to_string(), &config)
+    }
+
+    /// Starts or resumes a run on a thread. Setting `interrupt` makes it save and stop.
+    pub fn train(&self, run: &Run, interrupt: Arc<AtomicBool>) -> Result<Worker> {
+        run.begin(|| Worker::start(run.claim()?, self.sessions.clone(), interrupt))
+    }
+
+    /// Starts or resumes a run in a process of its own.
+    pub fn train_in_background(&self, run: &Run) -> Result<()> {
+        run.begin(|| run.start_in_background(&self.sessions))
+    }
+
+    /// Makes a sweep, or takes up the one that the request names.
+    pub(crate) fn sweeper(&self, request: &SweepRequest, name: Option<String>) -> Result<Sweeper> {
+        let named = request.file.to_string_lossy();
+        match Sweep::find(&self.sessions, &named).filter(|_| request.is_bare() && name.is_none()) {
+            Some(sweep) => Sweeper::resume(sweep),
+            None => {
+                Sweeper::start(&self.sessions, &name.unwrap_or_else(|| request.name()), request.plan(&self.sessions)?)
+            }
+        }
+    }
+
+    /// `note` is told what the user should know of what is scored.
+    pub fn evaluate(&self, request: &EvalRequest, note: &dyn Fn(&str), progress: Progress) -> Result<Evaluation> {
+        let &EvalRequest { model, data, split, encoding, placement, predictions } = request;
+        let (data, stored) = (store::locate(data)?, self.sessions.model(model)?);
+        let unknown = |error: &anyhow::Error| note(&format!("the scores may include training examples: {error:#}"));
+        let recorded =
+            self.sessions.run_of_model(model).and_then(|run| run.recorded_splits().inspect_err(unknown).ok());
+        let scoring = Scoring { data: Some(&data), recorded, split, encoding, predictions, note, progress };
+        task::load(&stored, placement)?.score(&scoring)
+    }
+
+    /// What a run's best model gets wrong on its dev split.
+    pub(crate) fn review(&self, run: &Run, progress: Progress) -> Result<Vec<Review>> {
+        task::load(&self.sessions.model(run.folder.to_str())?, Placement::CPU)?
+            .review(&run.scoring(Split::Dev, progress)?)
+    }
+
+    /// Writes the report of runs and sweeps. Returns its folder, and its main tables as text.
+    pub fn report(
+        &self,
+        names: &[String],
+        split: Option<Split>,
+        out: Option<PathBuf>,
+        progress: Progress,
+    ) -> Result<(PathBuf, String)> {
+        let subjects = Subjects::gather(&self.sessions, names, split, progress)?;
+        let out = out.unwrap_or_else(|| subjects.usual_folder());
+        subjects.report(&out).map(|tables| (out, tables))
+    }
+
+    /// A fine-tuned model fills no masks, so its parent stands in. That parent's name is returned too.
+    pub fn filler(&self, model: Option<&str>, placement: Placement) -> Result<(Filler, Option<String>)> {
+        let (name, is_parent) = self.sessions.masked_model(model)?;
+        Ok((Filler::load(&self.sessions.model(Some(&name))?, placement)?, is_parent.then_some(name)))
+    }
+
+    pub fn tagger(&self, model: &str, placement: Placement) -> Result<Tagger> {
+        Tagger::load(&self.sessions.model(Some(model))?, placement)
+    }
+
+    pub fn classifier(&self, model: &str, placement: Placement) -> Result<Classifier> {
+        Classifier::load(&self.sessions.model(Some(model))?, placement)
+    }
+}

@@ -1,0 +1,104 @@
+//! A worker's run, as its task sees it.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::Result;
+
+use super::journal::Writer;
+use super::{Event, Request, Run, Sessions, checkpoints};
+use crate::data::dataset::Id;
+use crate::model::Stored;
+use crate::settings::Overrides;
+use crate::task::{Checkpoint, Workspace};
+use crate::text::Tokenizer;
+
+/// The error that carries a request to stop up through whatever was under way.
+#[derive(Debug)]
+pub struct Stop;
+
+impl std::fmt::Display for Stop {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("stopped")
+    }
+}
+
+impl std::error::Error for Stop {}
+
+pub struct OpenRun {
+    pub run: Run,
+    pub sessions: Sessions,
+    pub journal: Writer,
+    /// Set by a signal, or by the workbench in this process.
+    pub interrupt: Arc<AtomicBool>,
+    /// The stage that was last reported, and its hundredths that were done.
+    pub reported: Mutex<(String, u64)>,
+}
+
+impl OpenRun {
+    pub fn proceed(&self) -> Result<()> {
+        let is_stopped = self.interrupt.load(Ordering::Relaxed) || self.run.is_requested(Request::Stop);
+        if is_stopped { Err(Stop.into()) } else { Ok(()) }
+    }
+}
+
+impl Workspace for OpenRun {
+    fn model_folder(&self) -> PathBuf {
+        self.run.model()
+    }
+
+    fn splits_folder(&self) -> PathBuf {
+        self.run.splits()
+    }
+
+    fn token_cache(&self) -> PathBuf {
+        self.sessions.folder.join(".tokens")
+    }
+
+    fn model(&self, name: &str) -> Result<Stored> {
+        self.sessions.model(Some(name))
+    }
+
+    fn tokenizer(&self, name: &str) -> Result<Tokenizer> {
+        self.sessions.tokenizer(Some(name))
+    }
+
+    fn inherited_ids(&self) -> Vec<Id> {
+        let of_parent = || {
+            let job = self.run.config().ok()?.job;
+            let parent = self.sessions.run_of_model(job.settings.model.as_deref())?;
+            (parent.config().ok()?.job.kind == job.kind).then(|| parent.recorded_splits().ok()?.trained_on().ok())?
+        };
+        let mut ids = Vec::from_iter(of_parent().into_iter().flatten());
+        ids.sort_unstable();
+        ids
+    }
+
+    fn has_checkpoint(&self) -> bool {
+        checkpoints::fingerprint(&self.run).is_some()
+    }
+
+    fn checkpoint(&self, fingerprint: u64) -> Result<Option<Checkpoint>> {
+        checkpoints::to_resume(&self.run, fingerprint, |event| self.journal.write(&event))
+    }
+
+    fn decide(&self, settings: Overrides) -> Result<()> {
+        self.run.write_config(&self.run.config()?.with(&settings)?)
+    }
+
+    fn note(&self, note: String) -> Result<()> {
+        self.journal.write(&Event::Note(note))
+    }
+
+    fn progress(&self, stage: &str, done: u64, total: u64) -> Result<()> {
+        let (hundredths, mut last) =
+            (done * 100 / total.max(1), self.reported.lock().unwrap_or_else(PoisonError::into_inner));
+        if last.0 != stage || last.1 < hundredths {
+            *last = (stage.into(), hundredths);
+            self.journal.write(&Event::Preparing { stage: stage.into(), done: hundredths as f32 / 100.0 })?;
+        }
+        drop(last);
+        self.proceed()
+    }
+}

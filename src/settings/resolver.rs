@@ -1,0 +1,98 @@
+//! Hands settings to whoever reads them, and finds those that nobody did.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use anyhow::{Result, anyhow, ensure};
+
+use super::{MAX_SEQUENCE, Overrides, Size};
+
+/// Marks an error as the fault of what was asked, not of the data or the machine.
+#[derive(Debug)]
+pub struct WrongUsage(pub anyhow::Error);
+
+impl Display for WrongUsage {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{:#}", self.0)
+    }
+}
+
+impl std::error::Error for WrongUsage {}
+
+/// What defaults depend on in the model that a run starts from.
+#[derive(Clone, Copy)]
+pub struct Parent {
+    pub size: Size,
+    pub window: usize,
+    pub is_tagger: bool,
+}
+
+/// For a parent that has not been read.
+impl Default for Parent {
+    fn default() -> Self {
+        Self { size: Size::Small, window: MAX_SEQUENCE, is_tagger: false }
+    }
+}
+
+/// A setting that is being read.
+pub struct Setting<'a, T> {
+    pub(super) given: Option<T>,
+    pub(super) resolved: &'a mut Option<T>,
+}
+
+impl<T: Clone> Setting<'_, T> {
+    pub fn or(self, default: T) -> T {
+        self.resolved.insert(self.given.unwrap_or(default)).clone()
+    }
+
+    /// For a setting that has no default, or whose default depends on the data.
+    pub fn given(self) -> Option<T> {
+        self.resolved.clone_from(&self.given);
+        self.given
+    }
+}
+
+pub struct Resolver<'a> {
+    /// Each lies over those before. The last is the flags.
+    pub layers: &'a [&'a Overrides],
+    pub parent: Parent,
+    /// Why a flag that the task could read has no effect this time.
+    pub why_unread: String,
+    pub(super) given: Overrides,
+    pub(super) resolved: Overrides,
+    pub(super) read: Vec<&'static str>,
+}
+
+fn flag(name: &str) -> String {
+    format!("--{}", name.replace('_', "-"))
+}
+
+pub fn within<T: PartialOrd + Display>(name: &str, value: T, range: RangeInclusive<T>) -> Result<()> {
+    ensure!(range.contains(&value), "{} is {value}; it must be from {} to {}", flag(name), range.start(), range.end());
+    Ok(())
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(layers: &'a [&'a Overrides], parent: Parent) -> Self {
+        let given = layers.iter().fold(Overrides::default(), |lower, layer| layer.over(lower));
+        Self { layers, parent, why_unread: String::new(), given, resolved: Overrides::default(), read: Vec::new() }
+    }
+
+    /// The field names of the settings that were read.
+    pub fn into_names_read(self) -> Vec<&'static str> {
+        self.read
+    }
+
+    /// The value of each setting that was read. A config file may describe a whole experiment, so only an unread flag
+    /// is an error; `suits` says whether the task could have read it.
+    pub fn finish(self, suits: impl Fn(&str) -> bool) -> Result<Overrides> {
+        let has_both = self.layers.iter().any(|layer| layer.steps.is_some() && layer.epochs.is_some());
+        ensure!(!has_both, "give --steps or --epochs, not both");
+        let mut flags = self.layers.last().into_iter().flat_map(|flags| flags.names_given());
+        if let Some(name) = flags.find(|name| !self.read.contains(name)) {
+            let reason = if suits(name) { &self.why_unread } else { "it is for another task" };
+            return Err(anyhow!("{} has no effect here: {reason}", flag(name)));
+        }
+        self.resolved.check_ranges().map(|()| self.resolved)
+    }
+}

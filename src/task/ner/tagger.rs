@@ -1,0 +1,106 @@
+//! A trained tagger.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::objective::Labelled;
+use super::{data, head, tagging};
+use crate::data::entities::{Document, Span, sentences, write_conll};
+use crate::greek::segment;
+use crate::metrics::Evaluation;
+use crate::model::{Model, Placement, Stored};
+use crate::task::{Answer, Predictor, Review, Scoring};
+use crate::text::{Progress, Tokenizer};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Entity {
+    pub label: String,
+    pub text: String,
+    /// In code points of the text as given.
+    pub start: usize,
+    pub end: usize,
+    pub score: f32,
+}
+
+pub struct Tagger {
+    model: Model,
+    tokenizer: Tokenizer,
+}
+
+impl Tagger {
+    pub(crate) fn load(stored: &Stored, placement: Placement) -> Result<Self> {
+        tagging::tags(&stored.config()?)?;
+        stored.load(placement).map(|(model, tokenizer)| Self { model, tokenizer })
+    }
+
+    pub(super) fn evaluate(
+        &mut self,
+        documents: &[Document],
+        progress: Progress,
+    ) -> Result<(Evaluation, Vec<Vec<Span>>)> {
+        Labelled::new(documents, &self.model.config, &self.tokenizer)?.evaluate(&mut self.model, progress)
+    }
+
+    /// The entities of each text.
+    pub fn tag(&mut self, texts: &[&str]) -> Result<Vec<Vec<Entity>>> {
+        let Self { model, tokenizer } = self;
+        let sentences_of = |(index, text)| segment::sentences(text).into_iter().map(move |words| (index, words));
+        let sentences: Vec<_> = texts.iter().copied().enumerate().flat_map(sentences_of).collect();
+        let words: Vec<Vec<&str>> = sentences
+            .iter()
+            .map(|(text, words)| words.iter().map(|word| &texts[*text][word.clone()]).collect())
+            .collect();
+        let words: Vec<_> = words.iter().map(Vec::as_slice).collect();
+        let mut rest = words.as_slice();
+        let documents =
+            sentences.chunk_by(|a, b| a.0 == b.0).filter_map(|text| Some(rest.split_off(..text.len())?.to_vec()));
+        let shown = tagging::show(tokenizer, &model.config, &documents.collect::<Vec<_>>())?;
+
+        // Entities come in order, so one walk over a text counts the code points for all of them.
+        let (mut entities, mut walked) = (vec![Vec::new(); texts.len()], vec![(0, 0); texts.len()]);
+        tagging::tag(model, tokenizer.special(), &shown, &|_, _| Ok(()), |sentence, _, found| {
+            let (index, words) = &sentences[sentence];
+            let (text, (byte, point)) = (texts[*index], &mut walked[*index]);
+            for tagging::Found { span, score } in found {
+                let bytes = words[span.start].start..words[span.end - 1].end;
+                let [start, end] = [bytes.start, bytes.end].map(|next| {
+                    *point += text[std::mem::replace(byte, next)..next].chars().count();
+                    *point
+                });
+                entities[*index].push(Entity { label: span.label, text: text[bytes].to_owned(), start, end, score });
+            }
+        })?;
+        Ok(entities)
+    }
+}
+
+impl Predictor for Tagger {
+    fn score(&mut self, scoring: &Scoring) -> Result<Evaluation> {
+        let read = |path: &_| data::read_as_named(path, scoring.encoding, scoring.split);
+        scoring.of(read, |examples| {
+            let (mut documents, known) =
+                (data::in_documents(examples), head::types(tagging::tags(&self.model.config)?));
+            let types = sentences(&documents).flat_map(|sentence| &sentence.spans).map(|span| span.label.as_str());
+            scoring.note_unknown("entity types", types.filter(|label| !known.contains(label)));
+            let (evaluation, predicted) = self.evaluate(&documents, scoring.progress)?;
+            for (sentence, spans) in documents.iter_mut().flat_map(|document| &mut document.sentences).zip(predicted) {
+                sentence.spans = spans;
+            }
+            scoring.write_predictions(|file| write_conll(file, &documents)).map(|()| evaluation)
+        })
+    }
+
+    fn review(&mut self, scoring: &Scoring) -> Result<Vec<Review>> {
+        let (dev, mut review) = (data::in_documents(scoring.own_dev()?), Review::default());
+        let placed =
+            dev.iter().flat_map(|document| document.sentences.iter().map(|sentence| (sentence, &document.path)));
+        for ((sentence, file), found) in placed.zip(self.evaluate(&dev, scoring.progress)?.1) {
+            review.add_sentence(sentence, &found, file);
+        }
+        Ok(vec![review])
+    }
+
+    fn answer(&mut self, text: &str, _: usize) -> Result<Answer> {
+        Ok(Answer::Entities(self.tag(&[text])?.concat()))
+    }
+}

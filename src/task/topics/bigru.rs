@@ -1,0 +1,90 @@
+//! The three BiGRU methods, which differ in how they pool a document's states.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use super::fine_tuning::{Body, WindowedNetwork};
+use super::lexicon::{Lexicon, vocabulary};
+use crate::data::topics::Example;
+use crate::data::vectors::Vectors;
+use crate::model::{Bigru, Config, Model, Pooling, Stored, Topics};
+use crate::settings::{Encoding, Resolver};
+use crate::task::network::NetworkTraining;
+use crate::task::{ModelKind, Workspace};
+use crate::text::Tokenizer;
+use crate::train::{Length, Optimization};
+
+const UNUSABLE: &str = "cannot use --vectors (for which --vectors-encoding takes the place of --encoding)";
+
+pub struct StackedBigru {
+    layers: usize,
+    units: usize,
+    pooling: Pooling,
+    word_dropout: f64,
+    /// Vectors come from other hands than the data, so they have an encoding of their own.
+    vectors: Option<(PathBuf, Encoding)>,
+}
+
+impl StackedBigru {
+    pub fn resolve(pooling: Pooling, given: &mut Resolver) -> Result<WindowedNetwork<Self>> {
+        let (file, encoding) = (given.vectors().given(), given.vectors_encoding().given());
+        ensure!(file.is_some() || encoding.is_none(), "--vectors-encoding has no effect here: it is for --vectors");
+        let body = Self {
+            layers: given.layers().or(1),
+            units: given.units().or(200),
+            pooling,
+            word_dropout: given.word_dropout().or(0.01),
+            vectors: file.map(|file| (file, encoding.unwrap_or(Encoding::Utf8))),
+        };
+        let optimization = Optimization { dropout: 0.3, ..Optimization::new(16, 5e-3, Some(Length::Epochs(12.0))) };
+        Ok(WindowedNetwork::resolve(body, optimization, given))
+    }
+
+    fn lexicon(&self, run: &dyn Workspace) -> Result<Option<Lexicon>> {
+        let Some((file, encoding)) = &self.vectors else { return Ok(None) };
+        run.progress("reading the word vectors", 0, 1)?;
+        Ok(Some(Lexicon::new(Vectors::read(file, *encoding).context(UNUSABLE)?)))
+    }
+}
+
+impl Body for StackedBigru {
+    const KIND: ModelKind = ModelKind::Recurrent;
+    /// The vectors shape the vocabulary and then give the first weights, and are read only once.
+    type Kept = Option<Lexicon>;
+
+    fn check(&self) -> Result<()> {
+        self.vectors
+            .iter()
+            .try_for_each(|(file, encoding)| Vectors::check_start(file, *encoding).map(drop).context(UNUSABLE))
+    }
+
+    fn frame(
+        &self,
+        (train, topics): (&[Example], &Topics),
+        window: usize,
+        lexicon: &mut Option<Lexicon>,
+        run: &dyn Workspace,
+    ) -> Result<(Config, Tokenizer)> {
+        *lexicon = self.lexicon(run)?;
+        let (tokenizer, notes) = vocabulary(train, topics, window, lexicon.as_ref())?;
+        notes.into_iter().try_for_each(|note| run.note(note))?;
+        let Self { layers, units, pooling, word_dropout, .. } = *self;
+        // Vectors of its own are as wide as its state.
+        let (vector_width, unk_token_id) = (lexicon.as_ref().map_or(units, Lexicon::width), tokenizer.unknown());
+        let bigru = Bigru { vector_width, pooling, word_dropout, unk_token_id };
+        Ok((Config::recurrent(bigru, tokenizer.vocab_size(), layers, units), tokenizer))
+    }
+
+    fn start(
+        &self,
+        model: &mut Model,
+        training: &NetworkTraining,
+        kept: Option<Lexicon>,
+        run: &dyn Workspace,
+    ) -> Result<()> {
+        model.initialize(training.optimization.seed)?;
+        let Some(lexicon) = (if kept.is_some() { kept } else { self.lexicon(run)? }) else { return Ok(()) };
+        lexicon.start(model, &Stored::Folder(run.model_folder()).tokenizer()?)
+    }
+}
