@@ -7,9 +7,8 @@ use serde::Serialize;
 
 use crate::metrics::Evaluation;
 use crate::model::{Config, Model, Placement};
-use crate::ops::cpu::OnDevice;
 use crate::ops::random::Key;
-use crate::ops::{Batch, Buffer, Device, Embeddings, Layout, Linear, Purpose, Role};
+use crate::ops::{Batch, Buffer, Device, Embeddings, Layout, Linear, OnDevice, Purpose, Role};
 use crate::settings::{MAX_SEQUENCE, Size, within};
 use crate::task::pretrain::{self, Masker};
 

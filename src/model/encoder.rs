@@ -5,7 +5,9 @@
 use anyhow::{Context, Result};
 
 use super::config::Config;
-use crate::ops::{Activation, Batch, Device, Dropout, Embeddings, Layout, Linear, Merge, Norm, Purpose, Role};
+use crate::ops::{
+    Activation, Batch, Bounds, Device, Dropout, Embeddings, Layout, Linear, Merge, Norm, Purpose, Role, SelfAttention,
+};
 
 pub struct Encoder {
     pub embeddings: Embeddings,
@@ -17,10 +19,10 @@ pub struct Encoder {
 
 pub struct Layer {
     pub qkv: Linear,
-    pub mix: Linear,
+    pub attention_output: Linear,
     attention_norm: Norm,
-    expand: Linear,
-    contract: Linear,
+    up: Linear,
+    down: Linear,
     output_norm: Norm,
 }
 
@@ -29,8 +31,8 @@ pub struct Layer {
 pub enum Site {
     Embedding,
     Head,
-    Mix,
-    Contract,
+    AttentionOutput,
+    Down,
     Attention,
 }
 
@@ -38,10 +40,10 @@ pub enum Site {
 pub struct Pass<D: Device> {
     pub purpose: Purpose,
     dropout: f32,
-    tokens: usize,
+
     ids: D::Indices,
     positions: D::Indices,
-    bounds: D::Indices,
+    sequences: Bounds<D>,
     keys: D::Indices,
     selected: D::Indices,
     selected_keys: D::Indices,
@@ -59,11 +61,15 @@ impl<D: Device> Pass<D> {
         let keys = if rows == Rows::All { &self.keys } else { &self.selected_keys };
         Dropout { rate: self.dropout, site: (layer << 8) as u32 + site as u32, keys }
     }
+
+    fn attention(&self, layer: usize, heads: usize) -> SelfAttention<'_, D> {
+        SelfAttention { sequences: &self.sequences, heads, dropout: self.dropout(layer, Site::Attention, Rows::All) }
+    }
 }
 
 /// What the backward pass needs from the forward one.
 pub struct Tape<D: Device> {
-    embedding_norm: D::Normalized,
+    embedding_norm: D::NormTape,
     layers: Vec<LayerTape<D>>,
 }
 
@@ -71,13 +77,13 @@ struct LayerTape<D: Device> {
     input: D::Matrix,
     qkv: D::Matrix,
     context: D::Matrix,
-    attended: D::Attended,
+    attention: D::AttentionTape,
     selected_context: Option<D::Matrix>,
-    attention_norm: D::Normalized,
+    attention_norm: D::NormTape,
     middle: D::Matrix,
     activated: D::Matrix,
     slope: D::Matrix,
-    output_norm: D::Normalized,
+    output_norm: D::NormTape,
 }
 
 impl Encoder {
@@ -97,10 +103,10 @@ impl Encoder {
             let qkv = ["attention.self.query", "attention.self.key", "attention.self.value"].map(name);
             Layer {
                 qkv: layout.linear(&qkv, width, width),
-                mix: layout.linear(&[name("attention.output.dense")], width, width),
+                attention_output: layout.linear(&[name("attention.output.dense")], width, width),
                 attention_norm: layout.norm(&name("attention.output.LayerNorm"), width, epsilon),
-                expand: layout.linear(&[name("intermediate.dense")], width, inner),
-                contract: layout.linear(&[name("output.dense")], inner, width),
+                up: layout.linear(&[name("intermediate.dense")], width, inner),
+                down: layout.linear(&[name("output.dense")], inner, width),
                 output_norm: layout.norm(&name("output.LayerNorm"), width, epsilon),
             }
         };
@@ -118,10 +124,10 @@ impl Encoder {
         Ok(Pass {
             purpose,
             dropout,
-            tokens: batch.ids().len(),
+
             ids: device.upload(batch.ids())?,
             positions: device.upload(&batch.positions(self.first_position))?,
-            bounds: device.upload(batch.bounds())?,
+            sequences: Bounds::upload(device, batch.bounds())?,
             keys: device.upload(batch.keys())?,
             selected: device.upload(batch.selected())?,
             selected_keys: device.upload(&batch.selected_keys())?,
@@ -144,25 +150,25 @@ impl Encoder {
             let (input, rows) = (hidden, self.rows_after_attention(index));
 
             let qkv = device.linear(&input, layer.qkv)?; // [T, 3W]
-            let dropout = pass.dropout(index, Site::Attention, Rows::All);
-            let (context, attended) = device.attention(&qkv, &pass.bounds, self.heads, dropout)?; // [T, W]
+            let (context, attention) = device.attention(&qkv, pass.attention(index, self.heads))?; // [T, W]
             let mut select = |all| (rows == Rows::Selected).then(|| device.select(all, &pass.selected)).transpose();
             let (selected_context, selected_input) = (select(&context)?, select(&input)?); // [S, W]
-            let mixed = device.linear(selected_context.as_ref().unwrap_or(&context), layer.mix)?;
-            let residual = (selected_input.as_ref().unwrap_or(&input), pass.dropout(index, Site::Mix, rows));
-            let (middle, attention_norm) = device.norm(mixed, Some(residual), layer.attention_norm)?;
+            let projected = device.linear(selected_context.as_ref().unwrap_or(&context), layer.attention_output)?;
+            let residual =
+                (selected_input.as_ref().unwrap_or(&input), pass.dropout(index, Site::AttentionOutput, rows));
+            let (middle, attention_norm) = device.norm(projected, Some(residual), layer.attention_norm)?;
 
-            let (activated, slope) = device.linear_activated(&middle, layer.expand, Activation::Gelu, pass.purpose)?; // [T, F]
-            let contracted = device.linear(&activated, layer.contract)?; // [T, W]
-            let residual = (&middle, pass.dropout(index, Site::Contract, rows));
-            let (output, output_norm) = device.norm(contracted, Some(residual), layer.output_norm)?;
+            let (activated, slope) = device.linear_activated(&middle, layer.up, Activation::Gelu, pass.purpose)?; // [T, F]
+            let down = device.linear(&activated, layer.down)?; // [T, W]
+            let residual = (&middle, pass.dropout(index, Site::Down, rows));
+            let (output, output_norm) = device.norm(down, Some(residual), layer.output_norm)?;
 
             hidden = output;
             tape.layers.extend(slope.map(|slope| LayerTape {
                 input,
                 qkv,
                 context,
-                attended,
+                attention,
                 selected_context,
                 attention_norm,
                 middle,
@@ -174,7 +180,7 @@ impl Encoder {
         Ok((hidden, tape))
     }
 
-    /// Takes the gradient of what `forward` returned back through its lines, last first.
+    /// Takes the gradient of what `forward` returned. Its steps are those of `forward` in reverse.
     pub fn backward<D: Device>(
         &self,
         device: &mut D,
@@ -186,24 +192,28 @@ impl Encoder {
             let kept = tape.layers.pop().context("the forward pass was not for training")?;
             let rows = self.rows_after_attention(index);
 
-            let dropout = Some(pass.dropout(index, Site::Contract, rows));
+            let dropout = Some(pass.dropout(index, Site::Down, rows));
             let (d_sum, d_dropped) = device.norm_backward(kept.output_norm, dropout, layer.output_norm, gradient)?;
-            let (d_contracted, slope) = (d_dropped.as_ref().unwrap_or(&d_sum), Merge::Multiply(&kept.slope));
-            let d_expanded = device.linear_backward(&kept.activated, layer.contract, d_contracted, slope)?;
-            let d_middle = device.linear_backward(&kept.middle, layer.expand, &d_expanded, Merge::Add(&d_sum))?;
+            let (d_down, slope) = (d_dropped.as_ref().unwrap_or(&d_sum), Merge::Multiply(&kept.slope));
+            let d_up = device.linear_backward(&kept.activated, layer.down, d_down, slope)?;
+            let d_middle = device.linear_backward(&kept.middle, layer.up, &d_up, Merge::Add(&d_sum))?;
 
-            let dropout = Some(pass.dropout(index, Site::Mix, rows));
+            let dropout = Some(pass.dropout(index, Site::AttentionOutput, rows));
             let (mut d_sum, d_dropped) =
                 device.norm_backward(kept.attention_norm, dropout, layer.attention_norm, d_middle)?;
-            let (context, d_mixed) = (kept.selected_context.as_ref(), d_dropped.as_ref().unwrap_or(&d_sum));
-            let mut d_context =
-                device.linear_backward(context.unwrap_or(&kept.context), layer.mix, d_mixed, Merge::Nothing)?;
+            let (context, d_projected) = (kept.selected_context.as_ref(), d_dropped.as_ref().unwrap_or(&d_sum));
+            let mut d_context = device.linear_backward(
+                context.unwrap_or(&kept.context),
+                layer.attention_output,
+                d_projected,
+                Merge::Nothing,
+            )?;
             if rows == Rows::Selected {
-                d_context = device.select_backward(&d_context, &pass.selected, pass.tokens)?;
-                d_sum = device.select_backward(&d_sum, &pass.selected, pass.tokens)?;
+                d_context = device.select_backward(&d_context, &pass.selected, pass.sequences.rows())?;
+                d_sum = device.select_backward(&d_sum, &pass.selected, pass.sequences.rows())?;
             }
-            let (dropout, forward) = (pass.dropout(index, Site::Attention, Rows::All), (&kept.context, &kept.attended));
-            let d_qkv = device.attention_backward(&kept.qkv, &pass.bounds, self.heads, dropout, forward, &d_context)?;
+            let forward = (&kept.context, &kept.attention);
+            let d_qkv = device.attention_backward(&kept.qkv, pass.attention(index, self.heads), forward, &d_context)?;
             gradient = device.linear_backward(&kept.input, layer.qkv, &d_qkv, Merge::Add(&d_sum))?;
         }
 

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::config::{Config, Family, Head};
 use super::encoder::{Pass, Rows, Site};
-use crate::ops::{Activation, Batch, Device, Dropout, Layout, Linear, Merge, Norm, Param, Purpose, Role};
+use crate::ops::{Activation, Batch, Bounds, Device, Dropout, Layout, Linear, Merge, Norm, Param, Purpose, Role};
 
 /// What lies between the encoder and the output layer.
 #[derive(Clone, Copy)]
@@ -68,7 +68,7 @@ impl HeadLayers {
             }
             Neck::Tags => Ok(hidden),
             Neck::Topics(dense) => {
-                let documents = device.upload(batch.documents())?;
+                let documents = Bounds::upload(device, batch.documents())?;
                 let pooled = device.pool(&hidden, &documents)?;
                 let Some(dense) = dense else { return Ok(pooled) };
                 Ok(device.linear_activated(&pooled, dense, Activation::Tanh, Purpose::Inference)?.0)
@@ -100,7 +100,8 @@ impl HeadLayers {
             }),
             Neck::Tags => dropped_loss(device, hidden, dropout),
             Neck::Topics(dense) => {
-                let (documents, keys) = (device.upload(batch.documents())?, device.upload(&batch.document_keys())?);
+                let (documents, keys) =
+                    (Bounds::upload(device, batch.documents())?, device.upload(&batch.document_keys())?);
                 let pooled = device.pool(&hidden, &documents)?;
                 let above = |device: &mut D, features| {
                     dropped_loss(device, features, Dropout { rate: dropout.rate, site: dropout.site, keys: &keys })

@@ -1,4 +1,4 @@
-//! First weights with which a model already reads its neighbours.
+//! An initialisation under which attention starts out local.
 //!
 //! From BERT's random start, attention is blind to position, and thousands of steps pass at the loss of a bag
 //! of words before heads find the tokens next door. Here positions start as waves in one head's width of the
@@ -44,7 +44,7 @@ impl Model {
         // The waves' energy once the embedding is normalised decides the gain that gives the peak.
         let energy = waves as f32 * AMPLITUDE.powi(2);
         let gain = (PEAK * (depth as f32).sqrt() * (NOISE + energy / width as f32) / energy).sqrt();
-        // What a head finds is of no use unless its values carry through: these two keep most of their input's size.
+        // The value and output projections must keep most of their input's size, or the heads would add little.
         let carry = 0.8 / (width as f32).sqrt() / 0.02;
         for layer in layers.iter().take(LAYERS) {
             self.edit(layer.qkv.weight, |qkv| {
@@ -62,7 +62,7 @@ impl Model {
                 }
                 qkv[2 * width * width..].iter_mut().for_each(|value| *value *= carry);
             })?;
-            self.edit(layer.mix.weight, |mix| mix.iter_mut().for_each(|value| *value *= carry))?;
+            self.edit(layer.attention_output.weight, |values| values.iter_mut().for_each(|value| *value *= carry))?;
         }
         Ok(())
     }

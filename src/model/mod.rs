@@ -16,9 +16,9 @@ mod weights;
 
 use anyhow::Result;
 
-use crate::ops::cpu::{Isa, OnDevice};
-use crate::ops::plain::Plain;
-use crate::ops::{Layout, Purpose};
+use crate::ops::cpu::Isa;
+use crate::ops::reference::Reference;
+use crate::ops::{Layout, OnDevice, Purpose};
 pub use config::{Config, Family, Head, Link};
 use network::Architecture;
 pub use network::Network;
@@ -48,8 +48,8 @@ impl Model {
     }
 
     /// The slow, obvious version that the tuned ones are held against.
-    pub fn plain(config: Config) -> Result<Self> {
-        Self::placed(config, |layout, architecture| architecture.run(Plain::new(layout, candle_core::Device::Cpu)?))
+    pub fn reference(config: Config) -> Result<Self> {
+        Self::placed(config, |layout, architecture| architecture.run(Reference::new(layout)?))
     }
 
     fn placed(config: Config, place: impl FnOnce(&Layout, Architecture) -> Result<Box<dyn Network>>) -> Result<Self> {

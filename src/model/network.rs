@@ -6,8 +6,7 @@ use super::config::Config;
 use super::encoder::Encoder;
 use super::head::HeadLayers;
 use super::recurrent::Recurrent;
-use crate::ops::cpu::OnDevice;
-use crate::ops::{Batch, Device, Layout, Purpose, Store, Verdict};
+use crate::ops::{Batch, Device, GruOps, Layout, OnDevice, Purpose, Store, Verdict};
 
 /// Every method reads the batch's selected rows, of which there must be at least one.
 pub trait Network: Send {
@@ -20,6 +19,7 @@ pub trait Network: Send {
     /// The head's output, row after row.
     fn logits(&mut self, batch: &Batch) -> Result<Vec<f32>>;
 
+    /// Each target's loss and rank.
     fn judge(&mut self, batch: &Batch) -> Result<Vec<Verdict>>;
 
     fn store(&self) -> &dyn Store;
@@ -27,7 +27,7 @@ pub trait Network: Send {
     fn store_mut(&mut self) -> &mut dyn Store;
 }
 
-/// Which parameter plays which part.
+/// A model's layers, as places in its flat buffers.
 pub enum Architecture {
     Transformer(Transformer),
     Recurrent(Recurrent),
@@ -55,7 +55,7 @@ impl Architecture {
 impl OnDevice for Architecture {
     type Output = Box<dyn Network>;
 
-    fn run<D: Device + 'static>(self, device: D) -> Result<Self::Output> {
+    fn run<D: Device + GruOps + 'static>(self, device: D) -> Result<Self::Output> {
         Ok(match self {
             Self::Transformer(parts) => Box::new(Placed { parts, device }),
             Self::Recurrent(parts) => Box::new(Placed { parts, device }),

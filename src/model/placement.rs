@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result};
 
-use crate::ops::cpu::{Isa, OnDevice};
+use crate::ops::cpu::Isa;
 use crate::ops::cuda::Gpu;
-use crate::ops::{Layout, Purpose, cards};
+use crate::ops::{Layout, OnDevice, Purpose, cards};
 use crate::settings::{DeviceChoice, Precision};
 
 #[derive(Clone, Copy, Debug)]
@@ -13,7 +13,7 @@ pub struct Placement {
     pub precision: Precision,
 }
 
-enum Place {
+enum Processor {
     Cpu(Isa),
     Gpu(Gpu),
 }
@@ -25,12 +25,15 @@ impl Placement {
         Gpu::find(self.precision).and_then(|gpu| gpu.admit(layout).map(|()| gpu))
     }
 
-    fn choose(self, layout: &Layout) -> Result<Place> {
-        let cpu = || Isa::choose(self.precision).map(Place::Cpu);
+    fn choose(self, layout: &Layout) -> Result<Processor> {
+        let cpu = || Isa::choose(self.precision).map(Processor::Cpu);
         match self.device {
             DeviceChoice::Cpu => cpu(),
-            DeviceChoice::Cuda => self.gpu(layout).map(Place::Gpu).context("cannot use --device cuda"),
-            DeviceChoice::Auto => self.gpu(layout).map(Place::Gpu).or_else(|_| cpu()),
+            DeviceChoice::Cuda => self.gpu(layout).map(Processor::Gpu).context("cannot use --device cuda"),
+            DeviceChoice::Auto => match self.gpu(layout) {
+                Ok(gpu) => Ok(Processor::Gpu(gpu)),
+                Err(reason) => cpu().with_context(|| format!("no GPU can be used ({reason:#})")),
+            },
         }
     }
 
@@ -46,14 +49,16 @@ impl Placement {
     /// Why `--device auto` leaves a card of this machine idle, if it does.
     pub fn idle_card(self, layout: &Layout) -> Option<String> {
         let reason = (self.device == DeviceChoice::Auto).then(|| self.gpu(layout))?.err()?;
-        Some(format!("using the CPU instead of the {}: {reason:#}", cards::installed().first()?))
+        // A container may offer the driver without the library that lists the cards.
+        let card = cards::installed().into_iter().next().or(Gpu::find(self.precision).ok().map(|_| "GPU".into()))?;
+        Some(format!("using the CPU instead of the {card}: {reason:#}"))
     }
 
     /// Gives `work` the device, with room for the parameters of `layout`.
     pub fn open<W: OnDevice>(self, layout: &Layout, purpose: Purpose, work: W) -> Result<W::Output> {
         match self.choose(layout)? {
-            Place::Cpu(isa) => isa.open(layout, purpose, work),
-            Place::Gpu(gpu) => gpu.open(layout, purpose, work),
+            Processor::Cpu(isa) => isa.open(layout, purpose, work),
+            Processor::Gpu(gpu) => gpu.open(layout, purpose, work),
         }
     }
 }

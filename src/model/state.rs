@@ -14,11 +14,11 @@ use crate::ops::{Buffer, Dormant, LossScale};
 
 const KEY: &str = "nomolab";
 const MOMENTS: [(&str, Buffer); 2] = [("first_moment", Buffer::FirstMoment), ("second_moment", Buffer::SecondMoment)];
-/// The rows of the word table that have moments, where some lie dormant.
+/// The tensor that lists the rows of the word table that have moments, under lazy decay.
 const AWAKE: &str = "awake_rows";
 
 #[derive(Serialize, Deserialize)]
-struct Header<T> {
+struct StateHeader<T> {
     checksum: u64,
     dormant_decay: Option<f64>,
     loss_scale: Option<LossScale>,
@@ -31,7 +31,7 @@ fn checksum(name: &str, bytes: &[u8]) -> u64 {
     xxh3_64_with_seed(bytes, xxh3_64(name.as_bytes()))
 }
 
-fn header<T: DeserializeOwned>(file: &TensorFile) -> Result<Header<T>> {
+fn header<T: DeserializeOwned>(file: &TensorFile) -> Result<StateHeader<T>> {
     Ok(serde_json::from_str(file.metadata().and_then(|metadata| metadata.get(KEY)).context("it has no header")?)?)
 }
 
@@ -78,7 +78,7 @@ impl State<'_> {
 
     pub fn write(&self, path: &Path, note: impl Serialize) -> Result<()> {
         let checksum = self.tensors.bytes().map(|(name, bytes)| checksum(name, bytes)).reduce(|| 0, u64::wrapping_add);
-        let header = Header { checksum, dormant_decay: self.dormant_decay, loss_scale: self.loss_scale, note };
+        let header = StateHeader { checksum, dormant_decay: self.dormant_decay, loss_scale: self.loss_scale, note };
         self.tensors.write(path, (KEY, serde_json::to_string(&header)?))
     }
 }
@@ -112,10 +112,10 @@ impl Model {
 
     /// Fills a blank model from what [`read_state`] opened.
     pub fn load_state(&mut self, file: &TensorFile) -> Result<()> {
-        let Header { dormant_decay: decay, loss_scale, .. } = header::<serde_json::Value>(file)?;
+        let StateHeader { dormant_decay: decay, loss_scale, .. } = header::<serde_json::Value>(file)?;
         let mut dormant = None;
         if let Some(table) = self.layout.lookup_only {
-            // A device that keeps no row dormant has moments for all of them.
+            // A device without lazy decay has moments for all of them.
             let mut awake = vec![decay.is_none(); table.rows];
             for row in if decay.is_some() { file.read_u32(AWAKE)? } else { Vec::new() } {
                 *awake.get_mut(row as usize).context("it belongs to a larger vocabulary")? = true;

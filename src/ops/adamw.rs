@@ -1,5 +1,7 @@
 //! What one optimiser step is given, and what it reports.
 
+use serde::{Deserialize, Serialize};
+
 /// AdamW as PyTorch defines it, at one step.
 #[derive(Clone, Copy, Debug)]
 pub struct AdamW {
@@ -47,4 +49,21 @@ impl Outcome {
     pub fn is_finite(&self) -> bool {
         self.loss.is_finite() && self.gradient_norm.is_finite()
     }
+}
+
+/// Dynamic loss scaling, which keeps small gradients from vanishing in fp16. A step whose gradient overflows is
+/// skipped, and halves the factor.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LossScale {
+    /// A power of two, so that it changes no digit.
+    pub factor: f32,
+    /// The steps since it last changed.
+    pub calm_steps: u32,
+}
+
+impl LossScale {
+    pub const FIRST: f32 = 65_536.0;
+    pub const MOST: f32 = 16_777_216.0;
+    /// After this many steps without overflow the factor doubles.
+    pub const PATIENCE: u32 = 2000;
 }

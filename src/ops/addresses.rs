@@ -6,11 +6,11 @@ use super::{Entry, Layout, Param, Role};
 
 /// Kernels read this many elements at once.
 pub const VECTOR: usize = 8;
-/// A run of entries with one role starts a new page, so a page decays or does not as a whole.
+/// A segment of entries with one role starts a new page, so a page decays or does not as a whole.
 pub const PAGE: usize = 256;
 
 /// Entries that lie together on the device.
-struct Run {
+struct Segment {
     in_layout: usize,
     on_device: usize,
     /// The width of a matrix's rows, each of which is padded with zeros to whole vectors.
@@ -19,13 +19,13 @@ struct Run {
 
 pub struct Addresses {
     /// The last stands for the end.
-    runs: Vec<Run>,
+    segments: Vec<Segment>,
     /// For each page, whether it decays.
     pub decays: Vec<u8>,
 }
 
-impl Run {
-    /// How far from the run's start on the device an element lies that is `distance` from it in the layout.
+impl Segment {
+    /// How far from the segment's start on the device an element lies that is `distance` from it in the layout.
     fn stretched(&self, distance: usize) -> usize {
         distance / self.columns * self.columns.next_multiple_of(VECTOR) + distance % self.columns
     }
@@ -33,18 +33,19 @@ impl Run {
 
 impl Addresses {
     pub fn new(layout: &Layout) -> Self {
-        let (mut runs, mut decays) = (Vec::new(), Vec::new());
+        let (mut segments, mut decays) = (Vec::new(), Vec::new());
         // Joined biases are read as one, so they have no gaps.
         let columns = |entry: &Entry| if entry.role == Role::Matrix { entry.param.columns } else { VECTOR };
         for entries in layout.entries().chunk_by(|a, b| a.role == b.role && columns(a) == columns(b)) {
             let first = &entries[0];
-            let run = Run { in_layout: first.param.offset, on_device: decays.len() * PAGE, columns: columns(first) };
-            let pages = run.stretched(entries.iter().map(|entry| entry.param.size()).sum()).div_ceil(PAGE);
+            let segment =
+                Segment { in_layout: first.param.offset, on_device: decays.len() * PAGE, columns: columns(first) };
+            let pages = segment.stretched(entries.iter().map(|entry| entry.param.size()).sum()).div_ceil(PAGE);
             decays.resize(decays.len() + pages, first.decays().into());
-            runs.push(run);
+            segments.push(segment);
         }
-        runs.push(Run { in_layout: layout.size(), on_device: decays.len() * PAGE, columns: VECTOR });
-        Self { runs, decays }
+        segments.push(Segment { in_layout: layout.size(), on_device: decays.len() * PAGE, columns: VECTOR });
+        Self { segments, decays }
     }
 
     /// The elements of a buffer, gaps included.
@@ -53,11 +54,12 @@ impl Addresses {
     }
 
     pub fn offset(&self, param: Param) -> Result<usize> {
-        let next = self.runs.partition_point(|run| run.in_layout <= param.offset);
-        let is_within = self.runs.get(next).is_some_and(|run| param.range().end <= run.in_layout);
+        let next = self.segments.partition_point(|segment| segment.in_layout <= param.offset);
+        let is_within = self.segments.get(next).is_some_and(|segment| param.range().end <= segment.in_layout);
         ensure!(is_within, "{param:?} spans parameters of several kinds");
-        let run = &self.runs[next - 1];
-        Ok(run.on_device + run.stretched(param.offset - run.in_layout))
+        let segment = &self.segments[next - 1];
+        ensure!(param.rows == 1 || param.columns == segment.columns, "{param:?} has rows of another width");
+        Ok(segment.on_device + segment.stretched(param.offset - segment.in_layout))
     }
 }
 
@@ -74,6 +76,7 @@ mod tests {
         assert_eq!(offsets.map(|param| addresses.offset(param).unwrap()), [0, 280, 512, 768, 1024]);
         assert_eq!(addresses.decays, [1, 1, 0, 1, 0]);
         assert!(addresses.offset(Param { rows: 11, ..joined.weight }).is_err());
+        assert!(addresses.offset(Param { rows: 400, columns: 1, ..joined.weight }).is_err());
     }
 
     #[test]

@@ -12,11 +12,11 @@ pub struct Param {
 
 impl Param {
     pub fn size(self) -> usize {
-        self.rows * self.columns
+        self.rows.strict_mul(self.columns)
     }
 
     pub fn range(self) -> Range<usize> {
-        self.offset..self.offset + self.size()
+        self.offset..self.offset.strict_add(self.size())
     }
 
     pub fn row(self, row: usize) -> Self {
@@ -42,7 +42,7 @@ impl Linear {
         }
     }
 
-    /// Of a recurrence's layer, the forward half (0) or the backward one (1).
+    /// Of a BiGRU's layer, the forward half (0) or the backward one (1).
     pub fn direction(self, direction: usize) -> Self {
         let half = self.weight.rows / 2;
         self.outputs(direction * half..(direction + 1) * half)
@@ -157,8 +157,8 @@ impl Layout {
     }
 }
 
-/// The rows of a lookup table that no batch has touched. Their moments are zero, so all that AdamW does
-/// to them is decay, and that is kept as one factor until they are next read.
+/// Lazy weight decay for a lookup table. A row that no batch has touched has moments of zero, so all that AdamW does
+/// to it is decay, which is kept as one factor and applied when the row is read.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Dormant {
     pub table: Param,
@@ -176,7 +176,7 @@ impl Dormant {
         self.awake.iter().enumerate().filter_map(|(row, &awake)| awake.then_some(row))
     }
 
-    /// Turns the table as stored into its true values.
+    /// Applies the pending decay to the table as stored.
     pub fn settle(&self, table: &mut [f32]) {
         for (row, values) in table.chunks_mut(self.table.columns).enumerate() {
             let owed = self.owed(row);

@@ -1,7 +1,8 @@
-//! Choosing a device, checking it, and doing without what fails.
+//! Choosing a device, and checking it.
 
 use std::process::Command;
 
+use nomolab::settings::DeviceChoice;
 use serde_json::Value;
 
 use crate::emulated::{Emulated, HOPPER, PRETRAIN, TURING};
@@ -27,37 +28,55 @@ fn without_a_usable_gpu_auto_takes_the_cpu_and_cuda_is_refused() {
         assert!(gpu.run(settings, &format!("{PRETRAIN} --device cuda --name {run}"), 1).1.contains(reason));
         gpu.json(settings, &format!("{PRETRAIN} --steps 1 --name {run}"));
         assert!(gpu.device(run).starts_with("cpu"));
-        assert!(gpu.json(settings, "doctor")["missing"].as_str().unwrap().contains(reason));
+        assert!(gpu.json(settings, "doctor --only pool")["missing"].as_str().unwrap().contains(reason));
     }
     assert_eq!(["none", "old"].map(|run| gpu.notes(run, "instead of the Emulated GPU").len()), [0, 1]);
     assert!(gpu.run(TURING, &format!("{PRETRAIN} --device cuda --precision bf16"), 1).1.contains("has no bf16"));
-    assert!(gpu.run("GPU=9.0 MEMORY=1e6", PRETRAIN, 1).1.contains("--device cpu: the GPU is out of memory"));
+    let too_large = gpu.run("GPU=9.0 MEMORY=2e8", "bench pretrain --size base", 1).1;
+    assert!(too_large.contains("--device cpu: the GPU is out of memory"), "{too_large}");
 }
 
 #[test]
-fn a_kernel_that_disagrees_is_never_trained_with() {
-    let (gpu, broken) = (Emulated::new(), "GPU=9.0 IDLE=attend_keys_backward_32");
-    gpu.json("", &format!("{PRETRAIN} --steps 3 --device cpu --precision f32 --name cpu"));
-    gpu.json(broken, &format!("{PRETRAIN} --steps 3 --name mended"));
-    let notes = gpu.notes("mended", "failed its check");
-    assert!(notes.len() == 1 && notes[0].contains("attention") && notes[0].contains("of the keys"), "{notes:?}");
-    assert!(gpu.device("mended").ends_with("plain attention"));
-    gpu.assert_alike("mended", "cpu", 0.02);
-
-    gpu.json("GPU=7.5 IDLE=", &format!("{PRETRAIN} --steps 3 --name all-plain"));
-    assert_eq!(gpu.notes("all-plain", "failed its check").len(), 13);
-    gpu.assert_alike("all-plain", "cpu", 0.003);
-
-    let (report, stderr) = gpu.run(broken, "doctor --only attention --precision bf16", 1);
-    assert!(report["checks"][0]["failure"].is_string() && stderr.contains("1 of 1 checks failed"));
+fn a_gpu_that_fails_its_check_is_not_used() {
+    let gpu = Emulated::new();
+    gpu.json("", &format!("{PRETRAIN} --steps 3 --device cpu --name cpu"));
+    for (card, run, reason) in [
+        ("GPU=9.0 IDLE=attend_keys_backward_32", "wrong", "attention: the gradient of the keys is off"),
+        ("GPU=9.0 FAULT=activate", "faulty", "cannot launch activate"),
+        ("GPU=9.0 MEMORY=1e6", "full", "the GPU is out of memory"),
+    ] {
+        let refusal = gpu.run(card, &format!("{PRETRAIN} --device cuda --name {run}"), 1).1;
+        assert!(refusal.contains("failed its check") && refusal.contains(reason), "{refusal}");
+        gpu.json(card, &format!("{PRETRAIN} --steps 3 --name {run}"));
+        let notes = gpu.notes(run, "using the CPU instead of the Emulated GPU");
+        assert!(notes.len() == 1 && notes[0].contains(reason), "{notes:?}");
+        assert!(gpu.device(run).starts_with("cpu"));
+        gpu.assert_alike(run, "cpu", 0.0);
+    }
 }
 
 #[test]
-fn a_kernel_that_faults_is_named_and_ends_the_run() {
-    let (gpu, broken) = (Emulated::new(), "GPU=9.0 FAULT=activate");
-    let checks = gpu.run(broken, "doctor --precision bf16", 1).0["checks"].clone();
-    assert!(checks[2]["failure"].as_str().unwrap().contains("cannot launch activate"), "{checks}");
-    assert!(gpu.run(broken, &format!("{PRETRAIN} --steps 1"), 1).1.contains("nomolab doctor"));
+fn doctor_names_the_operation_that_fails() {
+    let gpu = Emulated::new();
+    let (report, stderr) =
+        gpu.run("GPU=9.0 IDLE=attend_keys_backward_32", "doctor --only attention --precision bf16", 1);
+    assert!(report["checks"][0]["device"] == "gpu" && report["checks"][0]["failure"].is_string(), "{report}");
+    assert!(report["gpu"].is_null() && report["missing"].as_str().unwrap().contains("failed its check"), "{report}");
+    assert!(stderr.contains("1 of "), "{stderr}");
+    let report = gpu.run("GPU=9.0 FAULT=activate", "doctor --only activation --precision bf16", 1).0;
+    assert!(report["checks"][0]["failure"].as_str().unwrap().contains("cannot launch activate"), "{report}");
+}
+
+/// The emulator stops at a stray access. A process must find it when it starts, so the test runs itself again.
+#[test]
+fn the_gpu_refuses_arguments_that_do_not_fit() {
+    if std::env::var_os("EMULATED_GPU").is_some() {
+        return crate::misuse::is_refused_on(DeviceChoice::Cuda);
+    }
+    let mut again = Command::new(std::env::current_exe().unwrap());
+    again.arg("the_gpu_refuses_arguments_that_do_not_fit");
+    let output = Emulated::new().output(HOPPER, again);
+    assert!(String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"), "{output:?}");
 }
 
 #[test]

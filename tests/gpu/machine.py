@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Check a prebuilt nomolab on a machine with a GPU. Needs no Rust toolchain, and ends within 8 minutes.
 
-Holds every operation against its plain version, 200 steps of loss against the CPU's, and resuming on and across
+Holds every operation against the reference, 200 steps of loss against the CPU's, and resuming on and across
 devices; then times pretraining and fine-tuning beside the peer script. A part that fails does not stop the rest.
 """
 
@@ -75,8 +75,9 @@ class Machine:
     def operations(self) -> None:
         report = self.nomolab("doctor", may_fail=True)
         self.record(report["gpu"] is not None, f"GPU: {report['gpu'] or report['missing']}")
-        self.precisions = list(dict.fromkeys(check["precision"] for check in report["checks"]))
-        for check in report["checks"]:
+        checks = [check for check in report["checks"] if check["device"] == "gpu"]
+        self.precisions = list(dict.fromkeys(check["precision"] for check in checks))
+        for check in checks:
             if check["failure"]:
                 # A kernel that faults takes the process's later ones with it, so each gets a process of its own.
                 alone = ["doctor", "--only", check["operation"], "--precision", check["precision"]]

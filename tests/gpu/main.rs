@@ -4,4 +4,6 @@ mod devices;
 mod emulated;
 #[path = "../cli/lab.rs"]
 pub mod lab;
+#[path = "../numerics/misuse.rs"]
+mod misuse;
 mod training;

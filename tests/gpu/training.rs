@@ -23,7 +23,7 @@ fn pretraining_follows_the_cpu_in_every_format() {
 fn a_tagger_moves_between_the_devices_in_either_direction() {
     let gpu = Emulated::new();
     gpu.json("", &format!("{PRETRAIN} --steps 5 {ON_CPU} --name parent"));
-    // The CPU lets untouched embeddings lie dormant, and a strong decay shows whether they are paid what they owe.
+    // The CPU decays untouched embeddings lazily, and a strong decay shows whether a move applies what is pending.
     let line = "train ner ner --model parent --batch 3 --steps 6 --save-every 3 --weight-decay 9 --precision f32";
     for (from, to) in [("cpu", "cuda"), ("cuda", "cpu")] {
         let moved = format!("{from}-{to}");
@@ -64,7 +64,7 @@ fn bigrus_of_odd_widths_follow_the_cpu_and_resume_bit_for_bit() {
         let line = format!("train topics topics --method bigru-{run} {shape} {flags}");
         gpu.json("", &format!("{} {ON_CPU} --name {run}-cpu", line.replace("--precision f32", "")));
         gpu.json(card, &format!("{line} --name {run}"));
-        assert!(gpu.device(run).starts_with("cuda") && !gpu.device(run).contains("plain") && gpu.count("left") == 0);
+        assert!(gpu.device(run).starts_with("cuda") && gpu.count("left") == 0);
         gpu.assert_alike(run, &format!("{run}-cpu"), tolerance);
     }
     gpu.interrupt("lwan", "resumed", 2);
@@ -78,19 +78,16 @@ fn fp16_skips_steps_that_overflow_and_resumes_with_its_scale() {
     gpu.json(TURING, &format!("{PRETRAIN} --steps 9 --save-every 3 --keep 3 --name calm"));
     assert_eq!((gpu.0.events("calm", "saved").len(), gpu.notes("calm", "overflowed").len()), (3, 0));
 
-    // A scale that would take thousands of steps to reach is written into the checkpoint. With AdamW
-    // replaced, it is the host that scales.
-    for (run, card) in [("high", TURING), ("on-host", "GPU=7.5 IDLE=adamw")] {
-        let checkpoint = gpu.interrupt("calm", run, 3);
-        let mut bytes = gpu.0.read(&checkpoint);
-        let scale = bytes.windows(7).position(|text| text == b"65536.0").unwrap();
-        bytes[scale..][..7].copy_from_slice(b"8388608");
-        gpu.0.write(&checkpoint, bytes);
-        gpu.json(card, &format!("resume {run}"));
-    }
+    // A scale that would take thousands of steps to reach is written into the checkpoint.
+    let checkpoint = gpu.interrupt("calm", "high", 3);
+    let mut bytes = gpu.0.read(&checkpoint);
+    let scale = bytes.windows(7).position(|text| text == b"65536.0").unwrap();
+    bytes[scale..][..7].copy_from_slice(b"8388608");
+    gpu.0.write(&checkpoint, bytes);
+    gpu.json(TURING, "resume high");
     let skipped = gpu.notes("high", "overflowed");
     assert_eq!(skipped[0], "step 4 overflowed fp16 and changed no weight; the loss scale is now 4194304");
-    assert!((2..6).contains(&skipped.len()) && gpu.notes("on-host", "overflowed") == skipped, "{skipped:?}");
+    assert!((2..6).contains(&skipped.len()), "{skipped:?}");
 
     gpu.interrupt("high", "resumed", 6);
     gpu.json(TURING, "resume resumed");

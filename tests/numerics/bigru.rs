@@ -1,4 +1,4 @@
-//! The BiGRUs: against the values that tests/reference/bigru_fixtures.py took from PyTorch, and tuned against plain.
+//! The BiGRUs: against the values that tests/reference/bigru_fixtures.py took from PyTorch, and against the reference.
 
 use std::path::{Path, PathBuf};
 
@@ -6,11 +6,11 @@ use crate::data::tensors::TensorFile;
 use crate::model::{Bigru, Config, Model, Stored};
 use crate::ops::cpu::Isa;
 use crate::ops::random::Key;
-use crate::ops::{AdamW, Batch, Buffer, Entry, Purpose};
+use crate::ops::{AdamW, Batch, Buffer, NamedParam, Purpose};
 use crate::settings::Precision;
 use proptest::prelude::*;
 
-use super::{assert_close, norm, read};
+use super::{assert_close, assert_gradients_reach_all, norm, read};
 
 const FIXTURES: [&str; 5] =
     ["max", "self_attention-sum", "self_attention-divided", "label_wise-sum", "label_wise-divided"];
@@ -35,7 +35,7 @@ fn batch(documents: &[Document]) -> Batch {
 }
 
 /// A softmax ignores it, so its gradient is zero.
-fn is_score_bias(entry: &Entry) -> bool {
+fn is_score_bias(entry: &NamedParam) -> bool {
     entry.name.starts_with("attention") && entry.name.ends_with("bias")
 }
 
@@ -48,7 +48,7 @@ fn outputs_and_gradients_are_pytorchs() {
         let stored = Stored::Folder(folder(fixture));
         let isas = Isa::available().into_iter().filter(|isa| isa.precision() == Precision::F32);
         let tuned = isas.map(|isa| Model::on_cpu(stored.config().unwrap(), isa, Purpose::Training));
-        for model in tuned.chain([Model::plain(stored.config().unwrap())]) {
+        for model in tuned.chain([Model::reference(stored.config().unwrap())]) {
             let mut model = model.unwrap();
             model.load(&stored.weights().unwrap()).unwrap();
             assert_eq!(model.layout.entries().len(), stored.weights().unwrap().names().count());
@@ -114,13 +114,13 @@ proptest! {
     })]
 
     #[test]
-    fn tuned_operations_agree_with_the_plain_ones(
+    fn tuned_operations_agree_with_the_reference(
         fixture in prop::sample::select(&FIXTURES[..]),
         (units, width, layers) in (2..80usize, 1..70usize, 1..3usize),
         lengths in prop::collection::vec(prop::collection::vec(1..12usize, 1..3), 2..8),
     ) {
         let (config, batches) = (config(fixture, units, width, layers), [batch(&documents(&lengths))]);
-        let expected = exercise(Model::plain(config.clone()), &batches);
+        let expected = exercise(Model::reference(config.clone()), &batches);
         for isa in Isa::available() {
             let found = exercise(Model::on_cpu(config.clone(), isa, Purpose::Training), &batches);
             for ((name, found), (_, expected)) in found.iter().zip(&expected) {
@@ -133,6 +133,16 @@ proptest! {
                 assert_close(&format!("{isa:?}: {name}"), found, expected, tolerance);
             }
         }
+    }
+}
+
+#[test]
+fn the_reference_gives_every_parameter_a_gradient() {
+    for fixture in FIXTURES {
+        let mut model = Model::reference(config(fixture, 6, 5, 2)).unwrap();
+        model.initialize(1).unwrap();
+        model.network.accumulate(&batch(&documents(&[vec![5, 3], vec![7]])), 0.1, 1.0).unwrap();
+        assert_gradients_reach_all(&model, is_score_bias);
     }
 }
 
@@ -160,7 +170,7 @@ fn clear_maxima_get_the_same_gradients_in_every_format() {
         model.network.accumulate(&batch, 0.0, 1.0).unwrap();
         read(&model, Buffer::Gradients, &model.layout.entries()[0])
     };
-    let expected = gradients(Model::plain(config.clone()));
+    let expected = gradients(Model::reference(config.clone()));
     for isa in Isa::available() {
         assert_close(
             &format!("{isa:?}"),

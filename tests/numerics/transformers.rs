@@ -40,7 +40,7 @@ fn check(name: &str) {
 
     let isas = Isa::available().into_iter().filter(|isa| isa.precision() == Precision::F32);
     let tuned = isas.map(|isa| Model::on_cpu(stored.config().unwrap(), isa, Purpose::Training));
-    for model in tuned.chain([Model::plain(stored.config().unwrap())]) {
+    for model in tuned.chain([Model::reference(stored.config().unwrap())]) {
         let mut model = model.unwrap();
         model.load(&stored.weights().unwrap()).unwrap();
         let device = model.network.store().description();

@@ -1,4 +1,4 @@
-//! Every tuned operation, forward and backward, against the plain ones under autograd, on random shapes.
+//! Every tuned operation, forward and backward, against the reference, on random shapes.
 
 use crate::model::{Config, Head, Model};
 use crate::ops::cpu::Isa;
@@ -7,7 +7,7 @@ use crate::ops::{AdamW, Batch, Buffer, Purpose, Role};
 use crate::settings::{Precision, Size};
 use proptest::prelude::*;
 
-use super::{assert_close, is_key_bias, read};
+use super::{assert_close, assert_gradients_reach_all, is_key_bias, read};
 
 const STEP: AdamW =
     AdamW { step: 1, learning_rate: 1e-2, beta1: 0.9, beta2: 0.98, epsilon: 1e-4, weight_decay: 0.1, clip: 0.5 };
@@ -57,7 +57,7 @@ fn exercise(mut model: Model, batch: &Batch, dropout: f32) -> Vec<(String, Vec<f
     let mut results = vec![
         ("hidden".into(), model.network.encode(batch).unwrap()),
         ("logits".into(), model.network.logits(batch).unwrap()),
-        ("losses".into(), model.network.judge(batch).unwrap().iter().map(|verdict| verdict.loss).collect()),
+        ("losses".into(), model.network.score_targets(batch).unwrap().iter().map(|target| target.loss).collect()),
     ];
     model.network.accumulate(batch, dropout, 0.3).unwrap();
     results.extend(all(&model, Buffer::Gradients));
@@ -71,7 +71,7 @@ fn exercise(mut model: Model, batch: &Batch, dropout: f32) -> Vec<(String, Vec<f
 
 fn compare(config: &Config, lengths: &[usize], stride: usize, dropout: f32) {
     let batch = batch(config, 0, lengths, stride);
-    let expected = exercise(randomized(Model::plain(config.clone())), &batch, dropout);
+    let expected = exercise(randomized(Model::reference(config.clone())), &batch, dropout);
     for isa in Isa::available() {
         // bf16 keeps eight bits, and the rounding of many layers adds up.
         let tolerance = if isa.precision() == Precision::F32 { 1e-4 } else { 0.08 };
@@ -98,7 +98,7 @@ proptest! {
     })]
 
     #[test]
-    fn tuned_operations_agree_with_the_plain_ones(
+    fn tuned_operations_agree_with_the_reference(
         (heads, half_depth, inner, vocabulary) in (1..4usize, 6..40usize, 9..200usize, 20..300usize),
         tags in prop::option::of(3..20usize),
         lengths in prop::collection::vec(1..130usize, 1..4),
@@ -107,6 +107,15 @@ proptest! {
     ) {
         let lengths = [lengths, vec![17]].concat();
         compare(&config(heads, 2 * half_depth, inner, vocabulary, tags), &lengths, stride, dropout);
+    }
+}
+
+#[test]
+fn the_reference_gives_every_parameter_a_gradient() {
+    for config in [None, Some(5)].map(|tags| config(2, 8, 24, 30, tags)) {
+        let mut model = randomized(Model::reference(config.clone()));
+        model.network.accumulate(&batch(&config, 0, &[9, 4], 2), 0.1, 1.0).unwrap();
+        assert_gradients_reach_all(&model, is_key_bias);
     }
 }
 
@@ -122,15 +131,16 @@ fn logits_that_come_in_portions_agree() {
 
 #[test]
 fn ranks_count_the_classes_that_score_higher() {
-    let config = config(2, 16, 32, 50, None);
-    let (isa, batch) = (Isa::choose(Precision::F32).unwrap(), batch(&config, 0, &[40], 1));
-    for model in [Model::plain(config.clone()), Model::on_cpu(config, isa, Purpose::Inference)] {
+    let config = config(2, 16, 32, 500, None);
+    let tuned = Isa::available().into_iter().map(|isa| Model::on_cpu(config.clone(), isa, Purpose::Inference));
+    let batch = batch(&config, 0, &[40], 1);
+    for model in tuned.chain([Model::reference(config.clone())]) {
         let mut model = randomized(model);
         let logits = model.network.logits(&batch).unwrap();
         let higher =
             |(row, &target): (&[f32], &u32)| row.iter().filter(|&&other| other > row[target as usize]).count() as u32;
-        let ranks = model.network.judge(&batch).unwrap().into_iter().map(|verdict| verdict.rank);
-        assert!(ranks.eq(logits.chunks(50).zip(batch.targets()).map(higher)));
+        let ranks = model.network.score_targets(&batch).unwrap().into_iter().map(|target| target.rank);
+        assert!(ranks.eq(logits.chunks(500).zip(batch.targets()).map(higher)));
     }
 }
 

@@ -11,20 +11,20 @@ use anyhow::{Result, bail};
 use super::network::Placed;
 use super::{Config, Head, Network};
 use crate::ops::random::RowMask;
-use crate::ops::{Batch, Device, Dropout, Layout, Linear, Merge, Param, Role, Store, Verdict};
+use crate::ops::{Backend, Batch, Bounds, Device, Dropout, GruOps, Layout, Linear, Merge, Param, Role, Store, Verdict};
 use readout::Readout;
 pub use shape::{Bigru, Pooling};
 
 /// The places where dropout applies. Each layer's input counts on from the last.
 #[derive(Clone, Copy)]
-enum Site {
+enum GruSite {
     Words,
     Readout,
     Input,
 }
 
-struct Layer {
-    /// A token's share of the gates of both directions, and the state's.
+struct GruLayer {
+    /// The projections of a token and of the state onto the gates, for both directions.
     input: Linear,
     state: Linear,
 }
@@ -32,26 +32,26 @@ struct Layer {
 pub struct Recurrent {
     shape: Bigru,
     words: Param,
-    layers: Vec<Layer>,
+    layers: Vec<GruLayer>,
     readout: Readout,
 }
 
 /// A batch on the device.
-struct Pass<D: Device> {
+struct GruPass<D: Device> {
     dropout: f32,
     ids: D::Indices,
-    bounds: D::Indices,
+    sequences: Bounds<D>,
     keys: D::Indices,
 }
 
-impl<D: Device> Pass<D> {
-    fn dropout(&self, site: Site, layer: usize) -> Dropout<'_, D> {
+impl<D: Device> GruPass<D> {
+    fn dropout(&self, site: GruSite, layer: usize) -> Dropout<'_, D> {
         Dropout { rate: self.dropout, site: site as u32 + layer as u32, keys: &self.keys }
     }
 }
 
-/// Each layer's input, and what its recurrence kept.
-type Tape<D> = Vec<(<D as Device>::Matrix, <D as Device>::Recurred)>;
+/// Each layer's input, and what its GRU kept.
+type LayerTapes<D> = Vec<(<D as Backend>::Matrix, <D as GruOps>::GruTape)>;
 
 impl Recurrent {
     pub fn new(config: &Config, shape: Bigru, layout: &mut Layout) -> Self {
@@ -64,64 +64,64 @@ impl Recurrent {
                 layout.linear_named(&names, |name, kind| format!("gru.{kind}_{name}"), inputs, 3 * units)
             };
             let inputs = if index == 0 { shape.vector_width } else { 2 * units };
-            Layer { input: linear("ih", inputs), state: linear("hh", units) }
+            GruLayer { input: linear("ih", inputs), state: linear("hh", units) }
         };
         let layers = (0..config.num_hidden_layers).map(layer).collect();
         let widths = if let Head::Topics(topics) = &config.head { topics.labels.widths() } else { Vec::new() };
         Self { shape, words, layers, readout: Readout::new(shape.pooling, 2 * units, widths, layout) }
     }
 
-    fn pass<D: Device>(&self, device: &mut D, batch: &Batch, dropout: f32, word_dropout: f32) -> Result<Pass<D>> {
-        let is_blanked = |key| RowMask::new(word_dropout, Site::Words as u32, key).factor(0) == 0.0;
+    fn pass<D: Device>(&self, device: &mut D, batch: &Batch, dropout: f32, word_dropout: f32) -> Result<GruPass<D>> {
+        let is_blanked = |key| RowMask::new(word_dropout, GruSite::Words as u32, key).factor(0) == 0.0;
         let id = |(&id, &key)| if is_blanked(key) { self.shape.unk_token_id } else { id };
-        Ok(Pass {
+        Ok(GruPass {
             dropout,
             ids: device.upload(&Vec::from_iter(batch.ids().iter().zip(batch.keys()).map(id)))?,
-            bounds: device.upload(batch.bounds())?,
+            sequences: Bounds::upload(device, batch.bounds())?,
             keys: device.upload(batch.keys())?,
         })
     }
 
-    fn forward<D: Device>(&self, device: &mut D, pass: &Pass<D>) -> Result<(D::Matrix, Tape<D>)> {
+    fn forward<D: Device + GruOps>(&self, device: &mut D, pass: &GruPass<D>) -> Result<(D::Matrix, LayerTapes<D>)> {
         let (mut hidden, mut tape) = (device.look_up(self.words, &pass.ids)?, Vec::new()); // [T, E]
         for (index, layer) in self.layers.iter().enumerate() {
-            let input = device.dropout(hidden, pass.dropout(Site::Input, index))?;
-            let shares = device.linear(&input, layer.input)?; // [T, 6U]
-            let (states, kept) = device.recur(shares, layer.state, &pass.bounds)?; // [T, 2U]
+            let input = device.dropout(hidden, pass.dropout(GruSite::Input, index))?;
+            let projected = device.linear(&input, layer.input)?; // [T, 6U]
+            let (states, kept) = device.gru(projected, layer.state, &pass.sequences)?; // [T, 2U]
             tape.push((input, kept));
             hidden = states;
         }
         Ok((hidden, tape))
     }
 
-    fn backward<D: Device>(
+    fn backward<D: Device + GruOps>(
         &self,
         device: &mut D,
-        pass: &Pass<D>,
-        tape: Tape<D>,
+        pass: &GruPass<D>,
+        tape: LayerTapes<D>,
         mut gradient: D::Matrix,
     ) -> Result<()> {
         for (index, (layer, (input, kept))) in self.layers.iter().zip(tape).enumerate().rev() {
-            let d_shares = device.recur_backward(kept, layer.state, &pass.bounds, &gradient)?;
-            let d_input = device.linear_backward(&input, layer.input, &d_shares, Merge::Nothing)?;
-            gradient = device.dropout(d_input, pass.dropout(Site::Input, index))?;
+            let d_projected = device.gru_backward(kept, layer.state, &pass.sequences, &gradient)?;
+            let d_input = device.linear_backward(&input, layer.input, &d_projected, Merge::Nothing)?;
+            gradient = device.dropout(d_input, pass.dropout(GruSite::Input, index))?;
         }
         device.look_up_backward(self.words, &pass.ids, &gradient)
     }
 
-    fn states<D: Device>(&self, device: &mut D, batch: &Batch) -> Result<D::Matrix> {
+    fn states<D: Device + GruOps>(&self, device: &mut D, batch: &Batch) -> Result<D::Matrix> {
         let pass = self.pass(device, batch, 0.0, 0.0)?;
         Ok(self.forward(device, &pass)?.0)
     }
 }
 
 /// It reads every token of a document, whichever are selected.
-impl<D: Device> Network for Placed<Recurrent, D> {
+impl<D: Device + GruOps> Network for Placed<Recurrent, D> {
     fn accumulate(&mut self, batch: &Batch, dropout: f32, scale: f32) -> Result<()> {
         let Self { parts, device } = self;
         let pass = parts.pass(device, batch, dropout, parts.shape.word_dropout as f32)?;
         let (states, tape) = parts.forward(device, &pass)?;
-        let gradient = parts.readout.train(device, batch, states, pass.dropout(Site::Readout, 0), scale)?;
+        let gradient = parts.readout.train(device, batch, states, pass.dropout(GruSite::Readout, 0), scale)?;
         parts.backward(device, &pass, tape, gradient)
     }
 

@@ -7,21 +7,21 @@ use anyhow::Result;
 
 use super::Pooling;
 use crate::model::head::{level_parts, loss_of_levels, over_levels};
-use crate::ops::{Batch, Device, Dropout, Layout, Linear, Merge};
+use crate::ops::{Batch, Bounds, Device, Dropout, Layout, Linear, Merge};
 use crate::settings::Attention;
 
-/// The layers that give the scores and the values of a [`Device::summarize`]. Without one, the values are the states.
+/// The layers that give the scores and the values of a `summarize`. Without one, the values are the states.
 #[derive(Clone, Copy)]
-struct Summary {
+struct Pooler {
     scores: Option<Linear>,
     values: Option<Linear>,
 }
 
 enum Layers {
     /// One summary of the states, and an output layer with a part for each level.
-    Shared { summary: Summary, output: Linear, levels: Vec<Linear> },
+    Shared { summary: Pooler, output: Linear, levels: Vec<Linear> },
     /// For each level, a summary that is its logits.
-    LabelWise(Vec<Summary>),
+    LabelWise(Vec<Pooler>),
 }
 
 pub struct Readout {
@@ -30,39 +30,39 @@ pub struct Readout {
 }
 
 /// A batch's documents on the device.
-struct Documents<D: Device> {
-    bounds: D::Indices,
+struct DocumentRows<D: Device> {
+    bounds: Bounds<D>,
     /// Each token's document's length, where sums are divided by that.
     lengths: Option<D::Indices>,
 }
 
-/// What a summary made of the states on its way.
-struct Steps<D: Device> {
+/// What the backward pass needs from the forward one.
+struct PoolerTape<D: Device> {
     scores: Option<D::Matrix>,
     divided: Option<D::Matrix>,
     values: Option<D::Matrix>,
 }
 
-impl Summary {
+impl Pooler {
     fn forward<D: Device>(
         self,
         device: &mut D,
-        documents: &Documents<D>,
+        documents: &DocumentRows<D>,
         states: &D::Matrix,
-    ) -> Result<(D::Matrix, Steps<D>)> {
+    ) -> Result<(D::Matrix, PoolerTape<D>)> {
         let scores = self.scores.map(|layer| device.linear(states, layer)).transpose()?; // [T, 1] or [T, L]
         let divided = documents.lengths.as_ref().map(|lengths| device.divide(states, lengths)).transpose()?;
         let input = divided.as_ref().unwrap_or(states);
         let values = self.values.map(|layer| device.linear(input, layer)).transpose()?; // [T, L]
         let summary = device.summarize(values.as_ref().unwrap_or(input), scores.as_ref(), &documents.bounds)?;
-        Ok((summary, Steps { scores, divided, values }))
+        Ok((summary, PoolerTape { scores, divided, values }))
     }
 
     fn backward<D: Device>(
         self,
         device: &mut D,
-        documents: &Documents<D>,
-        (states, Steps { scores, divided, values }): (&D::Matrix, Steps<D>),
+        documents: &DocumentRows<D>,
+        (states, PoolerTape { scores, divided, values }): (&D::Matrix, PoolerTape<D>),
         gradient: &D::Matrix,
     ) -> Result<D::Matrix> {
         let input = divided.as_ref().unwrap_or(states);
@@ -94,24 +94,24 @@ impl Readout {
             Pooling::SelfAttention(attention) | Pooling::LabelWise(attention) => Some(attention),
         };
         let layers = if let Pooling::LabelWise(_) = pooling {
-            let summary = |(level, labels)| Summary {
+            let summary = |(level, labels)| Pooler {
                 scores: Some(linear(&format!("attention.{level}"), labels)),
                 values: Some(linear(&format!("classifier.{level}"), labels)),
             };
             Layers::LabelWise(levels.into_iter().enumerate().map(summary).collect())
         } else {
-            let summary = Summary { scores: attention.map(|_| linear("attention", 1)), values: None };
+            let summary = Pooler { scores: attention.map(|_| linear("attention", 1)), values: None };
             let output = linear("classifier", levels.iter().sum());
             Layers::Shared { summary, output, levels: level_parts(output, levels) }
         };
         Self { layers, attention }
     }
 
-    fn documents<D: Device>(&self, device: &mut D, batch: &Batch) -> Result<Documents<D>> {
+    fn documents<D: Device>(&self, device: &mut D, batch: &Batch) -> Result<DocumentRows<D>> {
         let bounds = batch.document_bounds();
         let lengths = bounds.windows(2).flat_map(|rows| (rows[0]..rows[1]).map(|_| rows[1] - rows[0]));
         let lengths = (self.attention == Some(Attention::Divided)).then(|| device.upload(&Vec::from_iter(lengths)));
-        Ok(Documents { lengths: lengths.transpose()?, bounds: device.upload(&bounds)? })
+        Ok(DocumentRows { lengths: lengths.transpose()?, bounds: Bounds::upload(device, &bounds)? })
     }
 
     /// A row for each document, with its levels side by side.
@@ -136,8 +136,8 @@ impl Readout {
         }
     }
 
-    /// Goes up to `scale` times the loss and back down, and returns the gradient of `states`. What the output layer
-    /// reads is dropped out.
+    /// Forward to `scale` times the loss, and backward to the gradient of `states`. Dropout applies to the output
+    /// layer's input.
     pub fn train<D: Device>(
         &self,
         device: &mut D,
@@ -151,18 +151,18 @@ impl Readout {
             Layers::Shared { summary, levels, .. } => {
                 let keys = device.upload(&batch.document_keys())?;
                 let dropout = Dropout { keys: &keys, ..dropout };
-                let (pooled, steps) = summary.forward(device, &documents, &states)?;
+                let (pooled, tape) = summary.forward(device, &documents, &states)?;
                 let features = device.dropout(pooled, dropout)?;
                 let d_features = loss_of_levels(device, levels, batch, &features, scale)?;
                 let d_pooled = device.dropout(d_features, dropout)?;
-                summary.backward(device, &documents, (&states, steps), &d_pooled)
+                summary.backward(device, &documents, (&states, tape), &d_pooled)
             }
             Layers::LabelWise(levels) => {
                 let states = device.dropout(states, dropout)?;
                 let gradient = over_levels(device, levels.len(), batch, |device, level, targets| {
-                    let (logits, steps) = levels[level].forward(device, &documents, &states)?;
+                    let (logits, tape) = levels[level].forward(device, &documents, &states)?;
                     let d_logits = device.logit_loss(logits, targets, scale)?;
-                    levels[level].backward(device, &documents, (&states, steps), &d_logits)
+                    levels[level].backward(device, &documents, (&states, tape), &d_logits)
                 })?;
                 device.dropout(gradient, dropout)
             }

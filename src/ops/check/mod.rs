@@ -1,52 +1,28 @@
-//! Holds a device's operations against the plain ones, on random inputs.
+//! Compares a device's operations with the reference, on random inputs.
 
 mod fixture;
 mod trials;
 
 use anyhow::{Result, ensure};
-use clap::ValueEnum;
 use serde::Serialize;
 
-use super::plain::Plain;
-use super::{Accelerator, Layout};
+use super::reference::Reference;
+use super::{Device, DeviceKind, GruOps, Layout, OnDevice};
 use crate::settings::Precision;
 use fixture::Fixture;
-
-/// An operation together with its backward pass, since they share what is kept between them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub enum Operation {
-    Embedding,
-    Linear,
-    Activation,
-    Merge,
-    Attention,
-    Norm,
-    Dropout,
-    Pool,
-    Select,
-    Recurrence,
-    Summary,
-    CrossEntropy,
-    Adamw,
-}
-
-impl std::fmt::Display for Operation {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.pad(self.to_possible_value().ok_or(std::fmt::Error)?.get_name())
-    }
-}
+pub use trials::Operation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extent {
-    /// Small shapes, before every use of a GPU.
+    /// Small shapes, before every use of a GPU. It ends with the first shape at which something fails.
     Quick,
     /// Also the longest sequences and the widths of a base model.
     Long,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Finding {
+pub struct CheckResult {
+    pub device: DeviceKind,
     pub operation: Operation,
     pub precision: Precision,
     /// The largest relative error among the results that passed.
@@ -76,40 +52,59 @@ fn relative_error(found: &[f32], expected: &[f32]) -> f64 {
     if at_worst > in_norm { at_worst } else { in_norm }
 }
 
-fn compare<D: Accelerator>(device: &mut D, fixture: &Fixture, finding: &mut Finding) -> Result<()> {
-    let expected = fixture.try_out(&mut Plain::new(&fixture.layout, candle_core::Device::Cpu)?, finding.operation)?;
-    for ((name, found), (_, expected)) in fixture.try_out(device, finding.operation)?.iter().zip(&expected) {
+/// One fixture's part of a check.
+pub struct Comparisons<'a> {
+    fixture: &'a Fixture,
+    results: &'a mut [CheckResult],
+}
+
+fn compare(device: &mut (impl Device + GruOps), fixture: &Fixture, result: &mut CheckResult) -> Result<()> {
+    let expected = fixture.try_out(&mut Reference::new(&fixture.layout)?, result.operation)?;
+    for ((name, found), (_, expected)) in fixture.try_out(device, result.operation)?.iter().zip(&expected) {
         ensure!(found.len() == expected.len(), "{name} has {} values instead of {}", found.len(), expected.len());
-        let (error, most) = (relative_error(found, expected), tolerance(finding.precision));
+        let (error, most) = (relative_error(found, expected), tolerance(result.precision));
         ensure!(error <= most, "{name} is off by {error:.1e} at width {}; the limit is {most:.0e}", fixture.width());
-        finding.error = finding.error.max(error);
+        result.error = result.error.max(error);
     }
     Ok(())
 }
 
-/// Tries each operation on devices that `open` makes for training in `precision`, and goes on after a failure.
-pub fn examine<D: Accelerator>(
-    open: impl Fn(&Layout) -> Result<D>,
-    precision: Precision,
+impl OnDevice for Comparisons<'_> {
+    type Output = ();
+
+    fn run<D: Device + GruOps>(self, mut device: D) -> Result<()> {
+        for result in self.results.iter_mut().filter(|result| result.failure.is_none()) {
+            result.failure = compare(&mut device, self.fixture, result).err().map(|error| format!("{error:#}"));
+        }
+        Ok(())
+    }
+}
+
+/// Tries each operation. `open` runs the comparisons on a device made for training.
+pub fn examine(
+    open: impl Fn(&Layout, Comparisons) -> Result<()>,
+    (device, precision): (DeviceKind, Precision),
     operations: &[Operation],
     extent: Extent,
-) -> Vec<Finding> {
-    let mut findings: Vec<_> =
-        operations.iter().map(|&operation| Finding { operation, precision, error: 0.0, failure: None }).collect();
+) -> Vec<CheckResult> {
+    let passed = |&operation| CheckResult { device, operation, precision, error: 0.0, failure: None };
+    let mut results = Vec::from_iter(operations.iter().map(passed));
     for fixture in Fixture::all(extent) {
-        let mut device = open(&fixture.layout);
-        for finding in findings.iter_mut().filter(|finding| finding.failure.is_none()) {
-            finding.failure = match &mut device {
-                Ok(device) => compare(device, &fixture, finding).err().map(|error| format!("{error:#}")),
-                Err(error) => Some(format!("{error:#}")),
-            };
+        if let Err(error) = open(&fixture.layout, Comparisons { fixture: &fixture, results: &mut results }) {
+            results.iter_mut().for_each(|result| _ = result.failure.get_or_insert_with(|| format!("{error:#}")));
+        }
+        // A kernel that faults makes all later ones fail, which would hide the cause.
+        if extent == Extent::Quick && results.iter().any(|result| result.failure.is_some()) {
+            break;
         }
     }
-    findings
+    results
 }
 
 #[cfg(test)]
 mod tests {
+    use clap::ValueEnum;
+
     use super::*;
 
     #[test]
@@ -122,8 +117,8 @@ mod tests {
 
     #[test]
     fn a_device_that_does_not_open_fails_every_operation() {
-        let findings =
-            examine::<Plain>(|_| anyhow::bail!("gone"), Precision::F32, Operation::value_variants(), Extent::Quick);
-        assert!(findings.len() == 13 && findings.iter().all(|finding| finding.failure.as_deref() == Some("gone")));
+        let (open, all) = (|_: &Layout, _: Comparisons| anyhow::bail!("gone"), Operation::value_variants());
+        let results = examine(open, (DeviceKind::Gpu, Precision::F32), all, Extent::Quick);
+        assert!(results.len() == 13 && results.iter().all(|result| result.failure.as_deref() == Some("gone")));
     }
 }

@@ -1,19 +1,46 @@
-//! Each operation put through its paces, in the same way on any device.
+//! What each operation is given in a check, in the same way on any device.
 
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use serde::Serialize;
 
-use super::Operation;
 use super::fixture::{Fixture, random_indices, random_values};
-use crate::ops::{Accelerator, Activation, AdamW, Buffer, Dropout, Linear, LossScale, Merge, Param, Purpose};
+use crate::ops::device::*;
+use crate::ops::{AdamW, Bounds, Buffer, Linear, LossScale, Param, Purpose};
 
-/// One calm step from doubling.
+/// An operation together with its backward pass, since they share what is kept between them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Operation {
+    Embedding,
+    Linear,
+    Activation,
+    Merge,
+    Attention,
+    Norm,
+    Dropout,
+    Pool,
+    Select,
+    Recurrence,
+    Summary,
+    CrossEntropy,
+    Adamw,
+}
+
+impl std::fmt::Display for Operation {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(out)
+    }
+}
+
+/// One step from doubling.
 const SCALE: LossScale = LossScale { factor: 4.0, calm_steps: LossScale::PATIENCE - 1 };
 const STEP: AdamW =
     AdamW { step: 3, learning_rate: 0.1, beta1: 0.9, beta2: 0.98, epsilon: 1e-2, weight_decay: 2.0, clip: 20.0 };
 
 type Results = Vec<(String, Vec<f32>)>;
 
-struct Trial<'a, D> {
+struct Exercise<'a, D> {
     fixture: &'a Fixture,
     device: &'a mut D,
     results: Results,
@@ -22,30 +49,30 @@ struct Trial<'a, D> {
 
 impl Fixture {
     /// Named results, which depend on nothing that the device did before.
-    pub fn try_out<D: Accelerator>(&self, device: &mut D, operation: Operation) -> Result<Results> {
+    pub fn try_out<D: Device + GruOps>(&self, device: &mut D, operation: Operation) -> Result<Results> {
         device.set_loss_scale(SCALE)?;
-        device.set_loss(0.0)?;
-        let mut trial = Trial { fixture: self, device, results: Vec::new(), seed: 0 };
+        device.replace_loss(0.0)?;
+        let mut exercise = Exercise { fixture: self, device, results: Vec::new(), seed: 0 };
         match operation {
-            Operation::Embedding => trial.embedding(),
-            Operation::Linear => trial.linear(),
-            Operation::Activation => trial.activation(),
-            Operation::Merge => trial.merge(),
-            Operation::Attention => trial.attention(),
-            Operation::Norm => trial.norm(),
-            Operation::Dropout => trial.dropout(),
-            Operation::Pool => trial.pool(),
-            Operation::Select => trial.select(),
-            Operation::Recurrence => trial.recurrence(),
-            Operation::Summary => trial.summary(),
-            Operation::CrossEntropy => trial.cross_entropy(),
-            Operation::Adamw => trial.adamw(),
+            Operation::Embedding => exercise.embedding(),
+            Operation::Linear => exercise.linear(),
+            Operation::Activation => exercise.activation(),
+            Operation::Merge => exercise.merge(),
+            Operation::Attention => exercise.attention(),
+            Operation::Norm => exercise.norm(),
+            Operation::Dropout => exercise.dropout(),
+            Operation::Pool => exercise.pool(),
+            Operation::Select => exercise.select(),
+            Operation::Recurrence => exercise.recurrence(),
+            Operation::Summary => exercise.summary(),
+            Operation::CrossEntropy => exercise.cross_entropy(),
+            Operation::Adamw => exercise.adamw(),
         }?;
-        Ok(trial.results)
+        Ok(exercise.results)
     }
 }
 
-impl<D: Accelerator> Trial<'_, D> {
+impl<D: Device + GruOps> Exercise<'_, D> {
     fn values(&mut self, count: usize, most: f32) -> Vec<f32> {
         self.seed += 1;
         random_values(self.seed, count, most)
@@ -64,6 +91,15 @@ impl<D: Accelerator> Trial<'_, D> {
 
     fn hidden(&mut self) -> Result<D::Matrix> {
         self.matrix(self.fixture.rows(), self.fixture.width())
+    }
+
+    fn bounds(&mut self) -> Result<Bounds<D>> {
+        Bounds::upload(self.device, &self.fixture.bounds)
+    }
+
+    /// What the gradients on the device are multiplied by.
+    fn loss_factor(&self) -> Result<f32> {
+        Ok(self.device.loss_scale()?.map_or(1.0, |scale| scale.factor))
     }
 
     /// Gives weights, and gradients that must be added to. Those are multiplied by `factor`.
@@ -165,13 +201,14 @@ impl<D: Accelerator> Trial<'_, D> {
 
     fn attention(&mut self) -> Result<()> {
         let (heads, width) = (self.fixture.heads, self.fixture.width());
-        let (keys, bounds) = (self.indices(u32::MAX as usize)?, self.device.upload(&self.fixture.bounds)?);
+        let (keys, bounds) = (self.indices(u32::MAX as usize)?, self.bounds()?);
         for rate in [0.0, 0.25] {
             let (qkv, gradient) = (self.matrix(self.fixture.rows(), 3 * width)?, self.hidden()?);
-            let dropout = Dropout { rate, site: 260, keys: &keys };
-            let (out, kept) = self.device.attention(&qkv, &bounds, heads, dropout)?;
+            let attention =
+                || SelfAttention { sequences: &bounds, heads, dropout: Dropout { rate, site: 260, keys: &keys } };
+            let (out, kept) = self.device.attention(&qkv, attention())?;
             self.keep("the output", &out)?;
-            let d_qkv = self.device.attention_backward(&qkv, &bounds, heads, dropout, (&out, &kept), &gradient)?;
+            let d_qkv = self.device.attention_backward(&qkv, attention(), (&out, &kept), &gradient)?;
             let d_qkv = self.device.download(&d_qkv)?;
             for (part, name) in ["queries", "keys", "values"].into_iter().enumerate() {
                 let values = d_qkv.chunks(width).skip(part).step_by(3).flatten().copied().collect();
@@ -203,7 +240,7 @@ impl<D: Accelerator> Trial<'_, D> {
     }
 
     fn pool(&mut self) -> Result<()> {
-        let (input, bounds) = (self.hidden()?, self.device.upload(&self.fixture.bounds)?);
+        let (input, bounds) = (self.hidden()?, self.bounds()?);
         let gradient = self.matrix(self.fixture.bounds.len() - 1, self.fixture.width())?;
         let (out, d_input) = (self.device.pool(&input, &bounds)?, self.device.pool_backward(&gradient, &bounds)?);
         self.keep("the output", &out)?;
@@ -222,24 +259,24 @@ impl<D: Accelerator> Trial<'_, D> {
     fn recurrence(&mut self) -> Result<()> {
         let layer = self.fixture.recurrent;
         self.randomize(&[layer.weight, layer.bias], 1.0)?;
-        // The plain version takes its steps one by one, so the sequences are cut short.
+        // The reference takes its steps one by one, so the sequences are cut short.
         let mut bounds = vec![0];
         for whole in self.fixture.bounds.windows(2) {
             bounds.push(bounds[bounds.len() - 1] + (whole[1] - whole[0]).div_ceil(12));
         }
         let (rows, units) = (bounds[bounds.len() - 1] as usize, layer.weight.columns);
         let (input, gradient) = (self.matrix(rows, 6 * units)?, self.matrix(rows, 2 * units)?);
-        let bounds = self.device.upload(&bounds)?;
-        let (out, kept) = self.device.recur(input, layer, &bounds)?;
+        let bounds = Bounds::upload(self.device, &bounds)?;
+        let (out, kept) = self.device.gru(input, layer, &bounds)?;
         self.keep("the output", &out)?;
-        let d_input = self.device.recur_backward(kept, layer, &bounds, &gradient)?;
+        let d_input = self.device.gru_backward(kept, layer, &bounds, &gradient)?;
         self.keep("the input's gradient", &d_input)?;
         self.keep_stored(Buffer::Gradients, &[layer.weight, layer.bias])
     }
 
     fn summary(&mut self) -> Result<()> {
         let (rows, columns) = (self.fixture.rows(), self.fixture.layer.weight.rows + 1);
-        let (values, bounds) = (self.matrix(rows, columns)?, self.device.upload(&self.fixture.bounds)?);
+        let (values, bounds) = (self.matrix(rows, columns)?, self.bounds()?);
         let gradient = self.matrix(self.fixture.bounds.len() - 1, columns)?;
         for scores in [None, Some(self.matrix(rows, 1)?), Some(self.matrix(rows, columns)?)] {
             let out = self.device.summarize(&values, scores.as_ref(), &bounds)?;
@@ -261,24 +298,25 @@ impl<D: Accelerator> Trial<'_, D> {
         [head, head.outputs(1..head.weight.rows / 2 + 2)].into_iter().try_for_each(|layer| self.loss_of(layer))?;
 
         let (logits, targets) = (self.matrix(self.fixture.rows(), head.weight.rows)?, self.indices(head.weight.rows)?);
-        let (gradient, factor) = (self.device.logit_loss(logits, &targets, 0.5)?, self.device.loss_factor()?);
+        self.device.replace_loss(9.0)?;
+        let (gradient, factor) = (self.device.logit_loss(logits, &targets, 0.5)?, self.loss_factor()?);
         let unscaled = self.device.download(&gradient)?.into_iter().map(|value| value / factor).collect();
         self.results.push(("the logits' gradient".into(), unscaled));
-        self.results.push(("the loss of given logits".into(), vec![self.device.loss()? as f32]));
+        self.results.push(("the loss of given logits".into(), vec![self.device.replace_loss(0.0)? as f32]));
         Ok(())
     }
 
     fn loss_of(&mut self, layer: Linear) -> Result<()> {
-        let (params, factor) = ([self.fixture.head.weight, self.fixture.head.bias], self.device.loss_factor()?);
+        let (params, factor) = ([self.fixture.head.weight, self.fixture.head.bias], self.loss_factor()?);
         self.randomize(&params, factor)?;
         let (input, targets) = (self.hidden()?, self.indices(layer.weight.rows)?);
-        self.device.set_loss(9.0)?;
+        self.device.replace_loss(9.0)?;
         let d_input = self.device.cross_entropy(&input, layer, &targets, 0.5)?;
         let earlier = self.results.len();
         self.keep("the input's gradient", &d_input)?;
         self.keep_stored(Buffer::Gradients, &params)?;
         self.results[earlier..].iter_mut().flat_map(|(_, values)| values).for_each(|value| *value /= factor);
-        self.results.push(("the step's loss".into(), vec![self.device.loss()? as f32]));
+        self.results.push(("the step's loss".into(), vec![self.device.replace_loss(0.0)? as f32]));
 
         // Logits of these inputs are exact in f32, so even near ties fall the same way.
         let verdicts = self.device.judge(&input, layer, &targets)?;
@@ -288,7 +326,7 @@ impl<D: Accelerator> Trial<'_, D> {
     }
 
     fn adamw(&mut self) -> Result<()> {
-        let (entries, factor) = (self.fixture.layout.entries(), self.device.loss_factor()?);
+        let (entries, factor) = (self.fixture.layout.entries(), self.loss_factor()?);
         let params: Vec<_> = entries.iter().map(|entry| entry.param).collect();
         self.randomize(&params, factor)?;
         for &param in &params {
@@ -300,17 +338,21 @@ impl<D: Accelerator> Trial<'_, D> {
                 &Vec::from_iter(moments.iter().map(|first| first * first)),
             )?;
         }
-        self.device.set_loss(2.5)?;
+        self.device.replace_loss(2.5)?;
         let outcome = self.device.update(&STEP)?;
         self.results.push(("the step's loss".into(), vec![outcome.loss as f32]));
         self.results.push(("the gradient's norm".into(), vec![outcome.gradient_norm as f32]));
+
+        let doubled = self.device.loss_scale()?;
 
         // This one must change nothing but the loss scale.
         let gain = self.fixture.norm.gain;
         self.device.write(Buffer::Gradients, gain, &vec![f32::INFINITY; gain.size()])?;
         self.device.update(&STEP)?;
-        let scale = self.device.loss_scale()?;
-        ensure!(scale.is_none() || scale == SCALE.after_calm().after_overflow(), "the loss scale became {scale:?}");
+        let scales = [doubled, self.device.loss_scale()?];
+        let expected =
+            [2.0, 1.0].map(|times| doubled.and(Some(LossScale { factor: times * SCALE.factor, calm_steps: 0 })));
+        ensure!(scales == expected, "the loss scale became {scales:?}");
         for buffer in [Buffer::Weights, Buffer::Gradients, Buffer::FirstMoment, Buffer::SecondMoment] {
             self.keep_stored(buffer, &params)?;
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::kernel::{Kernel, vectorized};
-use super::memory::Shared;
+
 use super::{Cpu, math};
 use crate::ops::{AdamW, Outcome};
 
@@ -13,7 +13,7 @@ use crate::ops::{AdamW, Outcome};
 const STRETCH: usize = 1 << 14;
 
 impl<K: Kernel> Cpu<K> {
-    /// Every parameter but the dormant ones, as stretches of the flat buffers and whether each decays.
+    /// Every parameter but a table's untouched rows, as stretches of the flat buffers and whether each decays.
     fn stretches(&self) -> Vec<(Range<usize>, bool)> {
         let mut stretches = Vec::new();
         for entry in self.layout.entries() {
@@ -55,13 +55,17 @@ impl<K: Kernel> Cpu<K> {
                 .map(|value| value as f32);
         let [beta1, beta2, rest1, rest2] =
             [step.beta1, step.beta2, 1.0 - step.beta1, 1.0 - step.beta2].map(|value| value as f32);
-        let buffers = [&mut self.weights, &mut self.gradients, &mut self.first_moments, &mut self.second_moments]
-            .map(|buffer| Shared::new(buffer, 0));
-        stretches.into_par_iter().for_each(|(stretch, decays)| {
+        let mut rests = [&mut *self.weights, &mut self.gradients, &mut self.first_moments, &mut self.second_moments];
+        let mut end = 0;
+        let pieces = Vec::from_iter(stretches.into_iter().map(|(stretch, decays)| {
+            let gap = stretch.start - std::mem::replace(&mut end, stretch.end);
+            (
+                rests.each_mut().map(|rest| &mut rest.split_off_mut(..gap + stretch.len()).expect("in order")[gap..]),
+                decays,
+            )
+        }));
+        pieces.into_par_iter().for_each(|([weights, gradients, firsts, seconds], decays)| {
             let decay = if decays { step.decay() as f32 } else { 1.0 };
-            // SAFETY: stretches do not overlap.
-            let [weights, gradients, firsts, seconds] =
-                buffers.each_ref().map(|buffer| unsafe { buffer.cells(0, stretch.start, stretch.len()) });
             vectorized!(K, {
                 for (((weight, gradient), first), second) in weights.iter_mut().zip(gradients).zip(firsts).zip(seconds)
                 {

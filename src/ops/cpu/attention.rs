@@ -4,14 +4,15 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
+use anyhow::Result;
 use rayon::prelude::*;
 
 use super::kernel::{Element, Kernel, vectorized};
-use super::memory::{Aligned, Matrix, Shared, View};
+use super::memory::{Aligned, Matrix, SharedMatrix, View};
 use super::pack::{columns_in, rows_in};
 use super::product::{BAND, Left, serial};
 use super::{Cpu, math};
-use crate::ops::Dropout;
+use crate::ops::{AttentionOps, Dropout, SelfAttention};
 
 /// The queries handled together.
 const BLOCK: usize = 48;
@@ -21,7 +22,7 @@ thread_local! {
 }
 
 /// One head of one sequence.
-struct Head<'a, K: Kernel> {
+struct AttentionHead<'a, K: Kernel> {
     qkv: View<'a, K::Element>,
     rows: Range<usize>,
     /// Within the queries, the keys or the values.
@@ -35,47 +36,42 @@ const VALUES: usize = 2;
 
 fn heads<'a, K: Kernel>(
     qkv: &'a Matrix<K::Element>,
-    bounds: &'a [u32],
-    heads: usize,
-    dropout: Dropout<'a, Cpu<K>>,
-) -> impl ParallelIterator<Item = Head<'a, K>> {
+    SelfAttention { sequences, heads, dropout }: SelfAttention<'a, Cpu<K>>,
+) -> impl ParallelIterator<Item = AttentionHead<'a, K>> {
     let depth = qkv.columns / 3 / heads;
-    (0..(bounds.len() - 1) * heads).into_par_iter().map(move |task| {
-        let (sequence, head) = (task / heads, task % heads);
-        let mut dropout = dropout;
-        dropout.site += head as u32;
-        Head {
-            qkv: qkv.view(),
-            rows: bounds[sequence] as usize..bounds[sequence + 1] as usize,
-            columns: head * depth..(head + 1) * depth,
-            dropout,
-        }
+    assert!(depth > 0 && sequences.rows() == qkv.rows);
+    (0..sequences.groups() * heads).into_par_iter().map(move |task| {
+        let (rows, head) = (sequences.range(task / heads), task % heads);
+        let dropout = Dropout { site: dropout.site + head as u32, ..{ dropout } };
+        AttentionHead { qkv: qkv.view(), rows, columns: head * depth..(head + 1) * depth, dropout }
     })
 }
 
-pub fn forward<K: Kernel>(
-    qkv: &Matrix<K::Element>,
-    bounds: &[u32],
-    count: usize,
-    dropout: Dropout<Cpu<K>>,
-    out: &Shared<K::Element>,
-) {
-    heads(qkv, bounds, count, dropout).for_each(|head| SCRATCH.with_borrow_mut(|scratch| head.forward(out, scratch)));
+impl<K: Kernel> AttentionOps for Cpu<K> {
+    type AttentionTape = ();
+
+    fn attention(&mut self, qkv: &Self::Matrix, attention: SelfAttention<Self>) -> Result<(Self::Matrix, ())> {
+        let mut context = self.pool.matrix(qkv.rows, qkv.columns / 3);
+        let out = context.shared();
+        heads(qkv, attention).for_each(|head| SCRATCH.with_borrow_mut(|scratch| head.forward(&out, scratch)));
+        Ok((context, ()))
+    }
+
+    fn attention_backward(
+        &mut self,
+        qkv: &Self::Matrix,
+        attention: SelfAttention<Self>,
+        _: (&Self::Matrix, &()),
+        gradient: &Self::Matrix,
+    ) -> Result<Self::Matrix> {
+        let mut d_qkv = self.pool.matrix(qkv.rows, qkv.columns);
+        let (gradient, out) = (gradient.view(), d_qkv.shared());
+        heads(qkv, attention).for_each(|head| SCRATCH.with_borrow_mut(|room| head.backward(gradient, &out, room)));
+        Ok(d_qkv)
+    }
 }
 
-pub fn backward<K: Kernel>(
-    qkv: &Matrix<K::Element>,
-    bounds: &[u32],
-    count: usize,
-    dropout: Dropout<Cpu<K>>,
-    gradient: View<K::Element>,
-    out: &Shared<K::Element>,
-) {
-    heads(qkv, bounds, count, dropout)
-        .for_each(|head| SCRATCH.with_borrow_mut(|scratch| head.backward(gradient, out, scratch)));
-}
-
-impl<K: Kernel> Head<'_, K> {
+impl<K: Kernel> AttentionHead<'_, K> {
     fn first_column(&self, part: usize) -> usize {
         part * self.qkv.columns / 3 + self.columns.start
     }
@@ -107,83 +103,69 @@ impl<K: Kernel> Head<'_, K> {
     }
 
     /// Writes `sums` to this head's cells of one part of `out`, from token `first` of the sequence on.
-    fn store(&self, sums: &[f32], tokens: Range<usize>, part: usize, out: &Shared<K::Element>) {
+    fn store(&self, sums: &[f32], tokens: Range<usize>, part: usize, out: &SharedMatrix<K::Element>) {
         vectorized!(K, {
             for (token, sums) in tokens.zip(sums.chunks(self.strides().1)) {
-                // SAFETY: these rows and columns belong to this head alone.
+                // SAFETY: `Bounds` keeps sequences apart, and `heads` gives each head of one its own columns.
                 let out = unsafe { out.cells(self.rows.start + token, self.first_column(part), self.columns.len()) };
                 math::scale_into(out, sums, 1.0);
             }
         });
     }
 
-    fn forward(&self, out: &Shared<K::Element>, scratch: &mut [Aligned; 13]) {
-        let [strip, keys, values, scores, shares, context, ..] = scratch;
+    fn forward(&self, out: &SharedMatrix<K::Element>, scratch: &mut [Aligned; 13]) {
+        let [strip, keys, values, scores, probs, context, ..] = scratch;
         let keys = columns_in::<K>(self.part(KEYS), strip, keys);
         let values = rows_in::<K>(self.part(VALUES), K::PANEL, values);
         let (stride, context_stride) = self.strides();
-        let (scores, shares) = (scores.take(BLOCK * stride), shares.take::<K::Element>(BLOCK * stride));
+        let (scores, probs) = (scores.take(BLOCK * stride), probs.take::<K::Element>(BLOCK * stride));
         let context = context.take(BLOCK * context_stride);
         for block in self.blocks() {
             serial::<K>(Left::rows(self.part(QUERIES).rows(block.clone())), keys, scores, false);
             vectorized!(K, {
-                for (token, (scores, shares)) in
-                    block.clone().zip(scores.chunks_mut(stride).zip(shares.chunks_mut(stride)))
+                for (token, (scores, probs)) in
+                    block.clone().zip(scores.chunks_mut(stride).zip(probs.chunks_mut(stride)))
                 {
                     let scale = self.exponentiate(scores);
                     math::drop_out(scores, self.dropout.mask(self.rows.start + token));
-                    math::scale_into(shares, scores, scale);
+                    math::scale_into(probs, scores, scale);
                 }
             });
-            let shares = View { data: &*shares, rows: block.len(), columns: self.rows.len(), stride };
-            serial::<K>(Left::rows(shares), values, context, false);
+            let probs = View { data: &*probs, rows: block.len(), columns: self.rows.len(), stride };
+            serial::<K>(Left::rows(probs), values, context, false);
             self.store(context, block, QUERIES, out);
         }
     }
 
-    fn backward(&self, gradient: View<K::Element>, out: &Shared<K::Element>, scratch: &mut [Aligned; 13]) {
-        let [
-            strip,
-            keys,
-            values,
-            scores,
-            shares,
-            d_queries,
-            key_rows,
-            d_shares,
-            d_scores,
-            d_keys,
-            d_values,
-            left,
-            right,
-        ] = scratch;
+    fn backward(&self, gradient: View<K::Element>, out: &SharedMatrix<K::Element>, scratch: &mut [Aligned; 13]) {
+        let [strip, keys, values, scores, probs, d_queries, key_rows, d_probs, d_scores, d_keys, d_values, left, right] =
+            scratch;
         let gradient = gradient.part(self.rows.clone(), self.columns.clone());
         let keys = columns_in::<K>(self.part(KEYS), strip, keys);
         let values = columns_in::<K>(self.part(VALUES), strip, values);
         let key_rows = rows_in::<K>(self.part(KEYS), K::PANEL, key_rows);
         let (length, (stride, context_stride)) = (self.rows.len(), self.strides());
-        let (scores, d_shares) = (scores.take(BLOCK * stride), d_shares.take(BLOCK * stride));
-        let (shares, d_scores) =
-            (shares.take::<K::Element>(BLOCK * stride), d_scores.take::<K::Element>(BLOCK * stride));
+        let (scores, d_probs) = (scores.take(BLOCK * stride), d_probs.take(BLOCK * stride));
+        let (probs, d_scores) = (probs.take::<K::Element>(BLOCK * stride), d_scores.take::<K::Element>(BLOCK * stride));
         let d_queries = d_queries.take(BLOCK * context_stride);
         let (d_keys, d_values) = (d_keys.take(length * context_stride), d_values.take(length * context_stride));
 
         for block in self.blocks() {
             let (queries, gradient) = (self.part(QUERIES).rows(block.clone()), gradient.rows(block.clone()));
             serial::<K>(Left::rows(queries), keys, scores, false);
-            serial::<K>(Left::rows(gradient), values, d_shares, false);
+            serial::<K>(Left::rows(gradient), values, d_probs, false);
             vectorized!(K, {
                 for (row, token) in block.clone().enumerate() {
                     let at = row * stride..(row + 1) * stride;
-                    let rows = (&mut scores[at.clone()], &mut d_shares[at.clone()]);
-                    self.softmax_backward(token, rows, &mut shares[at.clone()], &mut d_scores[at]);
+                    let rows = (&mut scores[at.clone()], &mut d_probs[at.clone()]);
+                    self.softmax_backward(token, rows, &mut probs[at.clone()], &mut d_scores[at]);
                 }
             });
-            let [shares, d_scores] =
-                [&*shares, &*d_scores].map(|data| View { data, rows: block.len(), columns: length, stride });
+            let [probs, d_scores] =
+                [&*probs, &*d_scores].map(|data| View { data, rows: block.len(), columns: length, stride });
             serial::<K>(Left::rows(d_scores), key_rows, d_queries, false);
             self.store(d_queries, block.clone(), QUERIES, out);
-            for (weights, rows, sums) in [(shares, gradient, &mut *d_values), (d_scores, queries, &mut *d_keys)] {
+            for (weights, rows, sums) in [(probs, gradient, &mut *d_values), (d_scores, queries, &mut *d_keys)] {
                 let weights = Left::transposed(rows_in::<K>(weights, BAND, left));
                 serial::<K>(weights, rows_in::<K>(rows, K::PANEL, right), sums, block.start > 0);
             }
@@ -192,30 +174,30 @@ impl<K: Kernel> Head<'_, K> {
         self.store(d_values, 0..length, VALUES, out);
     }
 
-    /// From one query's scores and the gradient of its shares, both overwritten: the shares after
+    /// From one query's scores and the gradient of its probabilities, both overwritten: those after
     /// dropout, and the gradient of the scores.
     #[inline(always)]
     fn softmax_backward(
         &self,
         token: usize,
-        (scores, d_shares): (&mut [f32], &mut [f32]),
-        shares: &mut [K::Element],
+        (scores, d_probs): (&mut [f32], &mut [f32]),
+        probs: &mut [K::Element],
         d_scores: &mut [K::Element],
     ) {
         let normalizer = self.exponentiate(scores);
         if let Some(mask) = self.dropout.mask(self.rows.start + token) {
             let mut column = 0u32;
-            for ((share, d_share), score) in shares.iter_mut().zip(&mut *d_shares).zip(&*scores) {
+            for ((prob, d_prob), score) in probs.iter_mut().zip(&mut *d_probs).zip(&*scores) {
                 let factor = mask.factor(column);
-                (*share, *d_share) = (Element::narrow(score * normalizer * factor), *d_share * factor);
+                (*prob, *d_prob) = (Element::narrow(score * normalizer * factor), *d_prob * factor);
                 column = column.wrapping_add(1);
             }
         } else {
-            math::scale_into(shares, scores, normalizer);
+            math::scale_into(probs, scores, normalizer);
         }
-        let (mean, scale) = (math::dot(scores, d_shares) * normalizer, self.scale() * normalizer);
-        for ((d_score, score), d_share) in d_scores.iter_mut().zip(&*scores).zip(&*d_shares) {
-            *d_score = Element::narrow(score * scale * (d_share - mean));
+        let (mean, scale) = (math::dot(scores, d_probs) * normalizer, self.scale() * normalizer);
+        for ((d_score, score), d_prob) in d_scores.iter_mut().zip(&*scores).zip(&*d_probs) {
+            *d_score = Element::narrow(score * scale * (d_prob - mean));
         }
     }
 }

@@ -22,7 +22,7 @@ fn put<const N: usize, E: Element>(out: &mut [E], at: usize, lanes: [f32; N]) {
 }
 
 /// Work on a row of units that reads nothing that it writes.
-pub trait Cell: Sized {
+pub trait GateLoop: Sized {
     fn lanes<const N: usize>(&mut self, units: usize, at: usize);
 
     /// The last vector overlaps the one before it, which is far quicker than taking its units one by one.
@@ -41,19 +41,19 @@ pub trait Cell: Sized {
 }
 
 pub struct Forward<'a, E> {
-    /// The token's share of the three gates.
+    /// The token's projection for the three gates.
     pub token: &'a [E],
-    /// The state's share, before its bias.
+    /// The state's projection, before its bias.
     pub sums: &'a [f32],
     pub bias: &'a [f32],
     pub before: &'a [f32],
     pub after: &'a mut [f32],
     pub out: &'a mut [E],
-    /// Reset, update, new, and the state's share of new.
+    /// Reset, update, new, and the state's projection for new.
     pub gates: &'a mut [E],
 }
 
-impl<E: Element> Cell for Forward<'_, E> {
+impl<E: Element> GateLoop for Forward<'_, E> {
     #[inline(always)]
     fn lanes<const N: usize>(&mut self, units: usize, at: usize) {
         let (mut gates, mut own) = ([[0.0; N]; 3], [[0.0; N]; 3]);
@@ -93,7 +93,7 @@ pub struct Backward<'a, E> {
     pub d_sums: &'a mut [E],
 }
 
-impl<E: Element> Cell for Backward<'_, E> {
+impl<E: Element> GateLoop for Backward<'_, E> {
     #[inline(always)]
     fn lanes<const N: usize>(&mut self, units: usize, at: usize) {
         let (reset, update) = (get::<N>(self.gates, at), get::<N>(self.gates, units + at));

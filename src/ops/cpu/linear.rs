@@ -1,17 +1,64 @@
 //! Linear layers, with whatever follows them done while their sums are in the cache.
 
+use anyhow::Result;
 use rayon::prelude::*;
 
 use super::kernel::{Element, Kernel, vectorized};
-use super::memory::{Aligned, Matrix, Shared, View};
+use super::memory::{Aligned, Matrix, SharedMatrix, View};
 use super::pack::{self, Panels};
 use super::product::{self, BAND, Left, Right};
 use super::{Cpu, math};
-use crate::ops::{Linear, Merge, Param, Purpose};
+use crate::ops::{Activation, Linear, LinearOps, Merge, Param, Purpose};
+
+impl<K: Kernel> LinearOps for Cpu<K> {
+    fn linear(&mut self, input: &Self::Matrix, layer: Linear) -> Result<Self::Matrix> {
+        Ok(self.project(input.view(), layer))
+    }
+
+    fn linear_activated(
+        &mut self,
+        input: &Self::Matrix,
+        layer: Linear,
+        activation: Activation,
+        purpose: Purpose,
+    ) -> Result<(Self::Matrix, Option<Self::Matrix>)> {
+        let matrix = || self.pool.matrix(input.rows, layer.weight.rows);
+        let (mut out, mut slopes) = (matrix(), (purpose == Purpose::Training).then(matrix));
+        let cells = (out.shared(), slopes.as_mut().map(Matrix::shared));
+        match activation {
+            Activation::Gelu => self.affine_activated(input.view(), layer, math::gelu, cells),
+            Activation::Tanh => self.affine_activated(input.view(), layer, math::tanh, cells),
+        }
+        Ok((out, slopes))
+    }
+
+    fn linear_backward(
+        &mut self,
+        input: &Self::Matrix,
+        layer: Linear,
+        gradient: &Self::Matrix,
+        merge: Merge<Self::Matrix>,
+    ) -> Result<Self::Matrix> {
+        let mut out = self.pool.matrix(input.rows, input.columns);
+        self.affine_backward(input.view(), layer, gradient.view(), merge, (out.shared(), 0));
+        Ok(out)
+    }
+
+    fn merge(&mut self, mut input: Self::Matrix, merge: Merge<Self::Matrix>) -> Result<Self::Matrix> {
+        input.rows_mut().for_each_init(Vec::new, |values, (row, out)| {
+            values.resize(out.len(), 0.0);
+            vectorized!(K, {
+                math::scale_into(values, out, 1.0);
+                merge_into(out, values, &merge, (row, 0));
+            });
+        });
+        Ok(input)
+    }
+}
 
 /// Writes `values`, merged with the cells from `(row, column)` on, to `out`.
 #[inline(always)]
-pub fn merge_into<E: Element>(out: &mut [E], values: &[f32], merge: &Merge<Matrix<E>>, (row, column): (usize, usize)) {
+fn merge_into<E: Element>(out: &mut [E], values: &[f32], merge: &Merge<Matrix<E>>, (row, column): (usize, usize)) {
     match merge {
         Merge::Nothing => math::scale_into(out, values, 1.0),
         Merge::Add(other) => {
@@ -32,8 +79,8 @@ impl<K: Kernel> Cpu<K> {
         View { data: self.weights(param), rows: param.rows, columns: param.columns, stride: param.columns }
     }
 
-    /// Weights that never change are packed for good on their second use; a single answer is sooner without.
-    fn remember(&mut self, weight: Param) {
+    /// Inference caches packed weights from their second use, since packing would only delay a single answer.
+    fn cache_packed(&mut self, weight: Param) {
         let packed = match self.packed.get(&weight) {
             None => None,
             Some(None) => Some(self.pack(weight)),
@@ -63,7 +110,7 @@ impl<K: Kernel> Cpu<K> {
         let Linear { weight, bias } = layer;
         assert_eq!(input.columns, weight.columns);
         if self.purpose == Purpose::Inference {
-            self.remember(weight);
+            self.cache_packed(weight);
         }
         let right = match self.packed.get(&weight) {
             Some(Some(packed)) => Right::Packed(Panels {
@@ -83,7 +130,13 @@ impl<K: Kernel> Cpu<K> {
         );
     }
 
-    pub(super) fn affine<T: Element>(&mut self, input: View<K::Element>, layer: Linear, out: &Shared<T>) {
+    pub(super) fn project(&mut self, input: View<K::Element>, layer: Linear) -> Matrix<K::Element> {
+        let mut out = self.pool.matrix(input.rows, layer.weight.rows);
+        self.affine(input, layer, out.shared());
+        out
+    }
+
+    pub(super) fn affine<T: Element>(&mut self, input: View<K::Element>, layer: Linear, out: SharedMatrix<T>) {
         self.forward(
             input,
             layer,
@@ -99,12 +152,12 @@ impl<K: Kernel> Cpu<K> {
     }
 
     /// `activate` gives a value and a slope.
-    pub(super) fn affine_activated(
+    fn affine_activated(
         &mut self,
         input: View<K::Element>,
         layer: Linear,
         activate: impl Fn(f32) -> (f32, f32) + Sync,
-        (out, slopes): (Shared<K::Element>, Option<Shared<K::Element>>),
+        (out, slopes): (SharedMatrix<K::Element>, Option<SharedMatrix<K::Element>>),
     ) {
         self.forward(
             input,
@@ -143,7 +196,7 @@ impl<K: Kernel> Cpu<K> {
         layer: Linear,
         gradient: View<K::Element>,
         merge: Merge<Matrix<K::Element>>,
-        (out, first_row): (&Shared<K::Element>, usize),
+        (out, first_row): (SharedMatrix<K::Element>, usize),
     ) {
         self.parameter_gradients(input, layer, gradient);
         product::parallel::<K, f32>(
@@ -159,6 +212,10 @@ impl<K: Kernel> Cpu<K> {
 
     /// `weight' += gradientᵀ · input` and `bias' += Σ gradient`.
     pub(super) fn parameter_gradients(&mut self, input: View<K::Element>, layer: Linear, gradient: View<K::Element>) {
+        assert_eq!(
+            (gradient.rows, gradient.columns, input.columns),
+            (input.rows, layer.weight.rows, layer.weight.columns)
+        );
         let (words, outputs) = (pack::words::<K>(gradient.rows), gradient.columns);
         let packed = self.transposed.take(pack::packed_size::<K>(gradient.rows, outputs, BAND));
         let group = BAND * outputs.div_ceil(BAND * rayon::current_num_threads()).min(4);
@@ -179,7 +236,7 @@ impl<K: Kernel> Cpu<K> {
             }
         });
 
-        let weights = Shared::new(&mut self.gradients[layer.weight.range()], layer.weight.columns);
+        let weights = SharedMatrix::new(&mut self.gradients[layer.weight.range()], layer.weight.columns);
         product::parallel::<K, _>(
             Left::transposed(Panels { data: packed, width: BAND, words, columns: outputs }),
             Right::Rows(input),

@@ -102,8 +102,8 @@ impl<'a, T> View<'a, T> {
     }
 }
 
-/// A matrix that several threads write, each to rectangles of its own.
-pub struct Shared<'a, T> {
+/// A matrix that several threads write, each to rectangles of its own. Cells with different coordinates never alias.
+pub struct SharedMatrix<'a, T> {
     data: *mut T,
     size: usize,
     stride: usize,
@@ -111,9 +111,9 @@ pub struct Shared<'a, T> {
 }
 
 // SAFETY: the only access is `cells`, whose callers keep threads apart.
-unsafe impl<T: Send> Sync for Shared<'_, T> {}
+unsafe impl<T: Send> Sync for SharedMatrix<'_, T> {}
 
-impl<'a, T> Shared<'a, T> {
+impl<'a, T> SharedMatrix<'a, T> {
     pub fn new(data: &'a mut [T], stride: usize) -> Self {
         Self { data: data.as_mut_ptr(), size: data.len(), stride, borrow: PhantomData }
     }
@@ -123,7 +123,7 @@ impl<'a, T> Shared<'a, T> {
     #[inline(always)]
     pub unsafe fn cells(&self, row: usize, column: usize, count: usize) -> &'a mut [T] {
         let start = row * self.stride + column;
-        assert!(start + count <= self.size);
+        assert!(column + count <= self.stride && start + count <= self.size);
         // SAFETY: in bounds by the assertion, and exclusive by the caller's word.
         unsafe { std::slice::from_raw_parts_mut(self.data.add(start), count) }
     }
@@ -138,14 +138,16 @@ impl Pool {
     /// A matrix with stale contents.
     pub fn matrix<T: Pod>(&self, rows: usize, columns: usize) -> Matrix<T> {
         // Rows a multiple of 512 bytes apart would crowd into a few sets of the first-level cache.
-        let bytes = (columns * size_of::<T>()).next_multiple_of(64);
+        let bytes = columns.strict_mul(size_of::<T>()).next_multiple_of(64);
         let stride = (if bytes.is_multiple_of(512) { bytes + 64 } else { bytes }) / size_of::<T>();
+        // Products compute raw offsets from the shape, so it must not wrap.
+        let cells = rows.strict_mul(stride);
         let mut pool = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let spare = pool.entry(columns).or_default();
         // The smallest that fits, and of those the last dropped, which may still be in the cache.
         let misfit = |&index: &usize| {
             let size = spare[index].all::<T>().len();
-            (size < rows * stride, size.abs_diff(rows * stride))
+            (size < cells, size.abs_diff(cells))
         };
         let mut memory = (0..spare.len()).rev().min_by_key(misfit).map(|index| spare.remove(index)).unwrap_or_default();
         memory.take::<T>(rows.next_multiple_of(64) * stride);
@@ -178,8 +180,13 @@ impl<T: Pod + Send> Matrix<T> {
         &mut self.memory.take(self.rows * self.stride)[row * self.stride..][..self.columns]
     }
 
-    pub fn shared(&mut self) -> Shared<'_, T> {
-        Shared::new(self.memory.take(self.rows * self.stride), self.stride)
+    pub fn shared(&mut self) -> SharedMatrix<'_, T> {
+        SharedMatrix::new(self.memory.take(self.rows * self.stride), self.stride)
+    }
+
+    /// Every row, to be divided among threads.
+    pub fn row_slices(&mut self) -> Vec<&mut [T]> {
+        self.memory.take(self.rows * self.stride).chunks_mut(self.stride).map(|row| &mut row[..self.columns]).collect()
     }
 
     /// Each row with its index, in parallel.

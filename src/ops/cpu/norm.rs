@@ -1,31 +1,32 @@
 //! Dropout, a residual connection and layer normalisation, in one pass over each row.
 
+use anyhow::Result;
 use rayon::prelude::*;
 
 use super::kernel::{Element, Kernel, vectorized};
 use super::memory::Matrix;
 use super::{Cpu, math};
-use crate::ops::{Dropout, Norm};
+use crate::ops::{Dropout, Norm, NormOps};
 
 /// Rows whose parameter gradients are summed together; fixed, so that threads do not change the result.
 const GROUP: usize = 32;
 
-pub struct Normalized<E> {
+pub struct NormTape<E> {
     /// Each row at mean 0 and variance 1.
     standard: Matrix<E>,
     /// 1 over each row's deviation.
     scales: Vec<f32>,
 }
 
-type Residual<'a, K> = (&'a Matrix<<K as Kernel>::Element>, Dropout<'a, Cpu<K>>);
+impl<K: Kernel> NormOps for Cpu<K> {
+    type NormTape = NormTape<K::Element>;
 
-impl<K: Kernel> Cpu<K> {
-    pub(super) fn normalize(
-        &self,
-        mut input: Matrix<K::Element>,
-        residual: Option<Residual<K>>,
+    fn norm(
+        &mut self,
+        mut input: Self::Matrix,
+        residual: Option<(&Self::Matrix, Dropout<Self>)>,
         layer: Norm,
-    ) -> (Matrix<K::Element>, Normalized<K::Element>) {
+    ) -> Result<(Self::Matrix, Self::NormTape)> {
         let (width, mut out) = (input.columns, self.pool.matrix(input.rows, input.columns));
         let (gains, biases) = (&self.weights[layer.gain.range()], &self.weights[layer.bias.range()]);
         let rows = input.rows_mut().zip(out.rows_mut());
@@ -50,29 +51,24 @@ impl<K: Kernel> Cpu<K> {
             },
         );
         let scales = scales.collect();
-        (out, Normalized { standard: input, scales })
+        Ok((out, NormTape { standard: input, scales }))
     }
 
-    pub(super) fn normalize_backward(
+    fn norm_backward(
         &mut self,
-        kept: Normalized<K::Element>,
+        NormTape { standard: mut dropped, scales }: Self::NormTape,
         dropout: Option<Dropout<Self>>,
         layer: Norm,
-        mut gradient: Matrix<K::Element>,
-    ) -> (Matrix<K::Element>, Option<Matrix<K::Element>>) {
-        // Each gradient takes the place of a row that has just been used up.
-        let Normalized { standard: mut dropped, scales } = kept;
+        mut gradient: Self::Matrix,
+    ) -> Result<(Self::Matrix, Option<Self::Matrix>)> {
         let dropout = dropout.filter(|dropout| dropout.rate > 0.0);
-        let (height, width) = (gradient.rows, gradient.columns);
-        let gains = &self.weights[layer.gain.range()];
-        let (gradients, standards) = (gradient.shared(), dropped.shared());
-        let group = |first: usize| {
+        let (width, gains) = (gradient.columns, &self.weights[layer.gain.range()]);
+        // Each gradient takes the place of a row that has just been used up.
+        let rows = Vec::from_iter(gradient.row_slices().into_iter().zip(dropped.row_slices()).zip(scales).enumerate());
+        let groups = rows.into_par_iter().chunks(GROUP).map(|rows| {
             let [mut d_gains, mut d_biases, mut scaled] = [(); 3].map(|()| vec![0.0f32; width]);
             vectorized!(K, {
-                for (row, &scale) in (first..height.min(first + GROUP)).zip(&scales[first..]) {
-                    // SAFETY: each row is in one group.
-                    let (gradient, standard) =
-                        unsafe { (gradients.cells(row, 0, width), standards.cells(row, 0, width)) };
+                for (row, ((gradient, standard), scale)) in rows {
                     math::add_to(&mut d_biases, gradient);
                     for ((d_gain, gradient), standard) in d_gains.iter_mut().zip(&*gradient).zip(&*standard) {
                         *d_gain = gradient.widen().mul_add(standard.widen(), *d_gain);
@@ -93,12 +89,18 @@ impl<K: Kernel> Cpu<K> {
                 }
             });
             (d_gains, d_biases)
-        };
-        let groups: Vec<_> = (0..height).into_par_iter().step_by(GROUP).map(group).collect();
-        for (d_gains, d_biases) in groups {
+        });
+        for (d_gains, d_biases) in groups.collect::<Vec<_>>() {
             math::add_to(&mut self.gradients[layer.gain.range()], &d_gains);
             math::add_to(&mut self.gradients[layer.bias.range()], &d_biases);
         }
-        (gradient, dropout.map(|_| dropped))
+        Ok((gradient, dropout.map(|_| dropped)))
+    }
+
+    fn dropout(&mut self, mut input: Self::Matrix, dropout: Dropout<Self>) -> Result<Self::Matrix> {
+        if dropout.rate > 0.0 {
+            input.rows_mut().for_each(|(row, values)| vectorized!(K, math::drop_out(values, dropout.mask(row))));
+        }
+        Ok(input)
     }
 }

@@ -18,7 +18,7 @@ pub const BAND: usize = 48;
 #[derive(Clone, Copy)]
 pub struct Left<'a> {
     data: &'a [u32],
-    pub rows: usize,
+    rows: usize,
     words: usize,
     band_step: usize,
     row_step: usize,
@@ -125,7 +125,7 @@ pub fn parallel<K: Kernel, S: Element>(left: Left, right: Right<S>, finish: impl
 }
 
 /// `count` things in `parts` ranges that differ by at most `unit`, and start at multiples of it.
-pub fn share(count: usize, unit: usize, parts: usize, part: usize) -> Range<usize> {
+pub fn split(count: usize, unit: usize, parts: usize, part: usize) -> Range<usize> {
     let edge = |part: usize| (count.div_ceil(unit) * part / parts * unit).min(count);
     edge(part)..edge(part + 1)
 }
@@ -149,14 +149,14 @@ fn run<K: Kernel, S: Element>(left: Left, right: Right<S>, finish: Finish) {
     let row_parts = wanted.min(left.rows.div_ceil(BAND));
 
     (0..column_parts * row_parts).into_par_iter().for_each(|task| {
-        let rows = share(left.rows, TILE_ROWS, row_parts, task % row_parts);
-        let columns = share(columns, K::PANEL, column_parts, task / row_parts);
+        let rows = split(left.rows, TILE_ROWS, row_parts, task % row_parts);
+        let columns = split(columns, K::PANEL, column_parts, task / row_parts);
         let stride = columns.len().next_multiple_of(K::PANEL);
         SCRATCH.with_borrow_mut(|[block, strip, sums]| {
             let kept_rows = if depth_parts > 1 { rows.len() } else { TILE_ROWS };
             let sums = sums.take::<f32>(kept_rows * stride);
             for part in 0..depth_parts {
-                let words = share(left.words, 1, depth_parts, part);
+                let words = split(left.words, 1, depth_parts, part);
                 let (block, following) = prepare::<K, S>(right, words.clone(), columns.clone(), block, strip);
                 let loops = rows.len().div_ceil(TILE_ROWS) * stride / K::PANEL * words.len();
                 let mut ahead = Ahead { next: following.as_ptr(), step: (following.len() / loops).min(64) };

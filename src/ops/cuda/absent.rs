@@ -2,9 +2,8 @@
 
 use anyhow::{Result, bail};
 
-use super::check::{Finding, Operation};
-use super::cpu::OnDevice;
-use super::{Layout, Purpose};
+use super::check::{CheckResult, Operation};
+use super::{Layout, OnDevice, Purpose};
 use crate::settings::Precision;
 
 /// There is never one.
@@ -23,7 +22,7 @@ impl Gpu {
         match *self {}
     }
 
-    pub fn examine(&self, _: &[Operation]) -> Vec<Finding> {
+    pub fn examine(&self, _: &[Operation]) -> Vec<CheckResult> {
         match *self {}
     }
 

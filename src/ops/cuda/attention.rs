@@ -3,11 +3,12 @@
 use anyhow::{Result, ensure};
 
 use super::Cuda;
-use super::driver::{Address, Block};
-use super::format::Format;
+use super::driver::Allocation;
+use super::format::NumberFormat;
 use super::launch::{Argument, pair};
-use super::matrix::{Indices, Matrix};
-use crate::ops::Dropout;
+use super::matrix::Matrix;
+use crate::ops::addresses::VECTOR;
+use crate::ops::{AttentionOps, SelfAttention};
 
 /// As in attention.cuh.
 const TILE: usize = 64;
@@ -20,81 +21,79 @@ const FORWARD: Kernels = ["attend_32", "attend_64", "attend"];
 const QUERIES: Kernels = ["attend_queries_backward_32", "attend_queries_backward_64", "attend_queries_backward"];
 const KEYS: Kernels = ["attend_keys_backward_32", "attend_keys_backward_64", "attend_keys_backward"];
 
-/// `Problem` of attention.cuh.
-struct Problem<'a> {
+/// `AttentionProblem` of attention.cuh.
+struct AttentionProblem<'a> {
     qkv: &'a Matrix,
     out: &'a Matrix,
-    summaries: &'a Block,
-    bounds: &'a Indices,
-    /// Of the output and of `qkv`; null on the way forward.
-    gradients: [Address; 2],
-    heads: usize,
+    summaries: &'a Allocation,
+    /// Of the output and of `qkv`; none on the way forward.
+    gradients: [Option<&'a Matrix>; 2],
+    attention: SelfAttention<'a, Cuda>,
 }
 
-impl Problem<'_> {
+impl AttentionProblem<'_> {
     fn depth(&self) -> usize {
-        self.out.view.columns / self.heads
-    }
-
-    fn longest(&self) -> usize {
-        self.bounds.values.windows(2).map(|bounds| (bounds[1] - bounds[0]) as usize).max().unwrap_or(0)
+        self.out.columns / self.attention.heads
     }
 
     /// Each sequence has blocks for as many tiles as the longest, and those that find no token return at once.
     fn tiles(&self) -> usize {
-        self.longest().div_ceil(TILE)
+        self.attention.sequences.ranges().map(|rows| rows.len().div_ceil(TILE)).max().unwrap_or(0)
     }
-}
 
-impl Argument for Problem<'_> {
-    fn pack(&self, words: &mut Vec<u64>) {
-        words.extend([self.qkv.view.address, self.out.view.address, self.summaries.address, self.bounds.block.address]);
-        words.extend(self.gradients);
-        words.extend([pair(self.out.view.rows as u32, self.depth() as u32), self.tiles() as u64]);
-    }
-}
-
-impl Cuda {
-    fn launch_attention(&mut self, kernels: Kernels, problem: &Problem, dropout: Dropout<Self>) -> Result<()> {
-        ensure!(problem.longest() <= LONGEST, "a sequence has {} tokens; the limit is {LONGEST}", problem.longest());
-        let kernel = match (self.format, problem.depth()) {
-            (Format::Bf16 | Format::Fp16, 32) => kernels[0],
-            (Format::Bf16 | Format::Fp16, 64) => kernels[1],
+    fn launch(&self, device: &mut Cuda, kernels: Kernels) -> Result<()> {
+        let (SelfAttention { sequences, heads, dropout }, depth) = (&self.attention, self.depth());
+        let (rows, width) = (sequences.rows(), heads * depth);
+        ensure!(self.tiles() * TILE <= LONGEST, "a GPU attends over at most {LONGEST} tokens");
+        ensure!(width.is_multiple_of(VECTOR), "attention is {width} wide, and a GPU needs a multiple of {VECTOR}");
+        let [d_out, d_qkv] = self.gradients;
+        for (matrix, parts) in [(Some(self.out), 1), (Some(self.qkv), 3), (d_out, 1), (d_qkv, 3)] {
+            matrix.map(|matrix| matrix.shaped(rows, parts * width)).transpose()?;
+        }
+        self.summaries.part(0, 16 * heads * rows)?;
+        dropout.keys.counted(rows)?;
+        let kernel = match (device.format, depth) {
+            (NumberFormat::Bf16 | NumberFormat::Fp16, 32) => kernels[0],
+            (NumberFormat::Bf16 | NumberFormat::Fp16, 64) => kernels[1],
             _ => kernels[2],
         };
-        let blocks = [(problem.bounds.values.len() - 1) * problem.tiles(), problem.heads];
-        self.launcher.launch(kernel, blocks, THREADS, &[problem, &Some(dropout)])
+        let blocks = [sequences.groups() * self.tiles(), *heads];
+        // SAFETY: everything has a row for each token of the sequences, unpadded, and no sequence is too long.
+        unsafe { device.launcher.launch(kernel, blocks, THREADS, &[self, &Some(*dropout)]) }
     }
+}
 
-    pub(super) fn attend(
-        &mut self,
-        qkv: &Matrix,
-        bounds: &Indices,
-        heads: usize,
-        dropout: Dropout<Self>,
-    ) -> Result<(Matrix, Block)> {
-        let (out, summaries) =
-            (self.matrix(qkv.view.rows, qkv.view.columns / 3)?, self.floats(4 * heads * qkv.view.rows)?);
-        let problem = Problem { qkv, out: &out, summaries: &summaries, bounds, gradients: [0, 0], heads };
-        self.launch_attention(FORWARD, &problem, dropout)?;
+impl Argument for AttentionProblem<'_> {
+    fn pack(&self, words: &mut Vec<u64>) {
+        words.extend([self.qkv.address(), self.out.address(), self.summaries.address()]);
+        self.attention.sequences.pack(words);
+        self.gradients.iter().for_each(|gradient| gradient.pack(words));
+        words.extend([pair(self.out.rows as u32, self.depth() as u32), self.tiles() as u64]);
+    }
+}
+
+impl AttentionOps for Cuda {
+    type AttentionTape = Allocation;
+
+    fn attention(&mut self, qkv: &Matrix, attention: SelfAttention<Self>) -> Result<(Matrix, Allocation)> {
+        let (out, summaries) = (self.matrix(qkv.rows, qkv.columns / 3)?, self.floats(4 * attention.heads * qkv.rows)?);
+        AttentionProblem { qkv, out: &out, summaries: &summaries, gradients: [None; 2], attention }
+            .launch(self, FORWARD)?;
         Ok((out, summaries))
     }
 
-    pub(super) fn attend_backward(
+    fn attention_backward(
         &mut self,
         qkv: &Matrix,
-        bounds: &Indices,
-        heads: usize,
-        dropout: Dropout<Self>,
-        (out, summaries): (&Matrix, &Block),
+        attention: SelfAttention<Self>,
+        (out, summaries): (&Matrix, &Allocation),
         gradient: &Matrix,
     ) -> Result<Matrix> {
-        let d_qkv = self.matrix(qkv.view.rows, qkv.view.columns)?;
-        let problem =
-            Problem { qkv, out, summaries, bounds, gradients: [gradient.view.address, d_qkv.view.address], heads };
+        let d_qkv = self.matrix(qkv.rows, qkv.columns)?;
+        let problem = AttentionProblem { qkv, out, summaries, gradients: [Some(gradient), Some(&d_qkv)], attention };
         // The first completes the summaries that the second reads.
-        self.launch_attention(QUERIES, &problem, dropout)?;
-        self.launch_attention(KEYS, &problem, dropout)?;
+        problem.launch(self, QUERIES)?;
+        problem.launch(self, KEYS)?;
         Ok(d_qkv)
     }
 }

@@ -1,93 +1,98 @@
 //! The output layer with its loss, a portion of the logits at a time.
 
+use std::mem::offset_of;
+
 use anyhow::Result;
 
 use super::Cuda;
-use super::driver::{Address, Block};
-use super::format::Format;
-use super::launch::THREADS;
-use super::matrix::{Indices, Matrix, View};
+use super::adamw::StepState;
+use super::driver::Allocation;
+use super::format::NumberFormat;
+use super::launch::{Arguments, THREADS};
+use super::matrix::{Indices, Matrix};
 use super::product::Plus;
-use crate::ops::{Buffer, Linear, Store, Verdict};
+use crate::ops::{Buffer, Linear, LossOps, Store, Verdict};
 
 /// A vocabulary's row of logits keeps a large block busy.
 const ROW_THREADS: usize = 512;
 
-/// The place of the `index`th 32-bit value.
-fn word(block: &Block, index: usize) -> Address {
-    block.address + 4 * index as Address
-}
-
 impl Cuda {
     /// The first row of each portion, and its rows of `input`.
-    fn portions(&self, input: View, layer: Linear) -> impl Iterator<Item = (usize, View)> + use<> {
+    fn portions(&self, input: &Matrix, layer: Linear) -> Result<Vec<(usize, Matrix)>> {
         let rows = (self.portion / layer.weight.rows).max(1);
-        (0..input.rows).step_by(rows).map(move |first| (first, input.part(first, rows)))
+        (0..input.rows).step_by(rows).map(|first| Ok((first, input.part(first, rows)?))).collect()
     }
 
-    pub(super) fn scores(&mut self, input: View, layer: Linear) -> Result<Vec<f32>> {
+    /// Replaces the logits of the rows from `first` on with their gradient, and writes those rows' losses.
+    fn softmax_loss(
+        &mut self,
+        logits: &Matrix,
+        bias: &Matrix,
+        (targets, losses): (&Indices, &Allocation),
+        first: usize,
+        scale: f32,
+    ) -> Result<()> {
+        let (rows, classes) = (logits.rows, logits.columns);
+        let (bias, losses) = (bias.shaped(1, classes)?, losses.part(4 * first, 4 * rows)?);
+        let targets = targets.part(first, rows, classes)?;
+        let arguments: Arguments =
+            &[logits, bias, &targets, &losses, &self.step_state, &classes, &logits.stride(), &scale];
+        // SAFETY: each row has a loss and a target among its classes, and each class a bias.
+        unsafe { self.launcher.launch("cross_entropy", [rows, 1], ROW_THREADS, arguments) }
+    }
+
+    fn add_losses(&mut self, losses: &Allocation, rows: usize, scale: f32) -> Result<()> {
+        let arguments: Arguments = &[&self.step_state, &losses.part(0, 4 * rows)?, &rows, &scale];
+        // SAFETY: there are that many losses.
+        unsafe { self.launcher.launch("add_losses", [1, 1], THREADS, arguments) }
+    }
+}
+
+impl LossOps for Cuda {
+    fn logits(&mut self, input: &Matrix, layer: Linear) -> Result<Vec<f32>> {
         let (bias, mut scores) = (self.read(Buffer::Weights, layer.bias)?.into_owned(), Vec::new());
-        for (_, input) in self.portions(input, layer) {
-            let logits = self.project(input, layer, Plus::Nothing, Format::F32)?;
-            scores.extend(self.fetch(logits.view)?.iter().zip(bias.iter().cycle()).map(|(logit, bias)| logit + bias));
+        for (_, input) in self.portions(input, layer)? {
+            let logits = self.project(&input, layer, Plus::Nothing, NumberFormat::F32)?.read()?;
+            scores.extend(logits.iter().zip(bias.iter().cycle()).map(|(logit, bias)| logit + bias));
         }
         Ok(scores)
     }
 
-    pub(super) fn verdicts(&mut self, input: View, layer: Linear, targets: &Indices) -> Result<Vec<Verdict>> {
+    fn judge(&mut self, input: &Matrix, layer: Linear, targets: &Indices) -> Result<Vec<Verdict>> {
         let (bias, classes) = (self.stored_anywhere(Buffer::Weights, layer.bias)?, layer.weight.rows);
-        let (targets, verdicts) = (targets.below(classes)?, self.floats(2 * input.rows)?);
-        for (first, input) in self.portions(input, layer) {
-            let logits = self.project(input, layer, Plus::Nothing, Format::F32)?;
-            self.launcher.launch(
-                "judge",
-                [input.rows, 1],
-                ROW_THREADS,
-                &[&logits, &bias, &word(targets, first), &word(&verdicts, 2 * first), &classes, &logits.view.stride()],
-            )?;
+        let (bias, scores) = (bias.shaped(1, classes)?, self.floats(2 * input.rows)?);
+        for (first, input) in self.portions(input, layer)? {
+            let logits = self.project(&input, layer, Plus::Nothing, NumberFormat::F32)?;
+            let (targets, out) = (targets.part(first, input.rows, classes)?, scores.part(8 * first, 8 * input.rows)?);
+            let arguments: Arguments = &[&logits, bias, &targets, &out, &classes, &logits.stride()];
+            // SAFETY: each row has two values of `out` and a target among its classes, and each class a bias.
+            unsafe { self.launcher.launch("score_targets", [input.rows, 1], ROW_THREADS, arguments)? };
         }
-        let verdicts = self.stream.download::<[f32; 2]>(verdicts.address, input.rows)?;
-        Ok(verdicts.into_iter().map(|[loss, rank]| Verdict { loss, rank: rank as u32 }).collect())
+        let scores = scores.download::<[f32; 2]>(0, input.rows)?;
+        Ok(scores.into_iter().map(|[loss, rank]| Verdict { loss, rank: rank as u32 }).collect())
     }
 
-    pub(super) fn loss_backward(
-        &mut self,
-        input: View,
-        layer: Linear,
-        targets: &Indices,
-        scale: f32,
-    ) -> Result<Matrix> {
-        let (bias, classes) = (self.stored_anywhere(Buffer::Weights, layer.bias)?, layer.weight.rows);
-        let (targets, losses) = (targets.below(classes)?, self.floats(input.rows)?);
+    fn cross_entropy(&mut self, input: &Matrix, layer: Linear, targets: &Indices, scale: f32) -> Result<Matrix> {
+        let (bias, losses) = (self.stored_anywhere(Buffer::Weights, layer.bias)?, self.floats(input.rows)?);
         let d_input = self.matrix(input.rows, input.columns)?;
-        for (first, input) in self.portions(input, layer) {
-            let logits = self.project(input, layer, Plus::Nothing, self.format)?;
-            let (targets, losses, stride) = (word(targets, first), word(&losses, first), logits.view.stride());
-            self.launcher.launch(
-                "cross_entropy",
-                [input.rows, 1],
-                ROW_THREADS,
-                &[&logits, &bias, &targets, &losses, &self.ledger, &classes, &stride, &scale],
-            )?;
-            let d_portion = d_input.view.part(first, input.rows);
-            self.affine_backward(input, layer, (logits.view, None), Plus::Nothing, d_portion)?;
+        for (first, input) in self.portions(input, layer)? {
+            let logits = self.project(&input, layer, Plus::Nothing, self.format)?;
+            self.softmax_loss(&logits, &bias, (targets, &losses), first, scale)?;
+            self.affine_backward(&input, layer, &logits, Plus::Nothing, &d_input.part(first, input.rows)?)?;
         }
-        self.launcher.launch("add_losses", [1, 1], THREADS, &[&self.ledger, &losses, &input.rows, &scale])?;
-        Ok(d_input)
+        self.add_losses(&losses, input.rows, scale).map(|()| d_input)
     }
 
-    pub(super) fn loss_in_place(&mut self, mut logits: Matrix, targets: &Indices, scale: f32) -> Result<Matrix> {
-        let (View { rows, columns: classes, .. }, stride) = (logits.view, logits.view.stride());
-        let (targets, losses, no_bias) = (targets.below(classes)?, self.floats(rows)?, self.floats(stride)?);
-        no_bias.clear()?;
-        self.launcher.launch(
-            "cross_entropy",
-            [rows, 1],
-            ROW_THREADS,
-            &[&logits, &no_bias, targets, &losses, &self.ledger, &classes, &stride, &scale],
-        )?;
-        self.launcher.launch("add_losses", [1, 1], THREADS, &[&self.ledger, &losses, &rows, &scale])?;
+    fn logit_loss(&mut self, mut logits: Matrix, targets: &Indices, scale: f32) -> Result<Matrix> {
+        let (no_bias, losses) = (self.matrix_in(NumberFormat::F32, 1, logits.columns)?, self.floats(logits.rows)?);
+        no_bias.write(&mut self.staging, &vec![0.0; logits.columns])?;
+        self.softmax_loss(&logits, &no_bias, (targets, &losses), 0, scale)?;
         logits.sums = None;
-        Ok(logits)
+        self.add_losses(&losses, logits.rows, scale).map(|()| logits)
+    }
+
+    fn replace_loss(&mut self, loss: f64) -> Result<f64> {
+        let before = self.read_step_state()?.loss;
+        self.write_step_state(offset_of!(StepState, loss), loss as f32).map(|()| before.into())
     }
 }

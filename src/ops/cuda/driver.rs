@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use bytemuck::Pod;
 use cudarc::driver::DriverError;
 use cudarc::driver::sys::{self, CUresult};
@@ -85,22 +85,11 @@ impl Stream {
     }
 
     /// Its contents are undefined.
-    pub fn allocate(self: &Arc<Self>, bytes: usize) -> Result<Block> {
+    pub fn allocate(self: &Arc<Self>, bytes: usize) -> Result<Allocation> {
         let stream = self.handle()?;
         // SAFETY: it writes the address.
         let address = unsafe { made(|address| sys::cuMemAllocAsync(address, bytes.max(1), stream))? };
-        Ok(Block { address, bytes, stream: self.clone() })
-    }
-
-    /// Waits for all the work before it.
-    pub fn download<T: Pod>(&self, source: Address, count: usize) -> Result<Vec<T>> {
-        let (mut values, stream) = (bytemuck::zeroed_vec::<T>(count), self.handle()?);
-        // SAFETY: `values` has room, and outlives the copy.
-        unsafe {
-            checked(sys::cuMemcpyDtoHAsync_v2(values.as_mut_ptr().cast(), source, count * size_of::<T>(), stream))?;
-            checked(sys::cuStreamSynchronize(stream))?;
-        }
-        Ok(values)
+        Ok(Allocation { address, bytes, stream: self.clone() })
     }
 
     /// Waits for all work, and gives the pool's spare memory back to the driver.
@@ -120,20 +109,42 @@ impl Drop for Stream {
 }
 
 /// Memory on the GPU. Dropping it frees it for work that is queued later, so nothing has to wait.
-pub struct Block {
-    pub address: Address,
+pub struct Allocation {
+    address: Address,
     bytes: usize,
     stream: Arc<Stream>,
 }
 
-impl Block {
+impl Allocation {
+    pub fn address(&self) -> Address {
+        self.address
+    }
+
+    /// The address of `bytes` bytes at `offset`, provided that the block has them.
+    pub fn part(&self, offset: usize, bytes: usize) -> Result<Address> {
+        ensure!(offset.saturating_add(bytes) <= self.bytes, "{bytes} bytes at {offset} overrun {}", self.bytes);
+        Ok(self.address + offset as Address)
+    }
+
+    /// Waits for all the work before it.
+    pub fn download<T: Pod>(&self, offset: usize, count: usize) -> Result<Vec<T>> {
+        let (mut values, stream) = (bytemuck::zeroed_vec::<T>(count), self.stream.handle()?);
+        let bytes = size_of_val(&values[..]);
+        // SAFETY: both sides are that long, and `values` outlives the copy.
+        unsafe {
+            checked(sys::cuMemcpyDtoHAsync_v2(values.as_mut_ptr().cast(), self.part(offset, bytes)?, bytes, stream))?;
+            checked(sys::cuStreamSynchronize(stream))?;
+        }
+        Ok(values)
+    }
+
     pub fn clear(&self) -> Result<()> {
         // SAFETY: the block is that long.
         checked(unsafe { sys::cuMemsetD8Async(self.address, 0, self.bytes, self.stream.handle()?) })
     }
 }
 
-impl Drop for Block {
+impl Drop for Allocation {
     fn drop(&mut self) {
         // SAFETY: it was allocated on this stream, which has all the work that uses it.
         self.stream.handle().map(|stream| unsafe { sys::cuMemFreeAsync(self.address, stream) }).ok();
@@ -156,11 +167,12 @@ impl Pinned {
     pub fn new(stream: &Arc<Stream>, bytes: usize) -> Result<Self> {
         use sys::CUevent_flags::{CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING};
         enter()?;
-        // SAFETY: each call writes one handle.
+        // SAFETY: each call writes one handle. The memory is zeroed, so that `receive` never reads it uninitialised.
         unsafe {
             let flags = CU_EVENT_BLOCKING_SYNC as u32 | CU_EVENT_DISABLE_TIMING as u32;
             let event = made(|event| sys::cuEventCreate(event, flags))?;
-            let start = made(|start| sys::cuMemHostAlloc(start, bytes, 0))?.cast();
+            let start = made(|start| sys::cuMemHostAlloc(start, bytes, 0))?.cast::<u8>();
+            start.write_bytes(0, bytes);
             Ok(Self { start, bytes, event, stream: stream.clone() })
         }
     }
@@ -168,7 +180,7 @@ impl Pinned {
     /// Puts `bytes` at `offset`, and queues their copy to `target`.
     ///
     /// # Safety
-    /// No earlier copy from that part may still be under way.
+    /// No earlier copy from that part may still be under way, and `target` must have room.
     pub unsafe fn upload(&mut self, offset: usize, bytes: &[u8], target: Address) -> Result<()> {
         assert!(offset + bytes.len() <= self.bytes);
         // SAFETY: the part lies within the allocation, and is the caller's to write.
@@ -180,8 +192,9 @@ impl Pinned {
     }
 
     /// Queues a copy from `source` that fills it, for [`Pinned::receive`].
-    pub fn request(&mut self, source: Address) -> Result<()> {
-        // SAFETY: it is that long, and is not read or freed before the copy has ended.
+    pub fn request(&mut self, source: &Allocation) -> Result<()> {
+        let source = source.part(0, self.bytes)?;
+        // SAFETY: both are that long, and this one is not read or freed before the copy has ended.
         checked(unsafe { sys::cuMemcpyDtoHAsync_v2(self.start.cast(), source, self.bytes, self.stream.handle()?) })?;
         self.mark()
     }

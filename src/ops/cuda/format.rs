@@ -10,13 +10,13 @@ use half::{bf16, f16};
 use crate::settings::Precision;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Format {
+pub enum NumberFormat {
     Bf16,
     Fp16,
     F32,
 }
 
-impl Format {
+impl NumberFormat {
     pub fn precision(self) -> Precision {
         [Precision::Bf16, Precision::Fp16, Precision::F32][self as usize]
     }
@@ -49,11 +49,11 @@ impl Format {
     /// The compiled kernels.
     pub fn image(self) -> &'static [u8] {
         #[repr(C, align(16))]
-        struct Aligned<Bytes: ?Sized>(Bytes);
-        static IMAGES: [&Aligned<[u8]>; 3] = [
-            &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/bf16.fatbin"))),
-            &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/fp16.fatbin"))),
-            &Aligned(*include_bytes!(concat!(env!("OUT_DIR"), "/f32.fatbin"))),
+        struct Image<Bytes: ?Sized>(Bytes);
+        static IMAGES: [&Image<[u8]>; 3] = [
+            &Image(*include_bytes!(concat!(env!("OUT_DIR"), "/bf16.fatbin"))),
+            &Image(*include_bytes!(concat!(env!("OUT_DIR"), "/fp16.fatbin"))),
+            &Image(*include_bytes!(concat!(env!("OUT_DIR"), "/f32.fatbin"))),
         ];
         &IMAGES[self as usize].0
     }

@@ -1,4 +1,4 @@
-//! Finding a GPU that this build can use, and opening it once its operations have been checked.
+//! CheckResult a GPU that this build can use. One whose operations fail their check is not used.
 
 use std::ffi::CStr;
 use std::sync::OnceLock;
@@ -8,13 +8,11 @@ use clap::ValueEnum;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 
 use super::driver::{checked, made};
-use super::format::Format;
+use super::format::NumberFormat;
 use super::{Cuda, PORTION};
 use crate::ops::addresses::VECTOR;
-use crate::ops::check::{self, Extent, Finding, Operation};
-use crate::ops::cpu::OnDevice;
-use crate::ops::guarded::Guarded;
-use crate::ops::{Layout, Purpose, Role};
+use crate::ops::check::{self, CheckResult, Extent, Operation};
+use crate::ops::{DeviceKind, Layout, OnDevice, Purpose, Role};
 use crate::settings::Precision;
 
 /// The major version of the toolkit that compiled the kernels.
@@ -24,13 +22,13 @@ const AMPERE: (i32, i32) = (8, 0);
 /// Small enough that the check's logits come in several portions.
 const CHECKED_PORTION: usize = 1 << 15;
 
-struct Card {
+struct CardInfo {
     name: String,
     capability: (i32, i32),
     bytes: usize,
 }
 
-impl Card {
+impl CardInfo {
     /// The first that `CUDA_VISIBLE_DEVICES` lets through.
     fn find() -> Result<Self> {
         // SAFETY: these calls load NVIDIA's libraries, and write only to the places that they are given.
@@ -63,19 +61,19 @@ impl Card {
 
 /// A usable card, and a number format that it has.
 pub struct Gpu {
-    card: &'static Card,
-    format: Format,
+    card: &'static CardInfo,
+    format: NumberFormat,
 }
 
 impl Gpu {
     /// The error says what is missing.
     pub fn find(precision: Precision) -> Result<Self> {
-        static CARD: OnceLock<Result<Card>> = OnceLock::new();
-        let card = CARD.get_or_init(Card::find).as_ref().map_err(|error| anyhow!("{error:#}"))?;
+        static CARD: OnceLock<Result<CardInfo>> = OnceLock::new();
+        let card = CARD.get_or_init(CardInfo::find).as_ref().map_err(|error| anyhow!("{error:#}"))?;
         let format = match (precision, card.capability >= AMPERE) {
-            (Precision::Auto | Precision::Bf16, true) => Format::Bf16,
-            (Precision::Auto, false) | (Precision::Fp16, _) => Format::Fp16,
-            (Precision::F32, _) => Format::F32,
+            (Precision::Auto | Precision::Bf16, true) => NumberFormat::Bf16,
+            (Precision::Auto, false) | (Precision::Fp16, _) => NumberFormat::Fp16,
+            (Precision::F32, _) => NumberFormat::F32,
             (Precision::Bf16, false) => bail!("the {} has no bf16; leave --precision at auto", card.name),
         };
         Ok(Self { card, format })
@@ -85,35 +83,42 @@ impl Gpu {
         format!("cuda ({}, {:.0} GB, {})", self.card.name, self.card.bytes as f64 / 1e9, self.format.precision())
     }
 
-    /// Refuses a model whose rows the kernels of norms and attention can't read.
+    /// Refuses a model whose rows the kernels of norms and attention can't read, and a GPU that fails its check.
     pub fn admit(&self, layout: &Layout) -> Result<()> {
         for entry in layout.entries().iter().filter(|entry| entry.role == Role::Gain) {
             let (name, width) = (&entry.name, entry.param.columns);
             ensure!(width.is_multiple_of(VECTOR), "{name} is {width} wide, and a GPU needs a multiple of {VECTOR}");
         }
-        Ok(())
+        // No lock is held while checking: that uses the thread pool, which may hand this thread another model to open.
+        static FAILURES: [OnceLock<Option<String>>; 3] = [const { OnceLock::new() }; 3];
+        let known = &FAILURES[self.format as usize];
+        let failure = known.get().cloned().unwrap_or_else(|| {
+            let mut results = self.check(Operation::value_variants(), Extent::Quick).into_iter();
+            results.find_map(|result| Some(format!("{}: {}", result.operation, result.failure?)))
+        });
+        match known.get_or_init(|| failure) {
+            Some(failure) => bail!("the GPU failed its check ({failure}); `nomolab doctor` tries each operation"),
+            None => Ok(()),
+        }
     }
 
-    fn check(&self, operations: &[Operation], extent: Extent) -> Vec<Finding> {
+    fn check(&self, operations: &[Operation], extent: Extent) -> Vec<CheckResult> {
         let open =
             |layout: &Layout| Cuda::new(self.description(), self.format, layout, Purpose::Training, CHECKED_PORTION);
-        check::examine(open, self.format.precision(), operations, extent)
+        let device = (DeviceKind::Gpu, self.format.precision());
+        check::examine(|layout, work| work.run(open(layout)?), device, operations, extent)
     }
 
     /// The long form of the check.
-    pub fn examine(&self, operations: &[Operation]) -> Vec<Finding> {
+    pub fn examine(&self, operations: &[Operation]) -> Vec<CheckResult> {
         self.check(operations, Extent::Long)
     }
 
     /// Gives `work` the device, with room for the parameters of `layout`.
     pub fn open<W: OnDevice>(&self, layout: &Layout, purpose: Purpose, work: W) -> Result<W::Output> {
-        // No lock is held while checking: that uses the thread pool, which may hand this thread another model to open.
-        static FINDINGS: [OnceLock<Vec<Finding>>; 3] = [const { OnceLock::new() }; 3];
         self.admit(layout)?;
-        let known = &FINDINGS[self.format as usize];
-        let findings = known.get().cloned().unwrap_or_else(|| self.check(Operation::value_variants(), Extent::Quick));
         let device = Cuda::new(self.description(), self.format, layout, purpose, PORTION)
             .context("cannot put the model on the GPU; try `nomolab doctor`, or use --device cpu")?;
-        work.run(Guarded::new(device, layout, known.get_or_init(|| findings))?)
+        work.run(device)
     }
 }

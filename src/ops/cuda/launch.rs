@@ -8,8 +8,8 @@ use anyhow::{Context, Result};
 use cudarc::driver::sys;
 use foldhash::HashMap;
 
-use super::driver::{Address, Block, Stream, checked, enter, made};
-use super::format::Format;
+use super::driver::{Address, Allocation, Stream, checked, enter, made};
+use super::format::NumberFormat;
 
 /// The threads of a block, where a kernel's source names no other number.
 pub const THREADS: usize = 256;
@@ -18,6 +18,8 @@ pub const THREADS: usize = 256;
 pub trait Argument {
     fn pack(&self, words: &mut Vec<u64>);
 }
+
+pub type Arguments<'a> = &'a [&'a dyn Argument];
 
 impl Argument for Address {
     fn pack(&self, words: &mut Vec<u64>) {
@@ -37,9 +39,9 @@ impl Argument for f32 {
     }
 }
 
-impl Argument for Block {
+impl Argument for Allocation {
     fn pack(&self, words: &mut Vec<u64>) {
-        words.push(self.address);
+        words.push(self.address());
     }
 }
 
@@ -60,13 +62,13 @@ pub fn pair(first: u32, second: u32) -> u64 {
 
 pub struct Launcher {
     stream: Arc<Stream>,
-    format: Format,
+    format: NumberFormat,
     module: usize,
     functions: HashMap<&'static str, usize>,
 }
 
 impl Launcher {
-    pub fn new(stream: &Arc<Stream>, format: Format) -> Result<Self> {
+    pub fn new(stream: &Arc<Stream>, format: NumberFormat) -> Result<Self> {
         // Loaded once and for good, since a driver may have to compile them.
         static MODULES: Mutex<[usize; 3]> = Mutex::new([0; 3]);
         let module = &mut MODULES.lock().unwrap_or_else(PoisonError::into_inner)[format as usize];
@@ -79,13 +81,17 @@ impl Launcher {
         Ok(Self { stream: stream.clone(), format, module: *module, functions: HashMap::default() })
     }
 
-    /// Queues `blocks` of `threads`. The arguments must be those that the kernel's source lists.
-    pub fn launch(
+    /// Queues `blocks` of `threads`.
+    ///
+    /// # Safety
+    /// The arguments must be those that the kernel's source lists, in its order, and all that the kernel reads or
+    /// writes with them over this grid must lie in live blocks.
+    pub unsafe fn launch(
         &mut self,
         kernel: &'static str,
         blocks: [usize; 2],
         threads: usize,
-        arguments: &[&dyn Argument],
+        arguments: Arguments,
     ) -> Result<()> {
         let stream = self.stream.handle()?;
         let function = match self.functions.entry(kernel) {
@@ -107,7 +113,7 @@ impl Launcher {
         let places = starts.into_iter().map(|start| words[start..].as_ptr()).chain([std::ptr::null()]);
         let mut places: Vec<_> = places.collect();
         let ([x, y], threads, no_extra) = (blocks.map(|count| count as u32), threads as u32, std::ptr::null_mut());
-        // SAFETY: the driver copies the arguments before it returns, and a kernel reaches no memory of the host's.
+        // SAFETY: the driver copies the arguments before it returns, and the caller answers for what they are.
         let result = unsafe {
             sys::cuLaunchKernel(function as _, x, y, 1, threads, 1, 1, 0, stream, places.as_mut_ptr().cast(), no_extra)
         };
@@ -115,7 +121,11 @@ impl Launcher {
     }
 
     /// Queues a kernel whose threads take eight of `elements` each.
-    pub fn launch_flat(&mut self, kernel: &'static str, elements: usize, arguments: &[&dyn Argument]) -> Result<()> {
-        self.launch(kernel, [elements.div_ceil(8 * THREADS), 1], THREADS, arguments)
+    ///
+    /// # Safety
+    /// As for [`Launcher::launch`].
+    pub unsafe fn launch_flat(&mut self, kernel: &'static str, elements: usize, arguments: Arguments) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.launch(kernel, [elements.div_ceil(8 * THREADS), 1], THREADS, arguments) }
     }
 }

@@ -3,76 +3,100 @@
 use anyhow::Result;
 
 use super::Cuda;
-use super::format::Format;
-use super::matrix::{Matrix, Partials, View};
-use super::product::{Form, Plus};
-use crate::ops::{Activation, Buffer, Linear, Merge, Purpose};
+use super::format::NumberFormat;
+use super::launch::Arguments;
+use super::matrix::Matrix;
+use super::product::{Plus, Transpose};
+use crate::ops::{Activation, Buffer, Linear, LinearOps, Merge, Purpose};
 
 impl Cuda {
     /// `input · weightᵀ + plus`, in `format`.
-    pub(super) fn project(&mut self, input: View, layer: Linear, plus: Plus, format: Format) -> Result<Matrix> {
+    pub(super) fn project(
+        &mut self,
+        input: &Matrix,
+        layer: Linear,
+        plus: Plus,
+        format: NumberFormat,
+    ) -> Result<Matrix> {
         let out = self.matrix_in(format, input.rows, layer.weight.rows)?;
-        self.products.multiply(Form::Forward, input, self.rounded(layer.weight)?, plus, out.view)?;
+        self.products.multiply(Transpose::Right, input, &self.rounded(layer.weight)?, plus, &out)?;
         Ok(out)
     }
 
-    pub(super) fn affine_activated(
+    pub(super) fn parameter_gradients(&mut self, input: &Matrix, layer: Linear, gradient: &Matrix) -> Result<()> {
+        self.add_column_sums(gradient, layer.bias)?;
+        let d_weight = &self.stored(Buffer::Gradients, layer.weight)?;
+        self.products.multiply(Transpose::Left, gradient, input, Plus::Matrix(d_weight), d_weight)
+    }
+
+    /// Adds to the layer's gradients, and writes `gradient · weight + plus` to `d_input`.
+    pub(super) fn affine_backward(
         &mut self,
-        input: View,
+        input: &Matrix,
+        layer: Linear,
+        gradient: &Matrix,
+        plus: Plus,
+        d_input: &Matrix,
+    ) -> Result<()> {
+        self.parameter_gradients(input, layer, gradient)?;
+        self.products.multiply(Transpose::Neither, gradient, &self.rounded(layer.weight)?, plus, d_input)
+    }
+}
+
+impl LinearOps for Cuda {
+    fn linear(&mut self, input: &Matrix, layer: Linear) -> Result<Matrix> {
+        self.project(input, layer, Plus::Bias(&self.rounded(layer.bias)?), self.format)
+    }
+
+    fn linear_activated(
+        &mut self,
+        input: &Matrix,
         layer: Linear,
         activation: Activation,
         purpose: Purpose,
     ) -> Result<(Matrix, Option<Matrix>)> {
         let out = self.project(input, layer, Plus::Nothing, self.format)?;
-        let slopes = (purpose == Purpose::Training).then(|| self.matrix(input.rows, layer.weight.rows)).transpose()?;
-        let (bias, count) = (self.stored(Buffer::Weights, layer.bias)?, out.view.elements());
+        let slopes = (purpose == Purpose::Training).then(|| self.matrix(out.rows, out.columns)).transpose()?;
+        let (bias, count) = (self.stored(Buffer::Weights, layer.bias)?, out.elements());
         let is_gelu = match activation {
             Activation::Gelu => 1usize,
             Activation::Tanh => 0,
         };
-        self.launcher.launch_flat(
-            "activate",
-            count,
-            &[&out, &slopes.as_ref(), &bias, &count, &out.view.stride(), &is_gelu],
-        )?;
+        let arguments: Arguments =
+            &[&out, &slopes.as_ref(), bias.shaped(1, out.columns)?, &count, &out.stride(), &is_gelu];
+        // SAFETY: the slopes are shaped like the output, and the bias like a row of it.
+        unsafe { self.launcher.launch_flat("activate", count, arguments)? };
         Ok((out, slopes))
     }
 
-    pub(super) fn parameter_gradients(
+    fn linear_backward(
         &mut self,
-        input: View,
+        input: &Matrix,
         layer: Linear,
-        (gradient, sums): (View, Option<&Partials>),
-    ) -> Result<()> {
-        self.add_column_sums(gradient, sums, layer.bias)?;
-        let d_weight = self.stored(Buffer::Gradients, layer.weight)?;
-        self.products.multiply(Form::Weights, gradient, input, Plus::Matrix(d_weight), d_weight)
+        d_out: &Matrix,
+        merge: Merge<Matrix>,
+    ) -> Result<Matrix> {
+        let d_input = self.matrix(input.rows, input.columns)?;
+        let (plus, afterwards) = match merge {
+            Merge::Add(other) => (Plus::Matrix(other), Merge::Nothing),
+            other => (Plus::Nothing, other),
+        };
+        self.affine_backward(input, layer, d_out, plus, &d_input)?;
+        self.merge(d_input, afterwards)
     }
 
-    /// Adds to the layer's gradients, and writes `gradient · weight` to `d_input`.
-    pub(super) fn affine_backward(
-        &mut self,
-        input: View,
-        layer: Linear,
-        (gradient, sums): (View, Option<&Partials>),
-        plus: Plus,
-        d_input: View,
-    ) -> Result<()> {
-        self.parameter_gradients(input, layer, (gradient, sums))?;
-        self.products.multiply(Form::Backward, gradient, self.rounded(layer.weight)?, plus, d_input)
-    }
-
-    pub(super) fn merge_into(&mut self, matrix: &mut Matrix, merge: Merge<Matrix>) -> Result<()> {
-        let count = matrix.view.elements();
+    fn merge(&mut self, mut input: Matrix, merge: Merge<Matrix>) -> Result<Matrix> {
         match merge {
             Merge::Nothing => {}
             Merge::Add(other) => {
-                matrix.sums = None;
-                self.launcher.launch_flat("add", count, &[matrix, other, &count])?;
+                let (other, count) = (other.shaped(input.rows, input.columns)?, input.elements());
+                // SAFETY: both have `count` elements.
+                unsafe { self.launcher.launch_flat("add", count, &[&input, other, &count])? };
+                input.sums = None;
             }
-            // A product with a slope goes back through a layer next, whose bias wants these sums.
-            Merge::Multiply(other) => matrix.sums = Some(self.sum_chunks(matrix.view, Some(other))?),
+            // A product with a slope goes back through a layer next, whose bias needs these sums.
+            Merge::Multiply(other) => input.sums = Some(self.sum_chunks(&input, Some(other))?.into()),
         }
-        Ok(())
+        Ok(input)
     }
 }

@@ -3,66 +3,83 @@
 use anyhow::{Result, ensure};
 
 use super::Cuda;
-use super::driver::Block;
-use super::matrix::{Matrix, Partials};
+use super::driver::Allocation;
+use super::format::NumberFormat;
+use super::launch::Arguments;
+use super::matrix::Matrix;
 use crate::ops::addresses::VECTOR;
-use crate::ops::{Buffer, Dropout, Norm};
+use crate::ops::{Buffer, Dropout, Norm, NormOps};
 
 /// Going back, each block sums over its rows. This many fill a large GPU.
 const MOST_BLOCKS: usize = 1024;
 
-pub struct Normalized {
+pub struct NormTape {
     standardised: Matrix,
     /// Of each row's deviation.
-    inverses: Block,
+    inverses: Allocation,
 }
 
 /// Whole warps, with a thread for each vector of a row.
 fn threads(width: usize) -> Result<usize> {
     ensure!(width <= 1024 * VECTOR, "a GPU normalises rows of up to {} values, not {width}", 1024 * VECTOR);
+    ensure!(width.is_multiple_of(VECTOR), "a norm is {width} wide, and a GPU needs a multiple of {VECTOR}");
     Ok((width / VECTOR).next_multiple_of(32))
 }
 
-impl Cuda {
-    pub(super) fn normalize(
+impl NormOps for Cuda {
+    type NormTape = NormTape;
+
+    fn norm(
         &mut self,
         mut input: Matrix,
         residual: Option<(&Matrix, Dropout<Self>)>,
         layer: Norm,
-    ) -> Result<(Matrix, Normalized)> {
-        let (rows, width, (residual, dropout)) = (input.view.rows, input.view.columns, residual.unzip());
+    ) -> Result<(Matrix, NormTape)> {
+        let (rows, width, (residual, dropout)) = (input.rows, input.columns, residual.unzip());
+        let residual = residual.map(|residual| residual.shaped(rows, width)).transpose()?;
+        dropout.map(|dropout| dropout.keys.counted(rows)).transpose()?;
         let (out, inverses) = (self.matrix(rows, width)?, self.floats(rows)?);
         let (gain, bias) = (self.stored(Buffer::Weights, layer.gain)?, self.stored(Buffer::Weights, layer.bias)?);
-        self.launcher.launch(
-            "norm",
-            [rows, 1],
-            threads(width)?,
-            &[&out, &input, &inverses, &residual, &dropout, &gain, &bias, &width, &layer.epsilon],
-        )?;
+        let (gain, bias) = (gain.shaped(1, width)?, bias.shaped(1, width)?);
+        let arguments: Arguments = &[&out, &input, &inverses, &residual, &dropout, gain, bias, &width, &layer.epsilon];
+        // SAFETY: everything was made or checked for these rows, which `threads` requires to be unpadded.
+        unsafe { self.launcher.launch("norm", [rows, 1], threads(width)?, arguments)? };
         input.sums = None;
-        Ok((out, Normalized { standardised: input, inverses }))
+        Ok((out, NormTape { standardised: input, inverses }))
     }
 
-    pub(super) fn normalize_backward(
+    fn norm_backward(
         &mut self,
-        Normalized { standardised, inverses }: Normalized,
+        NormTape { standardised, inverses }: NormTape,
         dropout: Option<Dropout<Self>>,
         layer: Norm,
         mut gradient: Matrix,
     ) -> Result<(Matrix, Option<Matrix>)> {
-        let (rows, width) = (gradient.view.rows, gradient.view.columns);
+        let (rows, width) = (standardised.rows, standardised.columns);
+        dropout.map(|dropout| dropout.keys.counted(rows)).transpose()?;
         let (chunks, gain) = (rows.min(MOST_BLOCKS), self.stored(Buffer::Weights, layer.gain)?);
-        let (of_layer, of_input) = (self.floats(2 * chunks * width)?, self.floats(chunks * width)?);
-        self.launcher.launch(
-            "norm_backward",
-            [chunks, 1],
-            threads(width)?,
-            &[&gradient, &standardised, &inverses, &dropout, &gain, &of_layer, &of_input, &rows, &width],
-        )?;
-        self.add_partials(&Partials { block: of_layer, chunks }, &[layer.gain, layer.bias])?;
+        let sums = |rows| self.matrix_in(NumberFormat::F32, rows, width);
+        let (of_layer, of_input) = (sums(2 * chunks)?, sums(chunks)?);
+        let (d_out, gain) = (gradient.shaped(rows, width)?, gain.shaped(1, width)?);
+        let arguments: Arguments =
+            &[d_out, &standardised, &inverses, &dropout, gain, &of_layer, &of_input, &rows, &width];
+        // SAFETY: the rows are those of the forward pass, and each block has its three rows of sums.
+        unsafe { self.launcher.launch("norm_backward", [chunks, 1], threads(width)?, arguments)? };
+        self.add_partials(&of_layer, &[layer.gain, layer.bias])?;
         gradient.sums = None;
         let mut dropped = dropout.is_some_and(|dropout| dropout.is_active()).then_some(standardised);
-        dropped.as_mut().unwrap_or(&mut gradient).sums = Some(Partials { block: of_input, chunks });
+        dropped.as_mut().unwrap_or(&mut gradient).sums = Some(of_input.into());
         Ok((gradient, dropped))
+    }
+
+    fn dropout(&mut self, mut input: Matrix, dropout: Dropout<Self>) -> Result<Matrix> {
+        if dropout.is_active() {
+            dropout.keys.counted(input.rows)?;
+            let (count, stride) = (input.elements(), input.stride());
+            // SAFETY: it has `count` elements, and each row has a key.
+            unsafe { self.launcher.launch_flat("drop_out", count, &[&input, &Some(dropout), &count, &stride])? };
+            input.sums = None;
+        }
+        Ok(input)
     }
 }

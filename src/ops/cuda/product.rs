@@ -8,13 +8,13 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use cudarc::cublaslt::result::{self as lt, CublasError};
 use cudarc::cublaslt::sys::{
-    self, cublasLtMatmulDescAttributes_t as Setting, cublasLtMatmulPreferenceAttributes_t as Wish, cublasStatus_t,
+    self, cublasLtMatmulDescAttributes_t as Setting, cublasLtMatmulPreferenceAttributes_t as Preference, cublasStatus_t,
 };
 use foldhash::HashMap;
 
-use super::driver::{Address, Block, Stream, enter};
-use super::format::Format;
-use super::matrix::View;
+use super::driver::{Address, Allocation, Stream, enter};
+use super::format::NumberFormat;
+use super::matrix::{Dimensions, Matrix};
 use crate::ops::OutOfMemory;
 
 /// What NVIDIA advises for Hopper.
@@ -26,31 +26,31 @@ const MOST_PLANS: usize = 1 << 15;
 
 /// The three products of a linear layer.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Form {
+pub enum Transpose {
     /// `left · rightᵀ`
-    Forward,
+    Right,
     /// `left · right`
-    Backward,
+    Neither,
     /// `leftᵀ · right`
-    Weights,
+    Left,
 }
 
 #[derive(Clone, Copy)]
-pub enum Plus {
+pub enum Plus<'a> {
     Nothing,
     /// A row, in the format of the output.
-    Bias(Address),
+    Bias(&'a Matrix),
     /// A matrix like the output, or the output itself.
-    Matrix(View),
+    Matrix(&'a Matrix),
 }
 
 /// All that the choice of an algorithm depends on.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Problem {
-    form: Form,
+struct PlanKey {
+    transpose: Transpose,
     has_bias: bool,
     /// Of the right operand, the left and the output.
-    shapes: [(usize, usize, Format); 3],
+    shapes: [Dimensions; 3],
 }
 
 /// One of cuBLAS's objects, with the function that destroys it.
@@ -66,7 +66,7 @@ impl<T> Drop for Owned<T> {
     }
 }
 
-struct Plan {
+struct MatmulPlan {
     operation: Owned<sys::cublasLtMatmulDescOpaque_t>,
     layouts: [Owned<sys::cublasLtMatrixLayoutOpaque_t>; 3],
     algorithm: sys::cublasLtMatmulAlgo_t,
@@ -77,9 +77,13 @@ fn set<T>(operation: &Owned<sys::cublasLtMatmulDescOpaque_t>, setting: Setting, 
     unsafe { lt::set_matmul_desc_attribute(operation.0, setting, (&raw const value).cast(), size_of::<T>()) }
 }
 
-fn wish<T>(wishes: &Owned<sys::cublasLtMatmulPreferenceOpaque_t>, wish: Wish, value: T) -> Result<(), CublasError> {
+fn prefer<T>(
+    preferences: &Owned<sys::cublasLtMatmulPreferenceOpaque_t>,
+    name: Preference,
+    value: T,
+) -> Result<(), CublasError> {
     // SAFETY: as in `set`.
-    unsafe { lt::set_matmul_pref_attribute(wishes.0, wish, (&raw const value).cast(), size_of::<T>()) }
+    unsafe { lt::set_matmul_pref_attribute(preferences.0, name, (&raw const value).cast(), size_of::<T>()) }
 }
 
 fn explain(CublasError(status): CublasError) -> anyhow::Error {
@@ -90,10 +94,10 @@ fn explain(CublasError(status): CublasError) -> anyhow::Error {
 }
 
 pub struct Products {
-    plans: HashMap<Problem, Plan>,
-    wishes: Owned<sys::cublasLtMatmulPreferenceOpaque_t>,
+    plans: HashMap<PlanKey, MatmulPlan>,
+    preferences: Owned<sys::cublasLtMatmulPreferenceOpaque_t>,
     handle: Owned<sys::cublasLtContext>,
-    workspace: Block,
+    workspace: Allocation,
     stream: Arc<Stream>,
 }
 
@@ -101,68 +105,80 @@ impl Products {
     pub fn new(stream: &Arc<Stream>) -> Result<Self> {
         enter()?;
         let handle = Owned(lt::create_handle().map_err(explain)?, lt::destroy_handle);
-        let wishes = Owned(lt::create_matmul_pref().map_err(explain)?, lt::destroy_matmul_pref);
-        wish(&wishes, Wish::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, WORKSPACE as u64).map_err(explain)?;
+        let preferences = Owned(lt::create_matmul_pref().map_err(explain)?, lt::destroy_matmul_pref);
+        prefer(&preferences, Preference::CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, WORKSPACE as u64)
+            .map_err(explain)?;
         // The other ways to join the parts of a split sum round each part to the output's format.
         let in_f32 = sys::cublasLtReductionScheme_t::CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE as u32;
         for (name, value) in [
-            (Wish::CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, in_f32),
-            (Wish::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, ALIGNMENT),
-            (Wish::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, ALIGNMENT),
-            (Wish::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, ALIGNMENT),
-            (Wish::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, ALIGNMENT),
+            (Preference::CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, in_f32),
+            (Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, ALIGNMENT),
+            (Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, ALIGNMENT),
+            (Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, ALIGNMENT),
+            (Preference::CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, ALIGNMENT),
         ] {
-            wish(&wishes, name, value).map_err(explain)?;
+            prefer(&preferences, name, value).map_err(explain)?;
         }
         let workspace = stream.allocate(WORKSPACE)?;
-        Ok(Self { plans: HashMap::default(), wishes, handle, workspace, stream: stream.clone() })
+        Ok(Self { plans: HashMap::default(), preferences, handle, workspace, stream: stream.clone() })
     }
 
-    fn plan(&self, problem: &Problem, views: [View; 3]) -> Result<Plan, CublasError> {
-        let operation = lt::create_matmul_desc(sys::cublasComputeType_t::CUBLAS_COMPUTE_32F, Format::F32.data_type())?;
+    fn plan(&self, key: &PlanKey) -> Result<MatmulPlan, CublasError> {
+        let operation =
+            lt::create_matmul_desc(sys::cublasComputeType_t::CUBLAS_COMPUTE_32F, NumberFormat::F32.data_type())?;
         let operation = Owned(operation, lt::destroy_matmul_desc);
         // CUBLAS_OP_N is 0, and CUBLAS_OP_T is 1.
-        set(&operation, Setting::CUBLASLT_MATMUL_DESC_TRANSA, i32::from(problem.form == Form::Forward))?;
-        set(&operation, Setting::CUBLASLT_MATMUL_DESC_TRANSB, i32::from(problem.form == Form::Weights))?;
-        if problem.has_bias {
+        set(&operation, Setting::CUBLASLT_MATMUL_DESC_TRANSA, i32::from(key.transpose == Transpose::Right))?;
+        set(&operation, Setting::CUBLASLT_MATMUL_DESC_TRANSB, i32::from(key.transpose == Transpose::Left))?;
+        if key.has_bias {
             set(&operation, Setting::CUBLASLT_MATMUL_DESC_EPILOGUE, sys::cublasLtEpilogue_t::CUBLASLT_EPILOGUE_BIAS)?;
             // The choice reads only this pointer's alignment.
-            let barely_aligned = self.workspace.address + Address::from(ALIGNMENT);
+            let barely_aligned = self.workspace.address() + Address::from(ALIGNMENT);
             set(&operation, Setting::CUBLASLT_MATMUL_DESC_BIAS_POINTER, barely_aligned)?;
         }
-        let [a, b, d] = views.map(|view| {
-            lt::create_matrix_layout(
-                view.format.data_type(),
-                view.columns as u64,
-                view.rows as u64,
-                view.stride() as i64,
-            )
-            .map(|layout| Owned(layout, lt::destroy_matrix_layout))
+        let [a, b, d] = key.shapes.map(|shape @ Dimensions { rows, columns, format }| {
+            lt::create_matrix_layout(format.data_type(), columns as u64, rows as u64, shape.stride() as i64)
+                .map(|layout| Owned(layout, lt::destroy_matrix_layout))
         });
         let (a, b, d) = (a?, b?, d?);
         // SAFETY: all these objects are live.
-        let best =
-            unsafe { lt::get_matmul_algo_heuristic(self.handle.0, operation.0, a.0, b.0, d.0, d.0, self.wishes.0)? };
-        Ok(Plan { operation, layouts: [a, b, d], algorithm: best.algo })
+        let best = unsafe {
+            lt::get_matmul_algo_heuristic(self.handle.0, operation.0, a.0, b.0, d.0, d.0, self.preferences.0)?
+        };
+        Ok(MatmulPlan { operation, layouts: [a, b, d], algorithm: best.algo })
     }
 
-    pub fn multiply(&mut self, form: Form, left: View, right: View, plus: Plus, out: View) -> Result<()> {
-        let (stream, views) = (self.stream.handle()?, [right, left, out]);
-        let shapes = views.map(|view| (view.rows, view.columns, view.format));
-        let problem = Problem { form, has_bias: matches!(plus, Plus::Bias(_)), shapes };
-        if !self.plans.contains_key(&problem) {
+    pub fn multiply(
+        &mut self,
+        transpose: Transpose,
+        left: &Matrix,
+        right: &Matrix,
+        plus: Plus,
+        out: &Matrix,
+    ) -> Result<()> {
+        let (rows, columns) = (out.rows, out.columns);
+        match transpose {
+            Transpose::Right => left.shaped(rows, right.columns).and(right.shaped(columns, left.columns)),
+            Transpose::Neither => left.shaped(rows, right.rows).and(right.shaped(left.columns, columns)),
+            Transpose::Left => left.shaped(right.rows, rows).and(right.shaped(left.rows, columns)),
+        }?;
+        let (stream, shapes) = (self.stream.handle()?, [**right, **left, **out]);
+        let key = PlanKey { transpose, has_bias: matches!(plus, Plus::Bias(_)), shapes };
+        if !self.plans.contains_key(&key) {
             if self.plans.len() == MOST_PLANS {
                 self.plans.clear();
             }
-            self.plans.insert(problem, self.plan(&problem, views).map_err(explain)?);
+            self.plans.insert(key, self.plan(&key).map_err(explain)?);
         }
-        let Plan { operation, layouts: [a, b, d], algorithm } = &self.plans[&problem];
+        let MatmulPlan { operation, layouts: [a, b, d], algorithm } = &self.plans[&key];
         if let Plus::Bias(bias) = plus {
-            set(operation, Setting::CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias).map_err(explain)?;
+            set(operation, Setting::CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias.shaped(1, columns)?.address())
+                .map_err(explain)?;
         }
-        let (addend, beta) = if let Plus::Matrix(addend) = plus { (addend, 1.0f32) } else { (out, 0.0) };
-        let (alpha, pointer) = (1.0f32, |view: View| view.address as *mut c_void);
-        // SAFETY: the plan is for views of these shapes, and only this stream uses the workspace.
+        let (addend, beta) =
+            if let Plus::Matrix(addend) = plus { (addend.shaped(rows, columns)?, 1.0f32) } else { (out, 0.0) };
+        let (alpha, pointer) = (1.0f32, |matrix: &Matrix| matrix.address() as *mut c_void);
+        // SAFETY: the plan is for matrices of these shapes, which agree, and only this stream uses the workspace.
         let status = unsafe {
             sys::cublasLtMatmul(
                 self.handle.0,
@@ -178,7 +194,7 @@ impl Products {
                 pointer(out),
                 d.0,
                 algorithm,
-                self.workspace.address as *mut c_void,
+                self.workspace.address() as *mut c_void,
                 WORKSPACE,
                 stream.cast(),
             )

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::driver::{Address, Pinned, Stream};
+use super::driver::{Address, Allocation, Pinned, Stream};
 
 /// Room for the indices of several large batches.
 const HALF: usize = 4 << 20;
@@ -20,7 +20,8 @@ impl Staging {
         Ok(Self { halves: [Pinned::new(stream, HALF)?, Pinned::new(stream, HALF)?], used: 0 })
     }
 
-    pub fn upload(&mut self, mut target: Address, bytes: &[u8]) -> Result<()> {
+    pub fn upload(&mut self, block: &Allocation, offset: usize, bytes: &[u8]) -> Result<()> {
+        let mut target = block.part(offset, bytes.len())?;
         for piece in bytes.chunks(HALF) {
             if self.used + piece.len() > HALF {
                 self.halves[0].mark()?;
@@ -28,7 +29,7 @@ impl Staging {
                 self.halves.swap(0, 1);
                 self.used = 0;
             }
-            // SAFETY: nothing past `used` has been written since this half was waited for.
+            // SAFETY: nothing past `used` has been written since this half was waited for, and the block has room.
             unsafe { self.halves[0].upload(self.used, piece, target)? };
             self.used += piece.len().next_multiple_of(256);
             target += piece.len() as Address;

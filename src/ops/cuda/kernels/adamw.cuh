@@ -3,8 +3,8 @@
 
 #include "numbers.cuh"
 
-KERNEL(square_gradients, 256, const float *gradients, float *partials, const Ledger *ledger, size_t count) {
-    const float unscale = 1 / ledger->loss_scale;
+KERNEL(square_gradients, 256, const float *gradients, float *partials, const StepState *state, size_t count) {
+    const float unscale = 1 / state->loss_scale;
     float sum = 0;
     for (size_t index = first_element(); index < count; index += 8 * size_t(gridDim.x) * blockDim.x) {
         const Eight values = load(gradients + index);
@@ -15,13 +15,14 @@ KERNEL(square_gradients, 256, const float *gradients, float *partials, const Led
 }
 
 // Follows `AdamW::clipping` and `LossScale`. A format that needs no scale has one as its first and its most.
-KERNEL(plan_update, 256, Ledger *ledger, const float *partials, int count, float clip, uint32_t patience, float most) {
+KERNEL(plan_update, 256, StepState *state, const float *partials, int count, float clip, uint32_t patience,
+       float most) {
     float sum = 0;
     for (int index = threadIdx.x; index < count; index += blockDim.x) sum += partials[index];
     const float norm = sqrtf(across_block(sum, Sum()));
     if (threadIdx.x > 0) return;
 
-    Ledger next = *ledger;
+    StepState next = *state;
     next.step_loss = next.loss, next.loss = 0, next.gradient_norm = norm;
     next.multiplier = (clip > 0 ? fminf(clip / (norm + 1e-6f), 1) : 1) / next.loss_scale;
     next.is_taken = isfinite(next.step_loss) && isfinite(norm);
@@ -31,17 +32,17 @@ KERNEL(plan_update, 256, Ledger *ledger, const float *partials, int count, float
     } else if (next.is_taken && ++next.calm_steps >= patience) {
         next.loss_scale = fminf(2 * next.loss_scale, most), next.calm_steps = 0;
     }
-    *ledger = next;
+    *state = next;
 }
 
 // `decays` has a flag for each `page` elements. `rounded` gets the weights in 16 bits, unless it is null.
 KERNEL(adamw, 256, float *weights, float *gradients, float *firsts, float *seconds, Element *rounded,
-       const uint8_t *decays, const Ledger *ledger, size_t count, uint32_t page, float beta1, float rest1, float beta2,
-       float rest2, float step_size, float correction, float epsilon, float decay) {
+       const uint8_t *decays, const StepState *state, size_t count, uint32_t page, float beta1, float rest1,
+       float beta2, float rest2, float step_size, float correction, float epsilon, float decay) {
     const size_t index = first_element();
     if (index >= count) return;
-    if (ledger->is_taken) {
-        const float multiplier = ledger->multiplier, kept = decays[uint32_t(index / 8) / (page / 8)] ? decay : 1;
+    if (state->is_taken) {
+        const float multiplier = state->multiplier, kept = decays[uint32_t(index / 8) / (page / 8)] ? decay : 1;
         const Eight gradient = load(gradients + index);
         Eight weight = load(weights + index), first = load(firsts + index), second = load(seconds + index);
         EACH(i, 8) {

@@ -17,8 +17,8 @@ struct __align__(16) Summary {
     uint32_t stream, unused;
 };
 
-// `Problem` of attention.rs. `summaries` has a row for each head and a column for each token.
-struct Problem {
+// `AttentionProblem` of attention.rs. `summaries` has a row for each head and a column for each token.
+struct AttentionProblem {
     const Element *qkv;
     Element *out;
     Summary *summaries;
@@ -29,11 +29,11 @@ struct Problem {
 };
 
 // A problem as one block sees it: its pointers lead to the first token of its sequence, at its head.
-struct Part : Problem {
+struct Part : AttentionProblem {
     int start, length, first, width;
     float scale;
 
-    DEVICE Part(const Problem &whole) : Problem(whole) {
+    DEVICE Part(const AttentionProblem &whole) : AttentionProblem(whole) {
         start = bounds[blockIdx.x / tiles], length = bounds[blockIdx.x / tiles + 1] - start;
         first = blockIdx.x % tiles * TILE, width = depth * gridDim.y, scale = rsqrtf(float(depth));
         const size_t row = size_t(start) * width, head = blockIdx.y * depth;
@@ -71,15 +71,15 @@ struct Part : Problem {
 
     // The gradient of the product of a query and a key.
     DEVICE float slope(int of_query, int of_key, const Summary &summary, const Dropout &dropout) const {
-        const float of_share = dot(d_out + of_query * width, value(of_key)) * dropout.factor(summary.stream, of_key);
-        return exp2_fast(score(of_query, of_key) - summary.shift) * (of_share - summary.along) * scale;
+        const float d_prob = dot(d_out + of_query * width, value(of_key)) * dropout.factor(summary.stream, of_key);
+        return exp2_fast(score(of_query, of_key) - summary.shift) * (d_prob - summary.along) * scale;
     }
 };
 
 #define EACH_TOKEN(token, part) \
     for (int token = part.first + threadIdx.x / 32; token < min(part.first + TILE, part.length); token += 4)
 
-KERNEL(attend, 128, Problem problem, Dropout dropout) {
+KERNEL(attend, 128, AttentionProblem problem, Dropout dropout) {
     const Part part(problem);
     EACH_TOKEN(query, part) {
         float most = -INFINITY, total = 0;
@@ -97,7 +97,7 @@ KERNEL(attend, 128, Problem problem, Dropout dropout) {
     }
 }
 
-KERNEL(attend_queries_backward, 128, Problem problem, Dropout dropout) {
+KERNEL(attend_queries_backward, 128, AttentionProblem problem, Dropout dropout) {
     const Part part(problem);
     EACH_TOKEN(query, part) {
         Summary summary = part.summaries[query];
@@ -108,7 +108,7 @@ KERNEL(attend_queries_backward, 128, Problem problem, Dropout dropout) {
     }
 }
 
-KERNEL(attend_keys_backward, 128, Problem problem, Dropout dropout) {
+KERNEL(attend_keys_backward, 128, AttentionProblem problem, Dropout dropout) {
     const Part part(problem);
     EACH_TOKEN(key, part) {
         Element *row = part.d_qkv + key * 3 * part.width;

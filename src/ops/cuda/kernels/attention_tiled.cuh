@@ -23,14 +23,14 @@ template <int DEPTH> DEVICE void attend_tiled(const Part &part, const Dropout &d
         values[slot].fill(part, part.value(0), 3 * part.width, first);
     };
     sweep(part, fill, [&](int slot, int first) {
-        Sums<TILE> shares = keys[slot].template compare<TILE>(queries, 0);
+        Sums<TILE> probs = keys[slot].template compare<TILE>(queries, 0);
         const int key = first + own_column();
         if (first + TILE > part.length) EACH(block, TILE / 8) EACH(i, 4) {
-            if (key + 8 * block + i % 2 >= part.length) shares[block][i] = -INFINITY;
+            if (key + 8 * block + i % 2 >= part.length) probs[block][i] = -INFINITY;
         }
         EACH(row, 2) {
             float highest = -INFINITY;
-            EACH(block, TILE / 8) EACH(odd, 2) highest = fmaxf(highest, shares[block][2 * row + odd]);
+            EACH(block, TILE / 8) EACH(odd, 2) highest = fmaxf(highest, probs[block][2 * row + odd]);
             highest = fmaxf(most[row], scale * across_lanes<4>(highest, Most()));
             const float fading = exp2_fast(most[row] - highest);
             most[row] = highest, totals[row] *= fading;
@@ -38,13 +38,13 @@ template <int DEPTH> DEVICE void attend_tiled(const Part &part, const Dropout &d
             EACH(block, TILE / 8) {
                 const uint32_t drawn = dropout.draw(streams[row], key / 2 + 4 * block);
                 EACH(odd, 2) {
-                    const float share = exp2_fast(shares[block][2 * row + odd] * scale - highest);
-                    totals[row] += share;
-                    shares[block][2 * row + odd] = dropout.keeps(drawn, odd) ? share : 0.0f;
+                    const float prob = exp2_fast(probs[block][2 * row + odd] * scale - highest);
+                    totals[row] += prob;
+                    probs[block][2 * row + odd] = dropout.keeps(drawn, odd) ? prob : 0.0f;
                 }
             }
         }
-        values[slot].blend(out, shares, 0);
+        values[slot].blend(out, probs, 0);
     });
 
     EACH(row, 2) {
@@ -91,9 +91,9 @@ template <int DEPTH> DEVICE void attend_queries_backward_tiled(const Part &part,
             EACH(block, HALF / 8) EACH(row, 2) {
                 const uint32_t drawn = dropout.draw(summaries[row].stream, key / 2 + 4 * block);
                 EACH(odd, 2) {
-                    const float share = exp2_fast(scores[block][2 * row + odd] * scale - summaries[row].shift);
+                    const float prob = exp2_fast(scores[block][2 * row + odd] * scale - summaries[row].shift);
                     float &slope = slopes[block][2 * row + odd];
-                    slope = share * ((dropout.keeps(drawn, odd) ? dropout.scale : 0.0f) * slope - summaries[row].along);
+                    slope = prob * ((dropout.keeps(drawn, odd) ? dropout.scale : 0.0f) * slope - summaries[row].along);
                 }
             }
             keys[slot].blend(d_queries, slopes, half);
@@ -121,20 +121,20 @@ template <int DEPTH> DEVICE void attend_keys_backward_tiled(const Part &part, co
     };
     sweep(part, fill, [&](int slot, int first) {
         for (int half = 0; half < TILE && first + half < part.length; half += HALF) {
-            Sums<HALF> shares = queries[slot].template compare<HALF>(keys, half);
+            Sums<HALF> probs = queries[slot].template compare<HALF>(keys, half);
             Sums<HALF> slopes = d_out[slot].template compare<HALF>(values, half);
             EACH(block, HALF / 8) EACH(odd, 2) {
                 const Summary summary = summaries[slot][half + 8 * block + own_column() + odd];
                 const uint32_t drawn = dropout.draw(summary.stream, own_token(part) / 2);
                 EACH(row, 2) {
-                    float &share = shares[block][2 * row + odd], &slope = slopes[block][2 * row + odd];
+                    float &prob = probs[block][2 * row + odd], &slope = slopes[block][2 * row + odd];
                     const float factor = dropout.keeps(drawn, row) ? dropout.scale : 0.0f;
-                    share = exp2_fast(share * scale - summary.shift);
-                    slope = share * (factor * slope - summary.along);
-                    share *= factor;
+                    prob = exp2_fast(prob * scale - summary.shift);
+                    slope = prob * (factor * slope - summary.along);
+                    prob *= factor;
                 }
             }
-            d_out[slot].blend(d_values, shares, half);
+            d_out[slot].blend(d_values, probs, half);
             queries[slot].blend(d_keys, slopes, half);
         }
     });
@@ -143,7 +143,7 @@ template <int DEPTH> DEVICE void attend_keys_backward_tiled(const Part &part, co
 }
 
 #define TILED(name, depth) \
-    KERNEL(name##_##depth, 128, Problem problem, Dropout dropout) { name##_tiled<depth>(Part(problem), dropout); }
+    KERNEL(name##_##depth, 128, AttentionProblem whole, Dropout dropout) { name##_tiled<depth>(Part(whole), dropout); }
 
 TILED(attend, 32)
 TILED(attend, 64)

@@ -28,10 +28,10 @@ template <class Logit> DEVICE float log_total(const Logit *logits, const float *
 
 // Replaces the logits with their gradient.
 KERNEL(cross_entropy, 512, Element *logits, const float *bias, const uint32_t *targets, float *losses,
-       const Ledger *ledger, int classes, int stride, float scale) {
+       const StepState *state, int classes, int stride, float scale) {
     logits += size_t(blockIdx.x) * stride;
     const int target = targets[blockIdx.x];
-    const float shift = log_total(logits, bias, classes), weight = scale * ledger->loss_scale;
+    const float shift = log_total(logits, bias, classes), weight = scale * state->loss_scale;
     for (int column = 8 * threadIdx.x; column < classes; column += 8 * blockDim.x) {
         Eight values = biased(logits, bias, column, classes);
         EACH(i, 8) {
@@ -43,15 +43,15 @@ KERNEL(cross_entropy, 512, Element *logits, const float *bias, const uint32_t *t
 }
 
 // One block.
-KERNEL(add_losses, 256, Ledger *ledger, const float *losses, int count, float scale) {
+KERNEL(add_losses, 256, StepState *state, const float *losses, int count, float scale) {
     float sum = 0;
     for (int row = threadIdx.x; row < count; row += blockDim.x) sum += losses[row];
     sum = across_block(sum, Sum());
-    if (threadIdx.x == 0) ledger->loss += scale * sum;
+    if (threadIdx.x == 0) state->loss += scale * sum;
 }
 
 // For each row, its loss and how many classes score higher than its target.
-KERNEL(judge, 512, const float *logits, const float *bias, const uint32_t *targets, float *verdicts, int classes,
+KERNEL(score_targets, 512, const float *logits, const float *bias, const uint32_t *targets, float *out, int classes,
        int stride) {
     logits += size_t(blockIdx.x) * stride;
     const float wanted = logits[targets[blockIdx.x]] + bias[targets[blockIdx.x]];
@@ -62,5 +62,5 @@ KERNEL(judge, 512, const float *logits, const float *bias, const uint32_t *targe
         EACH(i, 8) higher += values[i] > wanted;
     }
     higher = across_block(higher, Sum());
-    if (threadIdx.x == 0) verdicts[2 * blockIdx.x] = shift - wanted, verdicts[2 * blockIdx.x + 1] = higher;
+    if (threadIdx.x == 0) out[2 * blockIdx.x] = shift - wanted, out[2 * blockIdx.x + 1] = higher;
 }

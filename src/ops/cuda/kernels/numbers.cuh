@@ -114,8 +114,8 @@ struct Dropout {
     }
 };
 
-// What a step keeps on the device, so that the host need not ask. `Ledger` of adamw.rs.
-struct Ledger {
+// What a step keeps on the device, so that the host need not ask. `StepState` of adamw.rs.
+struct StepState {
     float loss, loss_scale;
     uint32_t calm_steps;
     // The rest describes the latest update.

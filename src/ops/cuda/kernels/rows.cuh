@@ -1,4 +1,4 @@
-// Looking rows up and summing them: embeddings, selection, pooling, and the gradients of biases.
+// Looking rows up and summing them: embeddings, selection, and the gradients of biases.
 #pragma once
 
 #include "numbers.cuh"
@@ -84,14 +84,6 @@ KERNEL(embed_backward, 256, float *table, const Element *gradient, const uint32_
     if (totalled_column() < width) table[size_t(ids[order[first]]) * stride + totalled_column()] += total;
 }
 
-KERNEL(pool, 256, Element *out, const Element *input, const uint32_t *bounds, int stride) {
-    const uint32_t first = bounds[blockIdx.x], last = bounds[blockIdx.x + 1];
-    const float total =
-        column_total(first, last, stride, [&](size_t row, int column) { return load(input + row * stride + column); });
-    if (totalled_column() >= stride) return;
-    out[size_t(blockIdx.x) * stride + totalled_column()] = narrow(total / (last - first));
-}
-
 // Row `i` is row `sources[i]` of the input, or zeros if that is past its end; over its group's size, given `bounds`.
 KERNEL(gather, 256, Element *out, const Element *input, const uint32_t *sources, const uint32_t *bounds, int rows,
        int input_rows, int stride) {
@@ -101,14 +93,5 @@ KERNEL(gather, 256, Element *out, const Element *input, const uint32_t *sources,
     Eight values = {};
     if (source < size_t(input_rows)) values = load(input + source * stride + index % stride);
     if (bounds) EACH(i, 8) values[i] /= bounds[source + 1] - bounds[source];
-    store(out + index, values);
-}
-
-KERNEL(divide, 256, Element *out, const Element *input, const uint32_t *divisors, size_t count, int stride) {
-    const size_t index = first_element();
-    if (index >= count) return;
-    Eight values = load(input + index);
-    const float factor = 1.0f / divisors[index / stride];
-    EACH(i, 8) values[i] *= factor;
     store(out + index, values);
 }

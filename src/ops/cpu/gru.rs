@@ -1,44 +1,46 @@
 //! A bidirectional GRU. Each task steps some sequences together in one direction, so that a step is a small product
-//! with weights that stay in the cache. A row's sums do not depend on its company, nor therefore on the threads.
+//! with weights that stay in the cache. A row's sums do not depend on the other rows, nor therefore on the threads.
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Cpu;
-use super::gates::{Backward, Cell, Forward};
+use super::gates::{Backward, Forward, GateLoop};
 use super::kernel::{Kernel, vectorized};
 use super::memory::{Aligned, Matrix};
 use super::pack::{columns_in, rows_in};
 use super::product::{Left, serial};
-use crate::ops::Linear;
+use crate::ops::{Bounds, GruOps, Linear};
 
 /// With fewer sequences a step spends its time on reading the weights.
-const LEAST_COMPANY: usize = 4;
+const LEAST_SEQUENCES: usize = 4;
 
 thread_local! {
     static SCRATCH: RefCell<[Aligned; 5]> = RefCell::default();
 }
 
 /// What one direction keeps of each token.
-pub struct Kept<E> {
+pub struct GruTape<E> {
     gates: Matrix<E>,
     before: Matrix<E>,
 }
 
 /// One task's sequences, longest first.
-struct Walk {
+struct Scan {
     direction: usize,
     sequences: Vec<Range<usize>>,
 }
 
-impl Walk {
-    fn all(bounds: &[u32]) -> impl ParallelIterator<Item = Self> {
-        let mut sequences: Vec<_> = bounds.windows(2).map(|bounds| bounds[0] as usize..bounds[1] as usize).collect();
+impl Scan {
+    fn all<K: Kernel>(bounds: &Bounds<Cpu<K>>, rows: usize) -> impl ParallelIterator<Item = Self> {
+        assert_eq!(bounds.rows(), rows);
+        let mut sequences = Vec::from_iter(bounds.ranges());
         sequences.sort_by_key(|rows| Reverse(rows.len()));
-        let groups = rayon::current_num_threads().div_ceil(2).min(sequences.len().div_ceil(LEAST_COMPANY));
+        let groups = rayon::current_num_threads().div_ceil(2).min(sequences.len().div_ceil(LEAST_SEQUENCES));
         (0..2 * groups).into_par_iter().map(move |task| Self {
             direction: task % 2,
             sequences: sequences.iter().skip(task / 2).step_by(groups).cloned().collect(),
@@ -64,37 +66,39 @@ impl Walk {
     }
 }
 
-impl<K: Kernel> Cpu<K> {
-    pub(super) fn states(
-        &self,
-        input: &Matrix<K::Element>,
+impl<K: Kernel> GruOps for Cpu<K> {
+    type GruTape = [GruTape<K::Element>; 2];
+
+    fn gru(
+        &mut self,
+        input: Self::Matrix,
         layer: Linear,
-        bounds: &[u32],
-    ) -> (Matrix<K::Element>, [Kept<K::Element>; 2]) {
+        sequences: &Bounds<Self>,
+    ) -> Result<(Self::Matrix, Self::GruTape)> {
         let (units, matrix) = (layer.weight.columns, |columns| self.pool.matrix::<K::Element>(input.rows, columns));
         assert!(input.columns == 6 * units && layer.weight.rows == 6 * units);
         let mut states = matrix(2 * units);
-        let mut kept = [(); 2].map(|()| Kept { gates: matrix(4 * units), before: matrix(units) });
+        let mut kept = [(); 2].map(|()| GruTape { gates: matrix(4 * units), before: matrix(units) });
         let (out, cells) = (states.shared(), kept.each_mut().map(|kept| (kept.gates.shared(), kept.before.shared())));
-        let forward = |walk: &Walk, [strip, panels, sums, before, after]: &mut [Aligned; 5]| {
-            let (Linear { weight, bias }, (gates, befores)) = (layer.direction(walk.direction), &cells[walk.direction]);
+        let forward = |scan: &Scan, [strip, panels, sums, before, after]: &mut [Aligned; 5]| {
+            let (Linear { weight, bias }, (gates, befores)) = (layer.direction(scan.direction), &cells[scan.direction]);
             let (weights, bias) = (columns_in::<K>(self.view(weight), strip, panels), self.weights(bias));
             let stride = (3 * units).next_multiple_of(K::PANEL);
             // The state goes on in f32, and only the product reads it rounded.
             let (sums, mut before, mut after) =
-                (walk.zeros(sums, stride), walk.zeros(before, units), walk.zeros(after, units));
-            let mut rounded = self.pool.matrix::<K::Element>(walk.sequences.len(), units);
+                (scan.zeros(sums, stride), scan.zeros(before, units), scan.zeros(after, units));
+            let mut rounded = self.pool.matrix::<K::Element>(scan.sequences.len(), units);
             (0..rounded.rows).for_each(|place| bytemuck::fill_zeroes(rounded.row_mut(place)));
-            for step in walk.steps() {
-                serial::<K>(Left::rows(rounded.view().rows(0..walk.rows(step).len())), weights, sums, false);
+            for step in scan.steps() {
+                serial::<K>(Left::rows(rounded.view().rows(0..scan.rows(step).len())), weights, sums, false);
                 vectorized!(K, {
-                    for (place, row) in walk.rows(step).enumerate() {
-                        // SAFETY: only this walk takes this row in this direction.
+                    for (place, row) in scan.rows(step).enumerate() {
+                        // SAFETY: `Bounds` puts this row in one sequence, which one task takes in this direction.
                         let (out, gates, kept) = unsafe {
-                            let out = out.cells(row, walk.direction * units, units);
+                            let out = out.cells(row, scan.direction * units, units);
                             (out, gates.cells(row, 0, 4 * units), befores.cells(row, 0, units))
                         };
-                        let (token, sums) = (&input.row(row)[walk.direction * 3 * units..], &sums[place * stride..]);
+                        let (token, sums) = (&input.row(row)[scan.direction * 3 * units..], &sums[place * stride..]);
                         let (before, after) = (&before[place * units..], &mut after[place * units..]);
                         kept.copy_from_slice(rounded.row(place));
                         Forward { token, sums, bias, before, after, out, gates }.run(units);
@@ -104,31 +108,31 @@ impl<K: Kernel> Cpu<K> {
                 std::mem::swap(&mut before, &mut after);
             }
         };
-        Walk::all(bounds).for_each(|walk| SCRATCH.with_borrow_mut(|scratch| forward(&walk, scratch)));
-        (states, kept)
+        Scan::all(sequences, input.rows).for_each(|scan| SCRATCH.with_borrow_mut(|scratch| forward(&scan, scratch)));
+        Ok((states, kept))
     }
 
-    pub(super) fn states_backward(
+    fn gru_backward(
         &mut self,
-        kept: &[Kept<K::Element>; 2],
+        kept: Self::GruTape,
         layer: Linear,
-        bounds: &[u32],
-        gradient: &Matrix<K::Element>,
-    ) -> Matrix<K::Element> {
+        sequences: &Bounds<Self>,
+        gradient: &Self::Matrix,
+    ) -> Result<Self::Matrix> {
         let (units, matrix) = (layer.weight.columns, |columns| self.pool.matrix::<K::Element>(gradient.rows, columns));
         let (mut d_input, mut d_sums) = (matrix(6 * units), [matrix(3 * units), matrix(3 * units)]);
         let (d_tokens, cells) = (d_input.shared(), d_sums.each_mut().map(Matrix::shared));
-        let backward = |walk: &Walk, [_, panels, through, past, passed]: &mut [Aligned; 5]| {
-            let (direction, stride) = (walk.direction, units.next_multiple_of(K::PANEL));
+        let backward = |scan: &Scan, [_, panels, through, past, passed]: &mut [Aligned; 5]| {
+            let (direction, stride) = (scan.direction, units.next_multiple_of(K::PANEL));
             let weights = rows_in::<K>(self.view(layer.direction(direction).weight), K::PANEL, panels);
             // A shorter sequence joins later, and finds its rows of these still zero.
             let (through, mut past, mut passed) =
-                (walk.zeros(through, stride), walk.zeros(past, units), walk.zeros(passed, units));
-            let mut of_step = self.pool.matrix::<K::Element>(walk.sequences.len(), 3 * units);
-            for step in walk.steps().rev() {
+                (scan.zeros(through, stride), scan.zeros(past, units), scan.zeros(passed, units));
+            let mut of_step = self.pool.matrix::<K::Element>(scan.sequences.len(), 3 * units);
+            for step in scan.steps().rev() {
                 vectorized!(K, {
-                    for (place, row) in walk.rows(step).enumerate() {
-                        // SAFETY: only this walk takes this row in this direction.
+                    for (place, row) in scan.rows(step).enumerate() {
+                        // SAFETY: `Bounds` puts this row in one sequence, which one task takes in this direction.
                         let (d_token, d_sums) = unsafe {
                             let d_token = d_tokens.cells(row, direction * 3 * units, 3 * units);
                             (d_token, cells[direction].cells(row, 0, 3 * units))
@@ -140,14 +144,15 @@ impl<K: Kernel> Cpu<K> {
                         of_step.row_mut(place).copy_from_slice(d_sums);
                     }
                 });
-                serial::<K>(Left::rows(of_step.view().rows(0..walk.rows(step).len())), weights, through, false);
+                serial::<K>(Left::rows(of_step.view().rows(0..scan.rows(step).len())), weights, through, false);
                 std::mem::swap(&mut past, &mut passed);
             }
         };
-        Walk::all(bounds).for_each(|walk| SCRATCH.with_borrow_mut(|scratch| backward(&walk, scratch)));
+        Scan::all(sequences, gradient.rows)
+            .for_each(|scan| SCRATCH.with_borrow_mut(|scratch| backward(&scan, scratch)));
         for (direction, (kept, d_sums)) in kept.iter().zip(&d_sums).enumerate() {
             self.parameter_gradients(kept.before.view(), layer.direction(direction), d_sums.view());
         }
-        d_input
+        Ok(d_input)
     }
 }

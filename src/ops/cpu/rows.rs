@@ -1,14 +1,15 @@
-//! Embedding lookups.
+//! Looking rows up: embeddings and selection.
 
+use anyhow::Result;
 use rayon::prelude::*;
 
 use super::kernel::{Element, Kernel, vectorized};
 use super::memory::Matrix;
 use super::{Cpu, math};
-use crate::ops::{Embeddings, Param};
+use crate::ops::{Embeddings, Param, RowOps};
 
-impl<K: Kernel> Cpu<K> {
-    pub(super) fn embeddings(&self, tables: &Embeddings, ids: &[u32], positions: &[u32]) -> Matrix<K::Element> {
+impl<K: Kernel> RowOps for Cpu<K> {
+    fn embed(&mut self, tables: &Embeddings, ids: &Vec<u32>, positions: &Vec<u32>) -> Result<Self::Matrix> {
         let mut out = self.pool.matrix(ids.len(), tables.words.columns);
         out.rows_mut().for_each(|(row, out)| {
             let id = ids[row] as usize;
@@ -22,21 +23,56 @@ impl<K: Kernel> Cpu<K> {
                 }
             });
         });
-        out
+        Ok(out)
     }
 
-    pub(super) fn table_rows(&self, table: Param, ids: &[u32]) -> Matrix<K::Element> {
+    fn embed_backward(
+        &mut self,
+        tables: &Embeddings,
+        ids: &Vec<u32>,
+        positions: &Vec<u32>,
+        gradient: &Self::Matrix,
+    ) -> Result<()> {
+        self.add_to_rows(tables.words, ids.iter().copied(), gradient);
+        self.add_to_rows(tables.positions, positions.iter().copied(), gradient);
+        self.add_to_rows(tables.types, ids.iter().map(|_| 0), gradient);
+        Ok(())
+    }
+
+    fn look_up(&mut self, table: Param, ids: &Vec<u32>) -> Result<Self::Matrix> {
         let (mut out, dormant) = (self.pool.matrix::<K::Element>(ids.len(), table.columns), self.dormant.as_ref());
         out.rows_mut().for_each(|(row, out)| {
             let id = ids[row] as usize;
             let owed = dormant.filter(|dormant| dormant.table == table).map_or(1.0, |dormant| dormant.owed(id));
             vectorized!(K, math::scale_into(out, self.weights(table.row(id)), owed));
         });
-        out
+        Ok(out)
     }
 
+    fn look_up_backward(&mut self, table: Param, ids: &Vec<u32>, gradient: &Self::Matrix) -> Result<()> {
+        self.add_to_rows(table, ids.iter().copied(), gradient);
+        Ok(())
+    }
+
+    fn select(&mut self, input: &Self::Matrix, rows: &Vec<u32>) -> Result<Self::Matrix> {
+        let mut out = self.pool.matrix(rows.len(), input.columns);
+        out.rows_mut().for_each(|(row, out)| out.copy_from_slice(input.row(rows[row] as usize)));
+        Ok(out)
+    }
+
+    fn select_backward(&mut self, gradient: &Self::Matrix, rows: &Vec<u32>, height: usize) -> Result<Self::Matrix> {
+        let mut out = self.pool.matrix(height, gradient.columns);
+        out.rows_mut().for_each(|(row, out)| match rows.binary_search(&(row as u32)) {
+            Ok(selected) => out.copy_from_slice(gradient.row(selected)),
+            Err(_) => bytemuck::fill_zeroes(out),
+        });
+        Ok(out)
+    }
+}
+
+impl<K: Kernel> Cpu<K> {
     /// On one thread: tokens share rows, and this is a small part of a step.
-    pub(super) fn add_to_rows(&mut self, table: Param, ids: impl Iterator<Item = u32>, gradient: &Matrix<K::Element>) {
+    fn add_to_rows(&mut self, table: Param, ids: impl Iterator<Item = u32>, gradient: &Matrix<K::Element>) {
         vectorized!(K, {
             for (row, id) in ids.enumerate() {
                 let (id, param) = (id as usize, table.row(id as usize));

@@ -1,7 +1,15 @@
-// A document's rows as one row, by their maximum or by attention. A thread takes one column of one document.
+// A document's rows as one row: by their mean, their maximum or attention. A thread takes one column of one document.
 #pragma once
 
-#include "numbers.cuh"
+#include "rows.cuh"
+
+KERNEL(pool, 256, Element *out, const Element *input, const uint32_t *bounds, int stride) {
+    const uint32_t first = bounds[blockIdx.x], last = bounds[blockIdx.x + 1];
+    const float total =
+        column_total(first, last, stride, [&](size_t row, int column) { return load(input + row * stride + column); });
+    if (totalled_column() >= stride) return;
+    out[size_t(blockIdx.x) * stride + totalled_column()] = narrow(total / (last - first));
+}
 
 // The rows of this block's document, in one column of a matrix. A matrix of one column serves for any.
 struct Column {
@@ -87,4 +95,13 @@ KERNEL(sum_across, 256, Element *out, const Element *input, int rows, int column
         EACH(i, 8) sum += column + i < columns ? values[i] : 0.0f;
     }
     out[row * padded(1)] = narrow(sum);
+}
+
+KERNEL(divide, 256, Element *out, const Element *input, const uint32_t *divisors, size_t count, int stride) {
+    const size_t index = first_element();
+    if (index >= count) return;
+    Eight values = load(input + index);
+    const float factor = 1.0f / divisors[index / stride];
+    EACH(i, 8) values[i] *= factor;
+    store(out + index, values);
 }

@@ -1,24 +1,21 @@
 //! Chooses a kernel at run time, so that one binary serves every CPU.
 
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
 use anyhow::{Result, bail};
 
 use super::Cpu;
-use super::kernel::{self, Kernel};
-use crate::ops::{Device, Layout, Purpose};
+use super::kernel::{Kernel, Portable};
+use crate::ops::check::{self, CheckResult, Extent, Operation};
+use crate::ops::{DeviceKind, Layout, OnDevice, Purpose};
 use crate::settings::Precision;
 
 /// Holds the choice to a lesser instruction set than the CPU has, for tests and comparisons.
 const LIMIT: &str = "NOMOLAB_CPU";
 
-/// Work that can be done on a device of any type.
-pub trait OnDevice {
-    type Output;
-
-    fn run<D: Device + 'static>(self, device: D) -> Result<Self::Output>;
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Level {
+enum Tier {
     Portable,
     Avx2,
     Avx512,
@@ -27,7 +24,7 @@ enum Level {
 
 /// An instruction set that this CPU has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Isa(Level);
+pub struct Isa(Tier);
 
 impl Isa {
     /// From the least capable up.
@@ -40,17 +37,17 @@ impl Isa {
         };
         #[cfg(not(target_arch = "x86_64"))]
         let found = [true];
-        let levels = [Level::Portable, Level::Avx2, Level::Avx512, Level::Avx512Bf16];
-        levels.into_iter().zip(found).map_while(|(level, found)| found.then_some(Self(level))).collect()
+        let tiers = [Tier::Portable, Tier::Avx2, Tier::Avx512, Tier::Avx512Bf16];
+        tiers.into_iter().zip(found).map_while(|(tier, found)| found.then_some(Self(tier))).collect()
     }
 
     /// The fastest that works in `precision`.
     pub fn choose(precision: Precision) -> Result<Self> {
         let limit = match std::env::var(LIMIT).unwrap_or_default().as_str() {
-            "" => Level::Avx512Bf16,
-            "avx512" => Level::Avx512,
-            "avx2" => Level::Avx2,
-            "portable" => Level::Portable,
+            "" => Tier::Avx512Bf16,
+            "avx512" => Tier::Avx512,
+            "avx2" => Tier::Avx2,
+            "portable" => Tier::Portable,
             other => bail!("{LIMIT} is `{other}`; it must be avx512, avx2 or portable"),
         };
         let suits = |isa: &Self| isa.0 <= limit && [Precision::Auto, isa.precision()].contains(&precision);
@@ -61,7 +58,7 @@ impl Isa {
     }
 
     pub fn precision(self) -> Precision {
-        if self.0 == Level::Avx512Bf16 { Precision::Bf16 } else { Precision::F32 }
+        if self.0 == Tier::Avx512Bf16 { Precision::Bf16 } else { Precision::F32 }
     }
 
     /// Runs `work` compiled for this instruction set, provided that it is inlined.
@@ -69,11 +66,17 @@ impl Isa {
     pub(super) fn vectorize<R>(self, work: impl FnOnce() -> R) -> R {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 | Level::Avx512Bf16 => kernel::Avx512::with_features(work),
+            Tier::Avx512 | Tier::Avx512Bf16 => x86::Avx512::with_features(work),
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => kernel::Avx2::with_features(work),
+            Tier::Avx2 => x86::Avx2::with_features(work),
             _ => work(),
         }
+    }
+
+    /// The long form of the check.
+    pub fn examine(self, operations: &[Operation]) -> Vec<CheckResult> {
+        let device = (DeviceKind::Cpu, self.precision());
+        check::examine(|layout, work| self.open(layout, Purpose::Training, work), device, operations, Extent::Long)
     }
 
     /// Gives `work` a CPU device with room for the parameters of `layout`.
@@ -83,12 +86,12 @@ impl Isa {
         }
         match self.0 {
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512Bf16 => with::<kernel::Avx512Bf16, W>(layout, purpose, work),
+            Tier::Avx512Bf16 => with::<x86::Avx512Bf16, W>(layout, purpose, work),
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => with::<kernel::Avx512, W>(layout, purpose, work),
+            Tier::Avx512 => with::<x86::Avx512, W>(layout, purpose, work),
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => with::<kernel::Avx2, W>(layout, purpose, work),
-            _ => with::<kernel::Portable, W>(layout, purpose, work),
+            Tier::Avx2 => with::<x86::Avx2, W>(layout, purpose, work),
+            _ => with::<Portable, W>(layout, purpose, work),
         }
     }
 }

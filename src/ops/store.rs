@@ -1,0 +1,96 @@
+//! A model's parameters and optimiser state on a device.
+
+use std::borrow::Cow;
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use super::{AdamW, Buffer, Dormant, LossScale, Outcome, Param};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DeviceKind {
+    Cpu,
+    Gpu,
+}
+
+/// Weights that stay in their owner's memory, such as a mapped file.
+pub type Lent = Box<dyn AsRef<[f32]> + Send + Sync>;
+
+/// The error of a device that has no room for what it was asked. A smaller batch may still fit.
+#[derive(Debug)]
+pub struct OutOfMemory;
+
+impl std::fmt::Display for OutOfMemory {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("the GPU is out of memory")
+    }
+}
+
+impl std::error::Error for OutOfMemory {}
+
+/// A model's weights, gradients and optimiser state, as flat buffers on some device.
+pub trait Store: Send {
+    /// The hardware and number format, for people.
+    fn description(&self) -> String;
+
+    fn kind(&self) -> DeviceKind {
+        DeviceKind::Cpu
+    }
+
+    /// Values as stored, without any pending [`Dormant`].
+    fn read(&self, buffer: Buffer, param: Param) -> Result<Cow<'_, [f32]>>;
+
+    fn write(&mut self, buffer: Buffer, param: Param, values: &[f32]) -> Result<()>;
+
+    /// Writes the word table's weights, or reads them where they are if they will never change: a text
+    /// needs few of XLM-R's 250,002 rows, and copying them all would take longer than answering.
+    fn lend_table(&mut self, param: Param, values: Lent) -> Result<()> {
+        self.write(Buffer::Weights, param, (*values).as_ref())
+    }
+
+    /// Clips the accumulated gradients, takes an AdamW step and clears them.
+    /// If the loss or gradient is not finite, the weights and moments stay as they were.
+    fn update(&mut self, step: &AdamW) -> Result<Outcome>;
+
+    /// Starts an [`Store::update`]. A device that lags behind the host leaves its result to [`Store::collect`].
+    fn submit(&mut self, step: &AdamW) -> Result<Option<Outcome>> {
+        self.update(step).map(Some)
+    }
+
+    /// Waits for the earliest result that [`Store::submit`] held back.
+    fn collect(&mut self) -> Result<Outcome> {
+        bail!("no update is under way")
+    }
+
+    /// Forgets the gradients and loss since the last update, after [`OutOfMemory`].
+    fn discard(&mut self) -> Result<()> {
+        bail!("this device cannot take back a part of a step")
+    }
+
+    /// A note for each step that overflowed fp16 since the last call.
+    fn take_notes(&mut self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// None where the number format needs none.
+    fn loss_scale(&self) -> Result<Option<LossScale>> {
+        Ok(None)
+    }
+
+    /// Has no effect where the number format needs none.
+    fn set_loss_scale(&mut self, _: LossScale) -> Result<()> {
+        Ok(())
+    }
+
+    fn dormant(&self) -> Option<&Dormant> {
+        None
+    }
+
+    /// Call it after writing the weights. A device that decays every row at each step applies what is pending now.
+    fn adopt(&mut self, dormant: Dormant) -> Result<()> {
+        let mut table = self.read(Buffer::Weights, dormant.table)?.into_owned();
+        dormant.settle(&mut table);
+        self.write(Buffer::Weights, dormant.table, &table)
+    }
+}
