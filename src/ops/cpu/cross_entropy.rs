@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::kernel::{Kernel, vectorized};
+use super::kernel::{Element, Kernel, vectorized};
 use super::memory::{Matrix, SharedMatrix};
 use super::{Cpu, math, product};
 use crate::ops::{Linear, LossOps, Merge, Verdict};
@@ -18,32 +18,32 @@ fn portions(rows: usize, classes: usize) -> impl Iterator<Item = Range<usize>> {
     (0..parts).map(move |part| product::split(rows, 1, parts, part))
 }
 
+/// Replaces logits by their exponentials. Returns the target's loss, and their sum.
+#[inline(always)]
+fn exponentiate(logits: &mut [f32], target: usize) -> (f32, f32) {
+    let score = logits[target];
+    let (most, total) = math::exponentiate(logits, 1.0);
+    (total.ln() + (most - score), total)
+}
+
 impl<K: Kernel> Cpu<K> {
-    /// Each row's loss and rank, and in place of its logits the gradient of `scale` times its loss.
-    fn softmax(logits: &mut Matrix<K::Element>, targets: &[u32], scale: f32) -> Vec<Verdict> {
+    /// Adds `scale` times the loss to the step's, and leaves its gradient in place of the logits.
+    fn add_loss(&mut self, logits: &mut Matrix<K::Element>, targets: &[u32], scale: f32) {
         let classes = logits.columns;
-        let verdicts = logits.rows_mut().map_init(
+        let losses = logits.rows_mut().map_init(
             || vec![0.0f32; classes],
             |scores, (row, logits)| {
                 vectorized!(K, {
                     let target = targets[row] as usize;
                     math::scale_into(scores, logits, 1.0);
-                    let score = scores[target];
-                    let rank = scores.iter().map(|&other| u32::from(other > score)).sum();
-                    let (most, total) = math::exponentiate(scores, 1.0);
+                    let (loss, total) = exponentiate(scores, target);
                     scores[target] -= total;
                     math::scale_into(logits, scores, scale / total);
-                    Verdict { loss: total.ln() + (most - score), rank }
+                    f64::from(loss * scale)
                 })
             },
         );
-        verdicts.collect()
-    }
-
-    /// Leaves the logits' gradient in their place.
-    fn add_loss(&mut self, logits: &mut Matrix<K::Element>, targets: &[u32], scale: f32) {
-        let verdicts = Self::softmax(logits, targets, scale);
-        self.loss += verdicts.iter().map(|verdict| f64::from(verdict.loss * scale)).sum::<f64>();
+        self.loss += losses.collect::<Vec<_>>().iter().sum::<f64>();
     }
 }
 
@@ -55,10 +55,23 @@ impl<K: Kernel> LossOps for Cpu<K> {
     }
 
     fn judge(&mut self, input: &Self::Matrix, layer: Linear, targets: &Vec<u32>) -> Result<Vec<Verdict>> {
-        let score = |rows: Range<usize>| {
-            Self::softmax(&mut self.project(input.view().rows(rows.clone()), layer), &targets[rows], 0.0)
-        };
-        Ok(portions(input.rows, layer.weight.rows).flat_map(score).collect())
+        let (classes, mut scratch, mut scores) = (layer.weight.rows, std::mem::take(&mut self.scratch), Vec::new());
+        for rows in portions(input.rows, classes) {
+            let logits = scratch.take::<f32>(rows.len() * classes);
+            self.affine(input.view().rows(rows.clone()), layer, SharedMatrix::new(logits, classes));
+            scores.par_extend(logits.par_chunks_mut(classes).zip(&targets[rows]).map(|(logits, &target)| {
+                vectorized!(K, {
+                    // Ranks come before rounding, which would make ties that count for the target.
+                    let score = logits[target as usize];
+                    let rank = logits.iter().map(|&other| u32::from(other > score)).sum();
+                    // The loss is the one that training sees.
+                    logits.iter_mut().for_each(|logit| *logit = K::Element::narrow(*logit).widen());
+                    Verdict { loss: exponentiate(logits, target as usize).0, rank }
+                })
+            }));
+        }
+        self.scratch = scratch;
+        Ok(scores)
     }
 
     fn cross_entropy(

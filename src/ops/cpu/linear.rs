@@ -217,7 +217,7 @@ impl<K: Kernel> Cpu<K> {
             (input.rows, layer.weight.rows, layer.weight.columns)
         );
         let (words, outputs) = (pack::words::<K>(gradient.rows), gradient.columns);
-        let packed = self.transposed.take(pack::packed_size::<K>(gradient.rows, outputs, BAND));
+        let packed = self.scratch.take(pack::packed_size::<K>(gradient.rows, outputs, BAND));
         let group = BAND * outputs.div_ceil(BAND * rayon::current_num_threads()).min(4);
         let biases = self.gradients[layer.bias.range()].par_chunks_mut(group);
         packed.par_chunks_mut(group * words).zip(biases).enumerate().for_each(|(index, (packed, biases))| {

@@ -44,8 +44,8 @@ struct Cpu<K: Kernel> {
     /// The loss of the step so far.
     loss: f64,
     pool: Pool,
-    /// Room for a gradient's transpose.
-    transposed: Aligned,
+    /// Room for a gradient's transpose, or for logits in f32.
+    scratch: Aligned,
     /// For inference, the weights that have been used, and from their second use their panels.
     packed: HashMap<Param, Option<Aligned>>,
     kernel: PhantomData<K>,
@@ -68,7 +68,7 @@ impl<K: Kernel> Cpu<K> {
             dormant: sparse.map(|table| Dormant { table, awake: vec![false; table.rows], decay: 1.0 }),
             loss: 0.0,
             pool: Pool::default(),
-            transposed: Aligned::default(),
+            scratch: Aligned::default(),
             packed: HashMap::new(),
             kernel: PhantomData,
         })
