@@ -6,7 +6,7 @@ use super::config::Config;
 use super::encoder::Encoder;
 use super::head::HeadLayers;
 use super::recurrent::Recurrent;
-use crate::ops::{Batch, Device, GruOps, Layout, OnDevice, Purpose, Store, Verdict};
+use crate::ops::{Batch, Device, GruOps, Layout, OnDevice, Purpose, Store, TargetScore};
 
 /// Every method reads the batch's selected rows, of which there must be at least one.
 pub trait Network: Send {
@@ -20,7 +20,7 @@ pub trait Network: Send {
     fn logits(&mut self, batch: &Batch) -> Result<Vec<f32>>;
 
     /// Each target's loss and rank.
-    fn judge(&mut self, batch: &Batch) -> Result<Vec<Verdict>>;
+    fn score_targets(&mut self, batch: &Batch) -> Result<Vec<TargetScore>>;
 
     fn store(&self) -> &dyn Store;
 
@@ -100,9 +100,9 @@ impl<D: Device> Network for Placed<Transformer, D> {
         self.device.logits(&features, self.parts.head.output)
     }
 
-    fn judge(&mut self, batch: &Batch) -> Result<Vec<Verdict>> {
+    fn score_targets(&mut self, batch: &Batch) -> Result<Vec<TargetScore>> {
         let (features, targets) = (self.features(batch)?, self.device.upload(batch.targets())?);
-        self.device.judge(&features, self.parts.head.output, &targets)
+        self.device.score_targets(&features, self.parts.head.output, &targets)
     }
 
     fn store(&self) -> &dyn Store {

@@ -10,17 +10,18 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{Model, Tensors};
 use crate::data::tensors::TensorFile;
-use crate::ops::{Buffer, Dormant, LossScale};
+use crate::ops::{Buffer, LazyDecay, LossScale};
 
 const KEY: &str = "nomolab";
 const MOMENTS: [(&str, Buffer); 2] = [("first_moment", Buffer::FirstMoment), ("second_moment", Buffer::SecondMoment)];
 /// The tensor that lists the rows of the word table that have moments, under lazy decay.
-const AWAKE: &str = "awake_rows";
+const TOUCHED_ROWS: &str = "awake_rows";
 
 #[derive(Serialize, Deserialize)]
 struct StateHeader<T> {
     checksum: u64,
-    dormant_decay: Option<f64>,
+    #[serde(rename = "dormant_decay")]
+    pending_decay: Option<f64>,
     loss_scale: Option<LossScale>,
     #[serde(flatten)]
     note: T,
@@ -56,29 +57,29 @@ pub fn read_state(path: &Path) -> Result<TensorFile> {
 /// A model's state on its way to a file.
 pub struct State<'a> {
     tensors: Tensors<'a>,
-    dormant_decay: Option<f64>,
+    pending_decay: Option<f64>,
     loss_scale: Option<LossScale>,
 }
 
 impl<'a> From<Tensors<'a>> for State<'a> {
     fn from(tensors: Tensors<'a>) -> Self {
-        Self { tensors, dormant_decay: None, loss_scale: None }
+        Self { tensors, pending_decay: None, loss_scale: None }
     }
 }
 
 impl State<'_> {
     /// A state read from a GPU is a copy, which can be written while the model trains on. Any other comes back.
     pub fn detach(self) -> Result<State<'static>, Self> {
-        let Self { tensors, dormant_decay, loss_scale } = self;
+        let Self { tensors, pending_decay, loss_scale } = self;
         match tensors.detach() {
-            Ok(tensors) => Ok(State { tensors, dormant_decay, loss_scale }),
-            Err(tensors) => Err(Self { tensors, dormant_decay, loss_scale }),
+            Ok(tensors) => Ok(State { tensors, pending_decay, loss_scale }),
+            Err(tensors) => Err(Self { tensors, pending_decay, loss_scale }),
         }
     }
 
     pub fn write(&self, path: &Path, note: impl Serialize) -> Result<()> {
         let checksum = self.tensors.bytes().map(|(name, bytes)| checksum(name, bytes)).reduce(|| 0, u64::wrapping_add);
-        let header = StateHeader { checksum, dormant_decay: self.dormant_decay, loss_scale: self.loss_scale, note };
+        let header = StateHeader { checksum, pending_decay: self.pending_decay, loss_scale: self.loss_scale, note };
         self.tensors.write(path, (KEY, serde_json::to_string(&header)?))
     }
 }
@@ -90,46 +91,45 @@ impl Model {
             tensors.push(format!("weights.{}", entry.name), entry.shape(), store.read(Buffer::Weights, entry.param)?);
             for (prefix, buffer) in MOMENTS {
                 let (name, values) = (format!("{prefix}.{}", entry.name), store.read(buffer, entry.param)?);
-                match store.dormant().filter(|dormant| dormant.table == entry.param) {
-                    Some(dormant) => {
+                match store.lazy_decay().filter(|lazy| lazy.table == entry.param) {
+                    Some(lazy) => {
                         let width = entry.param.columns;
-                        let rows: Vec<_> = dormant.awake_rows().map(|row| &values[row * width..][..width]).collect();
+                        let rows: Vec<_> = lazy.touched_rows().map(|row| &values[row * width..][..width]).collect();
                         tensors.push(name, vec![rows.len(), width], rows.concat().into());
                     }
                     None => tensors.push(name, entry.shape(), values),
                 }
             }
         }
-        if let Some(dormant) = store.dormant() {
-            tensors.push_indices(AWAKE.into(), dormant.awake_rows().map(|row| row as u32).collect());
+        if let Some(lazy) = store.lazy_decay() {
+            tensors.push_indices(TOUCHED_ROWS.into(), lazy.touched_rows().map(|row| row as u32).collect());
         }
         Ok(State {
             tensors,
-            dormant_decay: store.dormant().map(|dormant| dormant.decay),
+            pending_decay: store.lazy_decay().map(|lazy| lazy.factor),
             loss_scale: store.loss_scale()?,
         })
     }
 
     /// Fills a blank model from what [`read_state`] opened.
     pub fn load_state(&mut self, file: &TensorFile) -> Result<()> {
-        let StateHeader { dormant_decay: decay, loss_scale, .. } = header::<serde_json::Value>(file)?;
-        let mut dormant = None;
+        let StateHeader { pending_decay: decay, loss_scale, .. } = header::<serde_json::Value>(file)?;
+        let mut lazy = None;
         if let Some(table) = self.layout.lookup_only {
             // A device without lazy decay has moments for all of them.
-            let mut awake = vec![decay.is_none(); table.rows];
-            for row in if decay.is_some() { file.read_u32(AWAKE)? } else { Vec::new() } {
-                *awake.get_mut(row as usize).context("it belongs to a larger vocabulary")? = true;
+            let mut touched = vec![decay.is_none(); table.rows];
+            for row in if decay.is_some() { file.read_u32(TOUCHED_ROWS)? } else { Vec::new() } {
+                *touched.get_mut(row as usize).context("it belongs to a larger vocabulary")? = true;
             }
-            dormant = Some(Dormant { table, awake, decay: decay.unwrap_or(1.0) });
+            lazy = Some(LazyDecay { table, touched, factor: decay.unwrap_or(1.0) });
         }
         let store = self.network.store_mut();
         for entry in self.layout.entries() {
             for (prefix, buffer) in [("weights", Buffer::Weights)].into_iter().chain(MOMENTS) {
-                let params =
-                    match dormant.as_ref().filter(|rows| rows.table == entry.param && buffer != Buffer::Weights) {
-                        Some(dormant) => dormant.awake_rows().map(|row| entry.param.row(row)).collect(),
-                        None => vec![entry.param],
-                    };
+                let params = match lazy.as_ref().filter(|rows| rows.table == entry.param && buffer != Buffer::Weights) {
+                    Some(lazy) => lazy.touched_rows().map(|row| entry.param.row(row)).collect(),
+                    None => vec![entry.param],
+                };
                 let name = format!("{prefix}.{}", entry.name);
                 let (values, size) = (file.read_f32(&name)?, params.first().map_or(1, |param| param.size()));
                 ensure!(values.len() == params.len() * size, "{name} does not fit the run's model");
@@ -140,6 +140,6 @@ impl Model {
             }
         }
         loss_scale.map_or(Ok(()), |scale| store.set_loss_scale(scale))?;
-        dormant.map_or(Ok(()), |dormant| store.adopt(dormant))
+        lazy.map_or(Ok(()), |lazy| store.restore_lazy_decay(lazy))
     }
 }

@@ -13,7 +13,7 @@ use safetensors::Dtype;
 use super::{Bigru, Model};
 use crate::data::tensors::TensorFile;
 use crate::ops::random::{Choice, Key};
-use crate::ops::{Buffer, Entry, Role};
+use crate::ops::{Buffer, NamedParam, Role};
 
 /// The deviation of a new weight, as in BERT.
 const SPREAD: f32 = 0.02;
@@ -121,11 +121,11 @@ fn canonical(name: &str) -> String {
 }
 
 impl Model {
-    fn is_encoder(&self, entry: &Entry) -> bool {
+    fn is_encoder(&self, entry: &NamedParam) -> bool {
         entry.name.starts_with(self.config.model_type.prefix())
     }
 
-    fn entries(&self, wanted: impl Fn(&Entry) -> bool) -> Vec<Entry> {
+    fn entries(&self, wanted: impl Fn(&NamedParam) -> bool) -> Vec<NamedParam> {
         self.layout.entries().iter().filter(|entry| wanted(entry)).cloned().collect()
     }
 
@@ -160,7 +160,7 @@ impl Model {
     pub fn load_encoder(&mut self, file: &TensorFile, seed: u32) -> Result<()> {
         // BERT's pooler was pretrained too, but not every checkpoint has kept it.
         let has_pooler = file.names().any(|name| canonical(name) == "pooler.dense.weight");
-        let is_kept = |entry: &Entry| self.is_encoder(entry) && (has_pooler || !entry.name.contains("pooler"));
+        let is_kept = |entry: &NamedParam| self.is_encoder(entry) && (has_pooler || !entry.name.contains("pooler"));
         let (kept, fresh) = (self.entries(is_kept), self.entries(|entry| !is_kept(entry)));
         self.copy(&kept, file)?;
         self.draw(&fresh, seed)
@@ -172,7 +172,7 @@ impl Model {
         file.names().any(|name| head.iter().any(|entry| canonical(&entry.name) == canonical(name)))
     }
 
-    fn draw(&mut self, entries: &[Entry], seed: u32) -> Result<()> {
+    fn draw(&mut self, entries: &[NamedParam], seed: u32) -> Result<()> {
         for entry in entries {
             let mut values = vec![if entry.role == Role::Gain { 1.0 } else { 0.0 }; entry.param.size()];
             if entry.role == Role::Matrix {
@@ -187,14 +187,14 @@ impl Model {
         Ok(())
     }
 
-    fn copy(&mut self, entries: &[Entry], file: &TensorFile) -> Result<()> {
+    fn copy(&mut self, entries: &[NamedParam], file: &TensorFile) -> Result<()> {
         let names: HashMap<_, _> = file.names().map(|name| (canonical(name), name)).collect();
         for entry in entries {
             let Some(name) = names.get(&canonical(&entry.name)) else { bail!("the weight {} is missing", entry.name) };
             let (found, wanted) = (file.shape(name).context("a listed tensor has a shape")?, entry.shape());
             ensure!(found == wanted, "the weight {name} has shape {found:?}, but config.json calls for {wanted:?}");
             match entry.name.contains("word_embeddings").then(|| file.in_place(name)).flatten() {
-                Some(table) => self.network.store_mut().lend_table(entry.param, Box::new(table))?,
+                Some(table) => self.network.store_mut().borrow_table(entry.param, Box::new(table))?,
                 None => self.network.store_mut().write(Buffer::Weights, entry.param, &file.read_f32(name)?)?,
             }
         }
@@ -206,10 +206,8 @@ impl Model {
         let (store, mut tensors) = (self.network.store(), Tensors::default());
         for entry in self.layout.entries() {
             let mut values = store.read(Buffer::Weights, entry.param)?;
-            if let Some(dormant) =
-                store.dormant().filter(|dormant| dormant.table == entry.param && dormant.decay != 1.0)
-            {
-                dormant.settle(values.to_mut());
+            if let Some(lazy) = store.lazy_decay().filter(|lazy| lazy.table == entry.param && lazy.factor != 1.0) {
+                lazy.apply(values.to_mut());
             }
             let values = match bits {
                 Bits::Sixteen => Values::F16(Vec::from_f32_slice(&values)),

@@ -39,13 +39,13 @@ impl AdamW {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Outcome {
+pub struct UpdateResult {
     pub loss: f64,
     /// Before clipping.
     pub gradient_norm: f64,
 }
 
-impl Outcome {
+impl UpdateResult {
     pub fn is_finite(&self) -> bool {
         self.loss.is_finite() && self.gradient_norm.is_finite()
     }

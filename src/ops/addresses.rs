@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Entry, Layout, Param, Role};
+use super::{Layout, NamedParam, Param, Role};
 
 /// Kernels read this many elements at once.
 pub const VECTOR: usize = 8;
@@ -35,7 +35,7 @@ impl Addresses {
     pub fn new(layout: &Layout) -> Self {
         let (mut segments, mut decays) = (Vec::new(), Vec::new());
         // Joined biases are read as one, so they have no gaps.
-        let columns = |entry: &Entry| if entry.role == Role::Matrix { entry.param.columns } else { VECTOR };
+        let columns = |entry: &NamedParam| if entry.role == Role::Matrix { entry.param.columns } else { VECTOR };
         for entries in layout.entries().chunk_by(|a, b| a.role == b.role && columns(a) == columns(b)) {
             let first = &entries[0];
             let segment =

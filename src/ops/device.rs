@@ -197,7 +197,7 @@ pub trait PoolingOps: Backend {
 
 /// One target's loss and rank.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Verdict {
+pub struct TargetScore {
     pub loss: f32,
     /// How many classes scored higher than the target.
     pub rank: u32,
@@ -208,7 +208,12 @@ pub trait LossOps: Backend {
     fn logits(&mut self, input: &Self::Matrix, layer: Linear) -> Result<Vec<f32>>;
 
     /// Compares `linear(input)` with a target for each row.
-    fn judge(&mut self, input: &Self::Matrix, layer: Linear, targets: &Self::Indices) -> Result<Vec<Verdict>>;
+    fn score_targets(
+        &mut self,
+        input: &Self::Matrix,
+        layer: Linear,
+        targets: &Self::Indices,
+    ) -> Result<Vec<TargetScore>>;
 
     /// Adds `scale` times the summed cross-entropy of `linear(input)` to the step's loss, and goes back
     /// through the layer at once, so that the logits need not be kept.

@@ -18,9 +18,9 @@ pub mod random;
 pub mod reference;
 mod store;
 
-pub use adamw::{AdamW, LossScale, Outcome};
+pub use adamw::{AdamW, LossScale, UpdateResult};
 pub use batch::Batch;
 pub use bounds::Bounds;
 pub use device::*;
-pub use parameters::{Buffer, Dormant, Embeddings, Entry, Layout, Linear, Norm, Param, Purpose, Role};
-pub use store::{DeviceKind, Lent, OutOfMemory, Store};
+pub use parameters::{Buffer, Embeddings, Layout, LazyDecay, Linear, NamedParam, Norm, Param, Purpose, Role};
+pub use store::{BorrowedWeights, DeviceKind, OutOfMemory, Store};

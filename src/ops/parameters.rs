@@ -86,14 +86,14 @@ pub enum Role {
 }
 
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct NamedParam {
     /// As Transformers names it.
     pub name: String,
     pub param: Param,
     pub role: Role,
 }
 
-impl Entry {
+impl NamedParam {
     pub fn shape(&self) -> Vec<usize> {
         let Param { rows, columns, .. } = self.param;
         if self.role == Role::Matrix { vec![rows, columns] } else { vec![columns] }
@@ -107,13 +107,13 @@ impl Entry {
 /// A model's parameters, one after another with no gaps.
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
-    entries: Vec<Entry>,
+    entries: Vec<NamedParam>,
     /// A table that only lookups give gradients to.
     pub lookup_only: Option<Param>,
 }
 
 impl Layout {
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[NamedParam] {
         &self.entries
     }
 
@@ -123,7 +123,7 @@ impl Layout {
 
     pub fn add(&mut self, name: String, role: Role, rows: usize, columns: usize) -> Param {
         let param = Param { offset: self.size(), rows, columns };
-        self.entries.push(Entry { name, param, role });
+        self.entries.push(NamedParam { name, param, role });
         param
     }
 
@@ -160,27 +160,27 @@ impl Layout {
 /// Lazy weight decay for a lookup table. A row that no batch has touched has moments of zero, so all that AdamW does
 /// to it is decay, which is kept as one factor and applied when the row is read.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Dormant {
+pub struct LazyDecay {
     pub table: Param,
-    pub awake: Vec<bool>,
-    pub decay: f64,
+    pub touched: Vec<bool>,
+    pub factor: f64,
 }
 
-impl Dormant {
+impl LazyDecay {
     /// What a row's stored values must be multiplied by.
-    pub fn owed(&self, row: usize) -> f32 {
-        if self.awake[row] { 1.0 } else { self.decay as f32 }
+    pub fn pending(&self, row: usize) -> f32 {
+        if self.touched[row] { 1.0 } else { self.factor as f32 }
     }
 
-    pub fn awake_rows(&self) -> impl Iterator<Item = usize> {
-        self.awake.iter().enumerate().filter_map(|(row, &awake)| awake.then_some(row))
+    pub fn touched_rows(&self) -> impl Iterator<Item = usize> {
+        self.touched.iter().enumerate().filter_map(|(row, &touched)| touched.then_some(row))
     }
 
     /// Applies the pending decay to the table as stored.
-    pub fn settle(&self, table: &mut [f32]) {
+    pub fn apply(&self, table: &mut [f32]) {
         for (row, values) in table.chunks_mut(self.table.columns).enumerate() {
-            let owed = self.owed(row);
-            values.iter_mut().for_each(|value| *value *= owed);
+            let pending = self.pending(row);
+            values.iter_mut().for_each(|value| *value *= pending);
         }
     }
 }

@@ -13,7 +13,7 @@ use candle_nn::{Embedding, GRU, GRUConfig, Module, RNN, VarBuilder};
 
 use super::device::*;
 use super::random::RowMask;
-use super::{AdamW, Bounds, Buffer, Embeddings, Layout, Linear, Norm, Outcome, Param, Purpose, Store};
+use super::{AdamW, Bounds, Buffer, Embeddings, Layout, Linear, Norm, Param, Purpose, Store, UpdateResult};
 
 pub struct Reference {
     layout: Layout,
@@ -87,10 +87,10 @@ impl Store for Reference {
     }
 
     /// Written out, because candle-nn's AdamW hides its moments.
-    fn update(&mut self, step: &AdamW) -> Result<Outcome> {
+    fn update(&mut self, step: &AdamW) -> Result<UpdateResult> {
         let gradients = &self.buffers[Buffer::Gradients as usize];
         let gradient_norm = gradients.to_dtype(DType::F64)?.sqr()?.sum_all()?.to_scalar::<f64>()?.sqrt();
-        let outcome = Outcome { loss: std::mem::take(&mut self.loss), gradient_norm };
+        let outcome = UpdateResult { loss: std::mem::take(&mut self.loss), gradient_norm };
         for entry in self.layout.entries().iter().filter(|_| outcome.is_finite()) {
             let get = |buffer| self.get(buffer, entry.param);
             let gradient = (get(Buffer::Gradients)? * step.clipping(gradient_norm))?;
@@ -331,11 +331,11 @@ impl LossOps for Reference {
         Ok(self.linear(input, layer)?.flatten_all()?.to_vec1()?)
     }
 
-    fn judge(&mut self, input: &Tensor, layer: Linear, targets: &Tensor) -> Result<Vec<Verdict>> {
+    fn score_targets(&mut self, input: &Tensor, layer: Linear, targets: &Tensor) -> Result<Vec<TargetScore>> {
         let (logits, targets) = (self.linear(input, layer)?, targets.unsqueeze(1)?);
         let losses = self.download(&log_softmax(&logits, 1)?.gather(&targets, 1)?.neg()?)?;
         let ranks = logits.broadcast_gt(&logits.gather(&targets, 1)?)?.to_dtype(DType::U32)?.sum(1)?.to_vec1()?;
-        Ok(losses.into_iter().zip(ranks).map(|(loss, rank)| Verdict { loss, rank }).collect())
+        Ok(losses.into_iter().zip(ranks).map(|(loss, rank)| TargetScore { loss, rank }).collect())
     }
 
     fn cross_entropy(&mut self, input: &Tensor, layer: Linear, targets: &Tensor, scale: f32) -> Result<Tensor> {

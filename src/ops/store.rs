@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::{AdamW, Buffer, Dormant, LossScale, Outcome, Param};
+use super::{AdamW, Buffer, LazyDecay, LossScale, Param, UpdateResult};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -15,7 +15,7 @@ pub enum DeviceKind {
 }
 
 /// Weights that stay in their owner's memory, such as a mapped file.
-pub type Lent = Box<dyn AsRef<[f32]> + Send + Sync>;
+pub type BorrowedWeights = Box<dyn AsRef<[f32]> + Send + Sync>;
 
 /// The error of a device that has no room for what it was asked. A smaller batch may still fit.
 #[derive(Debug)]
@@ -38,28 +38,28 @@ pub trait Store: Send {
         DeviceKind::Cpu
     }
 
-    /// Values as stored, without any pending [`Dormant`].
+    /// Values as stored, without any pending [`LazyDecay`].
     fn read(&self, buffer: Buffer, param: Param) -> Result<Cow<'_, [f32]>>;
 
     fn write(&mut self, buffer: Buffer, param: Param, values: &[f32]) -> Result<()>;
 
     /// Writes the word table's weights, or reads them where they are if they will never change: a text
     /// needs few of XLM-R's 250,002 rows, and copying them all would take longer than answering.
-    fn lend_table(&mut self, param: Param, values: Lent) -> Result<()> {
+    fn borrow_table(&mut self, param: Param, values: BorrowedWeights) -> Result<()> {
         self.write(Buffer::Weights, param, (*values).as_ref())
     }
 
     /// Clips the accumulated gradients, takes an AdamW step and clears them.
     /// If the loss or gradient is not finite, the weights and moments stay as they were.
-    fn update(&mut self, step: &AdamW) -> Result<Outcome>;
+    fn update(&mut self, step: &AdamW) -> Result<UpdateResult>;
 
     /// Starts an [`Store::update`]. A device that lags behind the host leaves its result to [`Store::collect`].
-    fn submit(&mut self, step: &AdamW) -> Result<Option<Outcome>> {
+    fn submit(&mut self, step: &AdamW) -> Result<Option<UpdateResult>> {
         self.update(step).map(Some)
     }
 
     /// Waits for the earliest result that [`Store::submit`] held back.
-    fn collect(&mut self) -> Result<Outcome> {
+    fn collect(&mut self) -> Result<UpdateResult> {
         bail!("no update is under way")
     }
 
@@ -83,14 +83,14 @@ pub trait Store: Send {
         Ok(())
     }
 
-    fn dormant(&self) -> Option<&Dormant> {
+    fn lazy_decay(&self) -> Option<&LazyDecay> {
         None
     }
 
     /// Call it after writing the weights. A device that decays every row at each step applies what is pending now.
-    fn adopt(&mut self, dormant: Dormant) -> Result<()> {
-        let mut table = self.read(Buffer::Weights, dormant.table)?.into_owned();
-        dormant.settle(&mut table);
-        self.write(Buffer::Weights, dormant.table, &table)
+    fn restore_lazy_decay(&mut self, lazy: LazyDecay) -> Result<()> {
+        let mut table = self.read(Buffer::Weights, lazy.table)?.into_owned();
+        lazy.apply(&mut table);
+        self.write(Buffer::Weights, lazy.table, &table)
     }
 }

@@ -19,7 +19,7 @@ use tokenizers::{
 
 use super::config::{Class, Config};
 use super::pieces::{BYTE_SYMBOLS, byte_level};
-use super::training_text::{self, Census};
+use super::training_text::{self, VocabularyStats};
 use super::{SpecialIds, Tokenizer};
 use crate::data::{atomic, source};
 use crate::settings::Encoding;
@@ -165,9 +165,9 @@ fn bert(word_list: &str, config: &Config) -> tokenizers::Result<Library> {
     let unknown = config.name("unk_token").unwrap_or("[UNK]").into();
     let model = WordPiece::builder().vocab(WordPiece::read_bytes(word_list.as_bytes())?).unk_token(unknown).build()?;
     let mut library = Library::new(model);
-    let census = Census::of(&library);
-    let keeps_accents = config.flag("do_lower_case").is_none() && census.has_greek_accents();
-    let normalizer = BertNormalizer::new(true, true, keeps_accents.then_some(false), census.is_uncased());
+    let stats = VocabularyStats::of(&library);
+    let keeps_accents = config.flag("do_lower_case").is_none() && stats.has_greek_accents();
+    let normalizer = BertNormalizer::new(true, true, keeps_accents.then_some(false), stats.is_uncased());
     library.with_normalizer(Some(normalizer))?;
     library.with_pre_tokenizer(Some(BertPreTokenizer)).with_decoder(Some(decoders::wordpiece::WordPiece::default()));
     Ok(library)

@@ -17,7 +17,7 @@ const EARLY_ENTRIES: usize = 512;
 
 /// Counts of entries, from an even sample of a vocabulary.
 #[derive(Default)]
-pub struct Census {
+pub struct VocabularyStats {
     entries: usize,
     with_capitals: usize,
     greek: usize,
@@ -26,22 +26,22 @@ pub struct Census {
     has_common_accent: bool,
 }
 
-impl Census {
+impl VocabularyStats {
     pub fn of(library: &tokenizers::Tokenizer) -> Self {
         let (notation, size) = (pipeline::notation(library), library.get_model().get_vocab_size());
         let accent = library.token_to_id(&in_byte_symbols("\u{301}"));
-        let mut census =
+        let mut stats =
             Self { has_common_accent: accent.is_some_and(|id| (id as usize) < EARLY_ENTRIES), ..Self::default() };
         for entry in (0..size as u32).step_by(size / SAMPLE + 1).filter_map(|id| library.id_to_token(id)) {
             let text = notation.read(&entry).text;
             let is_greek = text.contains(letters::is_greek);
-            census.entries += 1;
-            census.with_capitals += usize::from(!text.starts_with('[') && text.contains(char::is_uppercase));
-            census.greek += usize::from(is_greek);
-            census.accented_greek +=
+            stats.entries += 1;
+            stats.with_capitals += usize::from(!text.starts_with('[') && text.contains(char::is_uppercase));
+            stats.greek += usize::from(is_greek);
+            stats.accented_greek +=
                 usize::from(is_greek && text.contains(|c| letters::is_accented(c) || is_combining_mark(c)));
         }
-        census
+        stats
     }
 
     pub fn is_uncased(&self) -> bool {
@@ -77,7 +77,7 @@ pub fn restore_steps(library: &mut tokenizers::Tokenizer) -> Result<()> {
         return Ok(());
     }
     let mut steps = Vec::new();
-    if !normalize(library, "ά")?.ends_with('α') && Census::of(library).is_greek_without_accents() {
+    if !normalize(library, "ά")?.ends_with('α') && VocabularyStats::of(library).is_greek_without_accents() {
         steps.extend(recipe::character_steps(Recipe::Thesis));
     }
     if normalize(library, "ΑΣ")?.ends_with('σ') {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Draw, Objective, Schedule};
 use crate::model::Model;
 use crate::ops::random::{Choice, Key};
-use crate::ops::{Batch, Outcome};
+use crate::ops::{Batch, UpdateResult};
 
 /// A loss this many times that of blind guessing is past recovery.
 const DIVERGED: f64 = 50.0;
@@ -79,7 +79,7 @@ pub(super) struct Launched {
     tokens: u32,
     has_targets: bool,
     started: Instant,
-    outcome: Option<Outcome>,
+    outcome: Option<UpdateResult>,
 }
 
 impl Launched {

@@ -11,7 +11,7 @@ use super::*;
 use crate::metrics::{MaskedScores, Scores};
 use crate::model::{Bits, Config, Model, Network};
 use crate::ops::cpu::Isa;
-use crate::ops::{AdamW, Batch, Buffer, OutOfMemory, Outcome, Param, Purpose, Store, Verdict};
+use crate::ops::{AdamW, Batch, Buffer, OutOfMemory, Param, Purpose, Store, TargetScore, UpdateResult};
 use crate::settings::{Precision, Resolver, Size};
 use crate::task::pretrain::Masker;
 
@@ -44,7 +44,7 @@ impl Objective for Counting {
 struct StandIn {
     cpu: Box<dyn Network>,
     most_sequences: usize,
-    outcomes: VecDeque<Outcome>,
+    outcomes: VecDeque<UpdateResult>,
 }
 
 impl Network for StandIn {
@@ -63,8 +63,8 @@ impl Network for StandIn {
         self.cpu.logits(batch)
     }
 
-    fn judge(&mut self, batch: &Batch) -> Result<Vec<Verdict>> {
-        self.cpu.judge(batch)
+    fn score_targets(&mut self, batch: &Batch) -> Result<Vec<TargetScore>> {
+        self.cpu.score_targets(batch)
     }
 
     fn store(&self) -> &dyn Store {
@@ -89,17 +89,17 @@ impl Store for StandIn {
         self.cpu.store_mut().write(buffer, param, values)
     }
 
-    fn update(&mut self, step: &AdamW) -> Result<Outcome> {
+    fn update(&mut self, step: &AdamW) -> Result<UpdateResult> {
         self.cpu.store_mut().update(step)
     }
 
-    fn submit(&mut self, step: &AdamW) -> Result<Option<Outcome>> {
+    fn submit(&mut self, step: &AdamW) -> Result<Option<UpdateResult>> {
         let outcome = self.update(step)?;
         self.outcomes.push_back(outcome);
         Ok(None)
     }
 
-    fn collect(&mut self) -> Result<Outcome> {
+    fn collect(&mut self) -> Result<UpdateResult> {
         Ok(self.outcomes.pop_front().unwrap())
     }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::noise::Noise;
 use super::{Method, Options};
-use crate::ops::cpu::{Example, Examples};
+use crate::ops::cpu::{WordExample, WordExamples};
 use crate::ops::random::{Choice, Key};
 use crate::text::{Progress, WordIds};
 
@@ -21,11 +21,11 @@ pub(super) fn draw(
     corpus: &mut WordIds,
     options: &Options,
     progress: Progress,
-    mut take: impl FnMut(Examples) -> Result<()>,
+    mut take: impl FnMut(WordExamples) -> Result<()>,
 ) -> Result<()> {
     let (noise, chances) = (Noise::new(&corpus.counts), chances(&corpus.counts, options.subsample));
     let (stretches, first_target) = (corpus.stretches(), corpus.words.len() as u32);
-    let (steps, mut batch) = (stretches * usize::from(options.epochs), Examples::default());
+    let (steps, mut batch) = (stretches * usize::from(options.epochs), WordExamples::default());
     for step in 0..steps {
         let order = Key::new(options.seed, Choice::Shuffle).with((step / stretches) as u64);
         let mut words = corpus.stretch(order.permute(step % stretches, stretches))?;
@@ -46,7 +46,7 @@ pub(super) fn draw(
                     batch.rows.push(first_target + word);
                     batch.rows.extend(wrong.filter(|&wrong| wrong != word).map(|wrong| first_target + wrong));
                     let (inputs, targets) = (inputs[0].len() + inputs[1].len(), batch.rows.len() - start);
-                    batch.each.push(Example { inputs: inputs as u8, targets: targets as u8, rate });
+                    batch.each.push(WordExample { inputs: inputs as u8, targets: targets as u8, rate });
                 };
                 match options.method {
                     Method::Cbow if document.len() > 1 => add([before, after], key),

@@ -2,12 +2,12 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use anyhow::Result;
 use crate::model::Placement;
 use crate::ops::{
     Bounds, Device, Dropout, GruOps, Layout, Linear, Merge, Norm, OnDevice, Param, Purpose, Role, SelfAttention,
 };
 use crate::settings::{DeviceChoice, Precision};
+use anyhow::Result;
 
 const ROWS: usize = 4;
 const WIDTH: usize = 16;

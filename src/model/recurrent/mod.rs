@@ -11,7 +11,9 @@ use anyhow::{Result, bail};
 use super::network::Placed;
 use super::{Config, Head, Network};
 use crate::ops::random::RowMask;
-use crate::ops::{Backend, Batch, Bounds, Device, Dropout, GruOps, Layout, Linear, Merge, Param, Role, Store, Verdict};
+use crate::ops::{
+    Backend, Batch, Bounds, Device, Dropout, GruOps, Layout, Linear, Merge, Param, Role, Store, TargetScore,
+};
 use readout::Readout;
 pub use shape::{Bigru, Pooling};
 
@@ -135,7 +137,7 @@ impl<D: Device + GruOps> Network for Placed<Recurrent, D> {
         self.parts.readout.logits(&mut self.device, batch, &states)
     }
 
-    fn judge(&mut self, _: &Batch) -> Result<Vec<Verdict>> {
+    fn score_targets(&mut self, _: &Batch) -> Result<Vec<TargetScore>> {
         bail!("a BiGRU has no targets for single tokens")
     }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::limits::VECTOR_WIDTH;
 use crate::model::{Config, Family, Head, Model};
-use crate::ops::{Entry, Layout};
+use crate::ops::{Layout, NamedParam};
 use crate::settings::Attention;
 
 /// The deviation of a word vector that starts at random.
@@ -47,7 +47,7 @@ impl Bigru {
     }
 
     /// The deviation of a matrix's first weights. There are no norms, so each layer keeps its input's size.
-    pub fn spread(entry: &Entry, layout: &Layout) -> f32 {
+    pub fn spread(entry: &NamedParam, layout: &Layout) -> f32 {
         if layout.lookup_only == Some(entry.param) { WORD_SPREAD } else { (entry.param.columns as f32).sqrt().recip() }
     }
 }

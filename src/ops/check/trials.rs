@@ -319,9 +319,9 @@ impl<D: Device + GruOps> Exercise<'_, D> {
         self.results.push(("the step's loss".into(), vec![self.device.replace_loss(0.0)? as f32]));
 
         // Logits of these inputs are exact in f32, so even near ties fall the same way.
-        let verdicts = self.device.judge(&input, layer, &targets)?;
-        self.results.push(("each loss".into(), verdicts.iter().map(|verdict| verdict.loss).collect()));
-        self.results.push(("each rank".into(), verdicts.iter().map(|verdict| verdict.rank as f32).collect()));
+        let scored = self.device.score_targets(&input, layer, &targets)?;
+        self.results.push(("each loss".into(), scored.iter().map(|target| target.loss).collect()));
+        self.results.push(("each rank".into(), scored.iter().map(|target| target.rank as f32).collect()));
         Ok(())
     }
 

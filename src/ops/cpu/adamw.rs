@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::kernel::{Kernel, vectorized};
 
 use super::{Cpu, math};
-use crate::ops::{AdamW, Outcome};
+use crate::ops::{AdamW, UpdateResult};
 
 /// Fixed, so that threads do not change the order of the norm's sum.
 const STRETCH: usize = 1 << 14;
@@ -21,12 +21,12 @@ impl<K: Kernel> Cpu<K> {
                 let cut = whole.clone().step_by(STRETCH).map(|start| start..whole.end.min(start + STRETCH));
                 stretches.extend(cut.map(|stretch| (stretch, entry.decays())));
             };
-            let Some(dormant) = self.dormant.as_ref().filter(|dormant| dormant.table == entry.param) else {
+            let Some(lazy) = self.lazy_decay.as_ref().filter(|lazy| lazy.table == entry.param) else {
                 add(entry.param.range());
                 continue;
             };
             let mut end = entry.param.offset;
-            for rows in dormant.awake.chunk_by(bool::eq) {
+            for rows in lazy.touched.chunk_by(bool::eq) {
                 let start = end;
                 end += rows.len() * entry.param.columns;
                 if rows[0] {
@@ -37,14 +37,14 @@ impl<K: Kernel> Cpu<K> {
         stretches
     }
 
-    pub(super) fn adamw(&mut self, step: &AdamW) -> Outcome {
+    pub(super) fn adamw(&mut self, step: &AdamW) -> UpdateResult {
         let stretches = self.stretches();
         let square = |(stretch, _): &(Range<usize>, bool)| {
             let gradients = &self.gradients[stretch.clone()];
             f64::from(vectorized!(K, math::dot(gradients, gradients)))
         };
         let gradient_norm = stretches.par_iter().map(square).collect::<Vec<_>>().iter().sum::<f64>().sqrt();
-        let outcome = Outcome { loss: std::mem::take(&mut self.loss), gradient_norm };
+        let outcome = UpdateResult { loss: std::mem::take(&mut self.loss), gradient_norm };
         if !outcome.is_finite() {
             stretches.into_iter().for_each(|(stretch, _)| self.gradients[stretch].fill(0.0));
             return outcome;
@@ -76,8 +76,8 @@ impl<K: Kernel> Cpu<K> {
                 }
             });
         });
-        if let Some(dormant) = &mut self.dormant {
-            dormant.decay *= step.decay();
+        if let Some(lazy) = &mut self.lazy_decay {
+            lazy.factor *= step.decay();
         }
         outcome
     }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::kernel::{Element, Kernel, vectorized};
 use super::memory::{Matrix, SharedMatrix};
 use super::{Cpu, math, product};
-use crate::ops::{Linear, LossOps, Merge, Verdict};
+use crate::ops::{Linear, LossOps, Merge, TargetScore};
 
 /// The most logits held at once.
 const MOST_LOGITS: usize = 1 << 24;
@@ -54,7 +54,7 @@ impl<K: Kernel> LossOps for Cpu<K> {
         Ok(logits)
     }
 
-    fn judge(&mut self, input: &Self::Matrix, layer: Linear, targets: &Vec<u32>) -> Result<Vec<Verdict>> {
+    fn score_targets(&mut self, input: &Self::Matrix, layer: Linear, targets: &Vec<u32>) -> Result<Vec<TargetScore>> {
         let (classes, mut scratch, mut scores) = (layer.weight.rows, std::mem::take(&mut self.scratch), Vec::new());
         for rows in portions(input.rows, classes) {
             let logits = scratch.take::<f32>(rows.len() * classes);
@@ -66,7 +66,7 @@ impl<K: Kernel> LossOps for Cpu<K> {
                     let rank = logits.iter().map(|&other| u32::from(other > score)).sum();
                     // The loss is the one that training sees.
                     logits.iter_mut().for_each(|logit| *logit = K::Element::narrow(*logit).widen());
-                    Verdict { loss: exponentiate(logits, target as usize).0, rank }
+                    TargetScore { loss: exponentiate(logits, target as usize).0, rank }
                 })
             }));
         }

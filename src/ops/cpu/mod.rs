@@ -25,22 +25,22 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::random::RowMask;
-use super::{AdamW, Backend, Buffer, Dormant, Dropout, Layout, Lent, Outcome, Param, Purpose, Store};
+use super::{AdamW, Backend, BorrowedWeights, Buffer, Dropout, Layout, LazyDecay, Param, Purpose, Store, UpdateResult};
 pub use isa::Isa;
 use kernel::{Element, Kernel};
 use memory::{Aligned, Flat, Matrix, Pool};
-pub use word_table::{Example, Examples, WordTable};
+pub use word_table::{WordExample, WordExamples, WordTable};
 
 struct Cpu<K: Kernel> {
     layout: Layout,
     purpose: Purpose,
     weights: Flat,
     /// For inference, a table whose weights are not in `weights`.
-    lent: Option<(Param, Lent)>,
+    borrowed: Option<(Param, BorrowedWeights)>,
     gradients: Flat,
     first_moments: Flat,
     second_moments: Flat,
-    dormant: Option<Dormant>,
+    lazy_decay: Option<LazyDecay>,
     /// The loss of the step so far.
     loss: f64,
     pool: Pool,
@@ -61,11 +61,11 @@ impl<K: Kernel> Cpu<K> {
             layout: layout.clone(),
             purpose,
             weights: Flat::new(layout.size(), 0)?,
-            lent: None,
+            borrowed: None,
             gradients: state()?,
             first_moments: state()?,
             second_moments: state()?,
-            dormant: sparse.map(|table| Dormant { table, awake: vec![false; table.rows], decay: 1.0 }),
+            lazy_decay: sparse.map(|table| LazyDecay { table, touched: vec![false; table.rows], factor: 1.0 }),
             loss: 0.0,
             pool: Pool::default(),
             scratch: Aligned::default(),
@@ -75,7 +75,7 @@ impl<K: Kernel> Cpu<K> {
     }
 
     fn weights(&self, param: Param) -> &[f32] {
-        match &self.lent {
+        match &self.borrowed {
             Some((table, values)) if table.range().contains(&param.offset) => {
                 &(**values).as_ref()[param.offset - table.offset..][..param.size()]
             }
@@ -105,12 +105,12 @@ impl<K: Kernel> Store for Cpu<K> {
         }))
     }
 
-    fn lend_table(&mut self, param: Param, values: Lent) -> Result<()> {
+    fn borrow_table(&mut self, param: Param, values: BorrowedWeights) -> Result<()> {
         if self.purpose == Purpose::Training {
             return self.write(Buffer::Weights, param, (*values).as_ref());
         }
         self.packed.clear();
-        self.lent = Some((param, values));
+        self.borrowed = Some((param, values));
         Ok(())
     }
 
@@ -118,23 +118,23 @@ impl<K: Kernel> Store for Cpu<K> {
         const PIECE: usize = 1 << 19;
         assert_eq!(values.len(), param.size());
         self.packed.clear();
-        self.lent.take_if(|(table, _)| *table == param);
+        self.borrowed.take_if(|(table, _)| *table == param);
         let buffers = [&mut self.weights, &mut self.gradients, &mut self.first_moments, &mut self.second_moments];
         let pieces = buffers[buffer as usize][param.range()].par_chunks_mut(PIECE).zip(values.par_chunks(PIECE));
         pieces.for_each(|(piece, values)| piece.copy_from_slice(values));
         Ok(())
     }
 
-    fn update(&mut self, step: &AdamW) -> Result<Outcome> {
+    fn update(&mut self, step: &AdamW) -> Result<UpdateResult> {
         Ok(self.adamw(step))
     }
 
-    fn dormant(&self) -> Option<&Dormant> {
-        self.dormant.as_ref()
+    fn lazy_decay(&self) -> Option<&LazyDecay> {
+        self.lazy_decay.as_ref()
     }
 
-    fn adopt(&mut self, dormant: Dormant) -> Result<()> {
-        self.dormant = Some(dormant);
+    fn restore_lazy_decay(&mut self, lazy: LazyDecay) -> Result<()> {
+        self.lazy_decay = Some(lazy);
         Ok(())
     }
 }

@@ -13,13 +13,13 @@ impl<K: Kernel> RowOps for Cpu<K> {
         let mut out = self.pool.matrix(ids.len(), tables.words.columns);
         out.rows_mut().for_each(|(row, out)| {
             let id = ids[row] as usize;
-            let owed = self.dormant.as_ref().map_or(1.0, |dormant| dormant.owed(id));
+            let pending = self.lazy_decay.as_ref().map_or(1.0, |lazy| lazy.pending(id));
             let [word, position, kind] =
                 [tables.words.row(id), tables.positions.row(positions[row] as usize), tables.types.row(0)]
                     .map(|param| self.weights(param));
             vectorized!(K, {
                 for (((out, word), position), kind) in out.iter_mut().zip(word).zip(position).zip(kind) {
-                    *out = Element::narrow(word * owed + kind + position);
+                    *out = Element::narrow(word * pending + kind + position);
                 }
             });
         });
@@ -40,11 +40,11 @@ impl<K: Kernel> RowOps for Cpu<K> {
     }
 
     fn look_up(&mut self, table: Param, ids: &Vec<u32>) -> Result<Self::Matrix> {
-        let (mut out, dormant) = (self.pool.matrix::<K::Element>(ids.len(), table.columns), self.dormant.as_ref());
+        let (mut out, lazy) = (self.pool.matrix::<K::Element>(ids.len(), table.columns), self.lazy_decay.as_ref());
         out.rows_mut().for_each(|(row, out)| {
             let id = ids[row] as usize;
-            let owed = dormant.filter(|dormant| dormant.table == table).map_or(1.0, |dormant| dormant.owed(id));
-            vectorized!(K, math::scale_into(out, self.weights(table.row(id)), owed));
+            let pending = lazy.filter(|lazy| lazy.table == table).map_or(1.0, |lazy| lazy.pending(id));
+            vectorized!(K, math::scale_into(out, self.weights(table.row(id)), pending));
         });
         Ok(out)
     }
@@ -76,10 +76,10 @@ impl<K: Kernel> Cpu<K> {
         vectorized!(K, {
             for (row, id) in ids.enumerate() {
                 let (id, param) = (id as usize, table.row(id as usize));
-                if let Some(dormant) = self.dormant.as_mut().filter(|rows| rows.table == table && !rows.awake[id]) {
-                    let owed = dormant.owed(id);
-                    self.weights[param.range()].iter_mut().for_each(|weight| *weight *= owed);
-                    dormant.awake[id] = true;
+                if let Some(lazy) = self.lazy_decay.as_mut().filter(|rows| rows.table == table && !rows.touched[id]) {
+                    let pending = lazy.pending(id);
+                    self.weights[param.range()].iter_mut().for_each(|weight| *weight *= pending);
+                    lazy.touched[id] = true;
                 }
                 math::add_to(&mut self.gradients[param.range()], gradient.row(row));
             }

@@ -22,15 +22,15 @@ const LOGIT_STEPS: usize = 2048;
 
 /// The mean of an example's input rows should score high with its first target row, and low with the others.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Example {
+pub struct WordExample {
     pub inputs: u8,
     pub targets: u8,
     pub rate: f32,
 }
 
 #[derive(Default)]
-pub struct Examples {
-    pub each: Vec<Example>,
+pub struct WordExamples {
+    pub each: Vec<WordExample>,
     /// The inputs and then the targets of each example.
     pub rows: Vec<u32>,
 }
@@ -63,7 +63,7 @@ impl WordTable {
         &mut self.values[row * self.blocks * self.lines * LANES..][..self.width]
     }
 
-    pub fn learn(&mut self, examples: &Examples) {
+    pub fn learn(&mut self, examples: &WordExamples) {
         match self.lines {
             4 => self.learn_in_blocks::<64>(examples),
             5 => self.learn_in_blocks::<80>(examples),
@@ -73,7 +73,7 @@ impl WordTable {
         }
     }
 
-    fn learn_in_blocks<const BLOCK: usize>(&mut self, examples: &Examples) {
+    fn learn_in_blocks<const BLOCK: usize>(&mut self, examples: &WordExamples) {
         let table = self.values.as_chunks_mut().0;
         self.isa.vectorize(
             #[inline(always)]
@@ -87,13 +87,13 @@ fn learn<const BLOCK: usize>(
     table: &mut [[f32; BLOCK]],
     blocks: usize,
     logistic: &[f32; LOGIT_STEPS],
-    examples: &Examples,
+    examples: &WordExamples,
 ) {
     let mut hidden = Aligned::default();
     let hidden: &mut [[f32; BLOCK]] = hidden.take(blocks * BLOCK).as_chunks_mut().0;
     let (mut steps, mut start) = ([0.0; 256], 0);
     let at = |row: u32| row as usize * blocks;
-    for &Example { inputs, targets, rate } in &examples.each {
+    for &WordExample { inputs, targets, rate } in &examples.each {
         let end = start + usize::from(inputs) + usize::from(targets);
         let (inputs, targets) = examples.rows[start..end].split_at(inputs.into());
         for &row in examples.rows.get(start + AHEAD..end + AHEAD).unwrap_or_default() {
@@ -167,7 +167,8 @@ mod tests {
     fn check_step(width: usize) {
         let rate = 0.5;
         let first = |row: usize, column: usize| Key::default().with((row * width + column) as u64).normals()[0] / 2.0;
-        let examples = Examples { each: vec![Example { inputs: 2, targets: 3, rate }], rows: vec![0, 1, 2, 3, 4] };
+        let examples =
+            WordExamples { each: vec![WordExample { inputs: 2, targets: 3, rate }], rows: vec![0, 1, 2, 3, 4] };
         let learned = Vec::from_iter(Isa::available().into_iter().map(|isa| {
             let mut table = WordTable { isa, ..WordTable::new(6, width).unwrap() };
             (0..6 * width).for_each(|at| table.row(at / width)[at % width] = first(at / width, at % width));

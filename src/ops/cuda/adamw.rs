@@ -13,7 +13,7 @@ use super::format::NumberFormat;
 use super::launch::{Arguments, THREADS};
 use super::matrix::{Dimensions, Matrix};
 use crate::ops::addresses::{PAGE, VECTOR};
-use crate::ops::{AdamW, Buffer, DeviceKind, LossScale, Outcome, Param, Store};
+use crate::ops::{AdamW, Buffer, DeviceKind, LossScale, Param, Store, UpdateResult};
 
 /// The most blocks that share the gradient's norm.
 pub const NORM_BLOCKS: usize = 1024;
@@ -128,13 +128,13 @@ impl Store for Cuda {
         self.view(rounded, param, self.format)?.write(&mut self.staging, values)
     }
 
-    fn update(&mut self, step: &AdamW) -> Result<Outcome> {
+    fn update(&mut self, step: &AdamW) -> Result<UpdateResult> {
         ensure!(self.awaited.is_empty(), "an earlier update has not been collected");
         self.submit(step)?;
         self.collect()
     }
 
-    fn submit(&mut self, step: &AdamW) -> Result<Option<Outcome>> {
+    fn submit(&mut self, step: &AdamW) -> Result<Option<UpdateResult>> {
         // All that can run out of memory comes first, since an update can't be taken back.
         let mut readback =
             self.readbacks.pop().map_or_else(|| Pinned::new(&self.stream, size_of::<StepState>()), Ok)?;
@@ -144,11 +144,12 @@ impl Store for Cuda {
         Ok(None)
     }
 
-    fn collect(&mut self) -> Result<Outcome> {
+    fn collect(&mut self) -> Result<UpdateResult> {
         let (step, mut readback) = self.awaited.pop_front().context("no update is under way")?;
         let step_state: StepState = readback.receive()?;
         self.readbacks.push(readback);
-        let mut outcome = Outcome { loss: step_state.step_loss.into(), gradient_norm: step_state.gradient_norm.into() };
+        let mut outcome =
+            UpdateResult { loss: step_state.step_loss.into(), gradient_norm: step_state.gradient_norm.into() };
         if step_state.has_overflowed != 0 {
             let scale = step_state.loss_scale;
             self.notes

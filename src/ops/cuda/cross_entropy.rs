@@ -11,7 +11,7 @@ use super::format::NumberFormat;
 use super::launch::{Arguments, THREADS};
 use super::matrix::{Indices, Matrix};
 use super::product::Plus;
-use crate::ops::{Buffer, Linear, LossOps, Store, Verdict};
+use crate::ops::{Buffer, Linear, LossOps, Store, TargetScore};
 
 /// A vocabulary's row of logits keeps a large block busy.
 const ROW_THREADS: usize = 512;
@@ -58,7 +58,7 @@ impl LossOps for Cuda {
         Ok(scores)
     }
 
-    fn judge(&mut self, input: &Matrix, layer: Linear, targets: &Indices) -> Result<Vec<Verdict>> {
+    fn score_targets(&mut self, input: &Matrix, layer: Linear, targets: &Indices) -> Result<Vec<TargetScore>> {
         let (bias, classes) = (self.stored_anywhere(Buffer::Weights, layer.bias)?, layer.weight.rows);
         let (bias, scores) = (bias.shaped(1, classes)?, self.floats(2 * input.rows)?);
         for (first, input) in self.portions(input, layer)? {
@@ -69,7 +69,7 @@ impl LossOps for Cuda {
             unsafe { self.launcher.launch("score_targets", [input.rows, 1], ROW_THREADS, arguments)? };
         }
         let scores = scores.download::<[f32; 2]>(0, input.rows)?;
-        Ok(scores.into_iter().map(|[loss, rank]| Verdict { loss, rank: rank as u32 }).collect())
+        Ok(scores.into_iter().map(|[loss, rank]| TargetScore { loss, rank: rank as u32 }).collect())
     }
 
     fn cross_entropy(&mut self, input: &Matrix, layer: Linear, targets: &Indices, scale: f32) -> Result<Matrix> {

@@ -43,11 +43,11 @@ pub fn evaluate(
             masker.push(&chunks.get(chunk), EVALUATION_RATE, draw, batch);
         };
         in_batches(count, progress, push, |batch| {
-            for verdict in model.network.judge(batch)? {
+            for target in model.network.score_targets(batch)? {
                 targets += 1.0;
-                loss += f64::from(verdict.loss);
-                top1 += f64::from(verdict.rank < 1);
-                top5 += f64::from(verdict.rank < 5);
+                loss += f64::from(target.loss);
+                top1 += f64::from(target.rank < 1);
+                top5 += f64::from(target.rank < 5);
             }
             Ok(())
         })?;
