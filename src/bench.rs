@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use crate::metrics::Evaluation;
-use crate::model::{Config, Model, Placement};
+use crate::model::{Architecture, BertConfig, Config, Head, Model, Placement};
 use crate::ops::random::Key;
 use crate::ops::{Batch, Buffer, Device, Embeddings, Layout, Linear, OnDevice, Purpose, Role};
 use crate::settings::{MAX_SEQUENCE, Size, within};
@@ -102,7 +102,11 @@ impl Benchmark {
         within("batch", batch, 1..=1 << 16).and(within("seq_len", seq_len, 8..=MAX_SEQUENCE))?;
         let settings = Optimization { batch, accumulate: 1, ..pretrain::defaults(size).0 };
         let purpose = if work == Work::Pretrain { Purpose::Training } else { Purpose::Inference };
-        let mut model = Model::blank(Config::roberta(size, size.vocabulary()), placement, purpose)?;
+        let mut model = Model::blank(
+            Config::new(Architecture::Bert(BertConfig::roberta(size, size.vocabulary())), Head::MaskedLm),
+            placement,
+            purpose,
+        )?;
         model.initialize(settings.seed)?;
 
         let seconds = if work == Work::Pretrain {

@@ -1,13 +1,14 @@
 //! Encoders, BiGRUs and n-gram classifiers; loading and saving them.
 
+mod architecture;
 pub mod bag;
+mod bert;
+mod bigru;
 mod config;
-mod encoder;
-mod head;
-mod locality;
+mod levels;
 mod network;
 mod placement;
-mod recurrent;
+mod shape;
 mod state;
 mod stored;
 mod topics;
@@ -16,14 +17,16 @@ mod weights;
 
 use anyhow::Result;
 
-use crate::ops::cpu::Isa;
-use crate::ops::reference::Reference;
-use crate::ops::{Layout, OnDevice, Purpose};
-pub use config::{Config, Family, Head, Link};
-use network::Architecture;
+use crate::ops::{Layout, Purpose};
+#[cfg(test)]
+use crate::ops::{OnDevice, cpu::Isa, reference::Reference};
+pub use architecture::Architecture;
+use architecture::Layers;
+pub use bert::BertConfig;
+pub use bigru::{Bigru, BigruConfig, Pooling};
+pub use config::{Config, Head, Link};
 pub use network::Network;
 pub use placement::Placement;
-pub use recurrent::{Bigru, Pooling};
 pub use state::{State, read_state, state_note};
 pub use stored::{Stored, WEIGHTS_FILE};
 pub use topics::Topics;
@@ -40,20 +43,23 @@ pub struct Model {
 impl Model {
     /// A model whose weights are yet to be initialised or loaded.
     pub fn blank(config: Config, placement: Placement, purpose: Purpose) -> Result<Self> {
-        Self::placed(config, |layout, architecture| placement.open(layout, purpose, architecture))
+        Self::placed(config, |layout, layers| placement.open(layout, purpose, layers))
     }
 
+    #[cfg(test)]
     pub fn on_cpu(config: Config, isa: Isa, purpose: Purpose) -> Result<Self> {
-        Self::placed(config, |layout, architecture| isa.open(layout, purpose, architecture))
+        Self::placed(config, |layout, layers| isa.open(layout, purpose, layers))
     }
 
     /// The slow, obvious version that the tuned ones are held against.
+    #[cfg(test)]
     pub fn reference(config: Config) -> Result<Self> {
-        Self::placed(config, |layout, architecture| architecture.run(Reference::new(layout)?))
+        Self::placed(config, |layout, layers| layers.run(Reference::new(layout)?))
     }
 
-    fn placed(config: Config, place: impl FnOnce(&Layout, Architecture) -> Result<Box<dyn Network>>) -> Result<Self> {
-        let (architecture, layout) = Architecture::new(&config);
-        Ok(Self { network: place(&layout, architecture)?, config, layout })
+    fn placed(config: Config, place: impl FnOnce(&Layout, Layers) -> Result<Box<dyn Network>>) -> Result<Self> {
+        let mut layout = Layout::default();
+        let layers = config.architecture.layers(&config.head, &mut layout);
+        Ok(Self { network: place(&layout, layers)?, config, layout })
     }
 }

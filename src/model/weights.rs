@@ -10,13 +10,11 @@ use half::vec::HalfFloatVecExt;
 use rayon::prelude::*;
 use safetensors::Dtype;
 
-use super::{Bigru, Model};
+use super::Model;
+use super::shape::Part;
 use crate::data::tensors::TensorFile;
 use crate::ops::random::{Choice, Key};
-use crate::ops::{Buffer, NamedParam, Role};
-
-/// The deviation of a new weight, as in BERT.
-const SPREAD: f32 = 0.02;
+use crate::ops::{Buffer, NamedParam, Param, Role};
 
 /// How wide a stored weight is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,23 +106,7 @@ impl<'a> Tensors<'a> {
     }
 }
 
-/// One spelling for the names that published checkpoints give the same weight.
-fn canonical(name: &str) -> String {
-    let name = ["bert.", "roberta."].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
-    match name.rsplit_once('.') {
-        Some((layer, "gamma")) => format!("{layer}.weight"),
-        Some((layer, "beta")) => format!("{layer}.bias"),
-        Some(("lm_head.decoder", "bias")) => "lm_head.bias".into(),
-        Some(("cls.predictions.decoder", "bias")) => "cls.predictions.bias".into(),
-        _ => name.into(),
-    }
-}
-
 impl Model {
-    fn is_encoder(&self, entry: &NamedParam) -> bool {
-        entry.name.starts_with(self.config.model_type.prefix())
-    }
-
     fn entries(&self, wanted: impl Fn(&NamedParam) -> bool) -> Vec<NamedParam> {
         self.layout.entries().iter().filter(|entry| wanted(entry)).cloned().collect()
     }
@@ -158,9 +140,12 @@ impl Model {
 
     /// Takes the encoder from `file`, and starts the head afresh.
     pub fn load_encoder(&mut self, file: &TensorFile, seed: u32) -> Result<()> {
-        // BERT's pooler was pretrained too, but not every checkpoint has kept it.
-        let has_pooler = file.names().any(|name| canonical(name) == "pooler.dense.weight");
-        let is_kept = |entry: &NamedParam| self.is_encoder(entry) && (has_pooler || !entry.name.contains("pooler"));
+        let shape = self.config.shape();
+        let is_kept = |entry: &NamedParam| match shape.part(&entry.name) {
+            Part::Body => true,
+            Part::OptionalBody => self.is_in(file, entry),
+            Part::Head => false,
+        };
         let (kept, fresh) = (self.entries(is_kept), self.entries(|entry| !is_kept(entry)));
         self.copy(&kept, file)?;
         self.draw(&fresh, seed)
@@ -168,15 +153,28 @@ impl Model {
 
     /// Whether `file` has any weight of this model's head.
     pub fn finds_head_in(&self, file: &TensorFile) -> bool {
-        let head = self.entries(|entry| !self.is_encoder(entry));
-        file.names().any(|name| head.iter().any(|entry| canonical(&entry.name) == canonical(name)))
+        self.layout
+            .entries()
+            .iter()
+            .any(|entry| self.config.shape().part(&entry.name) == Part::Head && self.is_in(file, entry))
+    }
+
+    fn is_in(&self, file: &TensorFile, entry: &NamedParam) -> bool {
+        let shape = self.config.shape();
+        file.names().any(|name| shape.canonical(name) == shape.canonical(&entry.name))
+    }
+
+    pub(super) fn edit(&mut self, param: Param, change: impl FnOnce(&mut [f32])) -> Result<()> {
+        let mut values = self.network.store().read(Buffer::Weights, param)?.into_owned();
+        change(&mut values);
+        self.network.store_mut().write(Buffer::Weights, param, &values)
     }
 
     fn draw(&mut self, entries: &[NamedParam], seed: u32) -> Result<()> {
         for entry in entries {
             let mut values = vec![if entry.role == Role::Gain { 1.0 } else { 0.0 }; entry.param.size()];
             if entry.role == Role::Matrix {
-                let spread = self.config.bigru.map_or(SPREAD, |_| Bigru::spread(entry, &self.layout));
+                let spread = self.config.shape().spread(entry);
                 let key = Key::new(seed, Choice::Weights).with(entry.param.offset as u64);
                 values.par_chunks_mut(2).enumerate().for_each(|(index, pair)| {
                     pair.iter_mut().zip(key.with(index as u64).normals()).for_each(|(value, z)| *value = spread * z);
@@ -188,6 +186,7 @@ impl Model {
     }
 
     fn copy(&mut self, entries: &[NamedParam], file: &TensorFile) -> Result<()> {
+        let canonical = |name: &str| self.config.shape().canonical(name);
         let names: HashMap<_, _> = file.names().map(|name| (canonical(name), name)).collect();
         for entry in entries {
             let Some(name) = names.get(&canonical(&entry.name)) else { bail!("the weight {} is missing", entry.name) };

@@ -44,7 +44,7 @@ impl Sessions {
             parent.check_encoder().with_context(|| format!("cannot start from `{name}`"))?;
 
             job = Job::resolve(task, layers, parent.as_parent())?;
-            let (wanted, most) = (job.settings.seq_len.unwrap_or(0), parent.positions());
+            let (wanted, most) = (job.settings.seq_len.unwrap_or(0), parent.shape().positions());
             ensure!(wanted <= most, "--seq-len is {wanted}, but `{name}` has positions for {most} tokens");
         } else if let Some(name) = &job.settings.tokenizer {
             self.tokenizer(Some(name))?;

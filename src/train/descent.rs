@@ -9,7 +9,7 @@ use super::step::{Launched, check_loss};
 use super::{Candidates, Learner, Objective, Observer, Outline, Schedule, Step};
 use crate::metrics::Evaluation;
 use crate::model::{Model, Trained};
-use crate::ops::OutOfMemory;
+use crate::ops::{DeviceKind, OutOfMemory};
 
 use crate::text::Progress;
 
@@ -47,7 +47,7 @@ impl Learner for Descent {
     fn outline(&self) -> Outline {
         let (Schedule { steps, steps_per_epoch, .. }, store) = (self.schedule, self.model.network.store());
         let (device, parameters) = (store.description(), Some(self.model.layout.size() as u64));
-        Outline { steps, steps_per_epoch, is_on_gpu: device.starts_with("cuda"), device, parameters }
+        Outline { steps, steps_per_epoch, is_on_gpu: store.kind() == DeviceKind::Gpu, device, parameters }
     }
 
     fn fingerprint(&self) -> u64 {
@@ -83,6 +83,10 @@ impl Learner for Descent {
 
     fn model(&self) -> &dyn Trained {
         &self.model
+    }
+
+    fn take_notes(&mut self) -> Vec<String> {
+        self.model.network.store_mut().take_notes()
     }
 
     fn fill(&mut self, prompt: &str) -> Option<Result<Candidates>> {

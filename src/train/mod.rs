@@ -78,6 +78,11 @@ pub trait Learner {
 
     fn model(&self) -> &dyn Trained;
 
+    /// What its device has had to say since the last call.
+    fn take_notes(&mut self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// What the model makes of a pinned prompt, if it fills masks.
     fn fill(&mut self, _prompt: &str) -> Option<Result<Candidates>> {
         None
@@ -147,7 +152,8 @@ impl Training<'_> {
         }
         let step = self.learner.finish()?;
         self.position.step = step.step;
-        self.observer.stepped(step)
+        self.observer.stepped(step)?;
+        self.learner.take_notes().into_iter().try_for_each(|note| self.observer.noted(note))
     }
 
     fn evaluate(&mut self) -> Result<()> {

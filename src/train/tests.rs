@@ -9,7 +9,7 @@ use anyhow::{bail, ensure};
 
 use super::*;
 use crate::metrics::{MaskedScores, Scores};
-use crate::model::{Bits, Config, Model, Network};
+use crate::model::{Architecture, BertConfig, Bits, Config, Head, Model, Network};
 use crate::ops::cpu::Isa;
 use crate::ops::{AdamW, Batch, Buffer, OutOfMemory, Param, Purpose, Store, TargetScore, UpdateResult};
 use crate::settings::{Precision, Resolver, Size};
@@ -159,7 +159,8 @@ impl Observer for Log {
 
 /// Five steps of six sequences: on the CPU, or on a stand-in with room for `most_sequences`.
 fn run(most_sequences: Option<usize>, stop_at_pass: Option<usize>) -> Log {
-    let config = Config { hidden_size: 16, intermediate_size: 16, ..Config::roberta(Size::Tiny, VOCABULARY) };
+    let shape = BertConfig { hidden_size: 16, intermediate_size: 16, ..BertConfig::roberta(Size::Tiny, VOCABULARY) };
+    let config = Config::new(Architecture::Bert(shape), Head::MaskedLm);
     let mut model = Model::on_cpu(config, Isa::choose(Precision::F32).unwrap(), Purpose::Training).unwrap();
     model.initialize(1).unwrap();
     if let Some(most_sequences) = most_sequences {

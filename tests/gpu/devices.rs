@@ -2,7 +2,6 @@
 
 use std::process::Command;
 
-use nomolab::settings::DeviceChoice;
 use serde_json::Value;
 
 use crate::emulated::{Emulated, HOPPER, PRETRAIN, TURING};
@@ -65,18 +64,6 @@ fn doctor_names_the_operation_that_fails() {
     assert!(stderr.contains("1 of "), "{stderr}");
     let report = gpu.run("GPU=9.0 FAULT=activate", "doctor --only activation --precision bf16", 1).0;
     assert!(report["checks"][0]["failure"].as_str().unwrap().contains("cannot launch activate"), "{report}");
-}
-
-/// The emulator stops at a stray access. A process must find it when it starts, so the test runs itself again.
-#[test]
-fn the_gpu_refuses_arguments_that_do_not_fit() {
-    if std::env::var_os("EMULATED_GPU").is_some() {
-        return crate::misuse::is_refused_on(DeviceChoice::Cuda);
-    }
-    let mut again = Command::new(std::env::current_exe().unwrap());
-    again.arg("the_gpu_refuses_arguments_that_do_not_fit");
-    let output = Emulated::new().output(HOPPER, again);
-    assert!(String::from_utf8_lossy(&output.stdout).contains("ok. 1 passed"), "{output:?}");
 }
 
 #[test]

@@ -4,6 +4,5 @@ mod devices;
 mod emulated;
 #[path = "../cli/lab.rs"]
 pub mod lab;
-#[path = "../numerics/misuse.rs"]
-mod misuse;
+
 mod training;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::data::tensors::TensorFile;
-use crate::model::{Bigru, Config, Model, Stored};
+use crate::model::{Architecture, BigruConfig, Config, Model, Stored};
 use crate::ops::cpu::Isa;
 use crate::ops::random::Key;
 use crate::ops::{AdamW, Batch, Buffer, NamedParam, Purpose};
@@ -74,9 +74,16 @@ fn outputs_and_gradients_are_pytorchs() {
 
 /// A fixture's pooling and labels on another shape, with word dropout.
 fn config(fixture: &str, units: usize, vector_width: usize, layers: usize) -> Config {
-    let config = Stored::Folder(folder(fixture)).config().unwrap();
-    let bigru = config.bigru.map(|bigru| Bigru { vector_width, word_dropout: 0.2, ..bigru });
-    Config { vocab_size: 500, hidden_size: units, num_hidden_layers: layers, bigru, ..config }
+    reshaped(Stored::Folder(folder(fixture)).config().unwrap(), |shape| {
+        (shape.vocab_size, shape.hidden_size, shape.num_hidden_layers) = (500, units, layers);
+        (shape.bigru.vector_width, shape.bigru.word_dropout) = (vector_width, 0.2);
+    })
+}
+
+fn reshaped(mut config: Config, change: impl FnOnce(&mut BigruConfig)) -> Config {
+    let Architecture::Bigru(shape) = &mut config.architecture else { panic!("it is no BiGRU") };
+    change(shape);
+    config
 }
 
 fn documents(lengths: &[Vec<usize>]) -> Vec<Document> {
@@ -152,7 +159,7 @@ fn the_reference_gives_every_parameter_a_gradient() {
 fn clear_maxima_get_the_same_gradients_in_every_format() {
     const UNITS: usize = 19;
     let mut config = config("max", UNITS, UNITS, 1);
-    config.bigru = config.bigru.map(|bigru| Bigru { word_dropout: 0.0, ..bigru });
+    config = reshaped(config, |shape| shape.bigru.word_dropout = 0.0);
     let batch = batch(&[(vec![vec![0, 1, 2], vec![3, 4]], vec![0, 1]), (vec![vec![5, 6, 7]], vec![1, 4])]);
     let gradients = |model: anyhow::Result<Model>| {
         let mut model = model.unwrap();

@@ -14,6 +14,12 @@ fn the_cpu_refuses_arguments_that_do_not_fit() {
     misuse::is_refused_on(DeviceChoice::Cpu);
 }
 
+#[test]
+#[ignore = "needs a GPU, or the emulator as .ci/cuda sets it up"]
+fn the_gpu_refuses_arguments_that_do_not_fit() {
+    misuse::is_refused_on(DeviceChoice::Cuda);
+}
+
 fn norm(values: impl Iterator<Item = f32>) -> f64 {
     values.map(|value| f64::from(value).powi(2)).sum::<f64>().sqrt()
 }

@@ -1,6 +1,6 @@
 //! Every tuned operation, forward and backward, against the reference, on random shapes.
 
-use crate::model::{Config, Head, Model};
+use crate::model::{Architecture, BertConfig, Config, Head, Model};
 use crate::ops::cpu::Isa;
 use crate::ops::random::Key;
 use crate::ops::{AdamW, Batch, Buffer, Purpose, Role};
@@ -13,13 +13,13 @@ const STEP: AdamW =
     AdamW { step: 1, learning_rate: 1e-2, beta1: 0.9, beta2: 0.98, epsilon: 1e-4, weight_decay: 0.1, clip: 0.5 };
 
 fn config(heads: usize, depth: usize, inner: usize, vocabulary: usize, tags: Option<usize>) -> Config {
-    Config {
+    let shape = BertConfig {
         hidden_size: heads * depth,
         num_attention_heads: heads,
         intermediate_size: inner,
-        head: tags.map_or(Head::MaskedLm, |count| Head::Tags(vec![String::new(); count])),
-        ..Config::roberta(Size::Tiny, vocabulary)
-    }
+        ..BertConfig::roberta(Size::Tiny, vocabulary)
+    };
+    Config::new(Architecture::Bert(shape), tags.map_or(Head::MaskedLm, |count| Head::Tags(vec![String::new(); count])))
 }
 
 fn randomized(model: anyhow::Result<Model>) -> Model {
@@ -36,11 +36,11 @@ fn randomized(model: anyhow::Result<Model>) -> Model {
 
 /// Sequences `first..`, of these lengths, with a target at every `stride`th token.
 fn batch(config: &Config, first: u64, lengths: &[usize], stride: usize) -> Batch {
-    let classes = if let Head::Tags(tags) = &config.head { tags.len() } else { config.vocab_size };
+    let classes = if let Head::Tags(tags) = &config.head { tags.len() } else { config.shape().vocabulary() };
     let mut batch = Batch::default();
     for (&length, sequence) in lengths.iter().zip(first..) {
         let key = Key::default().with(sequence);
-        let ids: Vec<_> = (0..length).map(|at| key.with(at as u64).below(config.vocab_size) as u32).collect();
+        let ids: Vec<_> = (0..length).map(|at| key.with(at as u64).below(config.shape().vocabulary()) as u32).collect();
         let targets = (0..length).step_by(stride).map(|at| (at, key.with(at as u64).with(1).below(classes) as u32));
         batch.push(&ids, key, targets);
     }

@@ -9,7 +9,7 @@ use crate::data::splits::Split;
 use crate::data::store::Published;
 use crate::display::{grouped, spell};
 use crate::model::bag::BagConfig;
-use crate::model::{Config, Head};
+use crate::model::{Architecture, Config, Head};
 use crate::report::comparison::{Comparison, Entry};
 use crate::report::sheet::markdown::{self, text};
 use crate::report::sheet::{Cell, Column, Sheet};
@@ -93,9 +93,9 @@ impl Card<'_> {
         match self.model {
             Described::Network(model) => format!(
                 "{} for Greek legal text, of {} layers and width {}, that reads {} tokens at a time.",
-                if model.bigru.is_some() { "A BiGRU" } else { "An encoder" },
-                model.num_hidden_layers,
-                model.hidden_size,
+                if model.check_encoder().is_ok() { "An encoder" } else { "A BiGRU" },
+                model.shape().depth_and_width().0,
+                model.shape().depth_and_width().1,
                 model.window()
             ),
             Described::Bag(bag) if bag.model_type.has_machines() => format!(
@@ -113,7 +113,7 @@ impl Card<'_> {
             count => format!("{} labels, which config.json lists", grouped(count as u64)),
         };
         let head = match self.model {
-            Described::Network(Config { head: Head::Topics(topics), bigru: Some(_), .. })
+            Described::Network(Config { head: Head::Topics(topics), architecture: Architecture::Bigru(_), .. })
             | Described::Bag(BagConfig { topics, .. }) => {
                 let levels = text(&topics.labels.levels().join(", "));
                 return (

@@ -47,7 +47,7 @@ impl Reader<'_> {
         fits: impl Fn(usize, u32) -> bool,
     ) -> Result<Vec<Vec<Guess>>> {
         // Each mask is read from the window around it; masks with the same window share a pass.
-        let (room, classes) = (self.model.config.window() - 2, self.model.config.vocab_size);
+        let (room, classes) = (self.model.config.window() - 2, self.model.config.shape().vocabulary());
         let start_of = |&(ids, mask): &Question| mask.saturating_sub(room / 2).min(ids.len().saturating_sub(room));
         let shares = |a: &Question, b: &Question| std::ptr::eq(a.0, b.0) && start_of(a) == start_of(b) && a.1 < b.1;
         let groups: Vec<_> = questions.chunk_by(shares).collect();

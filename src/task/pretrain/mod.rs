@@ -18,7 +18,7 @@ use crate::data::corpus::Corpus;
 use crate::data::corpus_split::CorpusSplit;
 use crate::data::recorded::RecordedSplits;
 use crate::data::splits::Split;
-use crate::model::{Config, Head, Model, Placement, Stored};
+use crate::model::{Architecture, BertConfig, Config, Head, Model, Placement, Stored};
 use crate::settings::{Init, Masking, Recipe, Resolver, Size, within};
 use crate::text::{ACCENTS_FILE, Accents, TokenCache, Tokenizer, train_tokenizer};
 use crate::train::{Cadence, Length, Optimization, Schedule};
@@ -109,7 +109,7 @@ impl Pretraining {
                 (size, train_tokenizer(corpus, *recipe, *tokens, &progress)?)
             }
         };
-        Ok((Config::for_tokenizer(*size, &tokenizer), tokenizer))
+        Ok((Config::new(Architecture::Bert(BertConfig::for_tokenizer(*size, &tokenizer)), Head::MaskedLm), tokenizer))
     }
 
     /// With weights, the part of `whole` that lies under each of the `paths` that the user named.
@@ -173,9 +173,12 @@ impl Task for Pretraining {
         }
         let start = |model: &mut Model| match &self.start {
             Start::Parent(name) => self.training.inherit(run, name, model, true),
-            Start::Scratch(_, Init::Random, _) => model.initialize(inputs.reading.seed),
-            Start::Scratch(_, Init::Local, _) => {
-                model.initialize(inputs.reading.seed).and_then(|()| model.start_local())
+            Start::Scratch(_, init, _) => {
+                model.initialize(inputs.reading.seed)?;
+                match (init, model.config.architecture.clone()) {
+                    (Init::Local, Architecture::Bert(config)) => config.start_local(model),
+                    _ => Ok(()),
+                }
             }
         };
         self.training.learner(run, (config, objective), |Schedule { steps, .. }| (steps / 20).clamp(100, 1000), start)

@@ -8,7 +8,7 @@ use super::fine_tuning::{Body, WindowedNetwork};
 use super::lexicon::{Lexicon, vocabulary};
 use crate::data::topics::Example;
 use crate::data::vectors::Vectors;
-use crate::model::{Bigru, Config, Model, Pooling, Stored, Topics};
+use crate::model::{Architecture, Bigru, BigruConfig, Config, Head, Model, Pooling, Stored, Topics};
 use crate::settings::{Encoding, Resolver};
 use crate::task::network::NetworkTraining;
 use crate::task::{ModelKind, Workspace};
@@ -73,7 +73,14 @@ impl Body for StackedBigru {
         // Vectors of its own are as wide as its state.
         let (vector_width, unk_token_id) = (lexicon.as_ref().map_or(units, Lexicon::width), tokenizer.unknown());
         let bigru = Bigru { vector_width, pooling, word_dropout, unk_token_id };
-        Ok((Config::recurrent(bigru, tokenizer.vocab_size(), layers, units), tokenizer))
+        let config = BigruConfig {
+            vocab_size: tokenizer.vocab_size(),
+            hidden_size: units,
+            num_hidden_layers: layers,
+            hidden_dropout_prob: 0.0,
+            bigru,
+        };
+        Ok((Config::new(Architecture::Bigru(config), Head::Topics(topics.clone())), tokenizer))
     }
 
     fn start(

@@ -42,7 +42,7 @@ impl Lexicon {
 
     /// Gives each of the model's words its vector, where it has one.
     pub fn start(&self, model: &mut Model, tokenizer: &Tokenizer) -> Result<()> {
-        let (width, wanted) = (self.width(), model.config.bigru.map(|bigru| bigru.vector_width));
+        let (width, wanted) = (self.width(), model.layout.lookup_only.map(|table| table.columns));
         ensure!(wanted == Some(width), "the width of --vectors has changed since the run began; start a new run");
         model
             .set_word_vectors(|id| Some(&self.vectors.values[self.rows.get(&tokenizer.entry(id)?)? * width..][..width]))

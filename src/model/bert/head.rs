@@ -2,8 +2,10 @@
 
 use anyhow::{Context, Result};
 
-use super::config::{Config, Family, Head};
+use super::config::{BertConfig, Family};
 use super::encoder::{Pass, Rows, Site};
+use crate::model::Head;
+use crate::model::levels::{level_parts, loss_of_levels};
 use crate::ops::{Activation, Batch, Bounds, Device, Dropout, Layout, Linear, Merge, Norm, Param, Purpose, Role};
 
 /// What lies between the encoder and the output layer.
@@ -25,10 +27,10 @@ pub struct HeadLayers {
 }
 
 impl HeadLayers {
-    pub fn new(config: &Config, words: Param, layout: &mut Layout) -> Self {
+    pub fn new(config: &BertConfig, head: &Head, words: Param, layout: &mut Layout) -> Self {
         let (width, is_bert) = (config.hidden_size, config.model_type == Family::Bert);
         let linear = |layout: &mut Layout, name: &str, outputs| layout.linear(&[name.into()], width, outputs);
-        let (neck, output) = match &config.head {
+        let (neck, output) = match head {
             Head::MaskedLm => {
                 let (head, dense, norm) = match is_bert {
                     true => ("cls.predictions", "transform.dense", "transform.LayerNorm"),
@@ -54,8 +56,7 @@ impl HeadLayers {
             }
             Head::Topics(topics) => (Neck::Topics(None), linear(layout, "hierarchy", topics.labels.outputs())),
         };
-        let widths =
-            if let Head::Topics(topics) = &config.head { topics.labels.widths() } else { vec![output.weight.rows] };
+        let widths = if let Head::Topics(topics) = head { topics.labels.widths() } else { vec![output.weight.rows] };
         Self { neck, output, levels: level_parts(output, widths) }
     }
 
@@ -114,41 +115,6 @@ impl HeadLayers {
             }
         }
     }
-}
-
-/// `output` cut into a part of each of these widths.
-pub fn level_parts(output: Linear, widths: Vec<usize>) -> Vec<Linear> {
-    let ranges = widths.into_iter().scan(0, |end, width| Some(std::mem::replace(end, *end + width)..*end));
-    ranges.map(|range| output.outputs(range)).collect()
-}
-
-/// Gives `gradient` each level's index and targets, and sums what it returns.
-pub fn over_levels<D: Device>(
-    device: &mut D,
-    levels: usize,
-    batch: &Batch,
-    mut gradient: impl FnMut(&mut D, usize, &D::Indices) -> Result<D::Matrix>,
-) -> Result<D::Matrix> {
-    let mut total = None;
-    for level in 0..levels {
-        let targets = device.upload(&batch.level_targets(level, levels))?;
-        let gradient = gradient(device, level, &targets)?;
-        total = Some(if let Some(total) = total { device.merge(gradient, Merge::Add(&total))? } else { gradient });
-    }
-    total.context("a head has a level")
-}
-
-/// Up through each level's layer to `scale` times its loss, and back down to the gradient of `features`.
-pub fn loss_of_levels<D: Device>(
-    device: &mut D,
-    levels: &[Linear],
-    batch: &Batch,
-    features: &D::Matrix,
-    scale: f32,
-) -> Result<D::Matrix> {
-    over_levels(device, levels.len(), batch, |device, level, targets| {
-        device.cross_entropy(features, levels[level], targets, scale)
-    })
 }
 
 /// Up through a dense layer and its activation to `above`, which returns a gradient, and back down with that.

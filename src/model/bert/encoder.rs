@@ -4,7 +4,7 @@
 
 use anyhow::{Context, Result};
 
-use super::config::Config;
+use super::config::BertConfig;
 use crate::ops::{
     Activation, Batch, Bounds, Device, Dropout, Embeddings, Layout, Linear, Merge, Norm, Purpose, Role, SelfAttention,
 };
@@ -87,7 +87,7 @@ struct LayerTape<D: Device> {
 }
 
 impl Encoder {
-    pub fn new(config: &Config, layout: &mut Layout) -> Self {
+    pub fn new(config: &BertConfig, layout: &mut Layout) -> Self {
         let (width, inner, epsilon) = (config.hidden_size, config.intermediate_size, config.layer_norm_eps as f32);
         let prefix = config.model_type.prefix();
         let mut table =

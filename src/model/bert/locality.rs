@@ -7,9 +7,10 @@
 
 use anyhow::Result;
 
-use super::Model;
+use super::BertConfig;
 use super::encoder::Encoder;
-use crate::ops::{Buffer, Layout, Param};
+use crate::model::Model;
+use crate::ops::Layout;
 
 /// Where the first heads of a layer look, from the token that asks.
 const OFFSETS: [f32; 4] = [-1.0, 1.0, -2.0, 2.0];
@@ -23,15 +24,15 @@ const PEAK: f32 = 12.0;
 /// The variance of a word's and a token type's random embeddings together.
 const NOISE: f32 = 2.0 * 0.02 * 0.02;
 
-impl Model {
+impl BertConfig {
     /// Reshapes the weights that [`Model::initialize`] drew.
-    pub fn start_local(&mut self) -> Result<()> {
-        let Encoder { embeddings, layers, heads, .. } = Encoder::new(&self.config, &mut Layout::default());
-        let width = self.config.hidden_size;
+    pub fn start_local(&self, model: &mut Model) -> Result<()> {
+        let Encoder { embeddings, layers, heads, .. } = Encoder::new(self, &mut Layout::default());
+        let width = self.hidden_size;
         let (depth, waves) = (width / heads, width / heads / 2);
         let frequency = |wave: usize| FASTEST * (SLOWEST / FASTEST).powf(wave as f32 / (waves - 1) as f32);
 
-        self.edit(embeddings.positions, |table| {
+        model.edit(embeddings.positions, |table| {
             table.fill(0.0);
             for (position, row) in table.chunks_mut(width).enumerate() {
                 for wave in 0..waves {
@@ -47,7 +48,7 @@ impl Model {
         // The value and output projections must keep most of their input's size, or the heads would add little.
         let carry = 0.8 / (width as f32).sqrt() / 0.02;
         for layer in layers.iter().take(LAYERS) {
-            self.edit(layer.qkv.weight, |qkv| {
+            model.edit(layer.qkv.weight, |qkv| {
                 for (head, offset) in OFFSETS.into_iter().enumerate().take(heads) {
                     for wave in 0..waves {
                         let (sine, cosine) = (offset * frequency(wave)).sin_cos();
@@ -62,14 +63,8 @@ impl Model {
                 }
                 qkv[2 * width * width..].iter_mut().for_each(|value| *value *= carry);
             })?;
-            self.edit(layer.attention_output.weight, |values| values.iter_mut().for_each(|value| *value *= carry))?;
+            model.edit(layer.attention_output.weight, |values| values.iter_mut().for_each(|value| *value *= carry))?;
         }
         Ok(())
-    }
-
-    pub(super) fn edit(&mut self, param: Param, change: impl FnOnce(&mut [f32])) -> Result<()> {
-        let mut values = self.network.store().read(Buffer::Weights, param)?.into_owned();
-        change(&mut values);
-        self.network.store_mut().write(Buffer::Weights, param, &values)
     }
 }

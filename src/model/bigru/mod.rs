@@ -3,19 +3,19 @@
 //!
 //! Shapes: `T` tokens laid end to end, word vectors of width `E`, and `U` units in each direction.
 
+mod config;
 mod readout;
-mod shape;
 
 use anyhow::{Result, bail};
 
 use super::network::Placed;
-use super::{Config, Head, Network};
+use super::{Head, Network};
 use crate::ops::random::RowMask;
 use crate::ops::{
     Backend, Batch, Bounds, Device, Dropout, GruOps, Layout, Linear, Merge, Param, Role, Store, TargetScore,
 };
+pub use config::{Bigru, BigruConfig, Pooling};
 use readout::Readout;
-pub use shape::{Bigru, Pooling};
 
 /// The places where dropout applies. Each layer's input counts on from the last.
 #[derive(Clone, Copy)]
@@ -56,9 +56,9 @@ impl<D: Device> GruPass<D> {
 type LayerTapes<D> = Vec<(<D as Backend>::Matrix, <D as GruOps>::GruTape)>;
 
 impl Recurrent {
-    pub fn new(config: &Config, shape: Bigru, layout: &mut Layout) -> Self {
-        let units = config.hidden_size;
-        let words = layout.add("word_embeddings.weight".into(), Role::Matrix, config.vocab_size, shape.vector_width);
+    pub fn new(config: &BigruConfig, head: &Head, layout: &mut Layout) -> Self {
+        let (shape, units) = (config.bigru, config.hidden_size);
+        let words = layout.add(config::WORDS.into(), Role::Matrix, config.vocab_size, shape.vector_width);
         layout.lookup_only = Some(words);
         let layer = |index| {
             let mut linear = |part, inputs| {
@@ -69,7 +69,7 @@ impl Recurrent {
             GruLayer { input: linear("ih", inputs), state: linear("hh", units) }
         };
         let layers = (0..config.num_hidden_layers).map(layer).collect();
-        let widths = if let Head::Topics(topics) = &config.head { topics.labels.widths() } else { Vec::new() };
+        let widths = if let Head::Topics(topics) = head { topics.labels.widths() } else { Vec::new() };
         Self { shape, words, layers, readout: Readout::new(shape.pooling, 2 * units, widths, layout) }
     }
 

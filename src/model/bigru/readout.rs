@@ -6,7 +6,7 @@
 use anyhow::Result;
 
 use super::Pooling;
-use crate::model::head::{level_parts, loss_of_levels, over_levels};
+use crate::model::levels::{level_parts, loss_of_levels, over_levels};
 use crate::ops::{Batch, Bounds, Device, Dropout, Layout, Linear, Merge};
 use crate::settings::Attention;
 
