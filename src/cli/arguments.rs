@@ -10,7 +10,7 @@ use super::data::DataCommand;
 use super::doctor::Doctor;
 use super::evaluate::Eval;
 use super::export::Export;
-use super::options::{Documents, Hardware, Input, Showing, Training};
+use super::options::{Documents, Hardware, Input, Showing, TrainingOptions};
 use super::report::Report;
 use super::sweep::Search;
 use super::vectors::WordVectors;
@@ -44,7 +44,7 @@ pub enum Command {
         #[arg(long)]
         topics: bool,
         #[command(flatten)]
-        training: Training,
+        training: TrainingOptions,
     },
     /// Train a tokenizer
     #[command(subcommand)]
@@ -57,7 +57,7 @@ pub enum Command {
         #[arg(required = true)]
         corpus: Vec<PathBuf>,
         #[command(flatten)]
-        training: Training,
+        training: TrainingOptions,
     },
     /// Train a model for entities or topics
     #[command(subcommand)]
@@ -187,14 +187,14 @@ pub enum TrainCommand {
         /// A folder with train and dev in the names of its files or subfolders, or one file
         data: PathBuf,
         #[command(flatten)]
-        training: Training,
+        training: TrainingOptions,
     },
     /// Learn to classify documents, at one level or all
     Topics {
         /// A folder with train and dev in the names of its files or subfolders, or one file
         data: PathBuf,
         #[command(flatten)]
-        training: Training,
+        training: TrainingOptions,
     },
 }
 

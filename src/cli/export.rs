@@ -38,7 +38,7 @@ impl Cli {
         let out = out.or(scratch.as_ref().map(|scratch| scratch.path().into()));
         let out = out.unwrap_or_else(|| format!("{}-model", run.name).into());
         let bits = if half { Bits::Sixteen } else { Bits::ThirtyTwo };
-        let options = export::Options { bits, id: push.as_ref().map(Destination::id), with_documents };
+        let options = export::ExportOptions { bits, id: push.as_ref().map(Destination::id), with_documents };
         for warning in export::write(&self.lab.sessions, &run, &out, options)? {
             output::note(&warning);
         }

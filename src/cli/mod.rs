@@ -29,12 +29,12 @@ use crate::settings::TaskKind;
 use crate::settings::WrongUsage;
 use crate::sweep::Sweep;
 use arguments::{Arguments, Command, TokenizerCommand, TrainCommand};
-use output::Format;
+use output::OutputFormat;
 
 /// What every command is given.
 struct Cli {
     lab: Lab,
-    format: Format,
+    format: OutputFormat,
 }
 
 /// Ends a command whose run or sweep has not finished, so that a script does not go on with half a model.
@@ -51,7 +51,7 @@ impl std::error::Error for Unfinished {}
 
 pub fn main() -> ExitCode {
     let Arguments { command, sessions, json } = Arguments::read();
-    let cli = Cli { lab: Lab::new(sessions), format: if json { Format::Json } else { Format::Text } };
+    let cli = Cli { lab: Lab::new(sessions), format: if json { OutputFormat::Json } else { OutputFormat::Text } };
     let Err(error) = cli.run(command) else { return ExitCode::SUCCESS };
     if error.is::<Unfinished>() {
         return ExitCode::from(3);
@@ -71,7 +71,7 @@ fn in_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 
 impl Cli {
     fn has_screen(&self) -> bool {
-        self.format == Format::Text && io::stdin().is_terminal() && io::stdout().is_terminal()
+        self.format == OutputFormat::Text && io::stdin().is_terminal() && io::stdout().is_terminal()
     }
 
     fn run(&self, command: Option<Command>) -> Result<()> {

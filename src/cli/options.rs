@@ -8,7 +8,7 @@ use crate::Placement;
 use crate::settings::{DeviceChoice, Encoding, Overrides, Precision};
 
 #[derive(Args)]
-pub struct Training {
+pub struct TrainingOptions {
     /// The run's name [default: the task and a number]
     #[arg(long)]
     pub name: Option<String>,

@@ -9,12 +9,12 @@ use serde::Serialize;
 use crate::display::printable;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Format {
+pub enum OutputFormat {
     Text,
     Json,
 }
 
-impl Format {
+impl OutputFormat {
     pub fn print(self, json: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
         let line = if self == Self::Json { serde_json::to_string(json)? } else { text() };
         Ok(writeln!(io::stdout(), "{line}")?)

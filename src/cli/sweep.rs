@@ -9,12 +9,12 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::options::{Showing, Training};
+use super::options::{Showing, TrainingOptions};
 use super::signals::interrupt_on_signals;
 use super::{Cli, Unfinished, follow, output};
 use crate::display::printable;
 use crate::run::{self, Run, Sessions, Status, Worker};
-use crate::sweep::{Record, Sweep, SweepRequest, Sweeper, Trainer, describe, preset_names};
+use crate::sweep::{Sweep, SweepRecord, SweepRequest, Sweeper, Trainer, describe, preset_names};
 
 #[derive(clap::Args)]
 #[command(after_help = format!("Presets: {}", preset_names()))]
@@ -30,7 +30,7 @@ pub struct Search {
     #[arg(long, value_name = "N")]
     seeds: Option<usize>,
     #[command(flatten)]
-    training: Training,
+    training: TrainingOptions,
 }
 
 /// Trains in this process, and logs lines.
@@ -40,7 +40,7 @@ struct Logged {
 }
 
 impl Trainer for Logged {
-    fn train(&mut self, record: &Record, run: &Run) -> Result<()> {
+    fn train(&mut self, record: &SweepRecord, run: &Run) -> Result<()> {
         if let Some(trial) = record.unfinished() {
             let (place, all, name) = (record.trials.len(), record.plan.runs(), record.name_of(trial.contender));
             output::note(&format!("[{place}/{all}] {}: {name} {}", run.name, describe(&trial.point)));
@@ -51,7 +51,7 @@ impl Trainer for Logged {
         worker.join()
     }
 
-    fn concluded(&mut self, record: &Record) {
+    fn concluded(&mut self, record: &SweepRecord) {
         if let Some(trial) = record.trials.last() {
             output::note(&format!(
                 "[{}/{}] {}: {}",
@@ -66,7 +66,7 @@ impl Trainer for Logged {
 
 impl Cli {
     pub(super) fn sweep(&self, Search { file, data, models, seeds, training }: Search) -> Result<()> {
-        let Training { name, config, showing, settings } = training;
+        let TrainingOptions { name, config, showing, settings } = training;
         let request = SweepRequest { file, data, models, seeds, config, settings: *settings };
         self.carry_out(self.lab.sweeper(&request, name)?, showing)
     }

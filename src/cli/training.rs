@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
-use super::options::{Showing, Training};
+use super::options::{Showing, TrainingOptions};
 use super::signals::interrupt_on_signals;
 use super::{Cli, Unfinished, output};
 
@@ -22,7 +22,7 @@ pub(super) fn verdict(run: &Run) -> Result<()> {
     }
 }
 
-impl Training {
+impl TrainingOptions {
     fn request(&self, task: TaskKind, data: Vec<PathBuf>) -> RunRequest {
         RunRequest {
             task,
@@ -35,11 +35,11 @@ impl Training {
 }
 
 impl Cli {
-    pub(super) fn train(&self, task: TaskKind, data: Vec<PathBuf>, training: Training) -> Result<()> {
+    pub(super) fn train(&self, task: TaskKind, data: Vec<PathBuf>, training: TrainingOptions) -> Result<()> {
         self.start(self.lab.create(&training.request(task, data))?, training.showing)
     }
 
-    pub(super) fn demo(&self, task: TaskKind, training: Training) -> Result<()> {
+    pub(super) fn demo(&self, task: TaskKind, training: TrainingOptions) -> Result<()> {
         let run = self.lab.create_demo(&training.request(task, Vec::new()))?;
         match self.start(run, Showing { in_process: true, ..training.showing }) {
             // Quitting is the demo's usual end.

@@ -10,7 +10,7 @@ use super::options::Input;
 use super::{Cli, output};
 use crate::data::corpus_split::CorpusSplit;
 use crate::data::output::{Existing, write};
-use crate::data::vectors::Form;
+use crate::data::vectors::VectorFormat;
 use crate::data::{limits, source};
 use crate::display::printable;
 use crate::settings::WrongUsage;
@@ -52,7 +52,7 @@ impl Cli {
                 return Err(train.no_text());
             }
             let vectors = word2vec::train(ids, &options, &output::progress("training the vectors"))?;
-            vectors.write(new, Form::named_by(&out))?;
+            vectors.write(new, VectorFormat::named_by(&out))?;
             Ok((vectors.words.len(), vectors.width, corpus_words))
         })?;
         let result = json!({ "vectors": name, "words": words, "width": width, "corpus_words": corpus_words });

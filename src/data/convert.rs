@@ -8,8 +8,8 @@ use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value};
 
 use super::corpus::Corpus;
-use super::entities::{self, Layout, Reading, Scheme};
-use super::kind::{Kind, Request};
+use super::entities::{self, EntityFormat, Reading, Scheme};
+use super::kind::{DataRequest, Kind};
 use super::output::{self, Existing, fill_file};
 use super::records::spreadsheet_text;
 use super::source;
@@ -62,7 +62,7 @@ pub struct Converted {
 }
 
 /// `out` is one file if its extension names a format, and otherwise a folder with a file for each split.
-pub fn convert(request: &Request, out: &Path, target: Target, scheme: Scheme) -> Result<Converted> {
+pub fn convert(request: &DataRequest, out: &Path, target: Target, scheme: Scheme) -> Result<Converted> {
     if target == Target::Utf8 {
         return to_utf8(request, out);
     }
@@ -78,9 +78,9 @@ pub fn convert(request: &Request, out: &Path, target: Target, scheme: Scheme) ->
         }
         let out = Output { new, is_file, target };
         match (kind, target) {
-            (Kind::Entities, Target::Conll) => out.entities(request, Some(Layout::Conll(scheme))),
-            (Kind::Entities, Target::Jsonl) => out.entities(request, Some(Layout::Words(scheme))),
-            (Kind::Entities, Target::Spans) => out.entities(request, Some(Layout::Spans)),
+            (Kind::Entities, Target::Conll) => out.entities(request, Some(EntityFormat::Conll(scheme))),
+            (Kind::Entities, Target::Jsonl) => out.entities(request, Some(EntityFormat::Words(scheme))),
+            (Kind::Entities, Target::Spans) => out.entities(request, Some(EntityFormat::Spans)),
             (Kind::Entities, Target::Brat) => out.entities(request, None),
             (Kind::Entities, _) => bail!("entities convert to conll, jsonl, spans or brat"),
             (Kind::Topics, _) => out.topics(request),
@@ -105,7 +105,7 @@ impl Output<'_> {
     }
 
     /// No layout stands for brat's.
-    fn entities(&self, request: &Request, layout: Option<Layout>) -> Result<Converted> {
+    fn entities(&self, request: &DataRequest, layout: Option<EntityFormat>) -> Result<Converted> {
         let splits = Splits::find(&request.data)?;
         ensure!(!self.is_file || splits.parts().len() == 1, "one file would mix the splits; name a folder, with --to");
         let mut done = Converted { documents: 0, notes: splits.note().into_iter().collect() };
@@ -125,7 +125,7 @@ impl Output<'_> {
         Ok(done)
     }
 
-    fn topics(&self, request: &Request) -> Result<Converted> {
+    fn topics(&self, request: &DataRequest) -> Result<Converted> {
         let set = TopicSet::read(&request.data, &request.columns, request.encoding, request.seed)?;
         ensure!(
             matches!(self.target, Target::Jsonl | Target::Csv | Target::Tsv),
@@ -184,7 +184,7 @@ impl Output<'_> {
 
 /// Copies the files that are not in `out` yet. So a run in UTF-8 and then one in an older encoding sort out a folder that
 /// mixes the two.
-fn to_utf8(request: &Request, out: &Path) -> Result<Converted> {
+fn to_utf8(request: &DataRequest, out: &Path) -> Result<Converted> {
     let (mut documents, mut refused) = (0, Vec::new());
     let is_inside = std::path::absolute(out)?.starts_with(std::path::absolute(&request.data)?);
     ensure!(!is_inside, "{} is within the data; name a place outside it", out.display());

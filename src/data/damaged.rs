@@ -5,7 +5,7 @@ use proptest::sample::Index;
 
 use super::curate::Curation;
 use super::fixtures::{folder, parquet, seeded, xlsx, zip};
-use super::kind::{Kind, Request};
+use super::kind::{DataRequest, Kind};
 use super::stats::Stats;
 use super::vectors::Vectors;
 use super::{archive, convert, entities};
@@ -100,7 +100,7 @@ fn read(kind: Kind, files: &[(&str, Vec<u8>)]) -> bool {
     // Output is synced, which on a disk takes ten times as long as all the reading.
     let (data, out) = (folder(files), tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap());
     let (first, new) = (data.path().join(files[0].0), out.path().join("new"));
-    let request = Request {
+    let request = DataRequest {
         data: data.path().into(),
         kind: Some(kind),
         columns: Default::default(),

@@ -15,7 +15,7 @@ use crate::settings::Encoding;
 /// Short documents are handed over together, up to this much text, so that they share forward passes.
 const GROUP_BYTES: usize = 1 << 18;
 
-pub struct Document {
+pub struct RawDocument {
     /// Its file, and for a record its line or number.
     pub name: String,
     pub text: String,
@@ -57,10 +57,10 @@ pub fn read(
     paths: &[PathBuf],
     columns: &Columns,
     encoding: Encoding,
-    mut take: impl FnMut(&[Document]) -> Result<()>,
+    mut take: impl FnMut(&[RawDocument]) -> Result<()>,
 ) -> Result<Vec<String>> {
     let (mut group, mut bytes, has_failed) = (Vec::new(), 0, Cell::new(false));
-    let mut add = |document: Document| {
+    let mut add = |document: RawDocument| {
         bytes += document.text.len() + 1;
         group.push(document);
         if bytes < GROUP_BYTES {
@@ -72,10 +72,10 @@ pub fn read(
     let mut read_file = |path: &Path| {
         if Format::of(path).is_none() {
             let text = prose(path, columns, encoding)?;
-            return add(Document { name: path.display().to_string(), text }).map(|()| Vec::new());
+            return add(RawDocument { name: path.display().to_string(), text }).map(|()| Vec::new());
         }
         records::read(path, encoding, &|names| columns.check_text(names), |mut record| {
-            add(Document { text: columns.take_text(&mut record)?, name: record.origin.name() })
+            add(RawDocument { text: columns.take_text(&mut record)?, name: record.origin.name() })
         })
     };
     let (mut notes, mut refusals) = (Vec::new(), Vec::new());

@@ -19,7 +19,7 @@ pub const TIMEOUT: u64 = 60;
 const CONNECTIONS: usize = 20;
 
 /// Is told the bytes so far, and the size if the server gives it.
-pub type Progress<'a> = &'a dyn Fn(u64, Option<u64>);
+pub type DownloadProgress<'a> = &'a dyn Fn(u64, Option<u64>);
 
 #[derive(Debug)]
 pub enum Failure {
@@ -109,7 +109,7 @@ pub fn download(
     request: &dyn Fn() -> RequestBuilder,
     expected: Expected,
     file: &Path,
-    progress: Progress,
+    progress: DownloadProgress,
 ) -> Result<()> {
     if file.is_file() {
         return Ok(());
@@ -155,7 +155,7 @@ impl Download<'_> {
         }
     }
 
-    fn resume(&self, progress: Progress) -> Result<()> {
+    fn resume(&self, progress: DownloadProgress) -> Result<()> {
         let mut done = self.bytes_so_far();
         let mut response = self.ask(done)?;
         let continues =

@@ -22,7 +22,7 @@ pub enum Kind {
 }
 
 /// A data set, and how to read it.
-pub struct Request {
+pub struct DataRequest {
     pub data: PathBuf,
     /// Without one, the data shows it.
     pub kind: Option<Kind>,
@@ -32,7 +32,7 @@ pub struct Request {
     pub seed: u32,
 }
 
-impl Request {
+impl DataRequest {
     pub fn kind(&self) -> Result<Kind> {
         if let Some(kind) = self.kind.or((self.columns != Columns::default()).then_some(Kind::Topics)) {
             return Ok(kind);

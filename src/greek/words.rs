@@ -72,14 +72,14 @@ impl Spelling {
     }
 }
 
-pub enum Piece<'a> {
+pub enum WordOrMark<'a> {
     /// A run of letters and digits: in lower case, without accents, and with σ for ς.
     Word(&'a str),
     /// Any other character that can be seen.
     Mark(char),
 }
 
-pub fn each_piece(text: &str, mut each: impl FnMut(Piece)) {
+pub fn each_piece(text: &str, mut each: impl FnMut(WordOrMark)) {
     let (table, mut spelling) = (&*TABLE, Spelling::default());
     for character in text.chars().chain([' ']) {
         let mut take = |(letter, script): (char, Script)| {
@@ -88,11 +88,11 @@ pub fn each_piece(text: &str, mut each: impl FnMut(Piece)) {
                 return;
             }
             if !spelling.word.is_empty() {
-                each(Piece::Word(&spelling.word));
+                each(WordOrMark::Word(&spelling.word));
                 spelling.word.clear();
             }
             if !character.is_whitespace() && !character.is_control() {
-                each(Piece::Mark(std::iter::once(character).nfc().next().unwrap_or(character)));
+                each(WordOrMark::Mark(std::iter::once(character).nfc().next().unwrap_or(character)));
             }
         };
         match table.get(character as usize) {
@@ -105,7 +105,7 @@ pub fn each_piece(text: &str, mut each: impl FnMut(Piece)) {
 /// The words of [`each_piece`].
 pub fn each_word(text: &str, mut each: impl FnMut(&str)) {
     each_piece(text, |piece| {
-        if let Piece::Word(word) = piece {
+        if let WordOrMark::Word(word) = piece {
             each(word);
         }
     });

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::shape::Shape;
 use super::{Architecture, Topics};
 use crate::data::limits::check_format;
-use crate::settings::{Decoding, MAX_SEQUENCE, MAX_VOCABULARY, Parent, Size};
+use crate::settings::{Decoding, MAX_VOCABULARY, Parent, Size};
 use crate::text::Tokenizer;
 
 /// The version of what nomolab adds to a config.json.

@@ -27,7 +27,7 @@ pub use bigru::{Bigru, BigruConfig, Pooling};
 pub use config::{Config, Head, Link};
 pub use network::Network;
 pub use placement::Placement;
-pub use state::{State, read_state, state_note};
+pub use state::{TrainingState, read_state, state_note};
 pub use stored::{Stored, WEIGHTS_FILE};
 pub use topics::Topics;
 pub use trained::Trained;

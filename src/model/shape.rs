@@ -18,13 +18,13 @@ pub trait Shape {
     /// One spelling for the names that published checkpoints give the same weight.
     fn canonical(&self, name: &str) -> String;
     /// Whether a weight lies under the head, and if so whether a parent must have it.
-    fn part(&self, name: &str) -> Part;
+    fn part(&self, name: &str) -> WeightPart;
     /// The deviation of a matrix's first weights.
     fn spread(&self, matrix: &NamedParam) -> f32;
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Part {
+pub enum WeightPart {
     Body,
     /// Pretrained too, but not kept by every checkpoint.
     OptionalBody,

@@ -55,24 +55,24 @@ pub fn read_state(path: &Path) -> Result<TensorFile> {
 }
 
 /// A model's state on its way to a file.
-pub struct State<'a> {
+pub struct TrainingState<'a> {
     tensors: Tensors<'a>,
     pending_decay: Option<f64>,
     loss_scale: Option<LossScale>,
 }
 
-impl<'a> From<Tensors<'a>> for State<'a> {
+impl<'a> From<Tensors<'a>> for TrainingState<'a> {
     fn from(tensors: Tensors<'a>) -> Self {
         Self { tensors, pending_decay: None, loss_scale: None }
     }
 }
 
-impl State<'_> {
+impl TrainingState<'_> {
     /// A state read from a GPU is a copy, which can be written while the model trains on. Any other comes back.
-    pub fn detach(self) -> Result<State<'static>, Self> {
+    pub fn detach(self) -> Result<TrainingState<'static>, Self> {
         let Self { tensors, pending_decay, loss_scale } = self;
         match tensors.detach() {
-            Ok(tensors) => Ok(State { tensors, pending_decay, loss_scale }),
+            Ok(tensors) => Ok(TrainingState { tensors, pending_decay, loss_scale }),
             Err(tensors) => Err(Self { tensors, pending_decay, loss_scale }),
         }
     }
@@ -85,7 +85,7 @@ impl State<'_> {
 }
 
 impl Model {
-    pub fn state(&self) -> Result<State<'_>> {
+    pub fn state(&self) -> Result<TrainingState<'_>> {
         let (store, mut tensors) = (self.network.store(), Tensors::default());
         for entry in self.layout.entries() {
             tensors.push(format!("weights.{}", entry.name), entry.shape(), store.read(Buffer::Weights, entry.param)?);
@@ -104,7 +104,7 @@ impl Model {
         if let Some(lazy) = store.lazy_decay() {
             tensors.push_indices(TOUCHED_ROWS.into(), lazy.touched_rows().map(|row| row as u32).collect());
         }
-        Ok(State {
+        Ok(TrainingState {
             tensors,
             pending_decay: store.lazy_decay().map(|lazy| lazy.factor),
             loss_scale: store.loss_scale()?,

@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use super::{Bits, Model, State, Tensors};
+use super::{Bits, Model, Tensors, TrainingState};
 
 pub trait Trained {
     /// What answering takes.
     fn weights(&self, bits: Bits) -> Result<Tensors<'_>>;
 
     /// What going on from here takes.
-    fn state(&self) -> Result<State<'_>>;
+    fn state(&self) -> Result<TrainingState<'_>>;
 }
 
 impl Trained for Model {
@@ -17,7 +17,7 @@ impl Trained for Model {
         Model::weights(self, bits)
     }
 
-    fn state(&self) -> Result<State<'_>> {
+    fn state(&self) -> Result<TrainingState<'_>> {
         Model::state(self)
     }
 }

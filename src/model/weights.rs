@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use safetensors::Dtype;
 
 use super::Model;
-use super::shape::Part;
+use super::shape::WeightPart;
 use crate::data::tensors::TensorFile;
 use crate::ops::random::{Choice, Key};
 use crate::ops::{Buffer, NamedParam, Param, Role};
@@ -142,9 +142,9 @@ impl Model {
     pub fn load_encoder(&mut self, file: &TensorFile, seed: u32) -> Result<()> {
         let shape = self.config.shape();
         let is_kept = |entry: &NamedParam| match shape.part(&entry.name) {
-            Part::Body => true,
-            Part::OptionalBody => self.is_in(file, entry),
-            Part::Head => false,
+            WeightPart::Body => true,
+            WeightPart::OptionalBody => self.is_in(file, entry),
+            WeightPart::Head => false,
         };
         let (kept, fresh) = (self.entries(is_kept), self.entries(|entry| !is_kept(entry)));
         self.copy(&kept, file)?;
@@ -156,7 +156,7 @@ impl Model {
         self.layout
             .entries()
             .iter()
-            .any(|entry| self.config.shape().part(&entry.name) == Part::Head && self.is_in(file, entry))
+            .any(|entry| self.config.shape().part(&entry.name) == WeightPart::Head && self.is_in(file, entry))
     }
 
     fn is_in(&self, file: &TensorFile, entry: &NamedParam) -> bool {

@@ -49,6 +49,7 @@ impl Addresses {
     }
 
     /// The elements of a buffer, gaps included.
+    #[cfg(feature = "cuda")]
     pub fn size(&self) -> usize {
         self.decays.len() * PAGE
     }

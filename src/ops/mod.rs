@@ -4,6 +4,7 @@
 //! autograd; [`cpu`] and [`cuda`] are the tuned versions, which [`check`] compares with the reference.
 
 mod adamw;
+#[cfg(any(test, feature = "cuda"))]
 pub mod addresses;
 mod batch;
 mod bounds;

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, ensure};
 use super::{Inspection, Subject, inspect};
 use crate::model::Stored;
 use crate::run::Sessions;
-use crate::text::{Merge, Merges, Piece, Tokenizer};
+use crate::text::{MergeStep, Merges, Piece, Tokenizer};
 
 /// The most entries that a search lists, and the most pre-tokens whose merges are replayed.
 const MOST_FOUND: usize = 500;
@@ -86,7 +86,7 @@ impl Inspected {
     }
 
     /// The merges that built each pre-token of a word.
-    pub fn merges(&self, word: &str) -> Result<Vec<Vec<Merge>>> {
+    pub fn merges(&self, word: &str) -> Result<Vec<Vec<MergeStep>>> {
         let merges =
             self.merges.get_or_init(|| self.tokenizer.merges()).as_ref().map_err(|error| anyhow!("{error:#}"))?;
         Ok(self

@@ -10,4 +10,4 @@ pub use inspect::{Inspection, inspect};
 pub use inspector::{Found, Inspected, Inspector};
 pub use oddities::{Oddity, is_invisible, oddities};
 pub use prober::{Filled, Prober, Subject};
-pub use terms::{Cuts, Terms};
+pub use terms::{Cuts, TermList};

@@ -18,7 +18,7 @@ const LONGEST_TERM: usize = 10;
 const MOST_LISTED: usize = 1000;
 
 /// Each term, and how often it occurs.
-pub struct Terms(BTreeMap<String, u64>);
+pub struct TermList(BTreeMap<String, u64>);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cuts {
@@ -29,7 +29,7 @@ pub struct Cuts {
     pub pieces_per_word: f64,
 }
 
-impl Terms {
+impl TermList {
     /// The terms in a file, or with none the bundled legal terms.
     pub fn read(path: Option<&Path>) -> Result<Self> {
         let Some(path) = path else { return Ok(Self::of(include_str!("../../assets/terms.txt"))) };
@@ -87,14 +87,14 @@ mod tests {
 
     #[test]
     fn a_list_keeps_its_terms_whole_and_running_text_is_cut_into_words() {
-        let listed = |text| Vec::from_iter(Terms::of(text).0);
+        let listed = |text| Vec::from_iter(TermList::of(text).0);
         assert_eq!(listed(" Άρειος Πάγος\r\n\r\nαγωγή\r\n"), [("Άρειος Πάγος".into(), 1), ("αγωγή".into(), 1)]);
         assert_eq!(listed(&"«ο νόμος», 12 ".repeat(4)), [("νόμος".into(), 4), ("ο".into(), 4)]);
     }
 
     #[test]
     fn the_worst_split_term_comes_first() {
-        let cuts = Terms::of("και του\nψξζψξζ\nτης").cut(&Stored::Starter.tokenizer().unwrap()).unwrap();
+        let cuts = TermList::of("και του\nψξζψξζ\nτης").cut(&Stored::Starter.tokenizer().unwrap()).unwrap();
         assert_eq!((cuts.worst[0].0.as_str(), cuts.terms), ("ψξζψξζ", 3));
         assert_eq!(cuts.pieces_per_word, (cuts.worst[0].2.tokens.len() + 3) as f64 / 4.0);
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::figure::bars::Bars;
 use super::measures::distinct;
-use super::sheet::{Cell, Column, Sheet, Unit, mark_best};
+use super::sheet::{Cell, Sheet, SheetColumn, Unit, mark_best};
 use super::spread::Spread;
 use crate::data::splits::Split;
 use crate::data::topics::Frequency;
@@ -12,7 +12,7 @@ use crate::metrics::topics::{GroupScores, LevelScores, TopicScores};
 use crate::metrics::{Evaluation, LabelScores, MaskedScores, Score, Scores};
 
 /// A model and its results: one for a run, one for each seed of a sweep.
-pub struct Entry {
+pub struct ModelResults {
     pub name: String,
     pub results: Vec<Evaluation>,
 }
@@ -34,8 +34,9 @@ pub struct Comparison {
     pub bars: Vec<(&'static str, Bars)>,
 }
 
-fn field<'a, T>(entries: &'a [Entry], pick: impl Fn(&'a Evaluation) -> Option<T>) -> Field<'a, T> {
-    let of = |entry: &'a Entry| (entry.name.as_str(), entry.results.iter().filter_map(&pick).collect::<Vec<_>>());
+fn field<'a, T>(entries: &'a [ModelResults], pick: impl Fn(&'a Evaluation) -> Option<T>) -> Field<'a, T> {
+    let of =
+        |entry: &'a ModelResults| (entry.name.as_str(), entry.results.iter().filter_map(&pick).collect::<Vec<_>>());
     entries.iter().map(of).filter(|(_, results)| !results.is_empty()).collect()
 }
 
@@ -61,14 +62,14 @@ type Pick<'a, T> = Box<dyn Fn(&T) -> Option<f64> + 'a>;
 
 /// A column of a table that has a row for each model.
 struct Measure<'a, T> {
-    column: Column,
+    column: SheetColumn,
     unit: Unit,
     pick: Pick<'a, T>,
 }
 
 impl<'a, T> Measure<'a, T> {
     fn new(group: &str, title: &str, unit: Unit, pick: impl Fn(&T) -> Option<f64> + 'a) -> Self {
-        Self { column: Column::new(group, title), unit, pick: Box::new(pick) }
+        Self { column: SheetColumn::new(group, title), unit, pick: Box::new(pick) }
     }
 
     fn of_each(&self, field: &Field<T>) -> Vec<Option<Spread>> {
@@ -100,13 +101,14 @@ fn by_model<T>(name: &str, subject: &str, split: Split, field: &Field<T>, measur
         rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
     }
     rows.retain(|row| row[1..].iter().any(|cell| *cell != Cell::Empty));
-    let columns = [Column::new("", "model")].into_iter().chain(measures.iter().map(|it| it.column.clone())).collect();
+    let columns =
+        [SheetColumn::new("", "model")].into_iter().chain(measures.iter().map(|it| it.column.clone())).collect();
     Sheet { name: name.into(), caption: caption(subject, split, &rows), columns, blocks: vec![rows] }
 }
 
 impl Comparison {
     /// Models of different tasks get different tables.
-    pub fn new(entries: &[Entry], split: Split) -> Self {
+    pub fn new(entries: &[ModelResults], split: Split) -> Self {
         let mut comparison = Self::default();
         let masked = field(entries, |result| match result.scores {
             Scores::Masked(scores) => Some((result.loss, scores)),
@@ -223,8 +225,9 @@ impl Comparison {
         if has_few {
             caption += &format!(" * marks fewer than {} entities.", Score::FEW);
         }
-        let columns = field.iter().flat_map(|(name, _)| PARTS.map(|(title, _)| Column::new(name, title)));
-        let columns = ["entity", "support"].map(|title| Column::new("", title)).into_iter().chain(columns).collect();
+        let columns = field.iter().flat_map(|(name, _)| PARTS.map(|(title, _)| SheetColumn::new(name, title)));
+        let columns =
+            ["entity", "support"].map(|title| SheetColumn::new("", title)).into_iter().chain(columns).collect();
         self.sheets.push(Sheet { name: "entities".into(), caption, columns, blocks: vec![types, averages] });
         self.add_bars("entities", format!("F1 on {split}, %"), field, groups);
     }

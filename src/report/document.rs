@@ -12,13 +12,13 @@ use super::figure::plot::Plot;
 use super::sheet::{Sheet, csv, latex, markdown};
 use crate::run::{History, Run};
 
-pub struct Document {
+pub struct ReportWriter {
     folder: PathBuf,
     markdown: String,
     latex: String,
 }
 
-impl Document {
+impl ReportWriter {
     /// Makes `folder`.
     pub fn new(folder: &Path, title: &str) -> Result<Self> {
         fs::create_dir(folder)?;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Evaluated, Event, FORMAT, Run, check_format};
 use crate::data::atomic;
 use crate::data::tensors::TensorFile;
-use crate::model::{State, Stored, read_state, state_note};
+use crate::model::{Stored, TrainingState, read_state, state_note};
 use crate::task::{Checkpoint, ModelKind};
 use crate::train::Position;
 
@@ -36,7 +36,7 @@ fn list(run: &Run) -> Result<Vec<(u64, PathBuf)>> {
 /// Saves a checkpoint, and only then removes those before the latest `keep`.
 pub fn save(
     run: &Run,
-    state: &State,
+    state: &TrainingState,
     position: &Position,
     (fingerprint, best): (u64, Option<Evaluated>),
     keep: usize,

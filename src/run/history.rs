@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::journal::Reader;
+use super::journal::JournalReader;
 use super::{Answered, Evaluated, Event, Run, Start, Status, Step, Usage};
 
 #[derive(Clone, Debug, Default)]
@@ -110,12 +110,12 @@ impl History {
 /// Follows a run.
 pub struct Watcher {
     run: Run,
-    reader: Reader,
+    reader: JournalReader,
 }
 
 impl Watcher {
     pub fn new(run: &Run) -> Self {
-        Self { run: run.clone(), reader: Reader::from_start(run.journal()) }
+        Self { run: run.clone(), reader: JournalReader::from_start(run.journal()) }
     }
 
     /// Gives `each` the new events. Returns whether the run had a worker, for [`History::status`].
@@ -140,7 +140,7 @@ impl Run {
 
     /// What the journal's end alone adds up to: quick, and right about the status and the step.
     pub fn recent(&self) -> Result<(History, Status)> {
-        Watcher { run: self.clone(), reader: Reader::near_end(self.journal()) }.gather()
+        Watcher { run: self.clone(), reader: JournalReader::near_end(self.journal()) }.gather()
     }
 
     pub fn standing(&self) -> Result<(Status, u64)> {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Status, Usage, check_format};
 use crate::metrics::Evaluation;
-use crate::train::{Candidates, Step, zero_for_none};
+use crate::train::{MaskCandidates, Step, zero_for_none};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -69,7 +69,7 @@ impl std::fmt::Display for Start {
 pub struct Answered {
     pub step: u64,
     pub prompt: String,
-    pub masks: Candidates,
+    pub masks: MaskCandidates,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,12 +80,12 @@ pub struct Evaluated {
     pub dev: Evaluation,
 }
 
-pub struct Writer {
+pub struct JournalWriter {
     file: File,
     path: PathBuf,
 }
 
-impl Writer {
+impl JournalWriter {
     /// Opens a journal to add to it, first cutting off a last line that a crash tore.
     pub fn open(path: &Path) -> Result<Self> {
         let open = || -> Result<File> {
@@ -115,14 +115,14 @@ impl Writer {
 const TAIL: u64 = 1 << 18;
 
 /// Reads a journal as it grows.
-pub struct Reader {
+pub struct JournalReader {
     path: PathBuf,
     offset: u64,
     /// Whether `offset` may lie within a line.
     adrift: bool,
 }
 
-impl Reader {
+impl JournalReader {
     pub fn from_start(path: PathBuf) -> Self {
         Self { path, offset: 0, adrift: false }
     }

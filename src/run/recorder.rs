@@ -10,7 +10,7 @@ use super::workspace::OpenRun;
 use super::{Answered, Evaluated, Event, Prompts, Request, checkpoints};
 use crate::data::splits::Split;
 use crate::metrics::Evaluation;
-use crate::model::{Bits, State, Stored, Trained};
+use crate::model::{Bits, Stored, Trained, TrainingState};
 use crate::task::Workspace;
 
 use crate::train::{Cadence, Learner, Observer, Position, Step};
@@ -87,7 +87,7 @@ impl<'a> Recorder<'a> {
         self.saved = position.clone();
         let (run, position, keep) = (run.clone(), position.clone(), self.cadence.keep);
         let about = (self.fingerprint, self.best.clone());
-        let write = move |state: State| checkpoints::save(&run, &state, &position, about, keep);
+        let write = move |state: TrainingState| checkpoints::save(&run, &state, &position, about, keep);
         self.saving.time(|| match model.state()?.detach() {
             Ok(copy) => {
                 self.writing = Some(thread::Builder::new().name("checkpoint".into()).spawn(move || write(copy))?);

@@ -8,7 +8,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, anyhow};
 
-use super::journal::Writer;
+use super::journal::JournalWriter;
 use super::recorder::Recorder;
 use super::usage::Meter;
 use super::workspace::{OpenRun, Stop};
@@ -28,7 +28,7 @@ impl Worker {
         let run = claim.run().clone();
 
         let open = OpenRun {
-            journal: Writer::open(&run.journal())?,
+            journal: JournalWriter::open(&run.journal())?,
             run,
             interrupt: interrupt.clone(),
             sessions,

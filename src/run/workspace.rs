@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
 
-use super::journal::Writer;
+use super::journal::JournalWriter;
 use super::{Event, Request, Run, Sessions, checkpoints};
 use crate::data::dataset::Id;
 use crate::model::Stored;
@@ -29,7 +29,7 @@ impl std::error::Error for Stop {}
 pub struct OpenRun {
     pub run: Run,
     pub sessions: Sessions,
-    pub journal: Writer,
+    pub journal: JournalWriter,
     /// Set by a signal, or by the workbench in this process.
     pub interrupt: Arc<AtomicBool>,
     /// The stage that was last reported, and its hundredths that were done.

@@ -10,8 +10,8 @@ mod sweeper;
 
 pub use file::{SweepRequest, preset_names};
 pub use plan::Plan;
-pub use record::{Outcome, Record, Stage, Sweep, Trial};
+pub use record::{Stage, Sweep, SweepRecord, Trial, TrialOutcome};
 
-pub use search::{Point, describe};
+pub use search::{Assignment, describe};
 pub use subjects::Subjects;
 pub use sweeper::{Sweeper, Trainer};

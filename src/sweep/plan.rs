@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::search::{Point, Space, describe};
+use super::search::{Assignment, SearchSpace, describe};
 use crate::display::spell;
 use crate::run::{RunConfig, Sessions};
 
@@ -31,16 +31,16 @@ pub struct Plan {
     pub trials: usize,
     pub seeds: usize,
     /// From a config file or preset; it lies under everything else.
-    pub(super) base: Point,
-    pub(super) settings: Point,
+    pub(super) base: Assignment,
+    pub(super) settings: Assignment,
     /// What is compared: each has a search and a winner of its own.
-    pub contenders: Vec<Point>,
-    pub(super) space: Space,
+    pub contenders: Vec<Assignment>,
+    pub(super) space: SearchSpace,
 }
 
 /// Whether a setting is of no use to the method that `own` names, but is to that of another of `all`.
-pub(super) fn is_for_others(name: &str, own: &Point, all: &[Point]) -> bool {
-    let uses = |point: &Point| {
+pub(super) fn is_for_others(name: &str, own: &Assignment, all: &[Assignment]) -> bool {
+    let uses = |point: &Assignment| {
         let method = point.get("method").and_then(|method| method.clone().try_into().ok());
         Job::settings_of(TaskKind::Topics, method.or(Some(Method::Encoder))).contains(&&*name.replace('-', "_"))
     };
@@ -53,22 +53,22 @@ impl Plan {
         self.contenders.len().saturating_mul(self.trials.saturating_add(self.seeds))
     }
 
-    fn layers(&self, contender: usize, point: &Point) -> Result<[Overrides; 2]> {
-        let mut own: Point =
-            [&self.settings, &self.contenders[contender], point].into_iter().flat_map(Point::clone).collect();
+    fn layers(&self, contender: usize, point: &Assignment) -> Result<[Overrides; 2]> {
+        let mut own: Assignment =
+            [&self.settings, &self.contenders[contender], point].into_iter().flat_map(Assignment::clone).collect();
         own.retain(|name, _| {
             !(self.settings.contains_key(name) && is_for_others(name, &self.contenders[contender], &self.contenders))
         });
         Ok([self.base.clone().try_into()?, own.try_into()?])
     }
 
-    pub(super) fn config(&self, sessions: &Sessions, contender: usize, point: &Point) -> Result<RunConfig> {
+    pub(super) fn config(&self, sessions: &Sessions, contender: usize, point: &Assignment) -> Result<RunConfig> {
         let [base, own] = self.layers(contender, point)?;
         sessions.plan(self.task, &self.data, &[&base, &own])
     }
 
     /// The job, but for settings whose defaults depend on the model. It reads no file.
-    pub(super) fn rough_job(&self, contender: usize, point: &Point) -> Result<Job> {
+    pub(super) fn rough_job(&self, contender: usize, point: &Assignment) -> Result<Job> {
         let [base, own] = self.layers(contender, point)?;
         Ok(Job::resolve(self.task, &[&base, &own], Parent::default())?)
     }
@@ -87,7 +87,7 @@ impl Plan {
             }
         }
         for (contender, compared) in self.contenders.iter().enumerate() {
-            let blame = |point: &Point| {
+            let blame = |point: &Assignment| {
                 format!("cannot train the sweep's run {} {}", describe(compared), describe(point)).replace("  ", " ")
             };
             for point in &points {
@@ -105,7 +105,7 @@ impl Plan {
     /// What tells a contender from the others: its method, its model's name without the owner or folder where that
     /// is enough, and the settings in which it differs from those that share both, `except` aside.
     pub(super) fn name(&self, contender: usize, except: &str) -> String {
-        let kind = |point: &Point| ["method", "model"].map(|name| point.get(name).map(spell));
+        let kind = |point: &Assignment| ["method", "model"].map(|name| point.get(name).map(spell));
         let short = |model: &str| model.trim_end_matches('/').rsplit('/').next().unwrap_or(model).to_owned();
         let mut point = self.contenders[contender].clone();
         let alike: Vec<_> = self.contenders.iter().filter(|other| kind(other) == kind(&point)).collect();

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Plan, Point};
+use super::{Assignment, Plan};
 use crate::data::{atomic, lock, source};
 use crate::metrics::Evaluation;
 use crate::run::{FORMAT, Run, Sessions, Status, check_format};
@@ -24,7 +24,7 @@ pub enum Stage {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum TrialOutcome {
     Unfinished,
     Diverged,
     /// `merit` is what the winner is chosen by. Only a repeat sees the test data.
@@ -46,8 +46,8 @@ pub struct Trial {
     pub contender: usize,
     pub stage: Stage,
     /// The values of the searched settings, and a repeat's seed.
-    pub point: Point,
-    pub outcome: Outcome,
+    pub point: Assignment,
+    pub outcome: TrialOutcome,
     /// From reading its data to its last score. What a kill or a failure cut short is left out.
     pub seconds: f64,
     /// Whether its weights have been removed.
@@ -56,12 +56,12 @@ pub struct Trial {
 
 impl Trial {
     pub fn merit(&self) -> Option<f64> {
-        if let Outcome::Scored { merit, .. } = self.outcome { Some(merit) } else { None }
+        if let TrialOutcome::Scored { merit, .. } = self.outcome { Some(merit) } else { None }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Record {
+pub struct SweepRecord {
     format: u32,
     pub name: String,
     /// As the sweeper last wrote it; [`Sweep::read`] corrects it for one that was killed.
@@ -70,7 +70,7 @@ pub struct Record {
     pub trials: Vec<Trial>,
 }
 
-impl Record {
+impl SweepRecord {
     pub(super) fn new(name: &str, plan: Plan) -> Self {
         Self { format: FORMAT, name: name.into(), status: Status::Stopped, plan, trials: Vec::new() }
     }
@@ -87,7 +87,7 @@ impl Record {
 
     /// The trial that is under way, or was when the sweep stopped.
     pub fn unfinished(&self) -> Option<&Trial> {
-        self.trials.last().filter(|trial| trial.outcome == Outcome::Unfinished)
+        self.trials.last().filter(|trial| trial.outcome == TrialOutcome::Unfinished)
     }
 }
 
@@ -135,7 +135,7 @@ impl Sweep {
         Run::at(&self.folder.with_file_name(&trial.run))
     }
 
-    pub fn read(&self) -> Result<Record> {
+    pub fn read(&self) -> Result<SweepRecord> {
         let has_sweeper = lock::is_held(&self.lock());
         let mut record = self.read_as_written()?;
         // Locks do not always reach other machines, but a run's heartbeat does.
@@ -146,12 +146,12 @@ impl Sweep {
         Ok(record)
     }
 
-    pub(super) fn read_as_written(&self) -> Result<Record> {
+    pub(super) fn read_as_written(&self) -> Result<SweepRecord> {
         let path = self.folder.join(RECORD_FILE);
-        let parse = |text: String| -> Result<Record> {
+        let parse = |text: String| -> Result<SweepRecord> {
             let json: serde_json::Value = serde_json::from_str(&text)?;
             check_format(serde_json::from_value(json["format"].clone())?)?;
-            let record = Record { name: self.name.clone(), ..serde_json::from_value(json)? };
+            let record = SweepRecord { name: self.name.clone(), ..serde_json::from_value(json)? };
             let is_sound = |trial: &Trial| trial.contender < record.plan.contenders.len() && !trial.run.contains('/');
             anyhow::ensure!(record.trials.iter().all(is_sound), "its trials do not fit its plan");
             Ok(record)
@@ -159,7 +159,7 @@ impl Sweep {
         parse(source::read(&path, Encoding::Utf8)?).with_context(|| format!("cannot use {}", path.display()))
     }
 
-    pub(super) fn write(&self, record: &Record) -> Result<()> {
+    pub(super) fn write(&self, record: &SweepRecord) -> Result<()> {
         atomic::write(&self.folder.join(RECORD_FILE), serde_json::to_string_pretty(record)? + "\n")
     }
 }

@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 
-use super::{Outcome, Point, Record, Stage, Trial};
+use super::{Assignment, Stage, SweepRecord, Trial, TrialOutcome};
 use crate::data::splits::Split;
 use crate::display::{duration, spell};
 use crate::metrics::Evaluation;
-use crate::report::comparison::Entry;
+use crate::report::comparison::ModelResults;
 use crate::report::figure::plot::{Curve, Look, Panel, Plot};
 use crate::report::measures::{self, distinct};
-use crate::report::sheet::{Cell, Column, Sheet, Unit, mark_best};
+use crate::report::sheet::{Cell, Sheet, SheetColumn, Unit, mark_best};
 use crate::report::spread::Spread;
 use crate::run::Status;
 use crate::settings::ALL_LEVELS;
@@ -21,7 +21,7 @@ pub struct Standing {
     /// The run that won its search, or leads it so far.
     pub winner: Option<String>,
     /// The winner's values of the searched settings.
-    pub settings: Point,
+    pub settings: Assignment,
     /// The repeats that have been scored.
     pub repeats: Vec<String>,
     /// Each score over the repeats, by its place in `eval --json`, such as `micro/f1`.
@@ -44,7 +44,7 @@ fn spreads(results: &[Evaluation]) -> Vec<(String, Spread)> {
 impl Trial {
     /// What it was judged by on dev: the loss, or else the F1.
     fn criterion(&self) -> Option<(&'static str, Unit, f64)> {
-        let Outcome::Scored { merit, dev, .. } = &self.outcome else { return None };
+        let TrialOutcome::Scored { merit, dev, .. } = &self.outcome else { return None };
         Some(if *merit == -dev.loss { ("loss", Unit::Loss, dev.loss) } else { ("micro-F1", Unit::Percent(2), *merit) })
     }
 
@@ -56,13 +56,13 @@ impl Trial {
     pub fn verdict(&self) -> String {
         match self.criterion() {
             Some((name, ..)) => format!("dev {name} {}", self.score().plain()),
-            None if self.outcome == Outcome::Diverged => "diverged".into(),
+            None if self.outcome == TrialOutcome::Diverged => "diverged".into(),
             None => "unfinished".into(),
         }
     }
 }
 
-impl Record {
+impl SweepRecord {
     fn contenders(&self) -> std::ops::Range<usize> {
         0..self.plan.contenders.len()
     }
@@ -82,8 +82,8 @@ impl Record {
 
     fn results(&self, contender: usize, split: Split) -> Vec<Evaluation> {
         let result = |trial: &Trial| match &trial.outcome {
-            Outcome::Scored { test, .. } if split == Split::Test => test.as_deref().cloned(),
-            Outcome::Scored { dev, .. } => Some((**dev).clone()),
+            TrialOutcome::Scored { test, .. } if split == Split::Test => test.as_deref().cloned(),
+            TrialOutcome::Scored { dev, .. } => Some((**dev).clone()),
             _ => None,
         };
         self.trials_of(contender, Stage::Repeat).filter_map(result).collect()
@@ -105,7 +105,7 @@ impl Record {
     }
 
     /// The repeats' results. A model's runs at single levels make one entry, as they make one row in the papers.
-    pub fn entries(&self, split: Split) -> Vec<Entry> {
+    pub fn entries(&self, split: Split) -> Vec<ModelResults> {
         let name = |contender: usize| {
             let is_one_level =
                 self.plan.contenders[contender].get("level").is_some_and(|level| spell(level) != ALL_LEVELS);
@@ -113,7 +113,7 @@ impl Record {
         };
         let entry = |own: String| {
             let alike = self.contenders().filter(|&contender| name(contender) == own);
-            Entry { results: alike.flat_map(|contender| self.results(contender, split)).collect(), name: own }
+            ModelResults { results: alike.flat_map(|contender| self.results(contender, split)).collect(), name: own }
         };
         distinct(self.contenders().map(name)).into_iter().map(entry).collect()
     }
@@ -131,13 +131,13 @@ impl Record {
                 self.name
             ));
         }
-        let read = |trial: &Trial| if let Outcome::Scored { data, .. } = trial.outcome { data } else { None };
+        let read = |trial: &Trial| if let TrialOutcome::Scored { data, .. } = trial.outcome { data } else { None };
         if distinct(self.trials.iter().filter_map(read)).len() > 1 {
             notes.push(format!("The runs of sweep {} did not all read the same texts.", self.name));
         }
         for contender in self.contenders() {
             let diverged =
-                |stage| self.trials_of(contender, stage).filter(|it| it.outcome == Outcome::Diverged).count();
+                |stage| self.trials_of(contender, stage).filter(|it| it.outcome == TrialOutcome::Diverged).count();
             let (name, repeats) = (self.name_of(contender), diverged(Stage::Repeat));
             if diverged(Stage::Search) > 0 && self.leader(contender).is_none() {
                 notes.push(format!("Every trial of {name} diverged; search lower learning rates."));
@@ -168,7 +168,7 @@ impl Record {
         Sheet {
             name: name.into(),
             caption: format!("{caption} of sweep {}.", self.name),
-            columns: titles.map(|title| Column::new("", title)).collect(),
+            columns: titles.map(|title| SheetColumn::new("", title)).collect(),
             blocks: blocks.iter().filter(|block| !block.is_empty()).map(|it| it.iter().map(row).collect()).collect(),
         }
     }

@@ -12,10 +12,10 @@ use tpe::TpeOptimizer;
 use crate::display::spell;
 
 /// A value for each of some settings.
-pub type Point = toml::Table;
+pub type Assignment = toml::Table;
 
 /// `batch=8 lr=5e-5`
-pub fn describe(point: &Point) -> String {
+pub fn describe(point: &Assignment) -> String {
     point.iter().map(|(name, value)| format!("{name}={}", spell(value))).collect::<Vec<_>>().join(" ")
 }
 
@@ -94,9 +94,9 @@ impl Dimension {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Space(pub BTreeMap<String, Dimension>);
+pub struct SearchSpace(pub BTreeMap<String, Dimension>);
 
-impl Space {
+impl SearchSpace {
     /// The number of points, unless there is a range.
     pub fn size(&self) -> Option<usize> {
         self.0.values().try_fold(1, |size: usize, dimension| match dimension {
@@ -106,7 +106,7 @@ impl Space {
     }
 
     /// The last setting changes fastest.
-    pub fn grid_point(&self, mut index: usize) -> Point {
+    pub fn grid_point(&self, mut index: usize) -> Assignment {
         let pick = |(name, dimension): (&String, &Dimension)| {
             let mut values = dimension.samples();
             let place = index % values.len();
@@ -118,12 +118,12 @@ impl Space {
 
     /// The next of `trials` points by TPE, or nothing if no new one is found. It follows from the seed and the
     /// earlier trials alone, so a search that is taken up again goes on as it would have.
-    pub fn propose(&self, earlier: &[(&Point, f64)], trials: usize, seed: u32) -> Result<Option<Point>> {
+    pub fn propose(&self, earlier: &[(&Assignment, f64)], trials: usize, seed: u32) -> Result<Option<Assignment>> {
         let mut random = StdRng::seed_from_u64(u64::from(seed) << 32 | earlier.len() as u64);
-        let is_new = |point: &Point| earlier.iter().all(|(tried, _)| *tried != point);
+        let is_new = |point: &Assignment| earlier.iter().all(|(tried, _)| *tried != point);
         let is_informed = earlier.len() >= (trials / 3).clamp(2, 10);
         for attempt in 0..200 {
-            let mut point = Point::new();
+            let mut point = Assignment::new();
             for (name, dimension) in &self.0 {
                 let (start, end) = dimension.line();
                 // TPE keeps asking for its favourite, so each repeat leaves more settings to chance.
@@ -147,8 +147,8 @@ impl Space {
 mod tests {
     use super::*;
 
-    fn search(space: &Space, trials: usize, seed: u32, merit: fn(&Point) -> f64) -> Vec<Point> {
-        let mut points: Vec<Point> = Vec::new();
+    fn search(space: &SearchSpace, trials: usize, seed: u32, merit: fn(&Assignment) -> f64) -> Vec<Assignment> {
+        let mut points: Vec<Assignment> = Vec::new();
         for _ in 0..trials {
             let earlier: Vec<_> = points.iter().map(|point| (point, merit(point))).collect();
             points.extend(space.propose(&earlier, trials, seed).unwrap());
@@ -160,8 +160,8 @@ mod tests {
     fn tpe_closes_in_on_the_best_and_away_from_divergence() {
         let rate = Dimension::Range { from: 1e-6, to: 1.0, log: true, whole: false };
         let batch = Dimension::Values(vec![8.into(), 16.into(), 32.into()]);
-        let space = Space([("lr".into(), rate), ("batch".into(), batch)].into());
-        let merit = |point: &Point| match point["lr"].as_float().unwrap().log10() {
+        let space = SearchSpace([("lr".into(), rate), ("batch".into(), batch)].into());
+        let merit = |point: &Assignment| match point["lr"].as_float().unwrap().log10() {
             -1.0.. => f64::NEG_INFINITY,
             exponent => -(exponent + 4.0).abs() - f64::from(point["batch"] != 16.into()),
         };
@@ -176,7 +176,8 @@ mod tests {
     fn no_point_is_tried_twice() {
         let whole = Dimension::Range { from: 1.0, to: 3.0, log: true, whole: true };
         for batch in [whole, Dimension::Values(vec![1.into(), 2.into(), 3.into()])] {
-            let space = Space([("batch".into(), batch), ("lr".into(), Dimension::Values(vec![0.5.into()]))].into());
+            let space =
+                SearchSpace([("batch".into(), batch), ("lr".into(), Dimension::Values(vec![0.5.into()]))].into());
             let mut tried: Vec<_> = search(&space, 5, 1, |_| 0.0).iter().map(describe).collect();
             tried.sort();
             assert_eq!(tried, ["batch=1 lr=0.5", "batch=2 lr=0.5", "batch=3 lr=0.5"]);

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::{Record, Sweep};
+use super::{Sweep, SweepRecord};
 use crate::data::output::{self, Existing};
 use crate::data::splits::Split;
 use crate::display::printable;
-use crate::report::comparison::{Comparison, Entry};
-use crate::report::document::Document;
+use crate::report::comparison::{Comparison, ModelResults};
+use crate::report::document::ReportWriter;
 use crate::report::measures::distinct;
 use crate::report::sheet::Sheet;
 use crate::run::{History, Run, Sessions, Status};
@@ -23,8 +23,8 @@ pub struct Subjects {
     folders: Vec<PathBuf>,
     names: Vec<String>,
     runs: Vec<(Run, History)>,
-    sweeps: Vec<Record>,
-    entries: Vec<Entry>,
+    sweeps: Vec<SweepRecord>,
+    entries: Vec<ModelResults>,
     notes: Vec<String>,
     split: Option<Split>,
 }
@@ -35,7 +35,7 @@ impl Subjects {
     pub fn gather(sessions: &Sessions, names: &[String], split: Option<Split>, progress: Progress) -> Result<Self> {
         let read = |name: &String| Sweep::find(sessions, name).map(|sweep| Ok((sweep.read()?, sweep))).transpose();
         let sweeps = names.iter().map(read).collect::<Result<Vec<_>>>()?;
-        let has_test = |sweep: &Option<(Record, _)>| sweep.as_ref().is_some_and(|it| it.0.plan.test.is_some());
+        let has_test = |sweep: &Option<(SweepRecord, _)>| sweep.as_ref().is_some_and(|it| it.0.plan.test.is_some());
         let split = split.unwrap_or(if sweeps.iter().all(has_test) { Split::Test } else { Split::Dev });
         let (mut subjects, mut data) = (Self { split: Some(split), ..Self::default() }, HashSet::new());
         let mut scored = HashSet::new();
@@ -85,7 +85,7 @@ impl Subjects {
         self.names.last().cloned().unwrap_or_default()
     }
 
-    fn add_sweep(&mut self, mut record: Record, split: Split, has_company: bool) {
+    fn add_sweep(&mut self, mut record: SweepRecord, split: Split, has_company: bool) {
         record.name = self.latest_name();
         for mut entry in record.entries(split) {
             if has_company && entry.name != record.name {
@@ -107,7 +107,7 @@ impl Subjects {
             let scores = if result.is_none() { ", and has no scores yet" } else { "" };
             self.notes.push(format!("Run {name} is {status} at step {}{scores}.", history.step));
         }
-        self.entries.push(Entry { name: name.clone(), results: Vec::from_iter(result) });
+        self.entries.push(ModelResults { name: name.clone(), results: Vec::from_iter(result) });
         self.runs.push((Run { name, ..run }, history));
         Ok(())
     }
@@ -125,7 +125,7 @@ impl Subjects {
     }
 
     fn write(&self, folder: &Path) -> Result<String> {
-        let mut document = Document::new(folder, &self.names.join(", "))?;
+        let mut document = ReportWriter::new(folder, &self.names.join(", "))?;
         self.notes.iter().for_each(|note| document.add_note(note));
         let comparison = Comparison::new(&self.entries, self.split.unwrap_or(Split::Dev));
         document.add_comparison(&comparison)?;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::plan::Sampler;
-use super::{Outcome, Plan, Point, Record, Stage, Sweep, Trial};
+use super::{Assignment, Plan, Stage, Sweep, SweepRecord, Trial, TrialOutcome};
 use crate::data::lock;
 use crate::run::{Run, Sessions, Status, check_name, spawn_detached};
 use crate::train::Diverged;
@@ -15,17 +15,17 @@ use crate::train::Diverged;
 /// Whoever trains a sweep's runs, and shows how it goes.
 pub trait Trainer {
     /// Trains the run of the record's last trial until it ends. The error is why it failed.
-    fn train(&mut self, record: &Record, run: &Run) -> Result<()>;
+    fn train(&mut self, record: &SweepRecord, run: &Run) -> Result<()>;
 
     /// The record's last trial has its outcome.
-    fn concluded(&mut self, record: &Record);
+    fn concluded(&mut self, record: &SweepRecord);
 }
 
 /// The right to carry a sweep out.
 pub struct Sweeper {
     sessions: Sessions,
     sweep: Sweep,
-    record: Record,
+    record: SweepRecord,
     _lock: File,
 }
 
@@ -55,7 +55,7 @@ impl Sweeper {
             plan.check(sessions)?;
             let _lock = lock(&sweep)?;
             if !sweep.has_record() {
-                sweep.write(&Record::new(name, plan.clone()))?;
+                sweep.write(&SweepRecord::new(name, plan.clone()))?;
             }
         }
         let sweeper = Self::resume(sweep)?;
@@ -84,7 +84,7 @@ impl Sweeper {
         &self.sessions
     }
 
-    pub fn record(&self) -> &Record {
+    pub fn record(&self) -> &SweepRecord {
         &self.record
     }
 
@@ -128,7 +128,7 @@ impl Sweeper {
                 format!("run `{}` failed; once that is put right, `nomolab resume {}`", trial.run, self.sweep.name)
             })?;
             let (is_stopped, seconds) =
-                (outcome == Outcome::Unfinished, trial.seconds + started.elapsed().as_secs_f64());
+                (outcome == TrialOutcome::Unfinished, trial.seconds + started.elapsed().as_secs_f64());
             self.record.trials.pop();
             self.record.trials.push(Trial { outcome, seconds, ..trial });
             if is_stopped {
@@ -150,13 +150,13 @@ impl Sweeper {
             };
             let mut names = (count + 1..).map(|number| format!("{}-{word}-{number}", self.sweep.name));
             let run = names.find(is_free).context("no name is free")?;
-            let outcome = Outcome::Unfinished;
+            let outcome = TrialOutcome::Unfinished;
             return Ok(Some(Trial { run, contender, stage, point, outcome, seconds: 0.0, is_pruned: false }));
         }
         Ok(None)
     }
 
-    fn next_of(&self, contender: usize) -> Result<Option<(Stage, Point)>> {
+    fn next_of(&self, contender: usize) -> Result<Option<(Stage, Assignment)>> {
         let (record, plan) = (&self.record, &self.record.plan);
         let seed = plan.rough_job(contender, &plan.space.grid_point(0))?.reading.seed;
         let searched = record.trials_of(contender, Stage::Search);
@@ -172,29 +172,32 @@ impl Sweeper {
         }
         // The winner's own seed helped it win, so it is not among those that are reported.
         let repeats = record.trials_of(contender, Stage::Repeat).count();
-        let winner =
-            if plan.trials == 0 { Some(Point::new()) } else { record.leader(contender).map(|it| it.point.clone()) };
+        let winner = if plan.trials == 0 {
+            Some(Assignment::new())
+        } else {
+            record.leader(contender).map(|it| it.point.clone())
+        };
         Ok(winner.filter(|_| repeats < plan.seeds).map(|mut point| {
             point.insert("seed".into(), seed.wrapping_add(repeats as u32 + 1).into());
             (Stage::Repeat, point)
         }))
     }
 
-    fn try_out(&self, trial: &Trial, trainer: &mut dyn Trainer) -> Result<Outcome> {
+    fn try_out(&self, trial: &Trial, trainer: &mut dyn Trainer) -> Result<TrialOutcome> {
         let run = self.sweep.run(trial).map_or_else(|| self.create(trial), Ok)?;
         if run.standing()?.0 != Status::Finished {
             match trainer.train(&self.record, &run) {
-                Err(error) if error.is::<Diverged>() => return Ok(Outcome::Diverged),
+                Err(error) if error.is::<Diverged>() => return Ok(TrialOutcome::Diverged),
                 result => result?,
             }
         }
-        let (history, Status::Finished) = run.history()? else { return Ok(Outcome::Unfinished) };
+        let (history, Status::Finished) = run.history()? else { return Ok(TrialOutcome::Unfinished) };
         let dev = history.best().context("it was never evaluated")?.dev.clone();
         let data = self.record.plan.test.as_ref().filter(|_| trial.stage == Stage::Repeat);
         let test =
             data.map(|data| rayon::scope(|_| self.sessions.test(&run, Some(data), &|_, _| Ok(())))).transpose()?;
         run.discard_checkpoints()?;
-        Ok(Outcome::Scored {
+        Ok(TrialOutcome::Scored {
             merit: dev.merit(run.config()?.job.task.cadence().select),
             dev: dev.into(),
             test: test.map(Box::new),
@@ -220,9 +223,9 @@ impl Sweeper {
             let trial = &self.record.trials[index];
             let has_lost = match trial.outcome {
                 _ if trial.is_pruned => false,
-                Outcome::Unfinished => false,
-                Outcome::Diverged => true,
-                Outcome::Scored { .. } => {
+                TrialOutcome::Unfinished => false,
+                TrialOutcome::Diverged => true,
+                TrialOutcome::Scored { .. } => {
                     trial.stage == Stage::Search && self.record.leader(trial.contender) != Some(trial)
                 }
             };

@@ -22,7 +22,7 @@ pub trait Task: Send + Sync {
     /// Reads the data as a run would, to find its faults. Returns whether it names a test split.
     fn check_data(&self, inputs: Inputs) -> Result<bool>;
     /// Finds a fault in other data, on whose test split its model is to be scored.
-    fn check_scorable(&self, _: &Path, _: &Reading) -> Result<()> {
+    fn check_scorable(&self, _: &Path, _: &DataSettings) -> Result<()> {
         Ok(())
     }
     /// Reads the data, and makes a learner at the run's latest checkpoint or at its start.
@@ -62,13 +62,13 @@ pub struct Checkpoint {
 
 /// How every task reads its data.
 #[derive(Clone)]
-pub struct Reading {
+pub struct DataSettings {
     pub dev: Option<PathBuf>,
     pub encoding: Encoding,
     pub seed: u32,
 }
 
-impl Reading {
+impl DataSettings {
     pub(super) fn resolve(given: &mut Resolver) -> Self {
         Self { dev: given.dev().given(), encoding: given.encoding().or(Encoding::Utf8), seed: given.seed().or(1) }
     }
@@ -77,7 +77,7 @@ impl Reading {
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
     pub data: &'a [PathBuf],
-    pub reading: &'a Reading,
+    pub reading: &'a DataSettings,
     /// Such a run has no record of its splits, so they are derived again as they were then.
     pub is_format_1: bool,
 }

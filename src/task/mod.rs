@@ -17,7 +17,7 @@ use crate::metrics::Evaluation;
 use crate::model::{Head, Placement, Stored};
 use crate::settings::{Method, Overrides, Parent, Resolver, TaskKind, WrongUsage};
 
-pub use job::{Checkpoint, Derived, Inputs, ModelKind, Prepared, Reading, Task, Workspace};
+pub use job::{Checkpoint, DataSettings, Derived, Inputs, ModelKind, Prepared, Task, Workspace};
 pub use mistakes::{Fault, Marked, Mistake, Review};
 pub use scoring::Scoring;
 
@@ -25,19 +25,19 @@ pub use scoring::Scoring;
 #[derive(Clone)]
 pub struct Job {
     pub kind: TaskKind,
-    pub reading: Reading,
+    pub reading: DataSettings,
     pub task: Arc<dyn Task>,
     /// The value of every setting that has an effect.
     pub settings: Overrides,
 }
 
-fn read(kind: TaskKind, given: &mut Resolver) -> Result<(Reading, Arc<dyn Task>)> {
+fn read(kind: TaskKind, given: &mut Resolver) -> Result<(DataSettings, Arc<dyn Task>)> {
     let task: Arc<dyn Task> = match kind {
         TaskKind::Pretrain => Arc::new(pretrain::Pretraining::resolve(given)?),
         TaskKind::Ner => Arc::new(ner::EntityTagging::resolve(given)),
         TaskKind::Topics => Arc::new(topics::TopicClassification::resolve(given)?),
     };
-    Ok((Reading::resolve(given), task))
+    Ok((DataSettings::resolve(given), task))
 }
 
 impl Job {

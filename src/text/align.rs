@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::Tokenizer;
-use super::encoder::Encoder;
+use super::encoder::TextEncoder;
 
 /// The ids of a sentence, word by word. Every word has at least one token, and every token has one word.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,7 +49,7 @@ impl Alignment {
 impl Tokenizer {
     /// Tokenizes each sentence as its words joined by single spaces.
     pub fn align<S: AsRef<str> + Sync>(&self, sentences: &[&[S]]) -> Result<Vec<Alignment>> {
-        Encoder::map(self, sentences, |encoder, words| {
+        TextEncoder::map(self, sentences, |encoder, words| {
             let (ids, owners) = encoder.encode_words(words)?;
             Ok(Alignment::new(&ids, &owners, words.len(), self.unknown()))
         })

@@ -11,7 +11,7 @@ use memmap2::Mmap;
 use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::encoder::Encoder;
+use super::encoder::TextEncoder;
 use super::{Progress, Tokenizer, stream};
 use crate::data::corpus::{Block, Corpus};
 
@@ -79,11 +79,11 @@ impl TokenCache {
         let unwritable = || format!("cannot write the token cache in {}", cache_folder.display());
         let mut writer = Writer::new(cache_folder, tokenizer, stamp).with_context(unwritable)?;
         let id_bytes = writer.header.id_bytes as usize;
-        let encode = |encoder: &mut Encoder, block: &Block| EncodedBlock::new(encoder, block, id_bytes);
+        let encode = |encoder: &mut TextEncoder, block: &Block| EncodedBlock::new(encoder, block, id_bytes);
         stream::process(
             corpus,
             progress,
-            || Encoder::new(tokenizer),
+            || TextEncoder::new(tokenizer),
             encode,
             |block| writer.append(&block).with_context(unwritable),
         )?;
@@ -136,7 +136,7 @@ struct EncodedBlock {
 }
 
 impl EncodedBlock {
-    fn new(encoder: &mut Encoder, block: &Block, id_bytes: usize) -> Result<Self> {
+    fn new(encoder: &mut TextEncoder, block: &Block, id_bytes: usize) -> Result<Self> {
         let (mut ids, mut document_ends) = (Vec::new(), Vec::new());
         for part in block.parts() {
             encoder.encode(part.text, &mut ids)?;

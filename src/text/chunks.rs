@@ -34,10 +34,6 @@ impl Chunks {
         self.len
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
     /// The ids of a chunk, without the start and end tokens.
     pub fn get(&self, index: usize) -> Vec<u32> {
         assert!(index < self.len, "chunk {index} of {}", self.len);

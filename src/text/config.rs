@@ -15,7 +15,7 @@ type Library = tokenizers::Tokenizer;
 
 /// What a `tokenizer_class` of Transformers makes of a folder.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Class {
+pub enum TokenizerClass {
     #[default]
     Unnamed,
     /// BERT's steps, for which vocab.txt is enough.
@@ -28,7 +28,7 @@ pub enum Class {
     Generic,
 }
 
-impl Class {
+impl TokenizerClass {
     fn named(name: &str) -> Option<Self> {
         Some(match name.trim_end_matches("Fast").trim_end_matches("Tokenizer") {
             "Bert" | "ConvBert" | "DistilBert" | "Electra" | "MobileBert" | "MPNet" => Self::WordPiece,
@@ -49,15 +49,15 @@ fn read_object<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
 }
 
 #[derive(Default)]
-pub struct Config {
+pub struct TokenizerConfig {
     /// Those of tokenizer_config.json and special_tokens_map.json.
     keys: Map<String, Value>,
-    pub class: Class,
+    pub class: TokenizerClass,
     /// The tokens that were added to the vocabulary, by id.
     added: BTreeMap<u32, AddedToken>,
 }
 
-impl Config {
+impl TokenizerConfig {
     pub fn read(folder: &Path) -> Result<Self> {
         let read = |name| read_object::<Map<_, _>>(&folder.join(name));
         let mut config = Self { keys: read("tokenizer_config.json")?, ..Self::default() };
@@ -65,7 +65,7 @@ impl Config {
         // A fault in the model's own configuration is for the model to report.
         let of_model = read("config.json").unwrap_or_default();
         if let Some(name) = config.name("tokenizer_class").or_else(|| of_model.get("tokenizer_class")?.as_str()) {
-            let Some(class) = Class::named(name) else {
+            let Some(class) = TokenizerClass::named(name) else {
                 bail!(
                     "{} has the tokenizer_class {name:?}, whose steps nomolab lacks; if a tokenizer.json holds them \
                      all, set the class to PreTrainedTokenizerFast in tokenizer_config.json",
@@ -133,7 +133,7 @@ impl Config {
 
     /// As in Transformers, the configuration has the last word over a stock BERT or RoBERTa step.
     pub fn override_steps(&self, library: &mut Library) -> Result<()> {
-        if self.class == Class::Generic {
+        if self.class == TokenizerClass::Generic {
             return Ok(());
         }
         if let Some(&NormalizerWrapper::BertNormalizer(mut step)) = library.get_normalizer() {

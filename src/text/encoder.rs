@@ -12,13 +12,13 @@ use super::recipe::Splitter;
 use crate::greek::letters;
 
 /// One thread's working state. It gets faster as it meets words again.
-pub struct Encoder<'a> {
+pub struct TextEncoder<'a> {
     tokenizer: &'a Tokenizer,
     splitter: Option<Splitter>,
     memo: Memo,
 }
 
-impl<'a> Encoder<'a> {
+impl<'a> TextEncoder<'a> {
     /// `encode` of each item, in order. Each thread takes one share, so that its encoder meets words again.
     pub fn map<T: Sync, R: Send>(
         tokenizer: &'a Tokenizer,

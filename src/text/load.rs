@@ -17,7 +17,7 @@ use tokenizers::{
     TokenizerImpl, decoders,
 };
 
-use super::config::{Class, Config};
+use super::config::{TokenizerClass, TokenizerConfig};
 use super::pieces::{BYTE_SYMBOLS, byte_level};
 use super::training_text::{self, VocabularyStats};
 use super::{SpecialIds, Tokenizer};
@@ -29,21 +29,24 @@ type Library = tokenizers::Tokenizer;
 impl Tokenizer {
     /// Loads tokenizer.json, or else vocab.json with merges.txt or vocab.txt, whichever the tokenizer's class reads.
     pub fn load(folder: &Path) -> Result<Self> {
-        let config = Config::read(folder)?;
+        let config = TokenizerConfig::read(folder)?;
         let [whole, vocab, merges, word_list] =
             ["tokenizer.json", "vocab.json", "merges.txt", "vocab.txt"].map(|name| folder.join(name));
         let (path, library) = if whole.exists() {
             (&whole, parse(source::read(&whole, Encoding::Utf8)?.as_bytes()))
-        } else if vocab.exists() && merges.exists() && matches!(config.class, Class::Unnamed | Class::ByteLevel) {
+        } else if vocab.exists()
+            && merges.exists()
+            && matches!(config.class, TokenizerClass::Unnamed | TokenizerClass::ByteLevel)
+        {
             (&vocab, roberta(&vocab, &merges))
-        } else if word_list.exists() && matches!(config.class, Class::Unnamed | Class::WordPiece) {
+        } else if word_list.exists() && matches!(config.class, TokenizerClass::Unnamed | TokenizerClass::WordPiece) {
             (&word_list, bert(&source::read(&word_list, Encoding::Utf8)?, &config))
         } else {
             let others = match config.class {
-                Class::Unnamed => ", vocab.txt, or vocab.json and merges.txt",
-                Class::WordPiece => " or vocab.txt, for its tokenizer_class",
-                Class::ByteLevel => ", or vocab.json and merges.txt, for its tokenizer_class",
-                Class::Recorded | Class::Generic => {
+                TokenizerClass::Unnamed => ", vocab.txt, or vocab.json and merges.txt",
+                TokenizerClass::WordPiece => " or vocab.txt, for its tokenizer_class",
+                TokenizerClass::ByteLevel => ", or vocab.json and merges.txt, for its tokenizer_class",
+                TokenizerClass::Recorded | TokenizerClass::Generic => {
                     ", for its tokenizer_class; `save_pretrained` in Transformers writes one"
                 }
             };
@@ -57,7 +60,7 @@ impl Tokenizer {
     /// Reads the content of a tokenizer.json.
     pub fn from_json(tokenizer_json: &[u8]) -> Result<Self> {
         let library = parse(tokenizer_json).map_err(anyhow::Error::from_boxed).context("cannot read the tokenizer")?;
-        Self::configure(library, &Config::default())
+        Self::configure(library, &TokenizerConfig::default())
     }
 
     /// Writes tokenizer.json and tokenizer_config.json, from which Transformers gets the same ids.
@@ -85,10 +88,10 @@ impl Tokenizer {
 
     /// Takes a tokenizer that was put together in memory.
     pub(super) fn from_library(library: Library) -> Result<Self> {
-        Self::configure(library, &Config::default())
+        Self::configure(library, &TokenizerConfig::default())
     }
 
-    fn configure(mut library: Library, config: &Config) -> Result<Self> {
+    fn configure(mut library: Library, config: &TokenizerConfig) -> Result<Self> {
         config.add_tokens(&mut library)?;
         let start = config.special(&library, &["cls_token", "bos_token"], ["<s>", "[CLS]"])?;
         let end = config.special(&library, &["sep_token", "eos_token"], ["</s>", "[SEP]"])?;
@@ -161,7 +164,7 @@ fn roberta(vocab: &Path, merges: &Path) -> tokenizers::Result<Library> {
     Ok(library)
 }
 
-fn bert(word_list: &str, config: &Config) -> tokenizers::Result<Library> {
+fn bert(word_list: &str, config: &TokenizerConfig) -> tokenizers::Result<Library> {
     let unknown = config.name("unk_token").unwrap_or("[UNK]").into();
     let model = WordPiece::builder().vocab(WordPiece::read_bytes(word_list.as_bytes())?).unk_token(unknown).build()?;
     let mut library = Library::new(model);

@@ -30,7 +30,7 @@ struct Occurrences {
 }
 
 /// Yields the merges in order. Each makes the next free id.
-pub struct Learner {
+pub struct MergeLearner {
     cells: Vec<Cell>,
     /// In bytes, by id.
     lengths: Vec<usize>,
@@ -41,7 +41,7 @@ pub struct Learner {
     new_pairs: Vec<Pair>,
 }
 
-impl Learner {
+impl MergeLearner {
     pub fn new(
         words: impl IntoIterator<Item = (Box<str>, u64)>,
         byte_ids: &[u32; 256],
@@ -117,7 +117,7 @@ impl Learner {
     }
 }
 
-impl Iterator for Learner {
+impl Iterator for MergeLearner {
     type Item = Pair;
 
     fn next(&mut self) -> Option<Pair> {

@@ -31,7 +31,7 @@ pub use cache::TokenCache;
 pub use chunks::Chunks;
 pub use pieces::Piece;
 pub use prompt::{Gap, Mask, Prompt};
-pub use stages::{Merge, Merges};
+pub use stages::{MergeStep, Merges};
 pub use starts::first_words;
 pub use tokenizer::{SpecialIds, Token, Tokenizer};
 pub use train::train_tokenizer;

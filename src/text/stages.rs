@@ -78,7 +78,7 @@ pub struct Merges {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Merge {
+pub struct MergeStep {
     pub rank: u32,
     pub left: Piece,
     pub right: Piece,
@@ -88,7 +88,7 @@ pub struct Merge {
 
 impl Merges {
     /// The merges that build a pre-token from its bytes, in order.
-    pub fn replay(&self, pre_token: &str) -> Vec<Merge> {
+    pub fn replay(&self, pre_token: &str) -> Vec<MergeStep> {
         let read = |entry: &String| self.tokenizer.read(entry);
         let (mut symbols, mut merges) = (Vec::from_iter(pre_token.chars().map(String::from)), Vec::new());
         let rank =
@@ -98,7 +98,7 @@ impl Merges {
         {
             let (left, right) = (read(&symbols[place]), symbols.remove(place + 1));
             symbols[place] += &right;
-            merges.push(Merge { rank, left, right: read(&right), pieces: symbols.iter().map(read).collect() });
+            merges.push(MergeStep { rank, left, right: read(&right), pieces: symbols.iter().map(read).collect() });
         }
         merges
     }

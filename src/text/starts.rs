@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Tokenizer;
-use super::encoder::Encoder;
+use super::encoder::TextEncoder;
 use super::pipeline::Shortcut;
 
 /// The text up to the end of its first `count` words.
@@ -15,7 +15,7 @@ pub fn first_words(text: &str, count: usize) -> &str {
 impl Tokenizer {
     /// The first `tokens` ids of each text.
     pub fn encode_starts(&self, texts: &[&str], tokens: usize) -> Result<Vec<Vec<u32>>> {
-        Encoder::map(self, texts, |encoder, text| {
+        TextEncoder::map(self, texts, |encoder, text| {
             if self.shortcut() == Shortcut::WholeWords {
                 return Ok(self.word_ids(text, tokens));
             }

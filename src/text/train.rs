@@ -32,7 +32,7 @@ pub fn train_tokenizer(corpus: &Corpus, recipe: Recipe, vocab_size: usize, progr
         return Err(corpus.no_text());
     }
     let (total, mut pairs) = (corpus.bytes(), Vec::new());
-    for (left, right) in merges::Learner::new(counts, &byte_ids, entries.len())?.take(vocab_size - entries.len()) {
+    for (left, right) in merges::MergeLearner::new(counts, &byte_ids, entries.len())?.take(vocab_size - entries.len()) {
         let (left, right) = (entries[left as usize].clone(), entries[right as usize].clone());
         entries.push(format!("{left}{right}"));
         pairs.push((left, right));

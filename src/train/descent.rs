@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 use super::step::{Launched, check_loss};
-use super::{Candidates, Learner, Objective, Observer, Outline, Schedule, Step};
+use super::{Learner, MaskCandidates, Objective, Observer, Outline, Schedule, Step};
 use crate::metrics::Evaluation;
 use crate::model::{Model, Trained};
 use crate::ops::{DeviceKind, OutOfMemory};
@@ -89,7 +89,7 @@ impl Learner for Descent {
         self.model.network.store_mut().take_notes()
     }
 
-    fn fill(&mut self, prompt: &str) -> Option<Result<Candidates>> {
+    fn fill(&mut self, prompt: &str) -> Option<Result<MaskCandidates>> {
         self.objective.fill(&mut self.model, prompt)
     }
 }

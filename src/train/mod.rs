@@ -16,7 +16,7 @@ use crate::model::Trained;
 
 use crate::text::Progress;
 pub use descent::Descent;
-pub use objective::{Candidates, Draw, Objective};
+pub use objective::{Draw, MaskCandidates, Objective};
 pub use schedule::Schedule;
 pub use settings::{Cadence, Length, Optimization};
 pub use step::{Diverged, PerStep, Step, take_step, zero_for_none};
@@ -84,7 +84,7 @@ pub trait Learner {
     }
 
     /// What the model makes of a pinned prompt, if it fills masks.
-    fn fill(&mut self, _prompt: &str) -> Option<Result<Candidates>> {
+    fn fill(&mut self, _prompt: &str) -> Option<Result<MaskCandidates>> {
         None
     }
 }

@@ -9,7 +9,7 @@ use crate::ops::random::Key;
 use crate::text::Progress;
 
 /// The best candidates for each mask of a prompt, with their probabilities.
-pub type Candidates = Vec<Vec<(String, f32)>>;
+pub type MaskCandidates = Vec<Vec<(String, f32)>>;
 
 /// The random keys of one sequence at one step.
 #[derive(Clone, Copy, Default)]
@@ -34,7 +34,7 @@ pub trait Objective: Sync {
     fn fingerprint(&self) -> u64;
 
     /// What the model makes of a pinned prompt, if it fills masks.
-    fn fill(&self, _: &mut Model, _prompt: &str) -> Option<Result<Candidates>> {
+    fn fill(&self, _: &mut Model, _prompt: &str) -> Option<Result<MaskCandidates>> {
         None
     }
 }

@@ -12,7 +12,7 @@ use crate::lab::Review;
 use crate::metrics::Evaluation;
 use crate::run::{Event, Prompts, Request, Run, Status};
 use crate::settings::TaskKind;
-use crate::sweep::Record;
+use crate::sweep::SweepRecord;
 
 /// A result whose error is ready to show.
 pub type Outcome<T> = Result<T, String>;
@@ -71,13 +71,13 @@ pub enum Chore {
 
 /// What the form can start.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum LaunchKind {
     Task(TaskKind),
     Sweep,
     Demo,
 }
 
-impl Kind {
+impl LaunchKind {
     pub fn all() -> Vec<Self> {
         TaskKind::value_variants().iter().copied().map(Self::Task).chain([Self::Sweep, Self::Demo]).collect()
     }
@@ -93,7 +93,7 @@ impl Kind {
 /// A form that has been filled in.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Launch {
-    pub kind: Kind,
+    pub kind: LaunchKind,
     pub paths: Vec<String>,
     /// By the names of their flags.
     pub fields: BTreeMap<String, String>,
@@ -110,7 +110,7 @@ pub enum Started {
 pub struct Listing {
     /// The most recently active first.
     pub runs: Vec<Listed>,
-    pub sweeps: Vec<Record>,
+    pub sweeps: Vec<SweepRecord>,
     pub pinned: Vec<String>,
 }
 
@@ -119,7 +119,7 @@ impl Listing {
         self.runs.iter().find(|listed| listed.run.name == name)
     }
 
-    pub fn sweep_of(&self, run: &Run) -> Option<&Record> {
+    pub fn sweep_of(&self, run: &Run) -> Option<&SweepRecord> {
         self.sweeps.iter().find(|sweep| sweep.trials.iter().any(|trial| trial.run == run.name))
     }
 }

@@ -14,7 +14,7 @@ use crate::lab::ModelKind;
 use crate::probe::Subject;
 use crate::run::{Run, Status};
 use crate::settings::TaskKind;
-use crate::sweep::Record;
+use crate::sweep::SweepRecord;
 
 const NOTICE_SECONDS: u64 = 6;
 
@@ -40,8 +40,8 @@ pub struct State {
     pub views: [View; 4],
     pub rows: [usize; 4],
     pub training: training::Training,
-    pub scores: scores::Scores,
-    pub tokenizer: tokenizer::Tokenizer,
+    pub scores: scores::ScoresPane,
+    pub tokenizer: tokenizer::TokenizerPane,
     pub fill: fill::Fill,
     pub dialog: Option<Dialog>,
     pub dialog_row: usize,
@@ -142,7 +142,7 @@ impl State {
     }
 
     /// The sweep that is followed, or that the watched run is a trial of.
-    pub fn watched_sweep(&self) -> Option<&Record> {
+    pub fn watched_sweep(&self) -> Option<&SweepRecord> {
         let followed = self.listing.sweeps.iter().find(|sweep| Some(&sweep.name) == self.sweep.as_ref());
         followed.or_else(|| self.listing.sweep_of(self.run.as_ref()?))
     }

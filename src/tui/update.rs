@@ -3,7 +3,7 @@
 use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use super::dialogs::entries::Purpose;
+use super::dialogs::entries::FormPurpose;
 use super::dialogs::form::{self, Form};
 use super::dialogs::{Dialog, completion, runs};
 use super::field::Field;
@@ -13,7 +13,7 @@ use super::panes::{Pane, View, fill, scores, tokenizer, training};
 use super::state::State;
 use super::view;
 use crate::run::{Request, Status};
-use crate::sweep::Record;
+use crate::sweep::SweepRecord;
 
 pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
     let (mut effects, status) = (Vec::new(), state.status());
@@ -189,11 +189,11 @@ fn act(state: &mut State, action: Action) -> Vec<Effect> {
             state.say("writing the report…");
             return vec![Effect::Chore(Chore::Report(state.run.iter().chain(&state.overlays).cloned().collect()))];
         }
-        Action::Compare if state.focus == Pane::Fill => state.open(Dialog::Form(Form::new(Purpose::Model))),
-        Action::Compare => state.open(Dialog::Form(Form::new(Purpose::Tokenizer))),
+        Action::Compare if state.focus == Pane::Fill => state.open(Dialog::Form(Form::new(FormPurpose::Model))),
+        Action::Compare => state.open(Dialog::Form(Form::new(FormPurpose::Tokenizer))),
         Action::StopComparing if state.focus == Pane::Fill => state.fill.other = None,
         Action::StopComparing => drop(state.tokenizer.others.pop()),
-        Action::LoadTerms => state.open(Dialog::Form(Form::new(Purpose::Terms))),
+        Action::LoadTerms => state.open(Dialog::Form(Form::new(FormPurpose::Terms))),
         Action::MaskWord => state.fill.mask_word(),
         Action::Pin => return fill::pin(state).map(Effect::Chore).into_iter().collect(),
         Action::Recall(by) => return state.fill.recall(by).map(Effect::Chore).into_iter().collect(),
@@ -246,7 +246,8 @@ fn control(state: &mut State, action: Action) -> Vec<Effect> {
         _ => {
             // Its new worker is a process of its own.
             state.own_run.take_if(|own| *own == run);
-            let is_waiting_for_it = |sweep: &&Record| sweep.unfinished().is_some_and(|trial| trial.run == run.name);
+            let is_waiting_for_it =
+                |sweep: &&SweepRecord| sweep.unfinished().is_some_and(|trial| trial.run == run.name);
             let sweep = state.listing.sweep_of(&run).filter(is_waiting_for_it).map(|sweep| sweep.name.clone());
             (sweep.map_or(Chore::Resume(run), Chore::ResumeSweep), "resuming from the latest checkpoint")
         }

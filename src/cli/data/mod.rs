@@ -14,7 +14,7 @@ use super::{Cli, output};
 use crate::data::convert::{self, Target};
 use crate::data::curate::{Curation, PROBLEMS_FILE};
 use crate::data::entities::Scheme;
-use crate::data::kind::{Kind, Request};
+use crate::data::kind::{DataRequest, Kind};
 use crate::data::stats::Stats;
 use crate::data::store::{self, Published};
 use crate::data::topics::Columns;
@@ -97,10 +97,10 @@ pub struct Data {
 }
 
 impl Data {
-    fn request(self) -> Result<Request> {
+    fn request(self) -> Result<DataRequest> {
         let Self { data, kind, text_column, label_column, seed, input } = self;
         let columns = Columns { text: text_column, labels: label_column };
-        Ok(Request { data: store::locate(&data)?, kind, columns, encoding: input.encoding, seed })
+        Ok(DataRequest { data: store::locate(&data)?, kind, columns, encoding: input.encoding, seed })
     }
 }
 

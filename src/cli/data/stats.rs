@@ -2,7 +2,7 @@
 
 use crate::data::kind::Kind;
 use crate::data::splits::Split;
-use crate::data::stats::{Groups, Level, SHORT_WORDS, Sizes, Stats};
+use crate::data::stats::{Groups, LevelStats, SHORT_WORDS, Sizes, Stats};
 use crate::display::{grouped, percent, printable};
 use crate::report::table::Align::{Left, Right};
 use crate::report::table::table;
@@ -48,8 +48,8 @@ fn sizes(stats: &Stats) -> String {
     table(columns, stats.splits.iter().chain((stats.splits.len() > 1).then_some(&stats.total)).map(row))
 }
 
-fn groups(title: &str, stats: &Stats, of: fn(&Level) -> Groups) -> String {
-    let row = |level: &Level| {
+fn groups(title: &str, stats: &Stats, of: fn(&LevelStats) -> Groups) -> String {
+    let row = |level: &LevelStats| {
         let Groups { total, frequent, few_shot, zero_shot } = of(level);
         [level.level.clone(), grouped(total), share(frequent, total), share(few_shot, total), share(zero_shot, total)]
     };

@@ -21,12 +21,12 @@ pub(super) fn partner(path: &Path, extension: &str) -> Option<PathBuf> {
 
 /// What an annotation file holds beyond whole entities.
 #[derive(Default)]
-pub(super) struct Extras {
+pub(super) struct OtherAnnotations {
     pub other_annotations: usize,
     pub divided_entities: usize,
 }
 
-pub(super) fn read(annotations: &Path, encoding: Encoding) -> Result<(MarkedText, Extras)> {
+pub(super) fn read(annotations: &Path, encoding: Encoding) -> Result<(MarkedText, OtherAnnotations)> {
     let path = partner(annotations, "txt").with_context(|| {
         format!("{} needs its text beside it, in a .txt file of the same name", annotations.display())
     })?;
@@ -38,8 +38,8 @@ pub(super) fn read(annotations: &Path, encoding: Encoding) -> Result<(MarkedText
     Ok((MarkedText { path, line: 1, text, marks }, extras))
 }
 
-fn parse(path: &Path, lines: &str, text: &str, counting: Counting) -> Result<(Vec<Mark>, Extras)> {
-    let (offsets, mut marks, mut extras) = (Offsets::of(text, counting), Vec::new(), Extras::default());
+fn parse(path: &Path, lines: &str, text: &str, counting: Counting) -> Result<(Vec<Mark>, OtherAnnotations)> {
+    let (offsets, mut marks, mut extras) = (Offsets::of(text, counting), Vec::new(), OtherAnnotations::default());
     source::each_line(path, lines.as_bytes(), |line, number| {
         let line = line.trim();
         let Some(kind) = line.chars().next() else { return Ok(()) };

@@ -152,7 +152,7 @@ impl Annotated {
 
 /// A layout that holds any number of documents in one file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
+pub enum EntityFormat {
     Conll(Scheme),
     /// JSONL with a sentence's words and tags on each line.
     Words(Scheme),
@@ -160,17 +160,22 @@ pub enum Layout {
     Spans,
 }
 
-pub fn write(out: &mut impl Write, documents: Vec<Annotated>, layout: Layout, notes: &mut Vec<String>) -> Result<()> {
+pub fn write(
+    out: &mut impl Write,
+    documents: Vec<Annotated>,
+    layout: EntityFormat,
+    notes: &mut Vec<String>,
+) -> Result<()> {
     match layout {
-        Layout::Conll(scheme) => conll::write(out, &as_words(documents, notes), scheme)?,
-        Layout::Words(scheme) => {
+        EntityFormat::Conll(scheme) => conll::write(out, &as_words(documents, notes), scheme)?,
+        EntityFormat::Words(scheme) => {
             for (document, number) in as_words(documents, notes).iter().zip(1..) {
                 for sentence in &document.sentences {
                     writeln!(out, "{}", rows::words_record(number, sentence, scheme))?;
                 }
             }
         }
-        Layout::Spans => {
+        EntityFormat::Spans => {
             for document in documents {
                 writeln!(out, "{}", rows::spans_record(&document.into_text()))?;
             }

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use conll::parse;
 pub use conll::{looks_like_conll, write_conll};
 pub use files::{
-    Annotated, ENTITY_TABLE, Layout, check_case, has_annotations, line_of, read, read_as_given, write, write_brat,
+    Annotated, ENTITY_TABLE, EntityFormat, check_case, has_annotations, line_of, read, read_as_given, write, write_brat,
 };
 pub use rows::{holds_entities, is_answered};
 pub use tags::{Reading, Scheme, is_tag, spans};

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::corpus::Corpus;
 use super::entities::{self, Reading};
-use super::kind::{Kind, Request};
+use super::kind::{DataRequest, Kind};
 use super::source::count_files;
 use super::splits::{Split, Splits};
 use super::topics::{Frequency, TopicSet, count_page_headers};
@@ -28,7 +28,7 @@ pub struct Stats {
     pub total: Sizes,
     pub lengths: Vec<Bin>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub levels: Vec<Level>,
+    pub levels: Vec<LevelStats>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub page_headers: Option<PageHeaders>,
     /// For each type, its count in each split.
@@ -61,7 +61,7 @@ pub struct Bin {
 
 /// Tables 2 and 3, over the labels that documents have.
 #[derive(Debug, Serialize)]
-pub struct Level {
+pub struct LevelStats {
     pub level: String,
     pub labels: Groups,
     pub documents: Groups,
@@ -110,7 +110,7 @@ fn name(split: Option<Split>) -> String {
 }
 
 impl Stats {
-    pub fn of(request: &Request) -> Result<Self> {
+    pub fn of(request: &DataRequest) -> Result<Self> {
         let mut stats = Self {
             kind: request.kind()?,
             splits: Vec::new(),
@@ -140,7 +140,7 @@ impl Stats {
         self.lengths[BIN_STARTS.partition_point(|&from| from <= words) - 1].documents += 1;
     }
 
-    fn add_topics(&mut self, request: &Request, sightings: &mut Sightings) -> Result<()> {
+    fn add_topics(&mut self, request: &DataRequest, sightings: &mut Sightings) -> Result<()> {
         let set = TopicSet::read(&request.data, &request.columns, request.encoding, request.seed)?;
         let examples =
             || Split::ALL.into_iter().flat_map(|split| set.examples(split).iter().map(move |it| (split, it)));
@@ -162,7 +162,7 @@ impl Stats {
                 documents.add(frequency, counts.iter().sum());
             }
             let unused_labels = set.labels.names(index).iter().filter(|name| !counts.contains_key(*name)).count();
-            self.levels.push(Level { level: level.clone(), labels, documents, unused_labels });
+            self.levels.push(LevelStats { level: level.clone(), labels, documents, unused_labels });
         }
         let divided = set.split_note(&request.data, request.seed);
         let twins = set.labels.check_case(examples().map(|(_, example)| example)).err().map(|error| error.to_string());
@@ -171,7 +171,7 @@ impl Stats {
         Ok(())
     }
 
-    fn add_entities(&mut self, request: &Request, sightings: &mut Sightings) -> Result<()> {
+    fn add_entities(&mut self, request: &DataRequest, sightings: &mut Sightings) -> Result<()> {
         let splits = Splits::find(&request.data)?;
         self.notes.extend(splits.note());
         let mut read = |files| entities::read(files, request.encoding, Reading::Lenient, &mut self.notes);
@@ -200,7 +200,7 @@ impl Stats {
         Ok(())
     }
 
-    fn add_corpus(&mut self, request: &Request, sightings: &mut Sightings) -> Result<()> {
+    fn add_corpus(&mut self, request: &DataRequest, sightings: &mut Sightings) -> Result<()> {
         let (whole, splits) =
             (Corpus::open(std::slice::from_ref(&request.data), request.encoding)?, Splits::find(&request.data)?);
         self.notes.extend(count_files(whole.skipped(), "not text, and not read"));

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use xxhash_rust::xxh3::xxh3_64;
 
-pub use super::download::Progress;
+pub use super::download::DownloadProgress;
 use super::download::{self, Expected, Failure};
 use super::splits::Split;
 use super::{archive, source, waiting};
@@ -90,7 +90,7 @@ impl Published {
     }
 
     /// Downloads and unpacks the set, unless it is there. A mirror serves `https://HOST/PATH` as `MIRROR/HOST/PATH`.
-    pub fn fetch(self, mirror: Option<&str>, progress: Progress) -> Result<PathBuf> {
+    pub fn fetch(self, mirror: Option<&str>, progress: DownloadProgress) -> Result<PathBuf> {
         let (folder, downloads) = (self.folder()?, root()?.join(format!("{self}.download")));
         make_once(&folder, |partial| {
             fs::create_dir_all(&downloads)?;

@@ -19,7 +19,7 @@ use half::{bf16, f16};
 use memmap2::Mmap;
 use safetensors::{Dtype, SafeTensors};
 
-use view::View;
+use view::StridedTensor;
 
 /// The bytes in which a safetensors file gives the length of its header.
 const HEADER_LENGTH: usize = size_of::<u64>();
@@ -44,7 +44,7 @@ pub struct TensorFile {
 }
 
 struct Index {
-    tensors: BTreeMap<String, View>,
+    tensors: BTreeMap<String, StridedTensor>,
     metadata: Option<HashMap<String, String>>,
 }
 
@@ -78,7 +78,7 @@ impl TensorFile {
     }
 
     pub fn shape(&self, name: &str) -> Option<&[usize]> {
-        self.index.tensors.get(name).map(View::shape)
+        self.index.tensors.get(name).map(StridedTensor::shape)
     }
 
     /// The free-form part of a safetensors header.
@@ -118,7 +118,7 @@ impl TensorFile {
         values.with_context(|| format!("{name} in {} holds a value that is negative or too large", self.origin))
     }
 
-    fn find(&self, name: &str) -> Result<(&View, &[u8])> {
+    fn find(&self, name: &str) -> Result<(&StridedTensor, &[u8])> {
         let view = self.index.tensors.get(name).with_context(|| format!("{} has no tensor {name}", self.origin))?;
         Ok((view, (*self.bytes).as_ref()))
     }
@@ -140,7 +140,7 @@ impl Index {
         let (header, index) = SafeTensors::read_metadata(bytes)?;
         let data = HEADER_LENGTH + header;
         let views = index.tensors().into_iter().map(|(name, info)| {
-            (name, View::contiguous(Some(info.dtype), data + info.data_offsets.0, info.shape.clone()))
+            (name, StridedTensor::contiguous(Some(info.dtype), data + info.data_offsets.0, info.shape.clone()))
         });
         Ok(Self { tensors: views.collect(), metadata: index.metadata().clone() })
     }

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 pub const PROTOCOL: u8 = 0x80;
 
 /// An object's place in its [`Pickle`].
-pub type Id = usize;
+pub type ObjectId = usize;
 
 pub enum Object<'a> {
     None,
@@ -21,24 +21,24 @@ pub enum Object<'a> {
     /// A class or function, by its name within its module.
     Global(&'a [u8]),
     /// A tuple or a list.
-    Sequence(Vec<Id>),
+    Sequence(Vec<ObjectId>),
     /// Keys and values in turn.
-    Dictionary(Vec<Id>),
+    Dictionary(Vec<ObjectId>),
     /// `items` are those set on the result, as for an `OrderedDict`.
     Call {
-        callee: Id,
-        arguments: Id,
-        items: Vec<Id>,
+        callee: ObjectId,
+        arguments: ObjectId,
+        items: Vec<ObjectId>,
     },
     /// A reference to data outside the pickle.
-    Persistent(Id),
+    Persistent(ObjectId),
     /// A value that no index of tensors depends on.
     Other,
 }
 
 pub struct Pickle<'a> {
     pub objects: Vec<Object<'a>>,
-    pub root: Id,
+    pub root: ObjectId,
 }
 
 impl<'a> Pickle<'a> {
@@ -55,19 +55,19 @@ impl<'a> Pickle<'a> {
         Ok(Self { root: machine.pop()?, objects: machine.objects })
     }
 
-    pub fn sequence(&self, id: Id) -> Result<&[Id]> {
+    pub fn sequence(&self, id: ObjectId) -> Result<&[ObjectId]> {
         let Object::Sequence(items) = &self.objects[id] else { bail!("a list is missing from its index") };
         Ok(items)
     }
 
-    pub fn text(&self, id: Id) -> Result<&'a str> {
+    pub fn text(&self, id: ObjectId) -> Result<&'a str> {
         let (Object::Text(text) | Object::Global(text)) = self.objects[id] else {
             bail!("a name is missing from its index")
         };
         Ok(str::from_utf8(text)?)
     }
 
-    pub fn size(&self, id: Id) -> Result<usize> {
+    pub fn size(&self, id: ObjectId) -> Result<usize> {
         let Object::Integer(value) = self.objects[id] else { bail!("a number is missing from its index") };
         usize::try_from(value).with_context(|| format!("its index gives {value} as a size"))
     }
@@ -77,9 +77,9 @@ impl<'a> Pickle<'a> {
 struct Machine<'a> {
     input: &'a [u8],
     objects: Vec<Object<'a>>,
-    stack: Vec<Id>,
+    stack: Vec<ObjectId>,
     marks: Vec<usize>,
-    memo: HashMap<usize, Id>,
+    memo: HashMap<usize, ObjectId>,
 }
 
 impl<'a> Machine<'a> {
@@ -162,24 +162,24 @@ impl<'a> Machine<'a> {
         Ok(&self.bytes(length + 1)?[..length])
     }
 
-    fn top(&self) -> Result<Id> {
+    fn top(&self) -> Result<ObjectId> {
         self.stack.last().copied().context(MALFORMED)
     }
 
-    fn pop(&mut self) -> Result<Id> {
+    fn pop(&mut self) -> Result<ObjectId> {
         self.stack.pop().context(MALFORMED)
     }
 
-    fn pop_last(&mut self, count: usize) -> Result<Vec<Id>> {
+    fn pop_last(&mut self, count: usize) -> Result<Vec<ObjectId>> {
         Ok(self.stack.split_off(self.stack.len().checked_sub(count).context(MALFORMED)?))
     }
 
-    fn pop_marked(&mut self) -> Result<Vec<Id>> {
+    fn pop_marked(&mut self) -> Result<Vec<ObjectId>> {
         let count = self.marks.pop().and_then(|mark| self.stack.len().checked_sub(mark));
         self.pop_last(count.context(MALFORMED)?)
     }
 
-    fn extend(&mut self, more: Vec<Id>) -> Result<()> {
+    fn extend(&mut self, more: Vec<ObjectId>) -> Result<()> {
         let top = self.top()?;
         match &mut self.objects[top] {
             Object::Sequence(items) | Object::Dictionary(items) | Object::Call { items, .. } => items.extend(more),

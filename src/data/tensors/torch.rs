@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use safetensors::Dtype;
 use zip::{CompressionMethod, ZipArchive};
 
-use super::pickle::{Id, Object, Pickle};
-use super::view::View;
+use super::pickle::{Object, ObjectId, Pickle};
+use super::view::StridedTensor;
 
 /// The number that a file from before PyTorch 1.6 starts with, pickled.
 const LEGACY_MAGIC: &[u8] = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
@@ -19,7 +19,7 @@ const MOST_AXES: usize = 32;
 type Storages = HashMap<String, Range<usize>>;
 
 /// An archive with `NAME/data.pkl`, and `NAME/data/KEY` for each storage.
-pub fn read_zip(file: &[u8]) -> Result<BTreeMap<String, View>> {
+pub fn read_zip(file: &[u8]) -> Result<BTreeMap<String, StridedTensor>> {
     let mut archive = ZipArchive::new(Cursor::new(file))?;
     let mut storages = Storages::new();
     let mut index = None;
@@ -41,7 +41,7 @@ pub fn read_zip(file: &[u8]) -> Result<BTreeMap<String, View>> {
 
 /// Five pickles (a magic number, a version, system facts, the dictionary, the storages' keys), then each storage after
 /// its count of elements.
-pub fn read_legacy(file: &[u8]) -> Result<BTreeMap<String, View>> {
+pub fn read_legacy(file: &[u8]) -> Result<BTreeMap<String, StridedTensor>> {
     let mut rest = file;
     Pickle::read(&mut rest)?;
     let first = &file[..file.len() - rest.len()];
@@ -107,7 +107,7 @@ fn storage<'a>(pickle: &Pickle<'a>, object: &Object) -> Result<(&'a str, &'a str
     Ok((pickle.text(*key)?, pickle.text(*class)?))
 }
 
-fn views(pickle: &Pickle, storages: &Storages) -> Result<BTreeMap<String, View>> {
+fn views(pickle: &Pickle, storages: &Storages) -> Result<BTreeMap<String, StridedTensor>> {
     let mut views = BTreeMap::new();
     for (name, value) in entries(pickle)? {
         if let Some(arguments) = tensor_arguments(pickle, value) {
@@ -121,7 +121,7 @@ fn views(pickle: &Pickle, storages: &Storages) -> Result<BTreeMap<String, View>>
 }
 
 /// The keys and values of the outermost dictionary.
-fn entries(pickle: &Pickle) -> Result<Vec<(Id, Id)>> {
+fn entries(pickle: &Pickle) -> Result<Vec<(ObjectId, ObjectId)>> {
     let items = match (&pickle.objects[pickle.root], call(pickle, pickle.root)) {
         // Python 2 passes an ordered dictionary its items as a list of pairs.
         (_, Some(("OrderedDict", &[pairs]))) => {
@@ -137,13 +137,13 @@ fn entries(pickle: &Pickle) -> Result<Vec<(Id, Id)>> {
     Ok(items.as_chunks().0.iter().map(|&[key, value]| (key, value)).collect())
 }
 
-fn call<'a>(pickle: &'a Pickle, id: Id) -> Option<(&'a str, &'a [Id])> {
+fn call<'a>(pickle: &'a Pickle, id: ObjectId) -> Option<(&'a str, &'a [ObjectId])> {
     let Object::Call { callee, arguments, .. } = pickle.objects[id] else { return None };
     Some((pickle.text(callee).ok()?, pickle.sequence(arguments).ok()?))
 }
 
 /// What PyTorch would rebuild this tensor or parameter from; nothing for any other object.
-fn tensor_arguments<'a>(pickle: &'a Pickle, id: Id) -> Option<&'a [Id]> {
+fn tensor_arguments<'a>(pickle: &'a Pickle, id: ObjectId) -> Option<&'a [ObjectId]> {
     let (function, arguments) = match call(pickle, id)? {
         ("_rebuild_parameter" | "_rebuild_parameter_with_state", &[tensor, ..]) => call(pickle, tensor)?,
         other => other,
@@ -151,7 +151,7 @@ fn tensor_arguments<'a>(pickle: &'a Pickle, id: Id) -> Option<&'a [Id]> {
     (function.starts_with("_rebuild_tensor") || function == "_rebuild_qtensor").then_some(arguments)
 }
 
-fn view(pickle: &Pickle, arguments: &[Id], storages: &Storages) -> Result<View> {
+fn view(pickle: &Pickle, arguments: &[ObjectId], storages: &Storages) -> Result<StridedTensor> {
     let &[stored, offset, shape, strides, ..] = arguments else { bail!("its description is too short") };
     let sizes = |id| -> Result<Vec<usize>> {
         let sizes = pickle.sequence(id)?;
@@ -162,8 +162,8 @@ fn view(pickle: &Pickle, arguments: &[Id], storages: &Storages) -> Result<View> 
     let bytes = storages.get(key).with_context(|| format!("its storage {key:?} is missing"))?;
     match element(class) {
         Some((Some(dtype), _)) => {
-            View::strided(dtype, bytes.clone(), pickle.size(offset)?, sizes(shape)?, sizes(strides)?)
+            StridedTensor::strided(dtype, bytes.clone(), pickle.size(offset)?, sizes(shape)?, sizes(strides)?)
         }
-        _ => Ok(View::contiguous(None, bytes.start, sizes(shape)?)),
+        _ => Ok(StridedTensor::contiguous(None, bytes.start, sizes(shape)?)),
     }
 }

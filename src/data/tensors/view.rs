@@ -12,7 +12,7 @@ const _: () = assert!(cfg!(target_endian = "little"), "weights are read in place
 /// A view may repeat its storage's elements, as `expand` does, up to this count. More is taken for damage.
 const MOST_REPEATED: usize = 1 << 22;
 
-pub struct View {
+pub struct StridedTensor {
     /// Nothing for a type that only PyTorch has.
     dtype: Option<Dtype>,
     /// The byte at which the first element starts.
@@ -22,7 +22,7 @@ pub struct View {
     strides: Option<Vec<usize>>,
 }
 
-impl View {
+impl StridedTensor {
     /// A view that the caller knows to lie within the file.
     pub fn contiguous(dtype: Option<Dtype>, start: usize, shape: Vec<usize>) -> Self {
         Self { dtype, start, shape, strides: None }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Form, Header, Vectors, check_size, text};
+use super::{Header, VectorFormat, Vectors, check_size, text};
 use crate::data::{limits, source};
 use crate::settings::Encoding;
 
@@ -17,7 +17,7 @@ pub(super) fn header(path: &Path, start: &[u8]) -> Option<Header> {
     let is_text = text::row(&String::from_utf8_lossy(first_row), header.width, &mut Vec::new()).is_ok();
     // Text with a fault in its first row should be reported as that.
     let has_controls = rest.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
-    (!is_text && (has_controls || Form::named_by(path) == Form::Binary)).then_some(header)
+    (!is_text && (has_controls || VectorFormat::named_by(path) == VectorFormat::Binary)).then_some(header)
 }
 
 pub(super) fn read(path: &Path, encoding: Encoding, header: Header, most: usize) -> Result<Vectors> {

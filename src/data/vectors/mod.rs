@@ -29,12 +29,12 @@ pub struct Vectors {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub enum VectorFormat {
     Text,
     Binary,
 }
 
-impl Form {
+impl VectorFormat {
     /// The form that a file's name asks for: binary for `.bin`, and otherwise text.
     pub fn named_by(path: &Path) -> Self {
         if source::extension(path) == "bin" { Self::Binary } else { Self::Text }
@@ -101,7 +101,7 @@ impl Vectors {
     }
 
     /// Writes the file as the C tool does, in UTF-8, whole or not at all.
-    pub fn write(&self, path: &Path, form: Form) -> Result<()> {
+    pub fn write(&self, path: &Path, form: VectorFormat) -> Result<()> {
         atomic::replace(path, |partial| {
             let mut file = BufWriter::with_capacity(1 << 16, File::create(partial)?);
             writeln!(file, "{} {}", self.words.len(), self.width)?;
@@ -110,8 +110,8 @@ impl Vectors {
                 ensure!(fits, "the word {word:?} is empty or has white space, which the format cannot hold");
                 file.write_all(word.as_bytes())?;
                 match form {
-                    Form::Text => values.iter().try_for_each(|value| write!(file, " {value}"))?,
-                    Form::Binary => {
+                    VectorFormat::Text => values.iter().try_for_each(|value| write!(file, " {value}"))?,
+                    VectorFormat::Binary => {
                         file.write_all(b" ")?;
                         values.iter().try_for_each(|value| file.write_all(&value.to_le_bytes()))?;
                     }

@@ -96,7 +96,7 @@ proptest! {
         let vectors = Vectors { values: numbers[..words.len() * width].into(), words, width };
         let folder = tempfile::tempdir().unwrap();
         for path in ["a.txt", "a.bin"].map(|name| folder.path().join(name)) {
-            vectors.write(&path, Form::named_by(&path)).unwrap();
+            vectors.write(&path, VectorFormat::named_by(&path)).unwrap();
             prop_assert_eq!(&Vectors::read(&path, Encoding::Utf8).unwrap(), &vectors);
         }
     }

@@ -9,7 +9,7 @@ use std::mem::take;
 use std::ops::Range;
 
 use abbreviations::{is_abbreviation, is_list_label, may_be_abbreviation};
-use pieces::{Gap, Kind, Piece, pieces};
+use pieces::{Lexeme, SegmentKind, Spacing, pieces};
 
 /// How many marks, as in `**«(`, are looked past to find the word that follows a stop.
 const OPENING_MARKS: usize = 4;
@@ -22,17 +22,17 @@ pub fn sentences(text: &str) -> Vec<Vec<Range<usize>>> {
     let mut in_heading = false;
     let mut stop = None;
     for (index, piece) in pieces.iter().enumerate() {
-        let starts_heading = piece.gap >= Gap::Line && piece.text.starts_with('#');
+        let starts_heading = piece.gap >= Spacing::Line && piece.text.starts_with('#');
         let starts_sentence = match piece.gap {
-            Gap::None => false,
-            Gap::Line if in_heading || starts_heading => true,
-            Gap::Space | Gap::Line => stop.is_some_and(|stop: Stop| stop.ends_before(&pieces[index..])),
-            Gap::Paragraph => true,
+            Spacing::None => false,
+            Spacing::Line if in_heading || starts_heading => true,
+            Spacing::Space | Spacing::Line => stop.is_some_and(|stop: Stop| stop.ends_before(&pieces[index..])),
+            Spacing::Paragraph => true,
         };
         if starts_sentence && !words.is_empty() {
             sentences.push(take(&mut words));
         }
-        if piece.gap >= Gap::Line {
+        if piece.gap >= Spacing::Line {
             in_heading = starts_heading;
         }
         stop = Stop::after(piece, stop.filter(|_| !starts_sentence));
@@ -51,7 +51,7 @@ enum Stop {
 }
 
 impl Stop {
-    fn after(piece: &Piece, before: Option<Self>) -> Option<Self> {
+    fn after(piece: &Lexeme, before: Option<Self>) -> Option<Self> {
         match piece.text {
             "." => Some(Self::Full),
             ":" | "!" | "?" | ";" | "\u{37e}" | "…" | "..." | ".." => Some(Self::Weak),
@@ -60,8 +60,8 @@ impl Stop {
         }
     }
 
-    fn ends_before(self, rest: &[Piece]) -> bool {
-        let first_word = rest.iter().take(OPENING_MARKS + 1).position(|piece| piece.kind == Kind::Word);
+    fn ends_before(self, rest: &[Lexeme]) -> bool {
+        let first_word = rest.iter().take(OPENING_MARKS + 1).position(|piece| piece.kind == SegmentKind::Word);
         if first_word.is_some_and(|word| starts_list_item(&rest[word..])) {
             return !rest[0].closes();
         }
@@ -76,33 +76,34 @@ impl Stop {
 }
 
 /// Whether the pieces start with the likes of `2.` or `β)`, before or after dots have joined their words.
-fn starts_list_item(rest: &[Piece]) -> bool {
+fn starts_list_item(rest: &[Lexeme]) -> bool {
     match rest {
         [label, ..] if label.text.strip_suffix('.').is_some_and(is_list_label) => true,
-        [label, mark, ..] => mark.gap == Gap::None && matches!(mark.text, "." | ")") && is_list_label(label.text),
+        [label, mark, ..] => mark.gap == Spacing::None && matches!(mark.text, "." | ")") && is_list_label(label.text),
         _ => false,
     }
 }
 
 /// Joins each abbreviation, initial and list number to the dot after it.
-fn with_own_dots(mut pieces: Vec<Piece<'_>>) -> Vec<Piece<'_>> {
+fn with_own_dots(mut pieces: Vec<Lexeme<'_>>) -> Vec<Lexeme<'_>> {
     let mut at_start = true;
     let mut last_item = 0;
     for index in 0..pieces.len() {
         let piece = pieces[index];
-        at_start |= piece.gap == Gap::Paragraph;
-        if piece.kind == Kind::Mark {
+        at_start |= piece.gap == Spacing::Paragraph;
+        if piece.kind == SegmentKind::Mark {
             at_start |= Stop::after(&piece, None).is_some() || piece.text == "«";
             continue;
         }
         let was_at_start = take(&mut at_start);
         let [dot, rest @ ..] = &pieces[index + 1..] else { break };
-        if dot.gap != Gap::None || !matches!(dot.text, "." | "..") {
+        if dot.gap != Spacing::None || !matches!(dot.text, "." | "..") {
             continue;
         }
         // A number that starts a line may only have been wrapped there, so it must also be next in its list.
         let number = piece.text.parse::<u16>().ok().map(u32::from);
-        let counts_on = piece.gap == Gap::Line && number.is_none_or(|number| number == 1 || number == last_item + 1);
+        let counts_on =
+            piece.gap == Spacing::Line && number.is_none_or(|number| number == 1 || number == last_item + 1);
         let is_item = (was_at_start || counts_on) && is_list_label(piece.text);
         if is_item {
             last_item = number.unwrap_or(last_item);
@@ -118,8 +119,8 @@ fn with_own_dots(mut pieces: Vec<Piece<'_>>) -> Vec<Piece<'_>> {
 }
 
 /// Whether what follows a dot could hardly start a sentence.
-fn runs_on(rest: &[Piece]) -> bool {
+fn runs_on(rest: &[Lexeme]) -> bool {
     let continues = |first: char| first.is_lowercase() || first.is_numeric() || first == ',';
-    rest.first().is_some_and(|next| next.gap < Gap::Paragraph && next.text.starts_with(continues))
+    rest.first().is_some_and(|next| next.gap < Spacing::Paragraph && next.text.starts_with(continues))
         && !starts_list_item(rest)
 }

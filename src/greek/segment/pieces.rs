@@ -6,7 +6,7 @@ use crate::greek::letters::{APOSTROPHES, is_invisible};
 
 /// The white space before a piece.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Gap {
+pub enum Spacing {
     None,
     Space,
     Line,
@@ -15,26 +15,26 @@ pub enum Gap {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum SegmentKind {
     Word,
     Mark,
 }
 
 #[derive(Clone, Copy)]
-pub struct Piece<'a> {
+pub struct Lexeme<'a> {
     pub text: &'a str,
     pub start: usize,
-    pub kind: Kind,
-    pub gap: Gap,
+    pub kind: SegmentKind,
+    pub gap: Spacing,
     /// The text from this piece on.
     onwards: &'a str,
 }
 
-impl Piece<'_> {
+impl Lexeme<'_> {
     /// Whether this is a closing bracket, quote or emphasis mark.
     pub fn closes(&self) -> bool {
         matches!(self.text, ")" | "]" | "}" | "»" | "”" | "’")
-            || (self.gap == Gap::None && self.text.starts_with(['"', '\'', '*', '_']))
+            || (self.gap == Spacing::None && self.text.starts_with(['"', '\'', '*', '_']))
     }
 
     /// Moves the first dot of the next piece to the end of this one.
@@ -44,39 +44,39 @@ impl Piece<'_> {
     }
 }
 
-pub fn pieces(text: &str) -> Vec<Piece<'_>> {
+pub fn pieces(text: &str) -> Vec<Lexeme<'_>> {
     let mut pieces = Vec::new();
     let mut rest = text;
     let mut in_quotes = false;
     loop {
         let onwards = rest.trim_start();
         let Some(first) = onwards.chars().next() else { return pieces };
-        let gap = if pieces.is_empty() { Gap::Paragraph } else { gap(&rest[..rest.len() - onwards.len()]) };
-        in_quotes &= gap != Gap::Paragraph;
+        let gap = if pieces.is_empty() { Spacing::Paragraph } else { gap(&rest[..rest.len() - onwards.len()]) };
+        in_quotes &= gap != Spacing::Paragraph;
         let (kind, length) = if starts_word(onwards) {
-            (Kind::Word, word_length(onwards, in_quotes))
+            (SegmentKind::Word, word_length(onwards, in_quotes))
         } else {
-            (Kind::Mark, mark_length(onwards, first))
+            (SegmentKind::Mark, mark_length(onwards, first))
         };
-        if kind == Kind::Mark && matches!(first, '\'' | '‘' | '’') {
+        if kind == SegmentKind::Mark && matches!(first, '\'' | '‘' | '’') {
             in_quotes = starts_word(&onwards[length..]);
         }
-        pieces.push(Piece { text: &onwards[..length], start: text.len() - onwards.len(), kind, gap, onwards });
+        pieces.push(Lexeme { text: &onwards[..length], start: text.len() - onwards.len(), kind, gap, onwards });
         rest = &onwards[length..];
     }
 }
 
-fn gap(space: &str) -> Gap {
+fn gap(space: &str) -> Spacing {
     let breaks = match space.matches(['\n', '\u{85}', '\u{2028}']).count() {
         0 => space.matches('\r').count(),
         breaks => breaks,
     };
     match breaks {
-        _ if space.is_empty() => Gap::None,
-        _ if space.contains('\u{2029}') => Gap::Paragraph,
-        0 => Gap::Space,
-        1 => Gap::Line,
-        _ => Gap::Paragraph,
+        _ if space.is_empty() => Spacing::None,
+        _ if space.contains('\u{2029}') => Spacing::Paragraph,
+        0 => Spacing::Space,
+        1 => Spacing::Line,
+        _ => Spacing::Paragraph,
     }
 }
 

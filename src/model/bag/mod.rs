@@ -102,7 +102,7 @@ impl BagConfig {
 pub struct Bag {
     pub ngrams: Ngrams,
     machines: Option<svm::Machines>,
-    linear: Option<svm::Linear>,
+    linear: Option<svm::LabelWeights>,
     forest: Option<trees::Forest>,
 }
 
@@ -116,7 +116,7 @@ impl Bag {
             let machines =
                 config.holds_documents().then(|| svm::Machines::read(&file, config, features)).transpose()?;
             let is_linear = method.has_machines() && machines.is_none();
-            let linear = is_linear.then(|| svm::Linear::read(&file, config.outputs(), features)).transpose()?;
+            let linear = is_linear.then(|| svm::LabelWeights::read(&file, config.outputs(), features)).transpose()?;
             let forest = method.has_trees().then(|| trees::Forest::read(&file, config.outputs(), features));
             Ok(Self { ngrams, machines, linear, forest: forest.transpose()? })
         };
@@ -135,7 +135,7 @@ impl Bag {
             let found = DocumentFrequencies::new(machines.documents(), names);
             let kept = self.ngrams.retain(config.terms, |ngram| found.is_shared(ngram, MIN_DOCUMENTS))?;
             let (documents, weights) = (machines.documents().select(&kept), machines.weights().clone());
-            self.linear = Some(svm::Linear::new(&svm::Machines::new(Kernel::Linear, documents, weights)?)?);
+            self.linear = Some(svm::LabelWeights::new(&svm::Machines::new(Kernel::Linear, documents, weights)?)?);
             kept
         } else {
             let counts = self.ngrams.documents(documents.iter().sum::<u64>() as usize + names);

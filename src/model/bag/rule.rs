@@ -1,7 +1,7 @@
 //! From a document's n-grams to its labels' logits, by machines, trees or both.
 
 use super::Sparse;
-use super::svm::{Linear, Machines};
+use super::svm::{LabelWeights, Machines};
 use super::trees::Forest;
 
 /// What an SVM's margins are multiplied by to serve as logits: the factor with the least loss on dev.
@@ -12,7 +12,7 @@ const SHARPNESS: f32 = 9.0;
 pub struct Rule<'a> {
     pub machines: Option<&'a Machines>,
     /// Answers in place of the machines.
-    pub linear: Option<&'a Linear>,
+    pub linear: Option<&'a LabelWeights>,
     pub forest: Option<&'a Forest>,
 }
 

@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::svm::{Linear, Machines};
+use super::svm::{LabelWeights, Machines};
 use super::trees::{Forest, Parts};
 use super::{BagConfig, Rule, Sparse};
 use crate::data::tensors::TensorFile;
-use crate::model::{State, Tensors};
+use crate::model::{Tensors, TrainingState};
 
 impl<'a> Rule<'a> {
     fn learnt(self) -> Tensors<'a> {
@@ -22,7 +22,7 @@ impl<'a> Rule<'a> {
     }
 
     pub fn weights(self) -> Tensors<'a> {
-        let Some(Linear { bounds, cells, scales, biases }) = self.linear else {
+        let Some(LabelWeights { bounds, cells, scales, biases }) = self.linear else {
             let mut tensors = self.learnt();
             self.machines.inspect(|machines| machines.documents().add_to(&mut tensors, "documents"));
             return tensors;
@@ -36,7 +36,7 @@ impl<'a> Rule<'a> {
     }
 
     /// Without the machines' documents, which a run can make again.
-    pub fn state(self) -> State<'a> {
+    pub fn state(self) -> TrainingState<'a> {
         self.learnt().into()
     }
 }
@@ -71,7 +71,7 @@ impl Machines {
     }
 }
 
-impl Linear {
+impl LabelWeights {
     pub(super) fn read(file: &TensorFile, outputs: usize, features: usize) -> Result<Self> {
         let (bounds, cells) = (file.read_u32("linear.bounds")?, file.read_u32("linear.cells")?);
         let (scales, biases) = (file.read_f32("linear.scales")?.into(), file.read_f32("linear.biases")?.into());

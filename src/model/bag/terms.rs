@@ -6,7 +6,7 @@ use unicode_normalization::char::is_combining_mark;
 
 use super::stop_words::STOP_WORDS;
 use crate::greek::letters::is_plain;
-use crate::greek::words::{Piece, each_piece};
+use crate::greek::words::{WordOrMark, each_piece};
 use crate::settings::Counted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,8 +32,8 @@ impl Terms {
         }
         let counts_all = self.counted == Counted::All;
         each_piece(text, |piece| match piece {
-            Piece::Word(word) if counts_all || word.chars().nth(1).is_some() => each(self.cut(word)),
-            Piece::Mark(mark) if counts_all => each(mark.encode_utf8(&mut [0; 4])),
+            WordOrMark::Word(word) if counts_all || word.chars().nth(1).is_some() => each(self.cut(word)),
+            WordOrMark::Mark(mark) if counts_all => each(mark.encode_utf8(&mut [0; 4])),
             _ => {}
         });
     }

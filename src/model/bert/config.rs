@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::model::Head;
-use crate::model::shape::{Part, Shape, check_sizes};
+use crate::model::shape::{Shape, WeightPart, check_sizes};
 use crate::ops::NamedParam;
 use crate::settings::{MAX_SEQUENCE, MAX_VOCABULARY, Size};
 use crate::text::Tokenizer;
@@ -161,11 +161,11 @@ impl Shape for BertConfig {
         }
     }
 
-    fn part(&self, name: &str) -> Part {
+    fn part(&self, name: &str) -> WeightPart {
         match name.strip_prefix(self.model_type.prefix()) {
-            Some(rest) if rest.starts_with(".pooler") => Part::OptionalBody,
-            Some(_) => Part::Body,
-            None => Part::Head,
+            Some(rest) if rest.starts_with(".pooler") => WeightPart::OptionalBody,
+            Some(_) => WeightPart::Body,
+            None => WeightPart::Head,
         }
     }
 

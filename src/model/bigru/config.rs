@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::data::limits::VECTOR_WIDTH;
-use crate::model::shape::{Part, Shape, check_sizes};
+use crate::model::shape::{Shape, WeightPart, check_sizes};
 use crate::model::{Head, Model};
 use crate::ops::NamedParam;
 use crate::settings::{Attention, MAX_SEQUENCE, MAX_VOCABULARY};
@@ -72,8 +72,8 @@ impl Shape for BigruConfig {
         name.into()
     }
 
-    fn part(&self, name: &str) -> Part {
-        if name == WORDS || name.starts_with("gru.") { Part::Body } else { Part::Head }
+    fn part(&self, name: &str) -> WeightPart {
+        if name == WORDS || name.starts_with("gru.") { WeightPart::Body } else { WeightPart::Head }
     }
 
     /// There are no norms, so each layer keeps its input's size.

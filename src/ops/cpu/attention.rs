@@ -8,7 +8,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::kernel::{Element, Kernel, vectorized};
-use super::memory::{Aligned, Matrix, SharedMatrix, View};
+use super::memory::{Aligned, Matrix, MatrixView, SharedMatrix};
 use super::pack::{columns_in, rows_in};
 use super::product::{BAND, Left, serial};
 use super::{Cpu, math};
@@ -23,7 +23,7 @@ thread_local! {
 
 /// One head of one sequence.
 struct AttentionHead<'a, K: Kernel> {
-    qkv: View<'a, K::Element>,
+    qkv: MatrixView<'a, K::Element>,
     rows: Range<usize>,
     /// Within the queries, the keys or the values.
     columns: Range<usize>,
@@ -76,7 +76,7 @@ impl<K: Kernel> AttentionHead<'_, K> {
         part * self.qkv.columns / 3 + self.columns.start
     }
 
-    fn part(&self, part: usize) -> View<'_, K::Element> {
+    fn part(&self, part: usize) -> MatrixView<'_, K::Element> {
         let first = self.first_column(part);
         self.qkv.part(self.rows.clone(), first..first + self.columns.len())
     }
@@ -131,13 +131,13 @@ impl<K: Kernel> AttentionHead<'_, K> {
                     math::scale_into(probs, scores, scale);
                 }
             });
-            let probs = View { data: &*probs, rows: block.len(), columns: self.rows.len(), stride };
+            let probs = MatrixView { data: &*probs, rows: block.len(), columns: self.rows.len(), stride };
             serial::<K>(Left::rows(probs), values, context, false);
             self.store(context, block, QUERIES, out);
         }
     }
 
-    fn backward(&self, gradient: View<K::Element>, out: &SharedMatrix<K::Element>, scratch: &mut [Aligned; 13]) {
+    fn backward(&self, gradient: MatrixView<K::Element>, out: &SharedMatrix<K::Element>, scratch: &mut [Aligned; 13]) {
         let [strip, keys, values, scores, probs, d_queries, key_rows, d_probs, d_scores, d_keys, d_values, left, right] =
             scratch;
         let gradient = gradient.part(self.rows.clone(), self.columns.clone());
@@ -162,7 +162,7 @@ impl<K: Kernel> AttentionHead<'_, K> {
                 }
             });
             let [probs, d_scores] =
-                [&*probs, &*d_scores].map(|data| View { data, rows: block.len(), columns: length, stride });
+                [&*probs, &*d_scores].map(|data| MatrixView { data, rows: block.len(), columns: length, stride });
             serial::<K>(Left::rows(d_scores), key_rows, d_queries, false);
             self.store(d_queries, block.clone(), QUERIES, out);
             for (weights, rows, sums) in [(probs, gradient, &mut *d_values), (d_scores, queries, &mut *d_keys)] {

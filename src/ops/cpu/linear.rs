@@ -4,7 +4,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::kernel::{Element, Kernel, vectorized};
-use super::memory::{Aligned, Matrix, SharedMatrix, View};
+use super::memory::{Aligned, Matrix, MatrixView, SharedMatrix};
 use super::pack::{self, Panels};
 use super::product::{self, BAND, Left, Right};
 use super::{Cpu, math};
@@ -75,8 +75,8 @@ fn merge_into<E: Element>(out: &mut [E], values: &[f32], merge: &Merge<Matrix<E>
 }
 
 impl<K: Kernel> Cpu<K> {
-    pub(super) fn view(&self, param: Param) -> View<'_, f32> {
-        View { data: self.weights(param), rows: param.rows, columns: param.columns, stride: param.columns }
+    pub(super) fn view(&self, param: Param) -> MatrixView<'_, f32> {
+        MatrixView { data: self.weights(param), rows: param.rows, columns: param.columns, stride: param.columns }
     }
 
     /// Inference caches packed weights from their second use, since packing would only delay a single answer.
@@ -103,7 +103,7 @@ impl<K: Kernel> Cpu<K> {
     /// Gives `finish(row, column, products, biases)` each piece of `input · weightᵀ` once.
     fn forward(
         &mut self,
-        input: View<K::Element>,
+        input: MatrixView<K::Element>,
         layer: Linear,
         finish: impl Fn(usize, usize, &[f32], &[f32]) + Sync,
     ) {
@@ -130,13 +130,13 @@ impl<K: Kernel> Cpu<K> {
         );
     }
 
-    pub(super) fn project(&mut self, input: View<K::Element>, layer: Linear) -> Matrix<K::Element> {
+    pub(super) fn project(&mut self, input: MatrixView<K::Element>, layer: Linear) -> Matrix<K::Element> {
         let mut out = self.pool.matrix(input.rows, layer.weight.rows);
         self.affine(input, layer, out.shared());
         out
     }
 
-    pub(super) fn affine<T: Element>(&mut self, input: View<K::Element>, layer: Linear, out: SharedMatrix<T>) {
+    pub(super) fn affine<T: Element>(&mut self, input: MatrixView<K::Element>, layer: Linear, out: SharedMatrix<T>) {
         self.forward(
             input,
             layer,
@@ -154,7 +154,7 @@ impl<K: Kernel> Cpu<K> {
     /// `activate` gives a value and a slope.
     fn affine_activated(
         &mut self,
-        input: View<K::Element>,
+        input: MatrixView<K::Element>,
         layer: Linear,
         activate: impl Fn(f32) -> (f32, f32) + Sync,
         (out, slopes): (SharedMatrix<K::Element>, Option<SharedMatrix<K::Element>>),
@@ -192,9 +192,9 @@ impl<K: Kernel> Cpu<K> {
     /// Adds to the layer's gradients, and writes the input's to `out` from row `first_row` on.
     pub(super) fn affine_backward(
         &mut self,
-        input: View<K::Element>,
+        input: MatrixView<K::Element>,
         layer: Linear,
-        gradient: View<K::Element>,
+        gradient: MatrixView<K::Element>,
         merge: Merge<Matrix<K::Element>>,
         (out, first_row): (SharedMatrix<K::Element>, usize),
     ) {
@@ -211,7 +211,12 @@ impl<K: Kernel> Cpu<K> {
     }
 
     /// `weight' += gradientᵀ · input` and `bias' += Σ gradient`.
-    pub(super) fn parameter_gradients(&mut self, input: View<K::Element>, layer: Linear, gradient: View<K::Element>) {
+    pub(super) fn parameter_gradients(
+        &mut self,
+        input: MatrixView<K::Element>,
+        layer: Linear,
+        gradient: MatrixView<K::Element>,
+    ) {
         assert_eq!(
             (gradient.rows, gradient.columns, input.columns),
             (input.rows, layer.weight.rows, layer.weight.columns)

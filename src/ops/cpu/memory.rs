@@ -78,14 +78,14 @@ impl DerefMut for Flat {
 
 /// A rectangle of a row-major matrix.
 #[derive(Clone, Copy)]
-pub struct View<'a, T> {
+pub struct MatrixView<'a, T> {
     pub data: &'a [T],
     pub rows: usize,
     pub columns: usize,
     pub stride: usize,
 }
 
-impl<'a, T> View<'a, T> {
+impl<'a, T> MatrixView<'a, T> {
     #[inline(always)]
     pub fn row(&self, row: usize) -> &'a [T] {
         &self.data[row * self.stride..][..self.columns]
@@ -166,8 +166,8 @@ pub struct Matrix<T> {
 }
 
 impl<T: Pod + Send> Matrix<T> {
-    pub fn view(&self) -> View<'_, T> {
-        View { data: self.memory.all(), rows: self.rows, columns: self.columns, stride: self.stride }
+    pub fn view(&self) -> MatrixView<'_, T> {
+        MatrixView { data: self.memory.all(), rows: self.rows, columns: self.columns, stride: self.stride }
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! Rearranges an operand into the panels that a kernel reads straight through.
 
 use super::kernel::{Element, Kernel, prefetch, vectorized};
-use super::memory::{Aligned, View};
+use super::memory::{Aligned, MatrixView};
 
 /// Columns are handled this many at a time; every panel width is a multiple of it.
 const LANES: usize = 16;
@@ -26,7 +26,7 @@ pub fn packed_size<K: Kernel>(depth: usize, columns: usize, width: usize) -> usi
 }
 
 /// Packs `source[depth, columns]`.
-pub fn by_rows<'a, K: Kernel, S: Element>(source: View<S>, width: usize, out: &'a mut [u32]) -> Panels<'a> {
+pub fn by_rows<'a, K: Kernel, S: Element>(source: MatrixView<S>, width: usize, out: &'a mut [u32]) -> Panels<'a> {
     let (words, columns) = (words::<K>(source.rows), source.columns);
     vectorized!(K, {
         for word in 0..words {
@@ -75,7 +75,11 @@ fn lanes<T: Copy, const N: usize>(values: &[T], start: usize) -> [T; N] {
 }
 
 /// Packs the transpose of `source[columns, depth]`.
-pub fn by_columns<'a, K: Kernel, S: Element>(source: View<S>, strip: &mut Aligned, out: &'a mut [u32]) -> Panels<'a> {
+pub fn by_columns<'a, K: Kernel, S: Element>(
+    source: MatrixView<S>,
+    strip: &mut Aligned,
+    out: &'a mut [u32],
+) -> Panels<'a> {
     let (words, columns, width) = (words::<K>(source.columns), source.rows, K::PANEL);
     let stride = words.next_multiple_of(LANES) + LANES;
     let strip = strip.take::<u32>(LANES * stride);
@@ -112,13 +116,13 @@ pub fn by_columns<'a, K: Kernel, S: Element>(source: View<S>, strip: &mut Aligne
 }
 
 /// [`by_rows`] into as much of `memory` as it takes.
-pub fn rows_in<'a, K: Kernel>(source: View<impl Element>, width: usize, memory: &'a mut Aligned) -> Panels<'a> {
+pub fn rows_in<'a, K: Kernel>(source: MatrixView<impl Element>, width: usize, memory: &'a mut Aligned) -> Panels<'a> {
     by_rows::<K, _>(source, width, memory.take(packed_size::<K>(source.rows, source.columns, width)))
 }
 
 /// [`by_columns`] into as much of `memory` as it takes.
 pub fn columns_in<'a, K: Kernel>(
-    source: View<impl Element>,
+    source: MatrixView<impl Element>,
     strip: &mut Aligned,
     memory: &'a mut Aligned,
 ) -> Panels<'a> {

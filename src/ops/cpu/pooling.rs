@@ -4,13 +4,13 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::kernel::{Element, Kernel, vectorized};
-use super::memory::{Matrix, View};
+use super::memory::{Matrix, MatrixView};
 use super::{Cpu, math};
 use crate::ops::{Bounds, PoolingOps};
 
 /// Each column's maximum, and the first row that has it.
 #[inline(always)]
-fn maxima<E: Element>(values: View<E>) -> (Vec<f32>, Vec<u32>) {
+fn maxima<E: Element>(values: MatrixView<E>) -> (Vec<f32>, Vec<u32>) {
     let (mut most, mut places) = (vec![f32::NEG_INFINITY; values.columns], vec![0; values.columns]);
     for row in 0..values.rows {
         for ((most, place), value) in most.iter_mut().zip(&mut places).zip(values.row(row)) {
@@ -24,7 +24,7 @@ fn maxima<E: Element>(values: View<E>) -> (Vec<f32>, Vec<u32>) {
 
 /// The softmax of a single column.
 #[inline(always)]
-fn softmax<E: Element>(scores: View<E>) -> Vec<f32> {
+fn softmax<E: Element>(scores: MatrixView<E>) -> Vec<f32> {
     let mut probs: Vec<_> = (0..scores.rows).map(|row| scores.row(row)[0].widen()).collect();
     let (_, total) = math::exponentiate(&mut probs, 1.0);
     probs.iter_mut().for_each(|prob| *prob /= total);
@@ -33,7 +33,7 @@ fn softmax<E: Element>(scores: View<E>) -> Vec<f32> {
 
 /// For each column: its highest score, the sum of the exponentials below that, and the weighted mean of its values.
 #[inline(always)]
-fn by_column<E: Element>(values: View<E>, scores: View<E>) -> [Vec<f32>; 3] {
+fn by_column<E: Element>(values: MatrixView<E>, scores: MatrixView<E>) -> [Vec<f32>; 3] {
     let (most, mut totals, mut means) = (maxima(scores).0, vec![0.0; values.columns], vec![0.0; values.columns]);
     for row in 0..values.rows {
         let cells = scores.row(row).iter().zip(values.row(row)).zip(&most);
@@ -47,7 +47,7 @@ fn by_column<E: Element>(values: View<E>, scores: View<E>) -> [Vec<f32>; 3] {
 }
 
 #[inline(always)]
-fn summary<E: Element>(values: View<E>, scores: Option<View<E>>) -> Vec<f32> {
+fn summary<E: Element>(values: MatrixView<E>, scores: Option<MatrixView<E>>) -> Vec<f32> {
     match scores {
         None => maxima(values).0,
         Some(scores) if scores.columns == 1 => {
@@ -66,7 +66,12 @@ fn summary<E: Element>(values: View<E>, scores: Option<View<E>>) -> Vec<f32> {
 
 /// `out` has each row's cells in the gradients of the values and of the scores.
 #[inline(always)]
-fn summary_backward<E: Element>(values: View<E>, scores: Option<View<E>>, gradient: &[E], mut out: Vec<[&mut [E]; 2]>) {
+fn summary_backward<E: Element>(
+    values: MatrixView<E>,
+    scores: Option<MatrixView<E>>,
+    gradient: &[E],
+    mut out: Vec<[&mut [E]; 2]>,
+) {
     let mut gradient: Vec<f32> = gradient.iter().map(|value| value.widen()).collect();
     match scores {
         None => {

@@ -8,7 +8,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::kernel::{Element, Kernel, TILE_ROWS, Tile, vectorized};
-use super::memory::{Aligned, View};
+use super::memory::{Aligned, MatrixView};
 use super::pack::{self, Panels};
 
 /// The panel width of a transposed left operand: whole tiles, and whole vectors.
@@ -27,7 +27,7 @@ pub struct Left<'a> {
 
 impl<'a> Left<'a> {
     /// Reads a matrix in place. After a row of odd width must come a finite cell.
-    pub fn rows<E: Element>(matrix: View<'a, E>) -> Self {
+    pub fn rows<E: Element>(matrix: MatrixView<'a, E>) -> Self {
         let (words, row_step) = (matrix.columns.div_ceil(E::PER_WORD), matrix.stride / E::PER_WORD);
         let data = bytemuck::cast_slice(&matrix.data[..((matrix.rows - 1) * row_step + words) * E::PER_WORD]);
         Self { data, rows: matrix.rows, words, band_step: BAND * row_step, row_step, word_step: 1 }
@@ -44,9 +44,9 @@ impl<'a> Left<'a> {
 /// The right operand, `[depth, columns]`.
 #[derive(Clone, Copy)]
 pub enum Right<'a, S> {
-    Rows(View<'a, S>),
+    Rows(MatrixView<'a, S>),
     /// Given as its transpose.
-    Columns(View<'a, S>),
+    Columns(MatrixView<'a, S>),
     Packed(Panels<'a>),
 }
 
@@ -130,7 +130,7 @@ pub fn split(count: usize, unit: usize, parts: usize, part: usize) -> Range<usiz
     edge(part)..edge(part + 1)
 }
 
-type Finish<'a> = &'a (dyn Fn(usize, usize, View<f32>) + Sync);
+type Finish<'a> = &'a (dyn Fn(usize, usize, MatrixView<f32>) + Sync);
 
 fn run<K: Kernel, S: Element>(left: Left, right: Right<S>, finish: Finish) {
     let columns = match right {
@@ -165,7 +165,11 @@ fn run<K: Kernel, S: Element>(left: Left, right: Right<S>, finish: Finish) {
                     let sums = &mut sums[if depth_parts > 1 { (row - rows.start) * stride } else { 0 }..];
                     tiles::<K>(left, row..row + height, words.start, block, (sums, part > 0), &mut ahead);
                     if part + 1 == depth_parts {
-                        finish(row, columns.start, View { data: sums, rows: height, columns: columns.len(), stride });
+                        finish(
+                            row,
+                            columns.start,
+                            MatrixView { data: sums, rows: height, columns: columns.len(), stride },
+                        );
                     }
                 }
             }

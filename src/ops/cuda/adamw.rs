@@ -10,7 +10,7 @@ use bytemuck::{Pod, Zeroable};
 use super::Cuda;
 use super::driver::{Allocation, Pinned};
 use super::format::NumberFormat;
-use super::launch::{Arguments, THREADS};
+use super::launch::{KernelArguments, THREADS};
 use super::matrix::{Dimensions, Matrix};
 use crate::ops::addresses::{PAGE, VECTOR};
 use crate::ops::{AdamW, Buffer, DeviceKind, LossScale, Param, Store, UpdateResult};
@@ -91,9 +91,9 @@ impl Cuda {
             [step.beta1, 1.0 - step.beta1, step.beta2, 1.0 - step.beta2].map(|x| x as f32);
         let [size, correction, epsilon, decay] =
             [step.step_size(), step.root_correction(), step.epsilon, step.decay()].map(|x| x as f32);
-        let buffers: Arguments =
+        let buffers: KernelArguments =
             &[&weights, &gradients, &firsts, &seconds, &rounded, decays, step_state, &count, &PAGE];
-        let settings: Arguments = &[&beta1, &rest1, &beta2, &rest2, &size, &correction, &epsilon, &decay];
+        let settings: KernelArguments = &[&beta1, &rest1, &beta2, &rest2, &size, &correction, &epsilon, &decay];
         // SAFETY: `Cuda::new` gave each buffer `count` elements, `decays` a byte for each page, and `squares` a value
         // for each of the most blocks.
         unsafe {

@@ -8,7 +8,7 @@ use super::Cuda;
 use super::adamw::StepState;
 use super::driver::Allocation;
 use super::format::NumberFormat;
-use super::launch::{Arguments, THREADS};
+use super::launch::{KernelArguments, THREADS};
 use super::matrix::{Indices, Matrix};
 use super::product::Plus;
 use crate::ops::{Buffer, Linear, LossOps, Store, TargetScore};
@@ -35,14 +35,14 @@ impl Cuda {
         let (rows, classes) = (logits.rows, logits.columns);
         let (bias, losses) = (bias.shaped(1, classes)?, losses.part(4 * first, 4 * rows)?);
         let targets = targets.part(first, rows, classes)?;
-        let arguments: Arguments =
+        let arguments: KernelArguments =
             &[logits, bias, &targets, &losses, &self.step_state, &classes, &logits.stride(), &scale];
         // SAFETY: each row has a loss and a target among its classes, and each class a bias.
         unsafe { self.launcher.launch("cross_entropy", [rows, 1], ROW_THREADS, arguments) }
     }
 
     fn add_losses(&mut self, losses: &Allocation, rows: usize, scale: f32) -> Result<()> {
-        let arguments: Arguments = &[&self.step_state, &losses.part(0, 4 * rows)?, &rows, &scale];
+        let arguments: KernelArguments = &[&self.step_state, &losses.part(0, 4 * rows)?, &rows, &scale];
         // SAFETY: there are that many losses.
         unsafe { self.launcher.launch("add_losses", [1, 1], THREADS, arguments) }
     }
@@ -64,7 +64,7 @@ impl LossOps for Cuda {
         for (first, input) in self.portions(input, layer)? {
             let logits = self.project(&input, layer, Plus::Nothing, NumberFormat::F32)?;
             let (targets, out) = (targets.part(first, input.rows, classes)?, scores.part(8 * first, 8 * input.rows)?);
-            let arguments: Arguments = &[&logits, bias, &targets, &out, &classes, &logits.stride()];
+            let arguments: KernelArguments = &[&logits, bias, &targets, &out, &classes, &logits.stride()];
             // SAFETY: each row has two values of `out` and a target among its classes, and each class a bias.
             unsafe { self.launcher.launch("score_targets", [input.rows, 1], ROW_THREADS, arguments)? };
         }

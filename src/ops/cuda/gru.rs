@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::Cuda;
-use super::launch::Arguments;
+use super::launch::KernelArguments;
 use super::matrix::Matrix;
 use crate::ops::{Bounds, Buffer, GruOps, Linear};
 
@@ -36,7 +36,7 @@ impl GruOps for Cuda {
         let (input, bias) = (input.shaped(rows, 6 * units)?, bias.shaped(1, 6 * units)?);
         let (out, gates, befores) =
             (self.matrix(rows, 2 * units)?, self.matrix(2 * rows, 4 * units)?, self.matrix(2 * rows, units)?);
-        let arguments: Arguments = &[&out, &gates, &befores, input, &weights, bias, sequences, &rows, &units];
+        let arguments: KernelArguments = &[&out, &gates, &befores, input, &weights, bias, sequences, &rows, &units];
         // SAFETY: each matrix was made or checked for these rows and units.
         unsafe { self.launcher.launch("gru", [sequences.groups(), 2], GRU_THREADS, arguments)? };
         Ok((out, GruTape { gates, befores }))
@@ -47,7 +47,7 @@ impl GruOps for Cuda {
         let (gates, befores) = (tape.gates.shaped(2 * rows, 4 * units)?, tape.befores.shaped(2 * rows, units)?);
         let (d_input, d_sums) = (self.matrix(rows, 6 * units)?, self.matrix(2 * rows, 3 * units)?);
         let d_out = d_out.shaped(rows, 2 * units)?;
-        let arguments: Arguments = &[&d_input, &d_sums, gates, befores, d_out, &weights, bounds, &rows, &units];
+        let arguments: KernelArguments = &[&d_input, &d_sums, gates, befores, d_out, &weights, bounds, &rows, &units];
         // SAFETY: each matrix was made or checked for these rows and units.
         unsafe { self.launcher.launch("gru_backward", [bounds.groups(), 2], GRU_THREADS, arguments)? };
         for direction in 0..2 {

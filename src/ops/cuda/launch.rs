@@ -19,7 +19,7 @@ pub trait Argument {
     fn pack(&self, words: &mut Vec<u64>);
 }
 
-pub type Arguments<'a> = &'a [&'a dyn Argument];
+pub type KernelArguments<'a> = &'a [&'a dyn Argument];
 
 impl Argument for Address {
     fn pack(&self, words: &mut Vec<u64>) {
@@ -91,7 +91,7 @@ impl Launcher {
         kernel: &'static str,
         blocks: [usize; 2],
         threads: usize,
-        arguments: Arguments,
+        arguments: KernelArguments,
     ) -> Result<()> {
         let stream = self.stream.handle()?;
         let function = match self.functions.entry(kernel) {
@@ -124,7 +124,12 @@ impl Launcher {
     ///
     /// # Safety
     /// As for [`Launcher::launch`].
-    pub unsafe fn launch_flat(&mut self, kernel: &'static str, elements: usize, arguments: Arguments) -> Result<()> {
+    pub unsafe fn launch_flat(
+        &mut self,
+        kernel: &'static str,
+        elements: usize,
+        arguments: KernelArguments,
+    ) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.launch(kernel, [elements.div_ceil(8 * THREADS), 1], THREADS, arguments) }
     }

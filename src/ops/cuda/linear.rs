@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Cuda;
 use super::format::NumberFormat;
-use super::launch::Arguments;
+use super::launch::KernelArguments;
 use super::matrix::Matrix;
 use super::product::{Plus, Transpose};
 use crate::ops::{Activation, Buffer, Linear, LinearOps, Merge, Purpose};
@@ -62,7 +62,7 @@ impl LinearOps for Cuda {
             Activation::Gelu => 1usize,
             Activation::Tanh => 0,
         };
-        let arguments: Arguments =
+        let arguments: KernelArguments =
             &[&out, &slopes.as_ref(), bias.shaped(1, out.columns)?, &count, &out.stride(), &is_gelu];
         // SAFETY: the slopes are shaped like the output, and the bias like a row of it.
         unsafe { self.launcher.launch_flat("activate", count, arguments)? };

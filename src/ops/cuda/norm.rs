@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::Cuda;
 use super::driver::Allocation;
 use super::format::NumberFormat;
-use super::launch::Arguments;
+use super::launch::KernelArguments;
 use super::matrix::Matrix;
 use crate::ops::addresses::VECTOR;
 use crate::ops::{Buffer, Dropout, Norm, NormOps};
@@ -41,7 +41,8 @@ impl NormOps for Cuda {
         let (out, inverses) = (self.matrix(rows, width)?, self.floats(rows)?);
         let (gain, bias) = (self.stored(Buffer::Weights, layer.gain)?, self.stored(Buffer::Weights, layer.bias)?);
         let (gain, bias) = (gain.shaped(1, width)?, bias.shaped(1, width)?);
-        let arguments: Arguments = &[&out, &input, &inverses, &residual, &dropout, gain, bias, &width, &layer.epsilon];
+        let arguments: KernelArguments =
+            &[&out, &input, &inverses, &residual, &dropout, gain, bias, &width, &layer.epsilon];
         // SAFETY: everything was made or checked for these rows, which `threads` requires to be unpadded.
         unsafe { self.launcher.launch("norm", [rows, 1], threads(width)?, arguments)? };
         input.sums = None;
@@ -61,7 +62,7 @@ impl NormOps for Cuda {
         let sums = |rows| self.matrix_in(NumberFormat::F32, rows, width);
         let (of_layer, of_input) = (sums(2 * chunks)?, sums(chunks)?);
         let (d_out, gain) = (gradient.shaped(rows, width)?, gain.shaped(1, width)?);
-        let arguments: Arguments =
+        let arguments: KernelArguments =
             &[d_out, &standardised, &inverses, &dropout, gain, &of_layer, &of_input, &rows, &width];
         // SAFETY: the rows are those of the forward pass, and each block has its three rows of sums.
         unsafe { self.launcher.launch("norm_backward", [chunks, 1], threads(width)?, arguments)? };

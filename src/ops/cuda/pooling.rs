@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Cuda;
-use super::launch::{Arguments, THREADS};
+use super::launch::{KernelArguments, THREADS};
 use super::matrix::{Indices, Matrix};
 use crate::ops::{Backend, Bounds, PoolingOps};
 
@@ -17,7 +17,7 @@ fn score_columns(values: &Matrix, scores: Option<&Matrix>, bounds: &Bounds<Cuda>
 impl PoolingOps for Cuda {
     fn pool(&mut self, input: &Matrix, bounds: &Bounds<Self>) -> Result<Matrix> {
         let (out, stride) = (self.matrix(bounds.groups(), input.columns)?, input.stride());
-        let arguments: Arguments = &[&out, input.shaped(bounds.rows(), input.columns)?, bounds, &stride];
+        let arguments: KernelArguments = &[&out, input.shaped(bounds.rows(), input.columns)?, bounds, &stride];
         // SAFETY: the input has the rows of `bounds`, and the output a row for each group.
         unsafe { self.launcher.launch("pool", [out.rows, stride.div_ceil(THREADS)], THREADS, arguments)? };
         Ok(out)
@@ -30,7 +30,8 @@ impl PoolingOps for Cuda {
 
     fn summarize(&mut self, values: &Matrix, scores: Option<&Matrix>, bounds: &Bounds<Self>) -> Result<Matrix> {
         let (out, columns) = (self.matrix(bounds.groups(), values.columns)?, values.columns);
-        let arguments: Arguments = &[&out, values, &scores, bounds, &columns, &score_columns(values, scores, bounds)?];
+        let arguments: KernelArguments =
+            &[&out, values, &scores, bounds, &columns, &score_columns(values, scores, bounds)?];
         // SAFETY: `score_columns` checked the inputs, and the output has a row for each group.
         unsafe { self.launcher.launch("summarize", [out.rows, columns.div_ceil(THREADS)], THREADS, arguments)? };
         Ok(out)
@@ -46,7 +47,7 @@ impl PoolingOps for Cuda {
         let (rows, columns, width) = (values.rows, values.columns, score_columns(values, scores, bounds)?);
         let (like, gradient) = (|| self.matrix(rows, columns), gradient.shaped(bounds.groups(), columns)?);
         let (d_values, d_scores) = (like()?, scores.map(|_| like()).transpose()?);
-        let arguments: Arguments =
+        let arguments: KernelArguments =
             &[&d_values, &d_scores.as_ref(), values, &scores, gradient, bounds, &columns, &width];
         let blocks = [gradient.rows, columns.div_ceil(THREADS)];
         // SAFETY: as on the way forward, and both outputs are shaped like the values.
@@ -62,7 +63,7 @@ impl PoolingOps for Cuda {
 
     fn divide(&mut self, input: &Matrix, divisors: &Indices) -> Result<Matrix> {
         let (out, count) = (self.matrix(input.rows, input.columns)?, input.elements());
-        let arguments: Arguments = &[&out, input, divisors.counted(input.rows)?, &count, &input.stride()];
+        let arguments: KernelArguments = &[&out, input, divisors.counted(input.rows)?, &count, &input.stride()];
         // SAFETY: both matrices have `count` elements, and each row has a divisor.
         unsafe { self.launcher.launch_flat("divide", count, arguments)? };
         Ok(out)

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Cuda;
 use super::format::NumberFormat;
-use super::launch::{Arguments, THREADS};
+use super::launch::{KernelArguments, THREADS};
 use super::matrix::{Indices, Matrix};
 use crate::ops::addresses::VECTOR;
 use crate::ops::{Backend, Bounds, Buffer, Embeddings, Param, RowOps};
@@ -31,7 +31,7 @@ impl Cuda {
         let factors = factors.map(|factors| factors.shaped(rows, values.columns)).transpose()?;
         let chunk = rows.div_ceil(MOST_CHUNKS).next_multiple_of(LEAST_CHUNK);
         let sums = self.matrix_in(NumberFormat::F32, rows.div_ceil(chunk), values.columns)?;
-        let arguments: Arguments = &[values, &factors, &sums, &rows, &stride, &chunk];
+        let arguments: KernelArguments = &[values, &factors, &sums, &rows, &stride, &chunk];
         // SAFETY: the factors are shaped like the values, and the sums have a row for each chunk.
         unsafe { self.launcher.launch("sum_chunks", [sums.rows, stride.div_ceil(THREADS)], THREADS, arguments)? };
         Ok(sums)
@@ -42,7 +42,7 @@ impl Cuda {
         let first = self.stored_anywhere(Buffer::Gradients, vectors[0])?;
         let second = self.stored_anywhere(Buffer::Gradients, vectors[vectors.len() - 1])?;
         let (chunks, stride, columns) = (partials.rows / vectors.len(), partials.stride(), partials.columns);
-        let arguments: Arguments =
+        let arguments: KernelArguments =
             &[partials, &chunks, &stride, &columns, first.shaped(1, columns)?, second.shaped(1, columns)?];
         // SAFETY: both vectors are as long as a row, and each has `chunks` rows.
         unsafe { self.launcher.launch("add_partials", [stride / VECTOR, vectors.len()], THREADS, arguments) }
@@ -69,7 +69,7 @@ impl Cuda {
             None => [0; 3],
         };
         let (words, ids) = (weights(table)?, ids.below(table.rows)?);
-        let arguments: Arguments = &[&out, &words, &positions, &types, &ids, &places, &out.rows, &out.stride()];
+        let arguments: KernelArguments = &[&out, &words, &positions, &types, &ids, &places, &out.rows, &out.stride()];
         // SAFETY: the tables are as wide as the output, and each of its rows has an index within each.
         unsafe { self.launcher.launch_flat("embed", out.elements(), arguments)? };
         Ok(out)
@@ -84,7 +84,7 @@ impl Cuda {
     ) -> Result<Matrix> {
         bounds.map(|bounds| sources.below(bounds.groups())).transpose()?;
         let out = self.matrix(sources.values().len(), input.columns)?;
-        let arguments: Arguments = &[&out, input, sources, &bounds, &out.rows, &input.rows, &input.stride()];
+        let arguments: KernelArguments = &[&out, input, sources, &bounds, &out.rows, &input.rows, &input.stride()];
         // SAFETY: each row has a source, which names a group if there are any; the kernel checks it against the input.
         unsafe { self.launcher.launch_flat("gather", out.elements(), arguments)? };
         Ok(out)
@@ -110,7 +110,7 @@ impl RowOps for Cuda {
         let (table, (order, bounds)) = (self.stored(Buffer::Gradients, table)?, group(ids.values()));
         let (gradient, ids) = (gradient.shaped(order.len(), table.columns)?, ids.below(table.rows)?);
         let (order, bounds) = (self.upload(&order)?, Bounds::upload(self, &bounds)?);
-        let arguments: Arguments = &[&table, gradient, &ids, &order, &bounds, &table.columns, &table.stride()];
+        let arguments: KernelArguments = &[&table, gradient, &ids, &order, &bounds, &table.columns, &table.stride()];
         let blocks = [bounds.groups(), table.columns.div_ceil(THREADS)];
         // SAFETY: each id is within the table and has a row of the gradient, and `group` lists each of them once.
         unsafe { self.launcher.launch("embed_backward", blocks, THREADS, arguments) }

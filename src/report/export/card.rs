@@ -4,15 +4,15 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::lineage::{Lineage, Origin, short_name};
+use super::lineage::{Ancestor, Lineage, short_name};
 use crate::data::splits::Split;
 use crate::data::store::Published;
 use crate::display::{grouped, spell};
 use crate::model::bag::BagConfig;
 use crate::model::{Architecture, Config, Head};
-use crate::report::comparison::{Comparison, Entry};
+use crate::report::comparison::{Comparison, ModelResults};
 use crate::report::sheet::markdown::{self, text};
-use crate::report::sheet::{Cell, Column, Sheet};
+use crate::report::sheet::{Cell, Sheet, SheetColumn};
 use crate::run::{History, RunConfig, Sessions, Status};
 
 /// Longer lists of labels are left to config.json.
@@ -159,7 +159,7 @@ impl Card<'_> {
         let (pipeline, _) = self.purpose();
         let mut lines = vec!["language: el".to_owned(), "tags: [legal, nomolab]".into()];
         lines.extend(pipeline.map(|(task, _)| format!("library_name: transformers\npipeline_tag: {task}")));
-        if let Origin::Hub(id) = &self.lineage.origin {
+        if let Ancestor::Hub(id) = &self.lineage.origin {
             lines.push(format!("base_model: \"{id}\""));
         }
         if self.lineage.sets.contains(&Published::GreekLegalNer) {
@@ -174,13 +174,13 @@ impl Card<'_> {
             sentences.push(format!("That run started from {}, trained on {}.", text(name), data_names(config)));
         }
         let origin = match &self.lineage.origin {
-            Origin::RandomWeights if let Some(vectors) = &self.config.job.settings.vectors => {
+            Ancestor::RandomWeights if let Some(vectors) = &self.config.job.settings.vectors => {
                 format!("the word vectors {}, whose own licence applies too", text(&short_name(vectors)))
             }
-            Origin::RandomWeights => "random weights".into(),
-            Origin::Starter => "nomolab's starter model (MIT licence)".into(),
-            Origin::Hub(id) => format!("[{}](https://huggingface.co/{id}), whose own licence applies too", text(id)),
-            Origin::Local(name) => format!("the model {}, whose own licence applies too", text(name)),
+            Ancestor::RandomWeights => "random weights".into(),
+            Ancestor::Starter => "nomolab's starter model (MIT licence)".into(),
+            Ancestor::Hub(id) => format!("[{}](https://huggingface.co/{id}), whose own licence applies too", text(id)),
+            Ancestor::Local(name) => format!("the model {}, whose own licence applies too", text(name)),
         };
         sentences
             .extend(matches!(self.model, Described::Network(_)).then(|| format!("That run started from {origin}.")));
@@ -206,7 +206,7 @@ impl Card<'_> {
                 grouped(step),
                 grouped(steps)
             ),
-            columns: ["setting", "value"].map(|title| Column::new("", title)).into(),
+            columns: ["setting", "value"].map(|title| SheetColumn::new("", title)).into(),
             blocks: vec![settings.into_iter().map(row).collect()],
         }))
     }
@@ -223,7 +223,7 @@ impl Card<'_> {
         parts.push("## Scores\n\nThe dev data chose the weights, so scores on new data may be lower.".into());
         let results = Vec::from_iter(self.history.best().map(|best| best.dev.clone()));
         parts.extend(
-            Comparison::new(&[Entry { name: self.name.into(), results }], Split::Dev)
+            Comparison::new(&[ModelResults { name: self.name.into(), results }], Split::Dev)
                 .sheets
                 .iter()
                 .map(markdown::table),

@@ -13,13 +13,13 @@ use crate::settings::STARTER;
 pub struct Lineage {
     /// Each earlier run's name and config, the parent first.
     pub runs: Vec<(String, RunConfig)>,
-    pub origin: Origin,
+    pub origin: Ancestor,
     /// The published sets among all their data.
     pub sets: Vec<Published>,
 }
 
 #[derive(Default, PartialEq)]
-pub enum Origin {
+pub enum Ancestor {
     #[default]
     RandomWeights,
     Starter,
@@ -67,10 +67,10 @@ impl Lineage {
                 }
                 None if name == STARTER => {
                     texts.push(Published::Gazette.to_string());
-                    lineage.origin = Origin::Starter;
+                    lineage.origin = Ancestor::Starter;
                 }
                 None if hub::is_id(&name) && (name.contains('/') || hub::is_cached(&name)) => {
-                    lineage.origin = Origin::Hub(name)
+                    lineage.origin = Ancestor::Hub(name)
                 }
                 None => {
                     // A folder that was exported lists the sets behind it in its card.
@@ -78,7 +78,7 @@ impl Lineage {
                     texts.extend(
                         card.lines().filter_map(|line| Some(line.strip_prefix("- **")?.split_once("**")?.0.into())),
                     );
-                    lineage.origin = Origin::Local(short_name(name.as_ref()));
+                    lineage.origin = Ancestor::Local(short_name(name.as_ref()));
                 }
             }
         }

@@ -20,7 +20,7 @@ use lineage::Lineage;
 const CARD_FILE: &str = "README.md";
 
 #[derive(Clone, Copy)]
-pub struct Options<'a> {
+pub struct ExportOptions<'a> {
     pub bits: Bits,
     /// The name that the model will have on the Hub.
     pub id: Option<&'a str>,
@@ -29,7 +29,7 @@ pub struct Options<'a> {
 }
 
 /// Fills the new or empty folder `out`, and returns the card's warnings.
-pub fn write(sessions: &Sessions, run: &Run, out: &Path, options: Options) -> Result<Vec<String>> {
+pub fn write(sessions: &Sessions, run: &Run, out: &Path, options: ExportOptions) -> Result<Vec<String>> {
     output::write(out, Existing::Nothing, |new| fill(sessions, run, new, options))
 }
 
@@ -37,7 +37,7 @@ fn fill(
     sessions: &Sessions,
     run: &Run,
     out: &Path,
-    Options { bits, id, with_documents }: Options,
+    ExportOptions { bits, id, with_documents }: ExportOptions,
 ) -> Result<Vec<String>> {
     let (config, (history, status)) = (run.config()?, run.history()?);
     let placement = Placement { device: DeviceChoice::Cpu, precision: Precision::F32 };

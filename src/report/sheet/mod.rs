@@ -84,13 +84,13 @@ pub fn mark_best<'a>(cells: impl IntoIterator<Item = &'a mut Cell>) {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Column {
+pub struct SheetColumn {
     /// A heading that neighbouring columns share, or nothing.
     pub group: String,
     pub title: String,
 }
 
-impl Column {
+impl SheetColumn {
     pub fn new(group: &str, title: &str) -> Self {
         Self { group: group.into(), title: title.into() }
     }
@@ -105,7 +105,7 @@ pub struct Sheet {
     /// What its files are called.
     pub name: String,
     pub caption: String,
-    pub columns: Vec<Column>,
+    pub columns: Vec<SheetColumn>,
     /// Blocks of rows, with a rule between them where the format has one.
     pub blocks: Vec<Vec<Vec<Cell>>>,
 }

@@ -7,7 +7,7 @@ fn sheet(label: &str) -> Sheet {
     let score = |values: &[f64]| Cell::score(Spread::of(values.iter().copied()), Unit::Percent(1));
     let mut row = vec![Cell::Text(label.into()), score(&[0.5, 0.75, 1.0]), score(&[0.25])];
     mark_best(&mut row);
-    let columns = vec![Column::new("", "entity"), Column::new(label, "F1"), Column::new("b", "F1")];
+    let columns = vec![SheetColumn::new("", "entity"), SheetColumn::new(label, "F1"), SheetColumn::new("b", "F1")];
     Sheet { name: "scores".into(), caption: label.into(), columns, blocks: vec![vec![row]] }
 }
 

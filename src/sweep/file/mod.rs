@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toml::Value;
 
 use super::plan::{Plan, Sampler, is_for_others};
-use super::search::{Dimension, Point, Space};
+use super::search::{Assignment, Dimension, SearchSpace};
 use crate::data::{source, store};
 use crate::display::spell;
 use crate::report::measures::distinct;
@@ -49,13 +49,13 @@ struct File {
     trials: Option<usize>,
     seeds: Option<usize>,
     #[serde(default)]
-    settings: Point,
+    settings: Assignment,
     #[serde(default)]
-    compare: Point,
+    compare: Assignment,
     #[serde(default)]
-    search: Point,
+    search: Assignment,
     #[serde(default)]
-    each: Vec<Point>,
+    each: Vec<Assignment>,
 }
 
 #[derive(Deserialize)]
@@ -95,14 +95,14 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     /// The settings under their usual names, with values of their own types, and paths that hold from anywhere.
-    fn settled(&self, settings: Overrides) -> Result<Point> {
+    fn settled(&self, settings: Overrides) -> Result<Assignment> {
         let mut settings = self.sessions.lasting(anchored(settings, self.file))?;
         settings.dev = settings.dev.map(|dev| dev.canonicalize().unwrap_or(dev));
-        Ok(Point::try_from(settings)?)
+        Ok(Assignment::try_from(settings)?)
     }
 
     fn setting(&self, name: &str, value: &Value) -> Result<(String, Value)> {
-        let given = Point::from_iter([(name.to_owned(), value.clone())]);
+        let given = Assignment::from_iter([(name.to_owned(), value.clone())]);
         let settled = self.settled(Overrides::parse(&given.to_string())?)?;
         settled.into_iter().next().with_context(|| format!("`{name}` is not a setting; it belongs at the file's top"))
     }
@@ -137,8 +137,8 @@ impl Reader<'_> {
         }
     }
 
-    fn fixed(&self, heading: &str, table: &Point) -> Result<Point> {
-        let mut fixed = Point::new();
+    fn fixed(&self, heading: &str, table: &Assignment) -> Result<Assignment> {
+        let mut fixed = Assignment::new();
         for (key, value) in table {
             let advice = if value.is_array() { " is a list; move it under [search] or [compare]" } else { "" };
             let (name, value) =
@@ -148,8 +148,8 @@ impl Reader<'_> {
         Ok(fixed)
     }
 
-    fn space(&self, heading: &str, table: &Point) -> Result<Space> {
-        let mut space = Space::default();
+    fn space(&self, heading: &str, table: &Assignment) -> Result<SearchSpace> {
+        let mut space = SearchSpace::default();
         for (key, given) in table {
             let (name, dimension) = self.dimension(key, given).with_context(|| format!("`{key}` under [{heading}]"))?;
             ensure!(space.0.insert(name, dimension).is_none(), "`{key}` is given twice under [{heading}]");
@@ -160,19 +160,19 @@ impl Reader<'_> {
 
 /// A sweep's settings, by the part that they play.
 struct Parts {
-    fixed: Point,
+    fixed: Assignment,
     /// At least one. Each is compared at every point of `compared`.
-    each: Vec<Point>,
-    compared: Space,
-    searched: Space,
+    each: Vec<Assignment>,
+    compared: SearchSpace,
+    searched: SearchSpace,
 }
 
 /// Each of `each` at every one of the `points` of `compared` that makes a difference to it.
-fn contenders_of(each: &[Point], compared: &Space, points: usize) -> Vec<Point> {
+fn contenders_of(each: &[Assignment], compared: &SearchSpace, points: usize) -> Vec<Assignment> {
     let mut contenders = Vec::new();
     for (own, index) in each.iter().flat_map(|own| (0..points).map(move |index| (own, index))) {
         let point = compared.grid_point(index).into_iter().filter(|(name, _)| !is_for_others(name, own, each));
-        let contender: Point = own.clone().into_iter().chain(point).collect();
+        let contender: Assignment = own.clone().into_iter().chain(point).collect();
         contenders.extend((!contenders.contains(&contender)).then_some(contender));
     }
     contenders
@@ -186,7 +186,7 @@ impl SweepRequest {
 
     /// Whether it holds no more than a name, which may be that of a sweep to continue.
     pub fn is_bare(&self) -> bool {
-        let has_settings = Point::try_from(&self.settings).is_ok_and(|settings| !settings.is_empty());
+        let has_settings = Assignment::try_from(&self.settings).is_ok_and(|settings| !settings.is_empty());
         let has_lists = !self.data.is_empty() || !self.models.is_empty();
         !(self.file.is_file() || has_settings || has_lists || self.seeds.is_some() || self.config.is_some())
     }
@@ -269,7 +269,7 @@ impl SweepRequest {
         if let Some((name, dimension)) = file.models.as_deref().map(|names| models(beside, names)).transpose()? {
             ensure!(compared.0.insert(name, dimension).is_none(), "give `models` or `model` under [compare], not both");
         }
-        let own = distinct(each.iter().flat_map(Point::keys));
+        let own = distinct(each.iter().flat_map(Assignment::keys));
         let names: Vec<_> = fixed.keys().chain(own).chain(compared.0.keys()).chain(searched.0.keys()).collect();
         if let Some(name) =
             names.iter().enumerate().find_map(|(place, name)| names[..place].iter().find(|it| *it == name))
@@ -286,18 +286,18 @@ impl SweepRequest {
         ensure!(!(has_models && flags.contains_key("model")), "give --model or --models, not both");
         let is_length = |name: &str| matches!(name, "steps" | "epochs");
         let all = each.clone();
-        let stays = |name: &str, own: &Point| {
+        let stays = |name: &str, own: &Assignment| {
             let replaces =
                 |flag: &String| flag == name || (is_length(flag) && is_length(name) && !is_for_others(flag, own, &all));
             !(flags.keys().any(replaces) || (has_models && name == "model"))
         };
         each.iter_mut().zip(&all).for_each(|(point, own)| point.retain(|name, _| stays(name, own)));
-        let shared = Point::new();
+        let shared = Assignment::new();
         fixed.retain(|name, _| stays(name, &shared));
         [&mut compared, &mut searched].into_iter().for_each(|space| space.0.retain(|name, _| stays(name, &shared)));
         fixed.extend(flags);
         compared.0.extend(has_models.then(|| models(typed, &self.models)).transpose()?);
-        let each = if each.is_empty() { vec![Point::new()] } else { each };
+        let each = if each.is_empty() { vec![Assignment::new()] } else { each };
         Ok(Parts { fixed, each, compared, searched })
     }
 }

@@ -50,7 +50,7 @@ fn a_flag_goes_to_the_methods_that_use_it() {
     let plan =
         SweepRequest { file: "methods".into(), data, models, settings, ..SweepRequest::default() }.plan(&sessions());
     let plan = plan.unwrap();
-    let lengths = [1, 2].map(|contender| plan.rough_job(contender, &Point::new()).unwrap());
+    let lengths = [1, 2].map(|contender| plan.rough_job(contender, &Assignment::new()).unwrap());
     assert_eq!(lengths.map(|it| (it.settings.steps, it.settings.epochs)), [(Some(60), None), (None, Some(2.0))]);
     assert_eq!([0, 5, 6].map(|contender| plan.name(contender, "")), ["svm", "encoder a", "encoder b"]);
 }

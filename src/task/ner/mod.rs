@@ -84,7 +84,7 @@ impl Task for EntityTagging {
         Ok(!self.read(inputs)?[Split::Test].is_empty())
     }
 
-    fn check_scorable(&self, path: &std::path::Path, reading: &super::Reading) -> Result<()> {
+    fn check_scorable(&self, path: &std::path::Path, reading: &super::DataSettings) -> Result<()> {
         data::read_as_named(path, reading.encoding, Some(Split::Test)).map(drop)
     }
 

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::punctuation::Punctuation;
-use super::tagging::{self, Shown, Window};
+use super::tagging::{self, Tokenized, Window};
 use crate::data::entities::{Document, Span, sentences};
 use crate::metrics::{self, Evaluation, Scores};
 use crate::model::{Config, Model};
@@ -17,7 +17,7 @@ use crate::train::{Draw, Objective};
 /// Labelled sentences, as one model sees them.
 pub struct Labelled {
     special: SpecialIds,
-    shown: Vec<Shown>,
+    tokenized: Vec<Tokenized>,
     spans: Vec<Vec<Span>>,
     /// For each shown word the tags of its first token and of the rest, where the model has them.
     targets: Vec<Vec<[Option<u32>; 2]>>,
@@ -28,17 +28,21 @@ impl Labelled {
         let words = documents
             .iter()
             .map(|document| document.sentences.iter().map(|sentence| sentence.words.as_slice()).collect());
-        let shown = tagging::show(tokenizer, config, &words.collect::<Vec<_>>())?;
+        let tokenized = tagging::tokenize(tokenizer, config, &words.collect::<Vec<_>>())?;
         let spans: Vec<_> = sentences(documents).map(|sentence| sentence.spans.clone()).collect();
         let tags = tagging::tags(config)?;
-        let targets = shown.iter().zip(&spans).map(|(shown, spans)| align_labels(&shown.words, spans, tags)).collect();
-        Ok(Self { special: tokenizer.special(), shown, spans, targets })
+        let targets = tokenized
+            .iter()
+            .zip(&spans)
+            .map(|(tokenized, spans)| align_labels(&tokenized.words, spans, tags))
+            .collect();
+        Ok(Self { special: tokenizer.special(), tokenized, spans, targets })
     }
 
     /// The scores, and the entities found in each sentence.
     pub fn evaluate(&self, model: &mut Model, progress: Progress) -> Result<(Evaluation, Vec<Vec<Span>>)> {
         let (mut predicted, mut loss, mut words) = (Vec::<Vec<Span>>::new(), 0.0, 0u64);
-        tagging::tag(model, self.special, &self.shown, progress, |index, scores, found| {
+        tagging::tag(model, self.special, &self.tokenized, progress, |index, scores, found| {
             let targets = &self.targets[index];
             for (row, [first, _]) in scores.chunks((scores.len() / targets.len().max(1)).max(1)).zip(targets) {
                 if let Some(tag) = first {
@@ -54,12 +58,12 @@ impl Labelled {
 }
 
 /// The thesis's alignment: a word labelled `B-X` becomes `B-X I-X I-X`, and `I-X` and `O` repeat.
-fn align_labels(shown: &[usize], spans: &[Span], tags: &[String]) -> Vec<[Option<u32>; 2]> {
+fn align_labels(tokenized: &[usize], spans: &[Span], tags: &[String]) -> Vec<[Option<u32>; 2]> {
     let id = |tag: &str| tags.iter().position(|known| known == tag).map(|id| id as u32);
-    let mut targets = vec![[id("O"); 2]; shown.len()];
+    let mut targets = vec![[id("O"); 2]; tokenized.len()];
     for span in spans {
         let [begin, inside] = ["B", "I"].map(|prefix| id(&format!("{prefix}-{}", span.label)));
-        let [start, end] = [span.start, span.end].map(|edge| shown.partition_point(|&word| word < edge));
+        let [start, end] = [span.start, span.end].map(|edge| tokenized.partition_point(|&word| word < edge));
         for (word, target) in targets[start..end].iter_mut().enumerate() {
             *target = [if word == 0 { begin } else { inside }, inside];
         }
@@ -89,9 +93,10 @@ impl TokenClassification {
         let punctuation = Punctuation::new(train, tokenizer, settings.punctuation)?;
         let outside = tagging::tags(config)?.iter().position(|tag| tag == "O").map(|tag| tag as u32);
         let (train, dev) = (Labelled::new(train, config, tokenizer)?, Labelled::new(dev, config, tokenizer)?);
-        let windows_of =
-            |(index, shown): (usize, &Shown)| shown.windows().into_iter().map(move |window| (index, window));
-        let windows: Vec<_> = train.shown.iter().enumerate().flat_map(windows_of).collect();
+        let windows_of = |(index, tokenized): (usize, &Tokenized)| {
+            tokenized.windows().into_iter().map(move |window| (index, window))
+        };
+        let windows: Vec<_> = train.tokenized.iter().enumerate().flat_map(windows_of).collect();
         ensure!(!windows.is_empty(), "the training data has no words");
         let (classes, token_dropout) = (tagging::tags(config)?.len(), settings.token_dropout);
         Ok(Self { train, windows, dev, classes, token_dropout, punctuation, outside })
@@ -109,11 +114,11 @@ impl Objective for TokenClassification {
 
     fn push(&self, example: usize, draw: Draw, batch: &mut Batch) {
         let (sentence, window) = &self.windows[example];
-        let (shown, targets) = (&self.train.shown[*sentence], &self.train.targets[*sentence]);
-        let mut tokens = shown.tokens(window);
+        let (tokenized, targets) = (&self.train.tokenized[*sentence], &self.train.targets[*sentence]);
+        let mut tokens = tokenized.tokens(window);
         for word in window.words.clone() {
-            let own = tokens.iter_mut().skip(shown.alignment.tokens_of(word).start - window.tokens.start);
-            own.take(shown.alignment.tokens_of(word).len())
+            let own = tokens.iter_mut().skip(tokenized.alignment.tokens_of(word).start - window.tokens.start);
+            own.take(tokenized.alignment.tokens_of(word).len())
                 .enumerate()
                 .for_each(|(piece, it)| it.1 = targets[word][piece.min(1)]);
         }
@@ -125,11 +130,11 @@ impl Objective for TokenClassification {
         {
             let is_inside = entities.iter().any(|&(start, end)| start < word && word < end);
             let target = if is_inside { targets[word][1] } else { self.outside };
-            let token = if word == 0 { 0 } else { shown.alignment.tokens_of(word - 1).end };
+            let token = if word == 0 { 0 } else { tokenized.alignment.tokens_of(word - 1).end };
             let place = (token - window.tokens.start).min(tokens.len());
             tokens.splice(place..place, ids.iter().map(|&id| (id, target)));
         }
-        shown.push(&tokens, (self.train.special, draw, self.token_dropout), batch);
+        tokenized.push(&tokens, (self.train.special, draw, self.token_dropout), batch);
     }
 
     fn evaluate(&self, model: &mut Model, progress: Progress) -> Result<Evaluation> {
@@ -137,9 +142,9 @@ impl Objective for TokenClassification {
     }
 
     fn fingerprint(&self) -> u64 {
-        let sentences = [&self.train, &self.dev].into_iter().flat_map(|set| set.shown.iter().zip(&set.targets));
-        Key::of(sentences.flat_map(|(shown, targets)| {
-            shown.alignment.ids().iter().copied().chain(targets.iter().map(|[first, _]| first.unwrap_or(u32::MAX)))
+        let sentences = [&self.train, &self.dev].into_iter().flat_map(|set| set.tokenized.iter().zip(&set.targets));
+        Key::of(sentences.flat_map(|(tokenized, targets)| {
+            tokenized.alignment.ids().iter().copied().chain(targets.iter().map(|[first, _]| first.unwrap_or(u32::MAX)))
         }))
         .bits()
     }

@@ -54,14 +54,14 @@ impl Tagger {
         let mut rest = words.as_slice();
         let documents =
             sentences.chunk_by(|a, b| a.0 == b.0).filter_map(|text| Some(rest.split_off(..text.len())?.to_vec()));
-        let shown = tagging::show(tokenizer, &model.config, &documents.collect::<Vec<_>>())?;
+        let tokenized = tagging::tokenize(tokenizer, &model.config, &documents.collect::<Vec<_>>())?;
 
         // Entities come in order, so one walk over a text counts the code points for all of them.
         let (mut entities, mut walked) = (vec![Vec::new(); texts.len()], vec![(0, 0); texts.len()]);
-        tagging::tag(model, tokenizer.special(), &shown, &|_, _| Ok(()), |sentence, _, found| {
+        tagging::tag(model, tokenizer.special(), &tokenized, &|_, _| Ok(()), |sentence, _, found| {
             let (index, words) = &sentences[sentence];
             let (text, (byte, point)) = (texts[*index], &mut walked[*index]);
-            for tagging::Found { span, score } in found {
+            for tagging::ScoredSpan { span, score } in found {
                 let bytes = words[span.start].start..words[span.end - 1].end;
                 let [start, end] = [bytes.start, bytes.end].map(|next| {
                     *point += text[std::mem::replace(byte, next)..next].chars().count();

@@ -20,7 +20,7 @@ pub(super) fn is_mark(word: &str) -> bool {
 }
 
 /// A sentence as a tagger sees it.
-pub struct Shown {
+pub struct Tokenized {
     /// Which of the sentence's words are shown.
     pub words: Vec<usize>,
     pub alignment: Alignment,
@@ -35,7 +35,11 @@ pub struct Shown {
 }
 
 /// Tokenizes the sentences of each document for a tagger. One of format 1 is shown only the marks that it lists.
-pub fn show<S: AsRef<str>>(tokenizer: &Tokenizer, config: &Config, documents: &[Vec<&[S]>]) -> Result<Vec<Shown>> {
+pub fn tokenize<S: AsRef<str>>(
+    tokenizer: &Tokenizer,
+    config: &Config,
+    documents: &[Vec<&[S]>],
+) -> Result<Vec<Tokenized>> {
     let marks: Option<HashSet<&str>> =
         config.nomolab.marks.as_ref().map(|marks| marks.iter().map(String::as_str).collect());
     let is_shown = |word: &str| !is_mark(word) || marks.as_ref().is_none_or(|marks| marks.contains(word));
@@ -46,7 +50,7 @@ pub fn show<S: AsRef<str>>(tokenizer: &Tokenizer, config: &Config, documents: &[
         .unzip();
     let mut sentences = indices.into_iter().zip(tokenizer.align(&words.iter().map(Vec::as_slice).collect::<Vec<_>>())?);
 
-    let (room, context, mut shown) = (config.window() - 2, config.nomolab.context.unwrap_or(0), Vec::new());
+    let (room, context, mut tokenized) = (config.window() - 2, config.nomolab.context.unwrap_or(0), Vec::new());
     for whole in documents {
         let document: Vec<_> = sentences.by_ref().take(whole.len()).collect();
         let (ids, mut start) = (Vec::from_iter(document.iter().flat_map(|sentence| sentence.1.ids()).copied()), 0);
@@ -55,11 +59,19 @@ pub fn show<S: AsRef<str>>(tokenizer: &Tokenizer, config: &Config, documents: &[
             let reach = context.min(room.saturating_sub(end - start) / 2);
             let (before, after) =
                 (ids[start.saturating_sub(reach)..start].to_vec(), ids[end..ids.len().min(end + reach)].to_vec());
-            shown.push(Shown { words, alignment, brackets: Brackets::of(all), length: all.len(), before, after, room });
+            tokenized.push(Tokenized {
+                words,
+                alignment,
+                brackets: Brackets::of(all),
+                length: all.len(),
+                before,
+                after,
+                room,
+            });
             start = end;
         }
     }
-    Ok(shown)
+    Ok(tokenized)
 }
 
 /// Tokens that fit the model, and the words among them that it answers for.
@@ -85,7 +97,7 @@ pub fn windows(starts: &[usize], length: usize, room: usize) -> Vec<Window> {
     windows
 }
 
-impl Shown {
+impl Tokenized {
     /// The first token of each word.
     fn starts(&self) -> Vec<usize> {
         (0..self.words.len()).map(|word| self.alignment.tokens_of(word).start).collect()
@@ -128,7 +140,7 @@ pub fn tags(config: &Config) -> Result<&[String]> {
 }
 
 /// An entity, with the mean probability of its words' tags.
-pub struct Found {
+pub struct ScoredSpan {
     pub span: Span,
     pub score: f32,
 }
@@ -138,13 +150,13 @@ pub struct Found {
 pub fn tag(
     model: &mut Model,
     special: SpecialIds,
-    sentences: &[Shown],
+    sentences: &[Tokenized],
     progress: Progress,
-    mut each: impl FnMut(usize, &[f32], Vec<Found>),
+    mut each: impl FnMut(usize, &[f32], Vec<ScoredSpan>),
 ) -> Result<()> {
     let tags = tags(&model.config)?.to_vec();
     let decoder = Decoder::new(&tags, model.config.nomolab.decoding.unwrap_or(Decoding::Greedy));
-    let windows: Vec<(&Shown, Window)> = sentences
+    let windows: Vec<(&Tokenized, Window)> = sentences
         .iter()
         .flat_map(|sentence| sentence.windows().into_iter().map(move |window| (sentence, window)))
         .collect();
@@ -162,7 +174,7 @@ pub fn tag(
     let mut finish_sentences = |waiting: &mut Vec<f32>| {
         let mut used = 0;
         while let Some(scores) =
-            sentences.get(next).and_then(|shown| waiting[used..].get(..shown.words.len() * tags.len()))
+            sentences.get(next).and_then(|tokenized| waiting[used..].get(..tokenized.words.len() * tags.len()))
         {
             let found = entities(scores, &decoder.decode(scores), &tags, &sentences[next].words)?;
             each(next, scores, balanced(found, &sentences[next]));
@@ -182,17 +194,17 @@ pub fn tag(
 }
 
 /// The entities that the `chosen` tags make, among the sentence's own words.
-fn entities(scores: &[f32], chosen: &[Option<usize>], tags: &[String], words: &[usize]) -> Result<Vec<Found>> {
+fn entities(scores: &[f32], chosen: &[Option<usize>], tags: &[String], words: &[usize]) -> Result<Vec<ScoredSpan>> {
     let read = |(row, tag): (&[f32], &Option<usize>)| tag.map_or(("O", 0.0), |tag| (&*tags[tag], row[tag].exp()));
     let (chosen, likelihoods): (Vec<&str>, Vec<f32>) = scores.chunks(tags.len()).zip(chosen).map(read).unzip();
-    let found = |Span { label, start, end }| Found {
+    let found = |Span { label, start, end }| ScoredSpan {
         score: likelihoods[start..end].iter().sum::<f32>() / (end - start) as f32,
         span: Span { label, start: words[start], end: words[end - 1] + 1 },
     };
     Ok(entities::spans(&chosen, Reading::Lenient)?.into_iter().map(found).collect())
 }
 
-fn balanced(mut found: Vec<Found>, sentence: &Shown) -> Vec<Found> {
+fn balanced(mut found: Vec<ScoredSpan>, sentence: &Tokenized) -> Vec<ScoredSpan> {
     let mut free = 0;
     for index in 0..found.len() {
         let next = found.get(index + 1).map_or(sentence.length, |next| next.span.start);

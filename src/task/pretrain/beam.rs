@@ -31,25 +31,25 @@ impl Guess {
 }
 
 /// A text's ids, and the place of one mask among them.
-pub type Question<'a> = (&'a [u32], usize);
+pub type MaskedText<'a> = (&'a [u32], usize);
 
-pub struct Reader<'a> {
+pub struct BeamSearch<'a> {
     pub model: &'a mut Model,
     pub tokenizer: &'a Tokenizer,
 }
 
-impl Reader<'_> {
+impl BeamSearch<'_> {
     /// For each question the `top` likeliest tokens that `fits(question, id)` accepts.
     fn ask(
         &mut self,
-        questions: &[Question],
+        questions: &[MaskedText],
         top: usize,
         fits: impl Fn(usize, u32) -> bool,
     ) -> Result<Vec<Vec<Guess>>> {
         // Each mask is read from the window around it; masks with the same window share a pass.
         let (room, classes) = (self.model.config.window() - 2, self.model.config.shape().vocabulary());
-        let start_of = |&(ids, mask): &Question| mask.saturating_sub(room / 2).min(ids.len().saturating_sub(room));
-        let shares = |a: &Question, b: &Question| std::ptr::eq(a.0, b.0) && start_of(a) == start_of(b) && a.1 < b.1;
+        let start_of = |&(ids, mask): &MaskedText| mask.saturating_sub(room / 2).min(ids.len().saturating_sub(room));
+        let shares = |a: &MaskedText, b: &MaskedText| std::ptr::eq(a.0, b.0) && start_of(a) == start_of(b) && a.1 < b.1;
         let groups: Vec<_> = questions.chunk_by(shares).collect();
         let push = |group: usize, batch: &mut Batch| {
             let (ids, start) = (groups[group][0].0, start_of(&groups[group][0]));
@@ -68,7 +68,7 @@ impl Reader<'_> {
         Ok(answers)
     }
 
-    pub fn tokens(&mut self, questions: &[Question], top: usize) -> Result<Vec<Vec<Guess>>> {
+    pub fn tokens(&mut self, questions: &[MaskedText], top: usize) -> Result<Vec<Vec<Guess>>> {
         self.ask(questions, top, |_, _| true)
     }
 

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
-use super::beam::{Guess, Reader};
+use super::beam::{BeamSearch, Guess};
 use crate::model::{Head, Model};
 use crate::text::{Accents, Gap, Mask, Prompt, Tokenizer};
 
@@ -72,7 +72,7 @@ pub fn fill(
             (guess.text(tokenizer), guess.ids.first().is_some_and(|&id| tokenizer.piece(id).starts_word));
         accents.restore(&spelling).filter(|_| starts_word).unwrap_or(spelling)
     };
-    let mut reader = Reader { model, tokenizer };
+    let mut reader = BeamSearch { model, tokenizer };
 
     let at = |gap| masks.iter().filter(move |mask| mask.gap == gap).map(|mask| (ids.as_slice(), mask.index));
     let mut tokens = reader.tokens(&at(Gap::Token).collect::<Vec<_>>(), top)?.into_iter();
@@ -108,7 +108,7 @@ fn likelihood(fillers: &[Guess]) -> f32 {
 }
 
 /// Beam search over the gaps. Words go first, since an open one misleads the others about its length.
-fn join(reader: &mut Reader, ids: &[u32], masks: &[Mask], top: usize) -> Result<Vec<Vec<Guess>>> {
+fn join(reader: &mut BeamSearch, ids: &[u32], masks: &[Mask], top: usize) -> Result<Vec<Vec<Guess>>> {
     let open = Guess { ids: vec![reader.tokenizer.special().mask], likelihood: 0.0 };
     let (mut beam, width) = (vec![vec![open; masks.len()]], top.clamp(JOINT_BEAM, 4 * JOINT_BEAM));
     let gaps = |gap| masks.iter().enumerate().filter(move |(_, mask)| mask.gap == gap);

@@ -11,7 +11,7 @@ use crate::ops::random::{Choice, Key};
 use crate::settings::Masking;
 use crate::task::batches::in_batches;
 use crate::text::{Accents, Chunks, Progress, TokenCache, Tokenizer};
-use crate::train::{Candidates, Draw, Objective};
+use crate::train::{Draw, MaskCandidates, Objective};
 
 /// Evaluation masks this share of single tokens whatever the run trains with, so that losses compare.
 const EVALUATION_RATE: f64 = 0.15;
@@ -160,7 +160,7 @@ impl Objective for MaskedLm {
         self.fingerprint
     }
 
-    fn fill(&self, model: &mut Model, prompt: &str) -> Option<Result<Candidates>> {
+    fn fill(&self, model: &mut Model, prompt: &str) -> Option<Result<MaskCandidates>> {
         let filling = super::fill::fill(model, (&self.tokenizer, &self.accents), prompt, 5);
         let candidates = |mask: super::FilledMask| mask.candidates.into_iter().map(|it| (it.text, it.score)).collect();
         Some(filling.map(|filling| filling.masks.into_iter().take(4).map(candidates).collect()))

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::beam::Reader;
+use super::beam::BeamSearch;
 use crate::model::Model;
 use crate::text::Tokenizer;
 
@@ -29,7 +29,7 @@ pub fn rank(model: &mut Model, tokenizer: &Tokenizer, prompt: &str, hidden: &Hid
     let encoded = tokenizer.encode_prompt(prompt)?;
     let index = encoded.masks.iter().find(|mask| mask.bytes.start == hidden.at).context("the mask has gone")?.index;
     let truth = tokenizer.encode_prompt(&format!(" {}", hidden.word))?.ids;
-    let (mut ids, mut reader) = (encoded.ids, Reader { model, tokenizer });
+    let (mut ids, mut reader) = (encoded.ids, BeamSearch { model, tokenizer });
     ids.splice(index..=index, vec![tokenizer.special().mask; truth.len()]);
     let mut ranks = Vec::new();
     for (place, &id) in (index..).zip(&truth).take(MOST_PIECES) {

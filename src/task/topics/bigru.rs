@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use super::fine_tuning::{Body, WindowedNetwork};
+use super::fine_tuning::{NetworkBody, WindowedNetwork};
 use super::lexicon::{Lexicon, vocabulary};
 use crate::data::topics::Example;
 use crate::data::vectors::Vectors;
@@ -48,7 +48,7 @@ impl StackedBigru {
     }
 }
 
-impl Body for StackedBigru {
+impl NetworkBody for StackedBigru {
     const KIND: ModelKind = ModelKind::Recurrent;
     /// The vectors shape the vocabulary and then give the first weights, and are read only once.
     type Kept = Option<Lexicon>;

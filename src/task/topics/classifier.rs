@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::data;
-use super::judge::{Judge, Truth};
-use super::lessons::texts;
+use super::scorer::{Gold, PathScorer};
+use super::training_texts::texts;
 use super::tree::ranking;
 use super::windows::Windows;
 use crate::data::topics::{Example, blank_page_headers, count_page_headers};
@@ -71,7 +71,7 @@ impl Reader {
 }
 
 pub struct Classifier {
-    judge: Judge,
+    scorer: PathScorer,
     reader: Reader,
 }
 
@@ -79,22 +79,22 @@ impl Classifier {
     pub(crate) fn load(stored: &Stored, placement: Placement) -> Result<Self> {
         if let Some((folder, config)) = stored.bag()? {
             let reader = Reader::Bag(Box::new(Bag::load(folder, &config)?));
-            return Ok(Self { judge: Judge::for_bag(config.topics), reader });
+            return Ok(Self { scorer: PathScorer::for_bag(config.topics), reader });
         }
         let (model, tokenizer) = stored.load(placement)?;
-        let (windows, judge) = Windows::with_judge(&model.config, &tokenizer)?;
-        Ok(Self { judge, reader: Reader::Network(Box::new(model), tokenizer, windows) })
+        let (windows, scorer) = Windows::with_scorer(&model.config, &tokenizer)?;
+        Ok(Self { scorer, reader: Reader::Network(Box::new(model), tokenizer, windows) })
     }
 
     /// Gives `each` every text's ranking of the labels of each level, with their scores.
     fn rank(&mut self, texts: &[&str], mut each: impl FnMut(Vec<Vec<(&str, f32)>>)) -> Result<()> {
-        let (judge, mut waiting) = (&self.judge, texts.iter());
+        let (scorer, mut waiting) = (&self.scorer, texts.iter());
         let link = if let Reader::Network(model, ..) = &self.reader { model.config.link } else { Link::Softmax };
-        let labels = &judge.topics.labels;
+        let labels = &scorer.topics.labels;
         self.reader.logits(texts, &|_, _| Ok(()), |logits| {
-            for (logits, text) in logits.chunks_mut(judge.tree.outputs()).zip(&mut waiting) {
+            for (logits, text) in logits.chunks_mut(scorer.tree.outputs()).zip(&mut waiting) {
                 if link == Link::Softmax {
-                    let scores = judge.score_paths(text, logits);
+                    let scores = scorer.score_paths(text, logits);
                     each((0..labels.levels().len()).map(|level| ranking(labels, level, &scores)).collect());
                     continue;
                 }
@@ -108,7 +108,7 @@ impl Classifier {
 
     /// The `top` likeliest labels of each text, at each level.
     pub fn classify(&mut self, texts: &[&str], top: usize) -> Result<Vec<Classification>> {
-        let (names, mut answers) = (self.judge.topics.labels.levels().to_vec(), Vec::new());
+        let (names, mut answers) = (self.scorer.topics.labels.levels().to_vec(), Vec::new());
         let reaches = texts.iter().map(|text| self.reach(text)).collect::<Result<Vec<_>>>()?;
         self.rank(texts, |rankings| {
             let (text, characters_read) = (texts[answers.len()], reaches[answers.len()]);
@@ -130,16 +130,16 @@ impl Classifier {
 
     /// The scores, and for each document the index of the path that was chosen.
     fn evaluate(&mut self, examples: &[Example], progress: Progress) -> Result<(Evaluation, Vec<usize>)> {
-        let truth = Truth::new(examples, &self.judge);
-        let mut marking = truth.marking(&self.judge);
-        self.reader.logits(&texts(examples), progress, |logits| marking.add(logits))?;
-        Ok(marking.finish())
+        let gold_labels = Gold::new(examples, &self.scorer);
+        let mut tally = gold_labels.tally(&self.scorer);
+        self.reader.logits(&texts(examples), progress, |logits| tally.add(logits))?;
+        Ok(tally.finish())
     }
 }
 
 impl Predictor for Classifier {
     fn score(&mut self, scoring: &Scoring) -> Result<Evaluation> {
-        let topics = self.judge.topics.clone();
+        let topics = self.scorer.topics.clone();
         scoring.of(
             |path| data::read_as_named(path, &topics, scoring.encoding),
             |mut examples| {
@@ -178,9 +178,9 @@ impl Predictor for Classifier {
 
     fn review(&mut self, scoring: &Scoring) -> Result<Vec<Review>> {
         let dev: Vec<Example> = scoring.own_dev()?;
-        let (chosen, labels) = (self.evaluate(&dev, scoring.progress)?.1, &self.judge.topics.labels);
+        let (chosen, labels) = (self.evaluate(&dev, scoring.progress)?.1, &self.scorer.topics.labels);
         let level = |(level, name): (usize, &String)| {
-            let mut review = Review { name: name.clone(), trained: self.judge.trained(level), ..Review::default() };
+            let mut review = Review { name: name.clone(), trained: self.scorer.trained(level), ..Review::default() };
             dev.iter()
                 .zip(&chosen)
                 .for_each(|(it, &path)| review.add_document(it, &it.path[level], &labels.paths()[path][level]));

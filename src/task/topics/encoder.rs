@@ -1,6 +1,6 @@
 //! `--method encoder`: a pretrained transformer, fine-tuned.
 
-use super::fine_tuning::{Body, WindowedNetwork};
+use super::fine_tuning::{NetworkBody, WindowedNetwork};
 use crate::data::topics::Example;
 use crate::model::{Config, Model, Topics};
 use crate::settings::{Resolver, STARTER, Size};
@@ -26,7 +26,7 @@ impl FineTunedEncoder {
     }
 }
 
-impl Body for FineTunedEncoder {
+impl NetworkBody for FineTunedEncoder {
     const KIND: ModelKind = ModelKind::Encoder;
     type Kept = ();
 

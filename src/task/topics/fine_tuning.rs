@@ -2,8 +2,8 @@
 
 use anyhow::{Result, ensure};
 
-use super::judge::{Judge, Truth};
-use super::lessons::{Lessons, texts};
+use super::scorer::{Gold, PathScorer};
+use super::training_texts::{TrainingTexts, texts};
 use super::windows::Windows;
 use super::{TopicMethod, TrainingSet};
 use crate::data::topics::Example;
@@ -18,7 +18,7 @@ use crate::text::{Progress, Tokenizer};
 use crate::train::{Cadence, Draw, Objective, Optimization};
 
 /// What lies under the head.
-pub trait Body: Send + Sync {
+pub trait NetworkBody: Send + Sync {
     const KIND: ModelKind;
     /// What making the frame leaves for the first weights.
     type Kept: Default;
@@ -59,7 +59,7 @@ impl<B> WindowedNetwork<B> {
     }
 }
 
-impl<B: Body> TopicMethod for WindowedNetwork<B> {
+impl<B: NetworkBody> TopicMethod for WindowedNetwork<B> {
     fn model_kind(&self) -> ModelKind {
         B::KIND
     }
@@ -109,19 +109,25 @@ impl<B: Body> TopicMethod for WindowedNetwork<B> {
 
 struct SequenceClassification {
     windows: Windows,
-    judge: Judge,
+    scorer: PathScorer,
     /// Each example's tokens and path.
     train: Vec<(Vec<u32>, usize)>,
     dev: Vec<Vec<u32>>,
-    truth: Truth,
+    gold_labels: Gold,
 }
 
 impl SequenceClassification {
     fn new(train: &[Example], dev: &[Example], config: &Config, tokenizer: &Tokenizer) -> Result<Self> {
-        let (windows, judge) = Windows::with_judge(config, tokenizer)?;
-        let lessons = Lessons::new(train, &judge.topics)?;
-        let train = windows.tokens(tokenizer, &lessons.texts())?.into_iter().zip(lessons.paths).collect();
-        Ok(Self { train, dev: windows.tokens(tokenizer, &texts(dev))?, truth: Truth::new(dev, &judge), windows, judge })
+        let (windows, scorer) = Windows::with_scorer(config, tokenizer)?;
+        let training_texts = TrainingTexts::new(train, &scorer.topics)?;
+        let train = windows.tokens(tokenizer, &training_texts.texts())?.into_iter().zip(training_texts.paths).collect();
+        Ok(Self {
+            train,
+            dev: windows.tokens(tokenizer, &texts(dev))?,
+            gold_labels: Gold::new(dev, &scorer),
+            windows,
+            scorer,
+        })
     }
 }
 
@@ -131,22 +137,22 @@ impl Objective for SequenceClassification {
     }
 
     fn classes(&self) -> usize {
-        self.judge.tree.nodes.len().max(2)
+        self.scorer.tree.nodes.len().max(2)
     }
 
     fn push(&self, example: usize, draw: Draw, batch: &mut Batch) {
         let (ids, path) = &self.train[example];
-        self.windows.push(ids, &self.judge.tree.nodes[*path], draw.dropout, batch);
+        self.windows.push(ids, &self.scorer.tree.nodes[*path], draw.dropout, batch);
     }
 
     fn evaluate(&self, model: &mut Model, progress: Progress) -> Result<Evaluation> {
-        let mut marking = self.truth.marking(&self.judge);
-        self.windows.logits(model, &self.dev, progress, |logits| marking.add(logits))?;
-        Ok(marking.finish().0)
+        let mut tally = self.gold_labels.tally(&self.scorer);
+        self.windows.logits(model, &self.dev, progress, |logits| tally.add(logits))?;
+        Ok(tally.finish().0)
     }
 
     fn fingerprint(&self) -> u64 {
         let train = self.train.iter().flat_map(|(ids, path)| ids.iter().copied().chain([*path as u32]));
-        Key::of(train.chain(self.dev.iter().flatten().copied()).chain(self.truth.letters())).bits()
+        Key::of(train.chain(self.dev.iter().flatten().copied()).chain(self.gold_labels.letters())).bits()
     }
 }

@@ -3,15 +3,15 @@
 use anyhow::{Context, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::judge::{Judge, Truth};
-use super::lessons::{Lessons, texts};
+use super::scorer::{Gold, PathScorer};
+use super::training_texts::{TrainingTexts, texts};
 use crate::data::tensors::TensorFile;
 use crate::data::topics::Example;
 use crate::metrics::Evaluation;
-use crate::model::bag::svm::{Linear, Machines, Solver};
+use crate::model::bag::svm::{LabelWeights, Machines, Solver};
 use crate::model::bag::trees::{Booster, Forest, Growth};
 use crate::model::bag::{BagConfig, Ngrams, Rule, Sparse};
-use crate::model::{Bits, State, Tensors, Trained};
+use crate::model::{Bits, Tensors, Trained, TrainingState};
 use crate::ops::random::{Choice, Key};
 use crate::settings::Kernel;
 use crate::text::Progress;
@@ -24,12 +24,12 @@ const LABELS_A_STEP: usize = 64;
 /// The training and dev documents as vectors.
 pub struct Vectorized {
     pub ngrams: Ngrams,
-    judge: Judge,
+    scorer: PathScorer,
     train: Sparse,
     /// Each training document's path.
     paths: Vec<usize>,
     dev: Sparse,
-    truth: Truth,
+    gold_labels: Gold,
 }
 
 impl Vectorized {
@@ -39,18 +39,20 @@ impl Vectorized {
         config: &BagConfig,
         (longest, most): (usize, usize),
     ) -> Result<Self> {
-        let (judge, lessons) = (Judge::for_bag(config.topics.clone()), Lessons::new(train, &config.topics)?);
-        let (ngrams, train) = Ngrams::fit((&lessons.texts(), lessons.names.len()), config.terms, longest, most)?;
-        let (dev, truth) = (ngrams.vectors(&texts(dev)), Truth::new(dev, &judge));
-        Ok(Self { ngrams, judge, train, paths: lessons.paths, dev, truth })
+        let (scorer, training_texts) =
+            (PathScorer::for_bag(config.topics.clone()), TrainingTexts::new(train, &config.topics)?);
+        let (ngrams, train) =
+            Ngrams::fit((&training_texts.texts(), training_texts.names.len()), config.terms, longest, most)?;
+        let (dev, gold_labels) = (ngrams.vectors(&texts(dev)), Gold::new(dev, &scorer));
+        Ok(Self { ngrams, scorer, train, paths: training_texts.paths, dev, gold_labels })
     }
 
     /// Changes whenever the examples do. It leaves out the weights, whose last bits may differ between machines.
     pub fn fingerprint(&self) -> u64 {
         let cells = [&self.train, &self.dev].map(Sparse::parts).into_iter().flat_map(|parts| [parts.0, parts.1]);
         let cells = cells.map(|numbers| xxh3_64(bytemuck::cast_slice(numbers)));
-        let known = self.judge.topics.labels.paths().iter().flatten().map(|name| xxh3_64(name.as_bytes()));
-        let labels = Key::of(self.paths.iter().map(|&path| path as u32).chain(self.truth.letters()));
+        let known = self.scorer.topics.labels.paths().iter().flatten().map(|name| xxh3_64(name.as_bytes()));
+        let labels = Key::of(self.paths.iter().map(|&path| path as u32).chain(self.gold_labels.letters()));
         cells.chain(known).chain([self.ngrams.fingerprint()]).fold(labels, Key::with).bits()
     }
 }
@@ -64,11 +66,11 @@ pub struct Solvers {
     pub trees: Option<(Growth, u64)>,
 }
 
-struct Machinery {
+struct SvmTraining {
     solver: Solver,
     holds_documents: bool,
     /// What is scored and saved in the machines' place, unless the model holds its documents.
-    linear: Option<Linear>,
+    linear: Option<LabelWeights>,
     /// The dev documents' margins, once the machines are solved and have been asked.
     margins: Option<Vec<f32>>,
 }
@@ -81,11 +83,11 @@ struct Boosting {
 }
 
 pub struct Fitting {
-    machinery: Option<Machinery>,
+    svm: Option<SvmTraining>,
     boosting: Option<Boosting>,
-    judge: Judge,
+    scorer: PathScorer,
     dev: Sparse,
-    truth: Truth,
+    gold_labels: Gold,
     steps: u64,
     fingerprint: u64,
     last: Option<Step>,
@@ -100,31 +102,32 @@ impl Fitting {
         state: Option<&TensorFile>,
         proceed: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<Self> {
-        let (fingerprint, Vectorized { judge, train, paths, dev, truth, .. }) = (vectorized.fingerprint(), vectorized);
-        let (tree, outputs) = (&judge.tree, judge.tree.outputs());
+        let (fingerprint, Vectorized { scorer, train, paths, dev, gold_labels, .. }) =
+            (vectorized.fingerprint(), vectorized);
+        let (tree, outputs) = (&scorer.tree, scorer.tree.outputs());
         let boosting = solvers.trees.map(|(growth, _)| {
             let targets: Vec<_> = paths.iter().map(|&path| tree.nodes[path].clone()).collect();
             let saved = state.map(|state| Forest::read(state, outputs, train.columns())).transpose()?;
             let booster = Booster::new(&train, &tree.widths, &targets, growth, saved.unwrap_or(Forest::new(outputs)))?;
             anyhow::Ok(Boosting { booster, margins: vec![0.0; dev.rows() * outputs], rounds: 0 })
         });
-        let machinery = solvers.svm.map(|(_, cost)| {
+        let svm = solvers.svm.map(|(_, cost)| {
             let labels = paths.iter().map(|&path| tree.outputs_of(path).collect()).collect();
             let (machines, key) = (Machines::resume(state, config, train)?, Key::new(seed, Choice::Shuffle));
             let solver = Solver::new(machines, (labels, outputs), (cost, key), proceed)?;
-            anyhow::Ok(Machinery { solver, holds_documents: config.holds_documents(), linear: None, margins: None })
+            anyhow::Ok(SvmTraining { solver, holds_documents: config.holds_documents(), linear: None, margins: None })
         });
-        let (boosting, machinery) = (boosting.transpose()?, machinery.transpose()?);
+        let (boosting, svm) = (boosting.transpose()?, svm.transpose()?);
         let steps = solvers.trees.map_or(outputs.div_ceil(LABELS_A_STEP) as u64, |(_, rounds)| rounds);
-        Ok(Self { machinery, boosting, judge, dev, truth, steps, fingerprint, last: None })
+        Ok(Self { svm, boosting, scorer, dev, gold_labels, steps, fingerprint, last: None })
     }
 
     /// Grows a round of trees, or without trees solves some more machines. Returns their loss on the training
     /// documents. A blend is judged after any round, so it solves all its machines before the first.
     fn step(&mut self, step: u64, proceed: &(dyn Fn() -> Result<()> + Sync)) -> Result<f64> {
-        let (outputs, mut loss) = (self.judge.tree.outputs(), 0.0);
+        let (outputs, mut loss) = (self.scorer.tree.outputs(), 0.0);
         let end = if self.boosting.is_some() { outputs } else { outputs.min(step as usize * LABELS_A_STEP) };
-        if let Some(Machinery { solver, .. }) = &mut self.machinery {
+        if let Some(SvmTraining { solver, .. }) = &mut self.svm {
             while solver.machines.weights().rows() < end {
                 loss = solver.solve(end.min(solver.machines.weights().rows() + LABELS_A_STEP), proceed)?;
             }
@@ -134,8 +137,8 @@ impl Fitting {
 
     fn rule(&self) -> Rule<'_> {
         Rule {
-            machines: self.machinery.as_ref().map(|machinery| &machinery.solver.machines),
-            linear: self.machinery.as_ref().and_then(|machinery| machinery.linear.as_ref()),
+            machines: self.svm.as_ref().map(|svm| &svm.solver.machines),
+            linear: self.svm.as_ref().and_then(|svm| svm.linear.as_ref()),
             forest: self.boosting.as_ref().map(|boosting| boosting.booster.forest()),
         }
     }
@@ -164,20 +167,20 @@ impl Learner for Fitting {
 
     fn evaluate(&mut self, _: u64, progress: Progress) -> Result<Evaluation> {
         progress(0, 1)?;
-        if let Some(Machinery { solver, holds_documents, linear, margins: margins @ None }) = &mut self.machinery {
-            *linear = (!*holds_documents).then(|| Linear::new(&solver.machines)).transpose()?;
+        if let Some(SvmTraining { solver, holds_documents, linear, margins: margins @ None }) = &mut self.svm {
+            *linear = (!*holds_documents).then(|| LabelWeights::new(&solver.machines)).transpose()?;
             *margins =
                 Rule { machines: Some(&solver.machines), linear: linear.as_ref(), forest: None }.margins(&self.dev);
         }
-        let of_machines = self.machinery.as_ref().and_then(|machinery| machinery.margins.as_deref());
+        let of_machines = self.svm.as_ref().and_then(|svm| svm.margins.as_deref());
         let of_trees = self.boosting.as_mut().map(|Boosting { booster, margins, rounds }| {
             let grown = booster.forest().rounds();
             booster.forest().add_margins(&self.dev, std::mem::replace(rounds, grown)..grown, margins);
             &margins[..]
         });
-        let mut marking = self.truth.marking(&self.judge);
-        marking.add(&mut Rule::blend(of_machines, of_trees));
-        Ok(marking.finish().0)
+        let mut tally = self.gold_labels.tally(&self.scorer);
+        tally.add(&mut Rule::blend(of_machines, of_trees));
+        Ok(tally.finish().0)
     }
 
     fn model(&self) -> &dyn Trained {
@@ -190,7 +193,7 @@ impl Trained for Fitting {
         Ok(self.rule().weights())
     }
 
-    fn state(&self) -> Result<State<'_>> {
+    fn state(&self) -> Result<TrainingState<'_>> {
         Ok(self.rule().state())
     }
 }

@@ -7,10 +7,10 @@ mod data;
 mod encoder;
 mod fine_tuning;
 mod fitting;
-mod judge;
-mod lessons;
 mod lexicon;
 mod names;
+mod scorer;
+mod training_texts;
 mod tree;
 mod windows;
 

@@ -4,13 +4,13 @@ use crate::data::topics::Labels;
 use crate::task::batches::log_softmax;
 
 /// The nodes of a label hierarchy. A head has an output for each, level after level.
-pub struct Tree {
+pub struct LabelTree {
     /// For each path, its node at each level, counted within that level.
     pub nodes: Vec<Vec<u32>>,
     pub widths: Vec<usize>,
 }
 
-impl Tree {
+impl LabelTree {
     pub fn new(labels: &Labels) -> Self {
         Self { nodes: labels.nodes(), widths: labels.widths() }
     }
@@ -70,7 +70,7 @@ mod tests {
         let paths = ["Α α ΓΕΝΙΚΑ", "Α α ΕΙΔΙΚΑ", "Α β ΓΕΝΙΚΑ", "Β α ΛΟΙΠΑ", "Β γ ΓΕΝΙΚΑ"];
         let words = |text: &str| text.split(' ').map(String::from).collect::<Vec<_>>();
         let labels = Labels::new(words("volume chapter subject"), paths.map(words)).unwrap();
-        let tree = Tree::new(&labels);
+        let tree = LabelTree::new(&labels);
         assert_eq!(tree.widths, [2, 4, 5]);
         for seed in 0..300 {
             let mut logits: Vec<_> =

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::judge::Judge;
+use super::scorer::PathScorer;
 use crate::model::{Config, Head, Model};
 use crate::ops::Batch;
 use crate::ops::random::Key;
@@ -20,13 +20,13 @@ pub struct Windows {
 }
 
 impl Windows {
-    pub fn with_judge(config: &Config, tokenizer: &Tokenizer) -> Result<(Self, Judge)> {
+    pub fn with_scorer(config: &Config, tokenizer: &Tokenizer) -> Result<(Self, PathScorer)> {
         let Head::Topics(topics) = &config.head else {
             bail!("this model does not classify topics; fine-tune it with `nomolab train topics`")
         };
         let (room, most, levels) = (config.window() - 2, topics.windows, topics.labels.levels().len());
         let windows = Self { special: tokenizer.special(), room, most, pools_all: !topics.is_flat(), levels };
-        Ok((windows, Judge::new(topics.clone(), room * most)))
+        Ok((windows, PathScorer::new(topics.clone(), room * most)))
     }
 
     /// The tokens that are read of each text.

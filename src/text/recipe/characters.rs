@@ -13,12 +13,12 @@ use crate::settings::Recipe;
 const PAGE: usize = 128;
 
 /// A function of a character, worked out a page of characters at a time.
-pub struct Table<T> {
+pub struct CharacterTable<T> {
     pages: Vec<OnceLock<Box<[T; PAGE]>>>,
     describe: Box<dyn Fn(char) -> T + Send + Sync>,
 }
 
-impl<T> Table<T> {
+impl<T> CharacterTable<T> {
     fn new(describe: impl Fn(char) -> T + Send + Sync + 'static) -> Self {
         Self { pages: (0..=char::MAX as usize / PAGE).map(|_| OnceLock::new()).collect(), describe: Box::new(describe) }
     }
@@ -32,18 +32,18 @@ impl<T> Table<T> {
 }
 
 /// What a recipe's character steps turn a character into, if they change it.
-pub fn replacements(recipe: Recipe) -> &'static Table<Option<Box<str>>> {
-    fn table(recipe: Recipe) -> Table<Option<Box<str>>> {
+pub fn replacements(recipe: Recipe) -> &'static CharacterTable<Option<Box<str>>> {
+    fn table(recipe: Recipe) -> CharacterTable<Option<Box<str>>> {
         let steps = super::sequence(super::character_steps(recipe));
         let normalizer: NormalizerWrapper = serde_json::from_value(steps).expect("the recipe is a valid normalizer");
-        Table::new(move |character| {
+        CharacterTable::new(move |character| {
             let mut text = NormalizedString::from(character.to_string());
             normalizer.normalize(&mut text).expect("the recipe's steps cannot fail");
             (text.get() != text.get_original()).then(|| text.get().into())
         })
     }
-    static GREEK: LazyLock<Table<Option<Box<str>>>> = LazyLock::new(|| table(Recipe::Greek));
-    static THESIS: LazyLock<Table<Option<Box<str>>>> = LazyLock::new(|| table(Recipe::Thesis));
+    static GREEK: LazyLock<CharacterTable<Option<Box<str>>>> = LazyLock::new(|| table(Recipe::Greek));
+    static THESIS: LazyLock<CharacterTable<Option<Box<str>>>> = LazyLock::new(|| table(Recipe::Thesis));
     match recipe {
         Recipe::Greek => &GREEK,
         Recipe::Thesis => &THESIS,
@@ -60,10 +60,10 @@ pub enum Class {
     Other,
 }
 
-pub static CLASSES: LazyLock<Table<Class>> = LazyLock::new(|| {
+pub static CLASSES: LazyLock<CharacterTable<Class>> = LazyLock::new(|| {
     let patterns = [(r"\p{L}", Class::Letter), (r"\p{N}", Class::Number), (r"\s", Class::Blank)]
         .map(|(pattern, class)| (SysRegex::new(pattern).expect("a valid pattern"), class));
-    Table::new(move |character| {
+    CharacterTable::new(move |character| {
         let twice = String::from_iter([character; 2]);
         if let Some((_, class)) = patterns.iter().find(|(pattern, _)| pattern.find_iter(&twice).next().is_some()) {
             return *class;

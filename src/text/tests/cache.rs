@@ -9,7 +9,7 @@ use anyhow::bail;
 use super::{GREEK, TEXT, THESIS, corpus, ids};
 use crate::data::corpus::Corpus;
 use crate::settings::Encoding;
-use crate::text::encoder::Encoder;
+use crate::text::encoder::TextEncoder;
 use crate::text::{TokenCache, Tokenizer};
 
 /// The cache, and whether the corpus had to be read for it.
@@ -43,7 +43,7 @@ fn a_document_of_many_blocks_gets_the_ids_of_the_whole() {
     let (text, cache) = ("ένας νόμος (A΄ 1),\nδήμος TOY 5 ".repeat(15_000), tempfile::tempdir().unwrap());
     for tokenizer in [&*GREEK, &*THESIS] {
         let mut whole = Vec::new();
-        Encoder::new(tokenizer).encode(&text, &mut whole).unwrap();
+        TextEncoder::new(tokenizer).encode(&text, &mut whole).unwrap();
         assert!(chunks(build(corpus(&[&text]).0.path(), tokenizer, cache.path()).0, usize::MAX) == [whole]);
     }
 }

@@ -14,7 +14,7 @@ use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use super::{GREEK, THESIS, ids, published, train};
 use crate::settings::Recipe;
 use crate::text::Tokenizer;
-use crate::text::encoder::Encoder;
+use crate::text::encoder::TextEncoder;
 use crate::text::recipe::{self, SPECIAL_TOKENS};
 
 static TOKENIZERS: LazyLock<[Tokenizer; 6]> = LazyLock::new(|| {
@@ -48,7 +48,7 @@ proptest! {
     #[test]
     fn the_encoder_gives_the_librarys_ids(text in text(30)) {
         for tokenizer in &*TOKENIZERS {
-            let (mut encoder, mut found) = (Encoder::new(tokenizer), Vec::new());
+            let (mut encoder, mut found) = (TextEncoder::new(tokenizer), Vec::new());
             // The second time is from the memo.
             encoder.encode(&text, &mut found).unwrap();
             encoder.encode(&text, &mut found).unwrap();

@@ -6,7 +6,7 @@ use crate::Lab;
 use crate::settings::STARTER;
 use crate::settings::{Overrides, TaskKind};
 use crate::sweep::preset_names;
-use crate::tui::messages::{Kind, Listing};
+use crate::tui::messages::{LaunchKind, Listing};
 use std::collections::BTreeMap;
 
 /// Hub models that read Greek, as a start for completion.
@@ -18,8 +18,8 @@ const PUBLISHED: [&str; 4] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Purpose {
-    Run(Kind),
+pub enum FormPurpose {
+    Run(LaunchKind),
     /// To compare with the run's.
     Tokenizer,
     Model,
@@ -35,7 +35,7 @@ pub enum Takes {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum FieldRole {
     /// An argument that must be given.
     Needed,
     Argument,
@@ -43,18 +43,18 @@ pub enum Role {
     Flag,
 }
 
-pub struct Entry {
+pub struct FormField {
     pub name: String,
     pub help: String,
     pub takes: Takes,
-    pub role: Role,
+    pub role: FieldRole,
 }
 
-fn entry(name: &str, role: Role, takes: Takes, help: &str) -> Entry {
-    Entry { name: name.into(), help: help.into(), takes, role }
+fn entry(name: &str, role: FieldRole, takes: Takes, help: &str) -> FormField {
+    FormField { name: name.into(), help: help.into(), takes, role }
 }
 
-fn of_flag(flag: &Arg) -> Option<Entry> {
+fn of_flag(flag: &Arg) -> Option<FormField> {
     let choices: Vec<_> = flag.get_possible_values().iter().map(|choice| choice.get_name().to_owned()).collect();
     let takes = match flag.get_value_names()?.first()?.as_str() {
         _ if !choices.is_empty() => Takes::OneOf(choices),
@@ -62,10 +62,10 @@ fn of_flag(flag: &Arg) -> Option<Entry> {
         "PATH" | "FILE" => Takes::Path,
         _ => Takes::Text,
     };
-    Some(entry(flag.get_long()?, Role::Flag, takes, &flag.get_help()?.to_string()))
+    Some(entry(flag.get_long()?, FieldRole::Flag, takes, &flag.get_help()?.to_string()))
 }
 
-fn settings(task: TaskKind) -> Vec<Entry> {
+fn settings(task: TaskKind) -> Vec<FormField> {
     const FIRST: [&str; 8] = ["size", "model", "level", "method", "steps", "epochs", "lr", "batch"];
     let command = Overrides::augment_args(Command::new("settings"));
     let own = Lab::settings_of(task);
@@ -76,15 +76,15 @@ fn settings(task: TaskKind) -> Vec<Entry> {
 }
 
 /// `corpora` is how many fields for a corpus there should be.
-pub fn of(purpose: Purpose, corpora: usize) -> Vec<Entry> {
-    use {Role::*, Takes::*};
+pub fn of(purpose: FormPurpose, corpora: usize) -> Vec<FormField> {
+    use {FieldRole::*, Takes::*};
     let name = entry("name", Flag, Text, "What to call it; without a name it gets a number");
     let data = |role| entry("data", role, Path, "A folder with train and dev in the names of its files, or one file");
     let (mut entries, task) = match purpose {
-        Purpose::Tokenizer | Purpose::Model => {
+        FormPurpose::Tokenizer | FormPurpose::Model => {
             return vec![entry("model", Needed, Model, "A run, a folder or a Hub id")];
         }
-        Purpose::Terms => {
+        FormPurpose::Terms => {
             return vec![entry(
                 "file",
                 Argument,
@@ -92,8 +92,8 @@ pub fn of(purpose: Purpose, corpora: usize) -> Vec<Entry> {
                 "A term a line, or any text; with none, the bundled legal terms",
             )];
         }
-        Purpose::Run(Kind::Demo) => return vec![name],
-        Purpose::Run(Kind::Sweep) => {
+        FormPurpose::Run(LaunchKind::Demo) => return vec![name],
+        FormPurpose::Run(LaunchKind::Sweep) => {
             return vec![
                 entry("file", Needed, Path, &format!("A sweep file, or a preset: {}", preset_names())),
                 data(Argument),
@@ -102,13 +102,13 @@ pub fn of(purpose: Purpose, corpora: usize) -> Vec<Entry> {
                 entry("seeds", Flag, Text, "Seeds to repeat each winner with"),
             ];
         }
-        Purpose::Run(Kind::Task(TaskKind::Pretrain)) => {
+        FormPurpose::Run(LaunchKind::Task(TaskKind::Pretrain)) => {
             let more =
                 (2..=corpora).map(|number| entry(&format!("corpus {number}"), Argument, Path, "More text to mix in"));
             let first = entry("corpus", Needed, Path, "A text, Markdown or JSONL file, or a folder of them");
             ([first].into_iter().chain(more).collect(), TaskKind::Pretrain)
         }
-        Purpose::Run(Kind::Task(task)) => (vec![data(Needed)], task),
+        FormPurpose::Run(LaunchKind::Task(task)) => (vec![data(Needed)], task),
     };
     entries.push(name);
     entries.extend(settings(task));
@@ -132,7 +132,7 @@ pub fn defaults(task: TaskKind, mut fields: BTreeMap<String, String>) -> Option<
 }
 
 /// The names that a field may hold, and whether it may hold a path.
-pub fn completes_to(entry: &Entry, listing: &Listing) -> (Vec<String>, bool) {
+pub fn completes_to(entry: &FormField, listing: &Listing) -> (Vec<String>, bool) {
     match &entry.takes {
         Takes::Text => (Vec::new(), false),
         Takes::Path => (Vec::new(), true),

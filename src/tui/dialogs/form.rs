@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::entries::{self, Entry, Purpose, Role};
+use super::entries::{self, FieldRole, FormField, FormPurpose};
 use super::{Dialog, completion};
 use crate::display::spell;
 use crate::probe::Subject;
@@ -14,14 +14,14 @@ use crate::settings::TaskKind;
 use crate::tui::field::Field;
 use crate::tui::keys::Action;
 use crate::tui::keys::cycled;
-use crate::tui::messages::{Chore, Kind, Launch, Outcome, Started};
+use crate::tui::messages::{Chore, Launch, LaunchKind, Outcome, Started};
 use crate::tui::paint::{Painter, below, split_bottom, split_left, split_top, text};
 use crate::tui::panes::{View, training};
 use crate::tui::state::State;
 
 pub struct Form {
-    purpose: Purpose,
-    entries: Vec<Entry>,
+    purpose: FormPurpose,
+    entries: Vec<FormField>,
     /// By name, so that they outlast a change of kind.
     fields: HashMap<String, Field>,
     is_starting: bool,
@@ -29,20 +29,20 @@ pub struct Form {
 }
 
 impl Form {
-    pub fn new(purpose: Purpose) -> Self {
+    pub fn new(purpose: FormPurpose) -> Self {
         Self { purpose, entries: entries::of(purpose, 2), fields: HashMap::new(), is_starting: false, error: None }
     }
 
     /// The rows before the first field: that of the kind, if there is one.
     fn lead(&self) -> usize {
-        matches!(self.purpose, Purpose::Run(_)).into()
+        matches!(self.purpose, FormPurpose::Run(_)).into()
     }
 
     fn given(&self, name: &str) -> Option<String> {
         self.fields.get(name).map(|field| field.text().trim().to_owned()).filter(|text| !text.is_empty())
     }
 
-    pub fn entry(&self, row: usize) -> Option<(&Entry, &str)> {
+    pub fn entry(&self, row: usize) -> Option<(&FormField, &str)> {
         let entry = self.entries.get(row.checked_sub(self.lead())?)?;
         Some((entry, self.fields.get(&entry.name).map_or("", Field::text)))
     }
@@ -50,16 +50,16 @@ impl Form {
     pub fn field_mut(&mut self, row: usize) -> Option<&mut Field> {
         let name = self.entry(row)?.0.name.clone();
         // There is always a field for one more corpus.
-        if name.starts_with("corpus ") && self.entry(row + 1).is_some_and(|(next, _)| next.role == Role::Flag) {
+        if name.starts_with("corpus ") && self.entry(row + 1).is_some_and(|(next, _)| next.role == FieldRole::Flag) {
             self.entries = entries::of(self.purpose, row + 1);
         }
         self.error = None;
         Some(self.fields.entry(name).or_default())
     }
 
-    fn launch(&self, kind: Kind) -> Launch {
+    fn launch(&self, kind: LaunchKind) -> Launch {
         let given = |is_flag| {
-            let entries = self.entries.iter().filter(move |entry| (entry.role == Role::Flag) == is_flag);
+            let entries = self.entries.iter().filter(move |entry| (entry.role == FieldRole::Flag) == is_flag);
             entries.filter_map(|entry| Some((entry.name.clone(), self.given(&entry.name)?)))
         };
         Launch { kind, paths: given(false).map(|(_, path)| path).collect(), fields: given(true).collect() }
@@ -78,39 +78,44 @@ pub fn is_on_kind(state: &State) -> bool {
 pub fn open_for_run(state: &mut State) {
     let parent =
         state.trace().filter(|trace| state.task() == Some(TaskKind::Pretrain) && trace.history.best().is_some());
-    let mut form =
-        Form::new(Purpose::Run(Kind::Task(if state.run.is_some() { TaskKind::Ner } else { TaskKind::Pretrain })));
+    let mut form = Form::new(FormPurpose::Run(LaunchKind::Task(if state.run.is_some() {
+        TaskKind::Ner
+    } else {
+        TaskKind::Pretrain
+    })));
     form.fields.extend(parent.map(|trace| ("model".into(), Field::example(&trace.run.name))));
     state.open(Dialog::Form(form));
 }
 
 pub fn next_kind(state: &mut State, by: isize) {
     if let Some(Dialog::Form(form)) = &mut state.dialog
-        && let Purpose::Run(kind) = form.purpose
+        && let FormPurpose::Run(kind) = form.purpose
     {
         let mut fields = std::mem::take(&mut form.fields);
-        let kind = cycled(&Kind::all(), kind, by);
+        let kind = cycled(&LaunchKind::all(), kind, by);
         // A model to fine-tune is not taken for one to go on pretraining.
-        fields.retain(|_, field| !field.is_example() || kind != Kind::Task(TaskKind::Pretrain));
-        *form = Form { fields, ..Form::new(Purpose::Run(kind)) };
+        fields.retain(|_, field| !field.is_example() || kind != LaunchKind::Task(TaskKind::Pretrain));
+        *form = Form { fields, ..Form::new(FormPurpose::Run(kind)) };
     }
 }
 
 pub fn submit(state: &mut State) -> Option<Chore> {
     let Some(Dialog::Form(form)) = &mut state.dialog else { return None };
-    if let Some(place) = form.entries.iter().position(|it| it.role == Role::Needed && form.given(&it.name).is_none()) {
+    if let Some(place) =
+        form.entries.iter().position(|it| it.role == FieldRole::Needed && form.given(&it.name).is_none())
+    {
         state.dialog_row = form.lead() + place;
         form.error = Some(format!("First fill in the {}.", form.entries[place].name));
         return None;
     }
     let given = form.given(&form.entries[0].name);
     match form.purpose {
-        Purpose::Run(kind) => {
+        FormPurpose::Run(kind) => {
             return (!std::mem::replace(&mut form.is_starting, true)).then(|| Chore::Start(form.launch(kind)));
         }
-        Purpose::Tokenizer => state.tokenizer.compare(Subject::Named(given?)),
-        Purpose::Model => state.fill.other = given.map(Subject::Named),
-        Purpose::Terms => {
+        FormPurpose::Tokenizer => state.tokenizer.compare(Subject::Named(given?)),
+        FormPurpose::Model => state.fill.other = given.map(Subject::Named),
+        FormPurpose::Terms => {
             state.tokenizer.terms = given;
             state.tokenizer.asked.repeat();
             state.show(View::Terms);
@@ -140,10 +145,10 @@ pub fn take(state: &mut State, started: Outcome<Started>) {
 pub fn draw(state: &State, painter: &mut Painter, form: &Form, area: Rect) {
     let (theme, rows, row) = (state.theme, form.lead() + form.entries.len(), state.dialog_row);
     let title = match form.purpose {
-        Purpose::Run(_) => "New run",
-        Purpose::Tokenizer => "Compare with the tokenizer of",
-        Purpose::Model => "Compare with the answers of",
-        Purpose::Terms => "Load terms",
+        FormPurpose::Run(_) => "New run",
+        FormPurpose::Tokenizer => "Compare with the tokenizer of",
+        FormPurpose::Model => "Compare with the answers of",
+        FormPurpose::Terms => "Load terms",
     };
     let inside = super::window(painter, area, title, (84, if form.lead() > 0 { 30 } else { 13 }));
     let (list, notes) = split_bottom(
@@ -155,8 +160,8 @@ pub fn draw(state: &State, painter: &mut Painter, form: &Form, area: Rect) {
     painter.scrolls(list, first, hidden);
     painter.drawn.last_row = rows - 1;
     let defaults = match form.purpose {
-        Purpose::Run(Kind::Task(task)) => {
-            entries::defaults(task, form.launch(Kind::Task(task)).fields).unwrap_or_default()
+        FormPurpose::Run(LaunchKind::Task(task)) => {
+            entries::defaults(task, form.launch(LaunchKind::Task(task)).fields).unwrap_or_default()
         }
         _ => toml::Table::new(),
     };
@@ -168,11 +173,11 @@ pub fn draw(state: &State, painter: &mut Painter, form: &Form, area: Rect) {
         painter.line(label, Span::styled(name, if index == row { theme.accent().bold() } else { Style::new() }));
         let blank = Field::default();
         match (form.entry(index), form.purpose) {
-            (None, Purpose::Run(kind)) => draw_kinds(painter, split_left(place, 1).1, kind),
+            (None, FormPurpose::Run(kind)) => draw_kinds(painter, split_left(place, 1).1, kind),
             (entry, _) => {
                 form.fields.get(name).unwrap_or(&blank).draw(painter, place, 1, index == row);
                 let hint = entry.filter(|(_, text)| text.is_empty()).and_then(|(entry, _)| match entry.role {
-                    Role::Needed => Some("needed".into()),
+                    FieldRole::Needed => Some("needed".into()),
                     _ => defaults.get(name).map(spell),
                 });
                 painter.lines(split_left(place, 2).1, hint.map(|hint| Line::styled(hint, theme.muted())));
@@ -182,8 +187,8 @@ pub fn draw(state: &State, painter: &mut Painter, form: &Form, area: Rect) {
     draw_notes(state, painter, form, notes);
 }
 
-fn draw_kinds(painter: &mut Painter, mut area: Rect, chosen: Kind) {
-    let kinds = Kind::all();
+fn draw_kinds(painter: &mut Painter, mut area: Rect, chosen: LaunchKind) {
+    let kinds = LaunchKind::all();
     let place = kinds.iter().position(|&kind| kind == chosen).unwrap_or(0) as isize;
     for (kind, index) in kinds.into_iter().zip(0..) {
         let style = if kind == chosen { painter.theme.accent().reversed() } else { painter.theme.muted() };

@@ -8,11 +8,11 @@ use super::Dialog;
 use crate::display::{grouped, percent};
 use crate::report::measures::leading;
 use crate::run::Run;
-use crate::sweep::Record;
+use crate::sweep::SweepRecord;
 use crate::tui::field::Field;
 use crate::tui::header::status_sign;
 use crate::tui::messages::{Listed, Listing};
-use crate::tui::paint::{Column, Painter, Rows, below, split_left};
+use crate::tui::paint::{Column, Painter, TableRows, below, split_left};
 use crate::tui::panes::{View, training};
 use crate::tui::state::State;
 
@@ -22,7 +22,7 @@ const MOST_OVERLAYS: usize = 5;
 #[derive(Clone, Copy)]
 enum Item<'a> {
     Run(&'a Listed),
-    Sweep(&'a Record),
+    Sweep(&'a SweepRecord),
     Trial(&'a Listed),
 }
 
@@ -49,7 +49,7 @@ impl Item<'_> {
 /// Those that hold every word of the filter. A sweep stands where its latest trial would, with its trials under it.
 fn items<'a>(listing: &'a Listing, filter: &str) -> Vec<Item<'a>> {
     let mut waiting: Vec<_> = listing.sweeps.iter().collect();
-    let with_trials = |sweep: &'a Record| {
+    let with_trials = |sweep: &'a SweepRecord| {
         [Item::Sweep(sweep)]
             .into_iter()
             .chain(sweep.trials.iter().filter_map(|trial| listing.run(&trial.run).map(Item::Trial)))
@@ -181,5 +181,5 @@ pub fn draw(state: &State, painter: &mut Painter, filter: &Field, area: Rect) {
     }
     let [mark, name, task, status, from] = ["", "run", "task", "status", "from"].map(Column::left);
     let columns = [mark, name, task, status, Column::right("step"), Column::right("latest dev"), from];
-    painter.table(area, &columns, Rows { body, selected: Some(state.dialog_row), ..Rows::default() });
+    painter.table(area, &columns, TableRows { body, selected: Some(state.dialog_row), ..TableRows::default() });
 }

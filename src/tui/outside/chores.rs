@@ -12,7 +12,7 @@ use super::{Post, attempt, serve};
 use crate::run::{Prompts, Request};
 use crate::settings::{Overrides, TaskKind};
 use crate::sweep::{Sweep, SweepRequest, Sweeper};
-use crate::tui::messages::{Chore, Kind, Launch, Message, Started};
+use crate::tui::messages::{Chore, Launch, LaunchKind, Message, Started};
 use crate::{Lab, RunRequest};
 
 pub fn start(lab: Lab, post: Post) -> Result<(Sender<Chore>, JoinHandle<()>)> {
@@ -65,13 +65,13 @@ fn launch(lab: &Lab, Launch { kind, paths, mut fields }: Launch) -> Result<Start
     let mut data = Vec::from_iter(paths.iter().map(|path| expand(path)));
     let (name, config) = (fields.remove("name"), fields.remove("config").map(PathBuf::from));
     let run = match kind {
-        Kind::Task(task) => {
+        LaunchKind::Task(task) => {
             lab.create(&RunRequest { task, data, name, config, settings: Overrides::from_flags(&fields)? })?
         }
-        Kind::Demo => {
+        LaunchKind::Demo => {
             lab.create_demo(&RunRequest { task: TaskKind::Ner, data, name, config, settings: Overrides::default() })?
         }
-        Kind::Sweep => {
+        LaunchKind::Sweep => {
             let models =
                 fields.get("models").into_iter().flat_map(|names| names.split(',')).map(|name| name.trim().into());
             let seeds =

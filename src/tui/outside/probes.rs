@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::{Post, attempt, paths, serve};
 use crate::Lab;
-use crate::probe::{Inspected, Inspector, Prober, Terms};
+use crate::probe::{Inspected, Inspector, Prober, TermList};
 use crate::tui::dialogs::completion;
 use crate::tui::messages::Message;
 use crate::tui::panes::tokenizer::{Finding, Wish};
@@ -103,7 +103,7 @@ fn find(inspected: &Inspected, wish: &Wish) -> Result<Finding> {
         Wish::Merges(word) => Finding::Merges(inspected.merges(word)?),
         Wish::Vocabulary(query) => Finding::Vocabulary(inspected.search(query)?),
         Wish::Terms(file) => {
-            Finding::Terms(Terms::read(file.as_deref().map(paths::expand).as_deref())?.cut(&inspected.tokenizer)?)
+            Finding::Terms(TermList::read(file.as_deref().map(paths::expand).as_deref())?.cut(&inspected.tokenizer)?)
         }
     })
 }

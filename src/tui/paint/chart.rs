@@ -14,7 +14,7 @@ use crate::tui::trace::Axis;
 const LABEL_COLUMNS: u16 = 7;
 
 #[derive(Default)]
-pub struct Curve {
+pub struct ChartCurve {
     pub points: Vec<(f64, f64)>,
     /// At each x, the least and the most of the values that a point stands for.
     pub band: Vec<(f64, f64, f64)>,
@@ -26,7 +26,7 @@ pub struct Curve {
 }
 
 pub struct Chart {
-    pub curves: Vec<Curve>,
+    pub curves: Vec<ChartCurve>,
     pub axis: Axis,
     pub window: (f64, f64),
     pub is_logarithmic: bool,

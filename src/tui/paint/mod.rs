@@ -15,7 +15,7 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 use super::keys::Action;
 pub use scale::{evenly, round_up};
-pub use table::{Column, Rows};
+pub use table::{Column, TableRows};
 pub use theme::{Glyphs, Theme};
 
 /// What a frame leaves behind for keys and the mouse to act on.

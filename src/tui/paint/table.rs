@@ -31,7 +31,7 @@ impl Column {
 }
 
 #[derive(Default)]
-pub struct Rows<'a> {
+pub struct TableRows<'a> {
     pub body: Vec<Vec<Line<'a>>>,
     /// Rows that stay in view below the body.
     pub totals: Vec<Vec<Line<'a>>>,
@@ -40,7 +40,7 @@ pub struct Rows<'a> {
 }
 
 /// The widths of the columns, and of the gap between them. Where room is short, text gives way before numbers.
-fn widths(columns: &[Column], rows: &Rows, room: usize) -> (Vec<usize>, usize) {
+fn widths(columns: &[Column], rows: &TableRows, room: usize) -> (Vec<usize>, usize) {
     let mut widths: Vec<_> = columns.iter().map(|column| super::text::width(&column.title)).collect();
     for row in rows.body.iter().chain(&rows.totals) {
         widths.iter_mut().zip(row).for_each(|(width, cell)| *width = line_width(cell).clamp(*width, room.max(*width)));
@@ -57,7 +57,7 @@ fn widths(columns: &[Column], rows: &Rows, room: usize) -> (Vec<usize>, usize) {
 
 impl Painter<'_> {
     /// Returns the area below the table.
-    pub fn table(&mut self, area: Rect, columns: &[Column], rows: Rows) -> Rect {
+    pub fn table(&mut self, area: Rect, columns: &[Column], rows: TableRows) -> Rect {
         let (widths, gap) = widths(columns, &rows, area.width.into());
         let places = |row: Rect| {
             widths.iter().scan(split_top(row, 1).0, move |rest, &width| {
@@ -82,7 +82,7 @@ impl Painter<'_> {
             self.hotspot(place, action);
         }
 
-        let Rows { body, totals, selected } = rows;
+        let TableRows { body, totals, selected } = rows;
         let (count, last) = (body.len(), (body.len() + totals.len()).saturating_sub(1));
         let room = split_bottom(area, totals.len() as u16).0;
         let (page, selected) = (usize::from(room.height), selected.map(|row| row.min(last)));

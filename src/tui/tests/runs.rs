@@ -73,7 +73,7 @@ fn the_form_completes_paths_and_hands_over_its_fields() {
     let corpus = format!("{}/νόμοι β/", folder.path().display());
     let fields = [("name", "-x"), ("size", "tiny")].map(|(name, value)| (name.into(), value.into())).into();
     let launch = crate::tui::messages::Launch {
-        kind: crate::tui::messages::Kind::Task(TaskKind::Pretrain),
+        kind: crate::tui::messages::LaunchKind::Task(TaskKind::Pretrain),
         paths: vec![corpus],
         fields,
     };

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use crate::run::{Event, History, PerStep, Run, RunConfig, Status};
 use summary::Summary;
-pub use summary::{Axis, Spread};
+pub use summary::{Axis, Extremes};
 
 pub struct Trace {
     pub run: Run,
@@ -56,7 +56,7 @@ impl Trace {
     }
 
     /// Of the steps at these places in the history.
-    pub fn spread(&self, metric: PerStep, places: Range<usize>) -> Spread {
+    pub fn spread(&self, metric: PerStep, places: Range<usize>) -> Extremes {
         self.summary.spread(&self.history.steps, metric, places)
     }
 

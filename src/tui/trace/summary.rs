@@ -16,14 +16,14 @@ pub enum Axis {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Spread {
+pub struct Extremes {
     pub least: f32,
     pub most: f32,
     sum: f64,
     count: u32,
 }
 
-impl Spread {
+impl Extremes {
     const EMPTY: Self = Self { least: f32::INFINITY, most: f32::NEG_INFINITY, sum: 0.0, count: 0 };
 
     fn of(metric: PerStep, steps: &[Step]) -> Self {
@@ -42,7 +42,7 @@ impl Spread {
 }
 
 struct Block {
-    spreads: [Spread; 4],
+    spreads: [Extremes; 4],
     /// By axis, where the block ends.
     ends: [f64; 3],
 }
@@ -71,7 +71,7 @@ impl Summary {
         for block in steps[self.blocks.len() * BLOCK..].chunks_exact(BLOCK) {
             let end = |axis| ends(axis, self.start_of(self.blocks.len(), axis), block).last().unwrap_or_default();
             let ends = [Axis::Steps, Axis::Tokens, Axis::Time].map(end);
-            self.blocks.push(Block { spreads: PerStep::ALL.map(|metric| Spread::of(metric, block)), ends });
+            self.blocks.push(Block { spreads: PerStep::ALL.map(|metric| Extremes::of(metric, block)), ends });
         }
     }
 
@@ -79,14 +79,14 @@ impl Summary {
         block.checked_sub(1).map_or(0.0, |before| self.blocks[before].ends[axis as usize])
     }
 
-    pub fn spread(&self, steps: &[Step], metric: PerStep, places: Range<usize>) -> Spread {
+    pub fn spread(&self, steps: &[Step], metric: PerStep, places: Range<usize>) -> Extremes {
         let whole = places.start.div_ceil(BLOCK)..places.end / BLOCK;
         if whole.is_empty() {
-            return Spread::of(metric, &steps[places]);
+            return Extremes::of(metric, &steps[places]);
         }
         let edges = [places.start..whole.start * BLOCK, whole.end * BLOCK..places.end];
         let middle = self.blocks[whole].iter().map(|block| block.spreads[metric as usize]);
-        middle.chain(edges.map(|edge| Spread::of(metric, &steps[edge]))).fold(Spread::EMPTY, Spread::join)
+        middle.chain(edges.map(|edge| Extremes::of(metric, &steps[edge]))).fold(Extremes::EMPTY, Extremes::join)
     }
 
     pub fn reach(&self, steps: &[Step], axis: Axis, count: usize) -> f64 {
@@ -126,7 +126,7 @@ mod tests {
             summary.keep_up(&steps);
             let end = edges[1].index(steps.len() + 1);
             let start = edges[2].index(end + 1);
-            let expected = Spread::of(PerStep::Loss, &steps[start..end]);
+            let expected = Extremes::of(PerStep::Loss, &steps[start..end]);
             prop_assert_eq!(summary.spread(&steps, PerStep::Loss, start..end), expected);
             for (axis, each) in [(Axis::Steps, 1.0), (Axis::Tokens, 3.0), (Axis::Time, 0.5)] {
                 prop_assert_eq!(summary.reach(&steps, axis, end), end as f64 * each);

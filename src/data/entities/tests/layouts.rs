@@ -166,7 +166,7 @@ proptest! {
         prop_assert_eq!((squeezed(&again.text), entities(&again)), (squeezed(&text), entities(&marked)));
 
         let (given, mut spans) = (vec![Annotated::Text(marked.clone())], Vec::new());
-        write(&mut spans, given.clone(), Layout::Spans, &mut Vec::new()).unwrap();
+        write(&mut spans, given.clone(), EntityFormat::Spans, &mut Vec::new()).unwrap();
         let data = folder(&[("a.jsonl", spans)]);
         write_brat(data.path(), given).unwrap();
         let files = source::files(data.path()).unwrap();

@@ -1,4 +1,4 @@
-//! Linear machines as weights on the n-grams. They need no document, and answer as fast however many there were.
+//! LabelWeights machines as weights on the n-grams. They need no document, and answer as fast however many there were.
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
@@ -14,7 +14,7 @@ const ZERO: i32 = 1 << (WEIGHT_BITS - 1);
 /// Chosen on dev, where dropping them also helps.
 const NEGLIGIBLE: f32 = 0.002;
 
-pub struct Linear {
+pub struct LabelWeights {
     /// N-gram `i` has cells `bounds[i]..bounds[i + 1]`.
     pub bounds: Vec<u32>,
     pub cells: Vec<u32>,
@@ -23,7 +23,7 @@ pub struct Linear {
     pub biases: Vec<f32>,
 }
 
-impl Linear {
+impl LabelWeights {
     /// Sums each label's documents. All the weights of Greek Legal Code would take 4 GB, and few of them matter.
     pub fn new(Machines { documents, weights, .. }: &Machines) -> Result<Self> {
         let (labels, features) = (weights.rows(), documents.columns());

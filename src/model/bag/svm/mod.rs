@@ -12,7 +12,7 @@ use super::sparse::Sparse;
 use crate::ops::random::Key;
 use crate::settings::Kernel;
 use likeness::{Comparer, LANES, Lanes, gather};
-pub use linear::Linear;
+pub use linear::LabelWeights;
 use spaces::{Features, Pairs};
 
 /// The RBF kernel keeps two bytes for each pair of documents: 7.2 GB at this many.
@@ -156,7 +156,7 @@ mod tests {
             }
             let margins = solver.machines.margins(&documents);
             if kernel == Kernel::Linear {
-                let summed = Linear::new(&solver.machines).unwrap().checked(4, 12).unwrap().margins(&documents);
+                let summed = LabelWeights::new(&solver.machines).unwrap().checked(4, 12).unwrap().margins(&documents);
                 assert!(summed.len() == 164 && summed.iter().zip(&margins).all(|(a, b)| (a - b).abs() < 0.02));
             }
             for (cell, margin) in margins.into_iter().enumerate() {

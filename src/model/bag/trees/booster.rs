@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::Growth;
-use super::columns::{Columns, LANES};
+use super::columns::{ColumnMatrix, LANES};
 use super::forest::{Forest, Node};
 use super::gradients::Gradients;
 use super::grow::{Grower, Tree};
@@ -28,7 +28,7 @@ struct Class {
 }
 
 pub struct Booster {
-    columns: Columns,
+    columns: ColumnMatrix,
     growth: Growth,
     forest: Forest,
     classes: Vec<Class>,
@@ -62,7 +62,7 @@ impl Booster {
                 class.margins = margins[output..].iter().step_by(forest.outputs()).copied().collect();
             });
         }
-        let columns = Columns::new(rows, growth.min_child_weight);
+        let columns = ColumnMatrix::new(rows, growth.min_child_weight);
         let mut booster = Self { columns, growth, forest, classes, levels, normalizers: Vec::new() };
         booster.normalize();
         Ok(booster)

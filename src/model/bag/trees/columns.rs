@@ -15,7 +15,7 @@ const BLOCK: usize = if cfg!(test) { 4 } else { 64 };
 pub const LANES: usize = 16;
 
 /// Columns are known by their *rank*: the fullest is first.
-pub struct Columns {
+pub struct ColumnMatrix {
     /// Each rank's column in the matrix.
     pub ids: Vec<u32>,
     /// Rank `i` is blocks `first_blocks[i]..first_blocks[i + 1]`.
@@ -31,7 +31,7 @@ pub struct Columns {
     row_blocks: Vec<u32>,
 }
 
-impl Columns {
+impl ColumnMatrix {
     /// Leaves out the columns that are too rare ever to fill a child.
     pub fn new(matrix: &Sparse, min_child_weight: f32) -> Self {
         let mut counts = vec![0u32; matrix.columns()];

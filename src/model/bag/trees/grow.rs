@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::columns::Columns;
+use super::columns::ColumnMatrix;
 use super::forest::Node;
 use super::gradients::{Gradients, Sums};
-use super::split::{self, Histogram, Split};
+use super::split::{self, Histogram, NodeSplit};
 
 /// A tree whose leaves are whole Newton steps, and where it sends the training rows.
 pub struct Tree {
@@ -46,14 +46,14 @@ struct Bud {
 }
 
 pub struct Grower<'a> {
-    columns: &'a Columns,
+    columns: &'a ColumnMatrix,
     max_depth: usize,
     /// Sums for every block. Only those just cleared mean anything.
     tally: Vec<Sums>,
 }
 
 impl<'a> Grower<'a> {
-    pub fn new(columns: &'a Columns, max_depth: usize) -> Self {
+    pub fn new(columns: &'a ColumnMatrix, max_depth: usize) -> Self {
         Self { columns, max_depth, tally: Vec::new() }
     }
 
@@ -99,7 +99,7 @@ impl<'a> Grower<'a> {
     }
 
     /// Moves a bud's rows to nodes `child` and, if they pass the test, `child + 1`.
-    fn divide(&self, gradients: &Gradients, bud: &Bud, split: Split, child: usize, places: &mut [u32]) -> [Bud; 2] {
+    fn divide(&self, gradients: &Gradients, bud: &Bud, split: NodeSplit, child: usize, places: &mut [u32]) -> [Bud; 2] {
         let (mut passing, mut failing) = (Vec::new(), bud.rows.clone());
         for cell in self.columns.cells(self.columns.blocks(split.rank)) {
             let row = self.columns.rows[cell];

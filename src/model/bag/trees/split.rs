@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::columns::Columns;
+use super::columns::ColumnMatrix;
 use super::forest::Threshold;
 use super::gradients::{Gradients, Sums};
 
@@ -27,7 +27,7 @@ impl Histogram {
     }
 
     /// Each column's rank, total and blocks.
-    pub fn iter(&self, columns: &Columns) -> impl Iterator<Item = (u32, Sums, &[Sums])> {
+    pub fn iter(&self, columns: &ColumnMatrix) -> impl Iterator<Item = (u32, Sums, &[Sums])> {
         let mut rest = &self.blocks[..];
         self.columns.iter().map(move |&(rank, total)| {
             let blocks;
@@ -38,7 +38,7 @@ impl Histogram {
 }
 
 #[derive(Clone, Copy)]
-pub struct Split {
+pub struct NodeSplit {
     pub rank: u32,
     pub threshold: Threshold,
 }
@@ -53,12 +53,12 @@ enum Side {
 /// The best split of the rows that are `in_node` and sum to `total`, if any gains.
 /// Ties go as in XGBoost: to the first column, then to its low side, then to the fewest cells.
 pub fn best(
-    columns: &Columns,
+    columns: &ColumnMatrix,
     gradients: &Gradients,
     histogram: &Histogram,
     total: Sums,
     in_node: impl Fn(u32) -> bool,
-) -> Option<Split> {
+) -> Option<NodeSplit> {
     let score = gradients.score(total.hessian(), total.excess()) + LEAST_GAIN * gradients.scale;
     let mut search = Search { columns, gradients, total, in_node, score, best: None };
     for (rank, whole, sums) in histogram.iter(columns) {
@@ -72,13 +72,13 @@ pub fn best(
 }
 
 struct Search<'a, F> {
-    columns: &'a Columns,
+    columns: &'a ColumnMatrix,
     gradients: &'a Gradients,
     total: Sums,
     in_node: F,
     /// The score to beat.
     score: f64,
-    best: Option<Split>,
+    best: Option<NodeSplit>,
 }
 
 impl<F: Fn(u32) -> bool> Search<'_, F> {
@@ -113,7 +113,7 @@ impl<F: Fn(u32) -> bool> Search<'_, F> {
     }
 
     fn try_cells(&mut self, rank: u32, side: Side, cells: Range<usize>, mut passed: Sums) {
-        let Columns { rows, values, .. } = self.columns;
+        let ColumnMatrix { rows, values, .. } = self.columns;
         let column = self.columns.cells(self.columns.blocks(rank));
         let mut tried = passed.hessian();
         for step in 0..cells.len() {
@@ -131,17 +131,17 @@ impl<F: Fn(u32) -> bool> Search<'_, F> {
                     Side::Low => Threshold::below(next),
                     Side::High => Threshold::at_least(values[cell]),
                 };
-                self.offer(Split { rank, threshold }, passed);
+                self.offer(NodeSplit { rank, threshold }, passed);
             }
         }
     }
 
-    fn offer(&mut self, split: Split, passed: Sums) {
+    fn offer(&mut self, split: NodeSplit, passed: Sums) {
         if self.hessians(passed, Sums::default()).is_none() {
             return;
         }
         let score = self.score(passed.hessian(), passed.excess());
-        let id = |split: Split| self.columns.ids[split.rank as usize];
+        let id = |split: NodeSplit| self.columns.ids[split.rank as usize];
         if score > self.score || (score == self.score && self.best.is_some_and(|best| id(split) < id(best))) {
             (self.score, self.best) = (score, Some(split));
         }

@@ -6,7 +6,7 @@ use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
 use serde::Deserialize;
 
-use super::columns::Columns;
+use super::columns::ColumnMatrix;
 use super::forest::{Node, Threshold};
 use super::gradients::{Gradients, Sums};
 use super::grow::Grower;
@@ -234,7 +234,7 @@ proptest! {
         let probabilities: Vec<_> = rows.iter().map(|row| probability(row.1)).collect();
         let members: Vec<_> = (0..rows.len() as u32).filter(|&row| rows[row as usize].2).collect();
         let gradients = Gradients::new(&probabilities, &members, min_child_weight);
-        let columns = Columns::new(&sparse(&cells), min_child_weight);
+        let columns = ColumnMatrix::new(&sparse(&cells), min_child_weight);
         let ranks = &columns.heavy(&[&gradients])[0];
         let tree = Grower::new(&columns, max_depth).grow(&gradients, ranks, &|| Ok(())).unwrap();
         let mut steps = vec![0.0; rows.len()];

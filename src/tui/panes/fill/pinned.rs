@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use crate::display::grouped;
 use crate::run::{Answered, Prompts};
 use crate::tui::messages::Chore;
-use crate::tui::paint::{Column, Painter, Rows, below, evenly, split_top};
+use crate::tui::paint::{Column, Painter, TableRows, below, evenly, split_top};
 use crate::tui::panes::{Pane, View};
 use crate::tui::state::State;
 
@@ -51,7 +51,7 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> String {
     painter.table(
         list,
         &[Column::left("")],
-        Rows { body: pinned.iter().map(line).collect(), selected: Some(row), ..Rows::default() },
+        TableRows { body: pinned.iter().map(line).collect(), selected: Some(row), ..TableRows::default() },
     );
 
     let all = state.trace().map_or(&[][..], |trace| &trace.history.answers);
@@ -78,6 +78,10 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> String {
         vec![Line::styled(grouped(answered.step), state.theme.muted()), bar, words]
     };
     let body = evenly(&answers, area.height.into()).map(row).collect();
-    painter.table(area, &[Column::right(""), Column::left(""), Column::left("")], Rows { body, ..Rows::default() });
+    painter.table(
+        area,
+        &[Column::right(""), Column::left(""), Column::left("")],
+        TableRows { body, ..TableRows::default() },
+    );
     format!("by step · the bar is for {latest}")
 }

@@ -7,9 +7,9 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::rows::Labels;
+use super::rows::LabelFilter;
 use crate::lab::{Fault, Review};
-use crate::tui::paint::{Column, Painter, Rows, split_bottom, text};
+use crate::tui::paint::{Column, Painter, TableRows, split_bottom, text};
 
 /// More labels than this are listed by how often they are mistaken, not by name.
 const FEW: usize = 20;
@@ -48,9 +48,9 @@ fn matrix(review: &Review) -> Vec<(Label<'_>, Taken<'_>)> {
     rows
 }
 
-pub fn labels_of_row(review: &Review, row: usize) -> Labels {
+pub fn labels_of_row(review: &Review, row: usize) -> LabelFilter {
     let rows = matrix(review);
-    rows.get(row).or(rows.last()).map_or(Labels::All, |(label, _)| Labels::Gold(label.map(String::from)))
+    rows.get(row).or(rows.last()).map_or(LabelFilter::All, |(label, _)| LabelFilter::Gold(label.map(String::from)))
 }
 
 /// Rows are gold labels. Columns are predicted ones, by their rows' numbers: as many as fit, around the selected row.
@@ -107,7 +107,11 @@ pub fn draw(painter: &mut Painter, review: &Review, selected: usize, area: Rect)
     painter.table(
         table,
         &columns,
-        Rows { body: rows.iter().enumerate().map(cells).collect(), selected: Some(selected), ..Rows::default() },
+        TableRows {
+            body: rows.iter().enumerate().map(cells).collect(),
+            selected: Some(selected),
+            ..TableRows::default()
+        },
     );
 
     let mut line = Line::styled(

@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::Scores;
+use super::ScoresPane;
 use crate::lab::{Fault, Marked, Mistake, Review};
 use crate::tui::paint::{Painter, Theme, below, text};
 use crate::tui::panes::Pane;
@@ -23,7 +23,7 @@ fn name(fault: Fault) -> &'static str {
 }
 
 /// How many mistakes of each kind the chosen labels have.
-pub fn faults(pane: &Scores) -> BTreeMap<Fault, usize> {
+pub fn faults(pane: &ScoresPane) -> BTreeMap<Fault, usize> {
     let mut counts = BTreeMap::new();
     for review in pane.review().into_iter() {
         let chosen = review.mistakes.iter().filter(|mistake| pane.labels.cover(review, mistake));

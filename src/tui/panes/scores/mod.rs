@@ -17,7 +17,7 @@ use crate::tui::keys::cycled;
 use crate::tui::messages::Outcome;
 use crate::tui::paint::Painter;
 use crate::tui::state::State;
-use rows::{Labels, Row};
+use rows::{LabelFilter, Row};
 
 /// Asks for the mistakes of a run's best model, which is that of `step`.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,13 +27,13 @@ pub struct Question {
 }
 
 #[derive(Default)]
-pub struct Scores {
+pub struct ScoresPane {
     /// The column that the rows are sorted by: names in their own order, figures downwards.
     sorted_by: usize,
     pub is_reversed: bool,
     /// Which mistakes are listed.
     level: usize,
-    labels: Labels,
+    labels: LabelFilter,
     fault: Option<Fault>,
     /// The view and the row that they were opened from.
     came_from: Option<(View, usize)>,
@@ -45,7 +45,7 @@ pub struct Scores {
     pub progress: f64,
 }
 
-impl Scores {
+impl ScoresPane {
     pub fn sort_by(&mut self, column: usize) {
         (self.is_reversed, self.sorted_by) = (column == self.sorted_by && !self.is_reversed, column);
     }
@@ -98,7 +98,7 @@ pub fn question(state: &mut State) -> Option<Question> {
 /// For a view that was chosen by its name, not opened from a row.
 pub fn look_afresh(state: &mut State) {
     let pane = &mut state.scores;
-    (pane.labels, pane.fault, pane.came_from) = (Labels::All, None, None);
+    (pane.labels, pane.fault, pane.came_from) = (LabelFilter::All, None, None);
     pane.asked.take_if(|_| matches!(pane.reviews, Some(Err(_))));
 }
 
@@ -132,7 +132,7 @@ pub fn close_mistakes(state: &mut State) -> bool {
 
 pub fn next_level(state: &mut State) {
     let pane = &mut state.scores;
-    (pane.level, pane.labels) = ((pane.level + 1) % pane.levels().len().max(1), Labels::All);
+    (pane.level, pane.labels) = ((pane.level + 1) % pane.levels().len().max(1), LabelFilter::All);
     *state.row_mut() = 0;
 }
 

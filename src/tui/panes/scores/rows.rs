@@ -7,7 +7,7 @@ use crate::tui::state::State;
 
 /// The labels that a row is about.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Labels {
+pub enum LabelFilter {
     #[default]
     All,
     /// Gold or predicted.
@@ -17,7 +17,7 @@ pub enum Labels {
     Group(Frequency),
 }
 
-impl Labels {
+impl LabelFilter {
     pub fn cover(&self, review: &Review, mistake: &Mistake) -> bool {
         let mut labels = mistake.gold.iter().chain(&mistake.predicted).map(|marked| &marked.label);
         match self {
@@ -41,7 +41,7 @@ pub struct Row {
     pub name: String,
     pub score: Score,
     pub level: usize,
-    pub labels: Labels,
+    pub labels: LabelFilter,
     /// Whether it stays below the others, however they are sorted.
     pub is_total: bool,
 }
@@ -54,16 +54,16 @@ pub fn of(evaluation: &Evaluation) -> Vec<Row> {
                 name: name.into(),
                 score,
                 level: 0,
-                is_total: labels == Labels::All,
+                is_total: labels == LabelFilter::All,
                 labels,
             };
-            let labels = scores.labels.iter().map(|(name, score)| row(name, score, Labels::One(name.clone())));
-            labels.chain(scores.averages().map(|(name, score)| row(name, score, Labels::All))).collect()
+            let labels = scores.labels.iter().map(|(name, score)| row(name, score, LabelFilter::One(name.clone())));
+            labels.chain(scores.averages().map(|(name, score)| row(name, score, LabelFilter::All))).collect()
         }
         Scores::Topics(scores) => {
             let levels = scores.levels.iter().enumerate().flat_map(|(level, (name, scores))| {
-                let groups = Frequency::ALL.map(|it| (it.name(), scores.group(Some(it)).micro, Labels::Group(it)));
-                let rows = [("micro", scores.micro, Labels::All), ("macro", scores.macro_, Labels::All)]
+                let groups = Frequency::ALL.map(|it| (it.name(), scores.group(Some(it)).micro, LabelFilter::Group(it)));
+                let rows = [("micro", scores.micro, LabelFilter::All), ("macro", scores.macro_, LabelFilter::All)]
                     .into_iter()
                     .chain(groups);
                 rows.map(move |(part, score, labels)| Row {

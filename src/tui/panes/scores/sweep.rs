@@ -6,16 +6,16 @@ use ratatui::text::{Line, Span};
 
 use super::rows;
 use crate::display::percent;
-use crate::report::comparison::Entry;
+use crate::report::comparison::ModelResults;
 use crate::report::measures::{distinct, leading};
 use crate::report::spread::Spread;
-use crate::sweep::{Record, Stage, Trial, describe};
-use crate::tui::paint::{Column, Painter, Rows, below};
+use crate::sweep::{Stage, SweepRecord, Trial, describe};
+use crate::tui::paint::{Column, Painter, TableRows, below};
 use crate::tui::panes::Pane;
 use crate::tui::state::State;
 
 /// Each F1 of each of the entry's results; for a masked LM, its accuracies.
-fn figures(entry: &Entry) -> Vec<(String, f64)> {
+fn figures(entry: &ModelResults) -> Vec<(String, f64)> {
     let of_one = |result| match rows::of(result) {
         rows if rows.is_empty() => leading(result),
         rows => rows.into_iter().map(|row| (row.name, row.score.f1)).collect(),
@@ -56,7 +56,7 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> String {
     let rest = painter.table(
         area,
         &columns,
-        Rows { body: names.into_iter().map(cells).collect(), totals, selected: Some(row) },
+        TableRows { body: names.into_iter().map(cells).collect(), totals, selected: Some(row) },
     );
     if rest.height > 3 {
         let had_focus = std::mem::replace(&mut painter.has_focus, false);
@@ -67,7 +67,7 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> String {
 }
 
 /// The trials of the search, the best first.
-fn draw_trials(painter: &mut Painter, sweep: &Record, row: usize, area: Rect) {
+fn draw_trials(painter: &mut Painter, sweep: &SweepRecord, row: usize, area: Rect) {
     let mut trials: Vec<_> = sweep.trials.iter().filter(|trial| trial.stage == Stage::Search).collect();
     let merit = |trial: &Trial| trial.merit().unwrap_or(f64::NEG_INFINITY);
     trials.sort_by(|first, second| merit(second).total_cmp(&merit(first)));
@@ -80,6 +80,6 @@ fn draw_trials(painter: &mut Painter, sweep: &Record, row: usize, area: Rect) {
     painter.table(
         area,
         &["trial", "result", "settings"].map(Column::left),
-        Rows { body, selected: Some(row), ..Rows::default() },
+        TableRows { body, selected: Some(row), ..TableRows::default() },
     );
 }

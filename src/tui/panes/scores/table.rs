@@ -10,8 +10,8 @@ use crate::metrics::Score;
 use crate::report::table::score_row;
 use crate::run::Evaluated;
 use crate::tui::keys::Action;
-use crate::tui::paint::chart::{Chart, Curve};
-use crate::tui::paint::{Column, Painter, Rows, below, evenly, split_bottom, split_left, text};
+use crate::tui::paint::chart::{Chart, ChartCurve};
+use crate::tui::paint::{Column, Painter, TableRows, below, evenly, split_bottom, split_left, text};
 use crate::tui::panes::Pane;
 use crate::tui::state::State;
 use crate::tui::trace::{Axis, Trace};
@@ -32,7 +32,7 @@ fn draw_rows(
     let averages = usize::from(area.height).saturating_sub(body.len().min(8) + 1).max(1);
     let totals = totals.into_iter().take(averages).map(|(_, cells)| cells).collect();
     let body = body.into_iter().map(|(_, cells)| cells).collect();
-    painter.table(area, columns, Rows { body, totals, selected: Some(state.row(Pane::Scores)) })
+    painter.table(area, columns, TableRows { body, totals, selected: Some(state.row(Pane::Scores)) })
 }
 
 fn widest(rows: &[Row]) -> usize {
@@ -95,10 +95,12 @@ pub fn draw_trend(state: &State, painter: &mut Painter, trace: &Trace, area: Rec
     let area = if beside.is_empty() { below(rest, 1) } else { split_left(beside, 2).1 };
     let Some(row) = rows.get(state.row(Pane::Scores)).or(rows.last()).filter(|_| area.height >= 6) else { return };
     painter.line(area, Span::styled(format!("F1 of {}", row.name), Style::new().bold()));
-    let curve =
-        Curve {
-            points: trends(trace, 200)(&row.name), style: theme.warning(), marker: Some('◆'), ..Curve::default()
-        };
+    let curve = ChartCurve {
+        points: trends(trace, 200)(&row.name),
+        style: theme.warning(),
+        marker: Some('◆'),
+        ..ChartCurve::default()
+    };
     let window = (0.0, curve.points.last().map_or(0.0, |&(step, _)| step).max(1.0));
     let chart = Chart {
         curves: vec![curve],

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use super::Finding;
 use crate::display::grouped;
 use crate::probe::{Cuts, Found, Inspection};
-use crate::text::{Merge, Piece, Token};
+use crate::text::{MergeStep, Piece, Token};
 use crate::tui::paint::Theme;
 use crate::tui::paint::text::{self, counted};
 use crate::tui::panes::View;
@@ -114,7 +114,7 @@ fn stage(theme: Theme, name: &'static str, parts: &[String], columns: u16) -> Ve
 }
 
 /// Its rank and its two halves, and where there is room the word as it then stands.
-fn merge(theme: Theme, merge: &Merge, columns: u16) -> Vec<Line<'static>> {
+fn merge(theme: Theme, merge: &MergeStep, columns: u16) -> Vec<Line<'static>> {
     let [left, right] = [&merge.left, &merge.right].map(Piece::marked);
     let padding = " ".repeat(26usize.saturating_sub(text::width(&left) + text::width(&right)).max(2));
     let mut line = Line::from(vec![

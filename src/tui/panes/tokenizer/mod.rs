@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 use super::{Pane, View};
 use crate::probe::{Cuts, Found, Inspection, Oddity, Subject, oddities};
 use crate::report::measures::distinct;
-use crate::text::Merge;
+use crate::text::MergeStep;
 use crate::tui::field::Field;
 use crate::tui::messages::{Asked, Outcome};
 use crate::tui::paint::text::{self, counted};
@@ -37,7 +37,7 @@ pub struct Question {
 pub enum Finding {
     Pieces(Inspection),
     Stages(Vec<(&'static str, Vec<String>)>),
-    Merges(Vec<Vec<Merge>>),
+    Merges(Vec<Vec<MergeStep>>),
     Vocabulary(Found),
     Terms(Cuts),
     /// Why the wish can't be met.
@@ -46,7 +46,7 @@ pub enum Finding {
 
 pub type Reply = Vec<(Subject, Outcome<Finding>)>;
 
-pub struct Tokenizer {
+pub struct TokenizerPane {
     pub text: Field,
     pub query: Field,
     pub terms: Option<String>,
@@ -55,14 +55,14 @@ pub struct Tokenizer {
     pub asked: Asked<Question, Reply>,
 }
 
-impl Default for Tokenizer {
+impl Default for TokenizerPane {
     fn default() -> Self {
         let (text, query) = (Field::example(EXAMPLE), Field::example("νομο"));
         Self { text, query, terms: None, others: Vec::new(), asked: Asked::default() }
     }
 }
 
-impl Tokenizer {
+impl TokenizerPane {
     pub fn compare(&mut self, other: Subject) {
         self.others.retain(|known| *known != other);
         self.others.push(other);

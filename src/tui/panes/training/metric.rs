@@ -4,7 +4,7 @@ use crate::metrics::{Evaluation, Scores};
 use crate::run::PerStep;
 use crate::run::Usage;
 use crate::settings::Selection;
-use crate::tui::paint::chart::Curve;
+use crate::tui::paint::chart::ChartCurve;
 use crate::tui::state::State;
 use crate::tui::trace::{Axis, Trace};
 
@@ -90,25 +90,29 @@ impl Metric {
         }
     }
 
-    pub fn curve(self, trace: &Trace, sampling: Sampling) -> Curve {
+    pub fn curve(self, trace: &Trace, sampling: Sampling) -> ChartCurve {
         match self {
             Self::Step(metric) => dense(trace, metric, sampling),
             _ => {
                 let points = self.samples(trace).into_iter().map(|(step, y)| (trace.place(sampling.axis, step), y));
                 let marker = matches!(self, Self::DevLoss | Self::DevScore).then_some('◆');
-                Curve { points: points.collect(), marker, ..Curve::default() }
+                ChartCurve { points: points.collect(), marker, ..ChartCurve::default() }
             }
         }
     }
 }
 
 /// A point for each column of dots, and a band that keeps every extreme in sight.
-fn dense(trace: &Trace, metric: PerStep, Sampling { axis, window: (from, to), columns, smoothing }: Sampling) -> Curve {
+fn dense(
+    trace: &Trace,
+    metric: PerStep,
+    Sampling { axis, window: (from, to), columns, smoothing }: Sampling,
+) -> ChartCurve {
     let (total, width) = (trace.history.steps.len(), (to - from) / columns.max(1) as f64);
     let steps_in_view = total as f64 * (to - from) / trace.end(axis).max(f64::MIN_POSITIVE);
     let is_noisy = metric != PerStep::LearningRate;
     let reach = if is_noisy { (steps_in_view * smoothing / 2.0) as usize } else { 0 };
-    let (mut curve, mut start) = (Curve::default(), trace.count_until(axis, from));
+    let (mut curve, mut start) = (ChartCurve::default(), trace.count_until(axis, from));
     for column in 1..=columns {
         let end = trace.count_until(axis, if column == columns { to } else { from + width * column as f64 });
         let (places, x) = (start..end, from + width * (column as f64 - 0.5));

@@ -8,7 +8,7 @@ use super::metric::{Metric, Sampling};
 use crate::display::{duration, grouped};
 use crate::run::PerStep;
 use crate::tui::keys::Action;
-use crate::tui::paint::chart::{Chart, Curve, plot_columns};
+use crate::tui::paint::chart::{Chart, ChartCurve, plot_columns};
 use crate::tui::paint::text::compact;
 use crate::tui::paint::{Painter, below, side_by_side, split_bottom, split_top};
 use crate::tui::panes::View;
@@ -124,7 +124,7 @@ fn draw_chart(state: &State, painter: &mut Painter, metric: Metric, area: Rect, 
         let (style, gap) = (theme.series(colour), if name.is_empty() { "" } else { " " });
         title.extend([Span::styled(format!("  {name}{gap}"), style), reading(state, trace, metric).into()]);
         let tag = (!state.overlays.is_empty()).then(|| tag(colour));
-        curves.push(Curve { style, tag, ..metric.curve(trace, sampling) });
+        curves.push(ChartCurve { style, tag, ..metric.curve(trace, sampling) });
     }
     painter.line(head, title);
 

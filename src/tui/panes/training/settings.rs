@@ -6,7 +6,7 @@ use toml::Table;
 
 use crate::display::spell;
 use crate::report::measures::distinct;
-use crate::tui::paint::{Column, Painter, Rows};
+use crate::tui::paint::{Column, Painter, TableRows};
 use crate::tui::panes::Pane;
 use crate::tui::state::State;
 use crate::tui::trace::Trace;
@@ -33,6 +33,10 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> String {
     let titles = state.plotted().enumerate().map(|(index, trace)| format!("{} {}", super::tag(index), trace.run.name));
     let titles = titles.map(|title| if state.overlays.is_empty() { String::new() } else { title });
     let columns: Vec<_> = [String::new()].into_iter().chain(titles).map(Column::left).collect();
-    painter.table(area, &columns, Rows { body, selected: Some(state.row(Pane::Training)), ..Rows::default() });
+    painter.table(
+        area,
+        &columns,
+        TableRows { body, selected: Some(state.row(Pane::Training)), ..TableRows::default() },
+    );
     if state.overlays.is_empty() { "overlay runs (r) to see how they differ" } else { "only those that differ" }.into()
 }

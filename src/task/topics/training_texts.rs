@@ -10,14 +10,14 @@ pub fn texts(examples: &[Example]) -> Vec<&str> {
 }
 
 /// What is trained on. Where names are used, each path's names are a document too: for some paths, the only one.
-pub struct Lessons<'a> {
+pub struct TrainingTexts<'a> {
     documents: Vec<&'a str>,
     pub names: Vec<String>,
     /// The path of each document, and then of each name.
     pub paths: Vec<usize>,
 }
 
-impl<'a> Lessons<'a> {
+impl<'a> TrainingTexts<'a> {
     pub fn new(train: &'a [Example], topics: &Topics) -> Result<Self> {
         let known = topics.labels.paths();
         let path_of = |example: &Example| {

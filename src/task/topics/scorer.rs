@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use super::names::Names;
-use super::tree::{Tree, best_path};
+use super::tree::{LabelTree, best_path};
 use crate::data::topics::Example;
 use crate::metrics::topics::{TopicScores, score_level};
 use crate::metrics::{Evaluation, Scores};
 use crate::model::Topics;
 use crate::text::first_words;
 
-pub struct Judge {
+pub struct PathScorer {
     pub topics: Topics,
-    pub tree: Tree,
+    pub tree: LabelTree,
     names: Option<Names>,
     /// The words at a document's start among which the labels' names are looked for.
     reach: usize,
@@ -20,12 +20,12 @@ pub struct Judge {
     ratio: f32,
 }
 
-impl Judge {
+impl PathScorer {
     /// For a network that reads `reach` tokens.
     pub fn new(topics: Topics, reach: usize) -> Self {
         let names = (topics.name_weight > 0.0).then(|| Names::new(&topics.labels));
         let reach = if names.is_some() { reach } else { 0 };
-        Self { tree: Tree::new(&topics.labels), reach, ratio: 1.0, names, topics }
+        Self { tree: LabelTree::new(&topics.labels), reach, ratio: 1.0, names, topics }
     }
 
     /// A bag reads a whole document, but a long one repeats every name, so only its start is searched for them. Its
@@ -34,7 +34,7 @@ impl Judge {
         Self { ratio: 0.5, ..Self::new(topics, 512) }
     }
 
-    /// As much of a text as [`Judge::score_paths`] reads.
+    /// As much of a text as [`PathScorer::score_paths`] reads.
     fn opening<'a>(&self, text: &'a str) -> &'a str {
         first_words(text, self.reach)
     }
@@ -59,11 +59,11 @@ impl Judge {
 }
 
 /// What marking a model's answers takes: each document's opening, and its label for each of the model's levels.
-pub struct Truth(Vec<(String, Vec<String>)>);
+pub struct Gold(Vec<(String, Vec<String>)>);
 
-impl Truth {
-    pub fn new(examples: &[Example], judge: &Judge) -> Self {
-        Self(examples.iter().map(|example| (judge.opening(&example.text).to_owned(), example.path.clone())).collect())
+impl Gold {
+    pub fn new(examples: &[Example], scorer: &PathScorer) -> Self {
+        Self(examples.iter().map(|example| (scorer.opening(&example.text).to_owned(), example.path.clone())).collect())
     }
 
     /// The labels' letters, for a fingerprint.
@@ -71,26 +71,26 @@ impl Truth {
         self.0.iter().flat_map(|(_, path)| path).flat_map(|name| name.chars().map(u32::from))
     }
 
-    pub fn marking<'a>(&'a self, judge: &'a Judge) -> Marking<'a> {
-        Marking { truth: self, judge, chosen: Vec::new(), loss: 0.0, targets: 0 }
+    pub fn tally<'a>(&'a self, scorer: &'a PathScorer) -> Tally<'a> {
+        Tally { gold_labels: self, scorer, chosen: Vec::new(), loss: 0.0, targets: 0 }
     }
 }
 
-pub struct Marking<'a> {
-    truth: &'a Truth,
-    judge: &'a Judge,
+pub struct Tally<'a> {
+    gold_labels: &'a Gold,
+    scorer: &'a PathScorer,
     chosen: Vec<usize>,
     loss: f64,
     targets: u64,
 }
 
-impl Marking<'_> {
+impl Tally<'_> {
     /// Takes the logits of the documents that come next.
     pub fn add(&mut self, logits: &mut [f32]) {
-        let Judge { topics, tree, .. } = self.judge;
+        let PathScorer { topics, tree, .. } = self.scorer;
         for nodes in logits.chunks_mut(tree.outputs()) {
-            let (opening, gold) = &self.truth.0[self.chosen.len()];
-            self.chosen.push(best_path(&self.judge.score_paths(opening, nodes)));
+            let (opening, gold) = &self.gold_labels.0[self.chosen.len()];
+            self.chosen.push(best_path(&self.scorer.score_paths(opening, nodes)));
             // A path that the model lacks is a miss, and has no loss.
             for output in topics.labels.paths().binary_search(gold).into_iter().flat_map(|path| tree.outputs_of(path)) {
                 (self.loss, self.targets) = (self.loss - f64::from(nodes[output]), self.targets + 1);
@@ -100,11 +100,11 @@ impl Marking<'_> {
 
     /// The scores, and for each document the index of the path that was chosen.
     pub fn finish(self) -> (Evaluation, Vec<usize>) {
-        let labels = &self.judge.topics.labels;
+        let labels = &self.scorer.topics.labels;
         let level = |(level, name): (usize, &String)| {
-            let gold: Vec<_> = self.truth.0.iter().map(|(_, path)| path[level].as_str()).collect();
+            let gold: Vec<_> = self.gold_labels.0.iter().map(|(_, path)| path[level].as_str()).collect();
             let predicted: Vec<_> = self.chosen.iter().map(|&path| labels.paths()[path][level].as_str()).collect();
-            (name.clone(), score_level(&gold, &predicted, &self.judge.trained(level)))
+            (name.clone(), score_level(&gold, &predicted, &self.scorer.trained(level)))
         };
         let scores =
             TopicScores { levels: labels.levels().iter().enumerate().map(level).collect(), ..Default::default() };
