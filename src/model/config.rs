@@ -49,6 +49,9 @@ pub struct Extras {
     pub context: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decoding: Option<Decoding>,
+    /// The types that a tagger has from its parent, and that its own data did not label.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inherited_types: Vec<String>,
     /// Where a file keeps [`Head::Topics`].
     #[serde(skip_serializing_if = "Option::is_none")]
     topics: Option<Topics>,

@@ -129,6 +129,8 @@ impl Model {
             let (stored, width) = (file.read_f32(&entry.name)?, entry.param.size() / entry.shape()[0]);
             ensure!(stored.len() == rows.len() * width, "the weight {} does not fit config.json's labels", entry.name);
             self.edit(entry.param, |values| {
+                // Beside trained rows, new ones of the usual size would pass almost no gradient to the encoder.
+                values.iter_mut().for_each(|value| *value *= 5.0);
                 values
                     .chunks_mut(width)
                     .zip(rows)

@@ -61,6 +61,7 @@ impl RunConfig {
         let splits = Splits::find(data)?;
         let files = [splits.files(Split::Test), splits.unsplit()].concat();
         ensure!(!files.is_empty(), "{} has no file or folder named test", data.display());
+        self.job.task.check_scorable(data, &self.job.reading)?;
         if self.data.iter().any(|own| own == data) {
             ensure!(self.check_data()?, "{} has no test split that can be read", data.display());
             return Ok(());
@@ -72,7 +73,7 @@ impl RunConfig {
         }
         let is_used = documents::files(&files)?.iter().any(among(&used)?);
         ensure!(!is_used, "{} is among the training or dev data; move it out", data.display());
-        self.job.task.check_scorable(data, &self.job.reading)
+        Ok(())
     }
 }
 

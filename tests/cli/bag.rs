@@ -95,7 +95,8 @@ fn a_blend_of_format_1_leaves_without_its_documents_and_answers_much_as_it_did()
         let is_named = entry.1.split(' ').all(|word| names.contains(word));
         assert!(is_named || cells.iter().filter(|&&cell| cell == column).count() > 1, "{entry:?}");
     }
-    let scores = |model| lab.json(&format!("eval data/topics.jsonl --split train --model {model}"))["levels"].clone();
+    lab.json("data convert data/topics.jsonl parts --to jsonl");
+    let scores = |model| lab.json(&format!("eval parts/train.jsonl --model {model}"))["levels"].clone();
     assert_eq!(scores("blend-out"), scores("blend"));
     assert!(String::from_utf8(lab.read("blend-out/README.md")).unwrap().contains("was converted"));
 }
@@ -169,7 +170,7 @@ fn a_resumed_bag_equals_an_undisturbed_one_and_notices_changed_data() {
         lab.refuses(
             &format!("resume {run}"),
             1,
-            "has changed since step 1; put it back as it was, or start a new run\n",
+            "1 of the documents that the run trains on are gone or edited; put it back as it was, or start a new run\n",
         );
     }
 }

@@ -92,7 +92,7 @@ fn it_is_exported_as_what_it_is_and_refused_as_an_encoder() {
     lab.json(&format!("{TRAIN} --method bigru-att --attention divided --level volume --steps 2 --name gru"));
     lab.write("a.txt", "Ο φόρος καταβάλλεται.");
     for command in ["fill 'Ο <mask>'", "tag a.txt", "pretrain corpus.txt", "train ner ner", "train topics topics"] {
-        lab.refuses(&format!("{command} --model gru"), 1, "a BiGRU, which only classifies");
+        lab.refuses(&format!("{command} --model gru"), 1, "no encoder, and only classifies");
     }
     lab.run("export gru --out out", 0);
     assert_eq!(lab.json("classify a.txt --model out"), lab.json("classify a.txt --model gru"));

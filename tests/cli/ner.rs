@@ -106,7 +106,6 @@ fn labelled(names: &[&str], label: &str, numbers: std::ops::Range<usize>) -> Str
 #[test]
 fn a_rare_mark_can_make_an_entity() {
     let lab = Lab::new();
-    lab.json(&format!("{TINY} --steps 50 --name parent"));
     let entities = |from| {
         [("30 %", "RATE"), ("30 €", "MONEY"), ("§ 5", "PART")]
             .map(|(name, label)| labelled(&[name], label, from..from + 20))
@@ -115,7 +114,7 @@ fn a_rare_mark_can_make_an_entity() {
     let filler = labelled(&["ο νόμος ισχύει ".repeat(5).trim(), "30 ημέρες", "5"], "", 0..3200);
     lab.write("ner/train.conll", filler + &entities(0));
     lab.write("ner/dev.conll", entities(50));
-    let result = lab.json("train ner ner --model parent --epochs 4");
+    let result = lab.json("train ner ner --epochs 1");
     assert_eq!(result["dev"]["micro"]["f1"], 1.0);
 }
 

@@ -60,7 +60,7 @@ fn whole_words_and_several_masks_are_decoded_jointly() {
     assert!(candidates(&word, 0).iter().all(|word| !word["text"].as_str().unwrap().contains([' ', '<'])));
 
     let both = lab.json("fill 'Το Τμήμα Οικονομικών <word> αποφασίζει <mask> Η Υπηρεσία' --model a");
-    assert_eq!(both["joint"][0]["fillers"], serde_json::json!(["Υποθεσεων", "."]));
+    assert_eq!(both["joint"][0]["fillers"], serde_json::json!(["Υποθέσεων", "."]));
     assert_eq!(both["text"], "Το Τμήμα Οικονομικών Υποθέσεων αποφασίζει . Η Υπηρεσία");
 
     // Either phrase may come next, and the best filling never mixes the two.

@@ -52,7 +52,7 @@ fn a_run_outlives_its_viewers_and_obeys_any_of_them() {
 fn a_signal_or_a_hang_up_saves_a_run_in_the_same_process() {
     let lab = Lab::new();
     let mut terminal = Terminal::open(&lab.command(&format!("{TINY} {ENDLESS} --in-process")));
-    terminal.shows("tokens/s").signal("TERM").exits(0, "long: stopped at step");
+    terminal.shows("tokens/s").signal("TERM").exits(3, "long: stopped at step");
     hang_up_at(&lab.command("resume long --in-process"), "↻");
     assert_eq!((status(&lab).as_str(), lab.events("long", "saved").len()), ("stopped", 2));
 }

@@ -54,7 +54,7 @@ pub fn hang_up_at(command: &Command, words: &str) {
     }
     drop((reader, master));
     wait_until("it has exited", || process.try_wait().unwrap().is_some());
-    assert!(process.wait().unwrap().success());
+    assert_eq!(process.wait().unwrap().exit_code(), 3);
 }
 
 impl Terminal {

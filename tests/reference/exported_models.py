@@ -20,6 +20,7 @@ from transformers import (
     AutoModelForMaskedLM,
     AutoModelForSequenceClassification,
     AutoModelForTokenClassification,
+    AutoTokenizer,
     Pipeline,
 )
 from transformers import pipeline as make_pipeline
@@ -75,7 +76,7 @@ def check_masked(lab: Lab) -> None:
     for prompt in prompts:
         ours = lab.run("fill", prompt, "--model", "lm", "--precision", "f32")[0]["masks"][0]["candidates"]
         check_ranking(
-            [(found["text"].strip(), found["score"]) for found in ours],
+            [(found["spelling"].strip(), found["score"]) for found in ours],
             [(found["token_str"].strip(), found["score"]) for found in pipeline(prompt)],
         )
     print(f"fill-mask: the same top 5 and scores for {len(prompts)} prompts")
@@ -92,7 +93,7 @@ def check_entities(lab: Lab) -> None:
     plain = ["--context", "0", "--decoding", "greedy"]
     lab.run("train", "ner", str(ASSETS / "sample-ner"), "--epochs", "4", "--name", "ner", *PARENT, *plain)
     pipeline = lab.pipeline("ner")
-    # Without punctuation there is nothing for nomolab to hide, and one way to split the words.
+    # Without punctuation there is one way to split the words.
     texts = [" ".join(word for word in text.split() if word.isalnum()) for text in sentences("dev")]
     count = grouped = 0
     for text, answer in zip(texts, lab.ask("tag", "ner", texts), strict=True):
@@ -123,10 +124,29 @@ def check_topics(lab: Lab) -> None:
     print(f"text-classification: the same top 3 and scores for {len(texts)} documents, one past the window")
 
 
+def check_their_classifiers(lab: Lab) -> None:
+    texts = sentences("dev")[:10]
+    for problem, names in [
+        ("single_label_classification", ["φόροι", "εργασία", "παιδεία"]),
+        ("multi_label_classification", ["φόροι", "εργασία", "παιδεία"]),
+        ("regression", ["βαθμός"]),
+        (None, ["ναι"]),
+    ]:
+        folder, labels = lab.folder / f"theirs-{problem}", dict(enumerate(names))
+        options = {"id2label": labels, "problem_type": problem, "initializer_range": 0.2}
+        AutoModelForSequenceClassification.from_pretrained(ASSETS / "starter", **options).save_pretrained(folder)
+        AutoTokenizer.from_pretrained(ASSETS / "starter").save_pretrained(folder)
+        pipeline = make_pipeline("text-classification", model=str(folder), device="cpu", top_k=None)
+        for answer, theirs in zip(lab.ask("classify", str(folder), texts), pipeline(texts), strict=True):
+            sides = (answer["levels"]["label"], theirs)
+            check_ranking(*[[(found["label"], found["score"]) for found in side] for side in sides])
+    print(f"classifiers saved by Transformers: its scores for {len(texts)} texts, with each kind of output")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", type=Path)
     binary = parser.parse_args().binary.resolve()
     with tempfile.TemporaryDirectory() as scratch:
-        for check in (check_masked, check_entities, check_topics):
+        for check in (check_masked, check_entities, check_topics, check_their_classifiers):
             check(Lab(binary, Path(scratch)))

@@ -30,34 +30,35 @@ pub fn configure(parent: Config, train: &[Document], settings: &EntityTagging) -
     };
     let needed = ["O".into()].into_iter().chain(own.iter().flat_map(|it| [format!("B-{it}"), format!("I-{it}")]));
     let added = Vec::from_iter(needed.filter(|tag| !kept.contains(tag)));
+    let inherited_types = types(&kept).difference(&own).map(|&label| label.to_owned()).collect();
     let mut config = parent.with_head(Head::Tags([kept, added].concat()));
     (config.nomolab.context, config.nomolab.decoding) = (Some(settings.context), Some(settings.decoding));
+    config.nomolab.inherited_types = inherited_types;
     (config, note)
 }
 
-/// Data that lacks some of the `known` types says nothing of them, and would teach the tagger to miss them. So the
+/// Data that lacks the `absent` types says nothing of them, and would teach the tagger to miss them. So the
 /// parent labels them, wherever the user has labelled nothing. Its answers are kept, for resuming.
 pub fn add_inherited_entities(
     train: &mut [Document],
-    known: &BTreeSet<&str>,
+    absent: &[String],
     settings: &EntityTagging,
     run: &dyn Workspace,
 ) -> Result<()> {
-    let mut absent = known.clone();
-    sentences(train).flat_map(|sentence| &sentence.spans).for_each(|span| _ = absent.remove(&*span.label));
     if absent.is_empty() {
         return Ok(());
     }
     let file = run.splits_folder().join("parent-entities.json");
     if !file.exists() {
         let mut parent = Tagger::load(&run.model(&settings.parent)?, settings.training.placement)?;
+        parent.model.config.nomolab.inherited_types.clear();
         let found = parent.evaluate(train, &|done, total| run.progress("asking the parent", done, total))?.1;
         atomic::write(&file, serde_json::to_vec(&found)?)?;
     }
     let found: Vec<Vec<Span>> = serde_json::from_slice(&std::fs::read(file)?)?;
     for (sentence, mut found) in train.iter_mut().flat_map(|document| &mut document.sentences).zip(found) {
         let is_free = |span: &Span| sentence.spans.iter().all(|own| own.end <= span.start || span.end <= own.start);
-        found.retain(|span| absent.contains(&*span.label) && span.end <= sentence.words.len() && is_free(span));
+        found.retain(|span| absent.contains(&span.label) && span.end <= sentence.words.len() && is_free(span));
         sentence.spans.append(&mut found);
         sentence.spans.sort_by_key(|span| span.start);
     }
@@ -75,8 +76,9 @@ fn dropped(tags: &[String], own: &BTreeSet<&str>) -> Option<String> {
 fn kept(tags: &[String], own: &BTreeSet<&str>) -> String {
     let inherited = types(tags);
     let added = listed(own.difference(&inherited)).map(|added| format!(", and gains {added}"));
-    let absent = listed(inherited.difference(own))
-        .map(|absent| format!(". The data labels no {absent}, so those stay as the parent finds them"));
+    let absent = listed(inherited.difference(own)).map(|absent| {
+        format!(". The data labels no {absent}, so those stay as the parent finds them, and are not scored")
+    });
     format!(
         "the tagger keeps its head and its {} types{}{}",
         inherited.len(),

@@ -34,11 +34,13 @@ pub struct EntityTagging {
     punctuation: f64,
 }
 
-/// A default run is longer on little data, or it would end before it has learnt much.
-fn usual_epochs(size: Size, train: &[Document]) -> f64 {
+/// A default run is longer on little data, or it would end before it has learnt much. Types that are
+/// added to a trained head take four times as long.
+fn usual_epochs(size: Size, train: &[Document], adds_types: bool) -> f64 {
     const LEAST_WORDS_READ: u64 = 120_000;
     const MOST_EPOCHS: u64 = 40;
-    let least = LEAST_WORDS_READ.div_ceil(train.iter().map(Document::words).sum::<u64>().max(1)).min(MOST_EPOCHS);
+    let (words, times) = (train.iter().map(Document::words).sum::<u64>().max(1), if adds_types { 4 } else { 1 });
+    let least = (times * LEAST_WORDS_READ).div_ceil(words).min(times * MOST_EPOCHS);
     least.max(if matches!(size, Size::Tiny | Size::Small) { 6 } else { 4 }) as f64
 }
 
@@ -62,7 +64,7 @@ impl EntityTagging {
             decoding: given.decoding().or(Decoding::Likely),
             unlabelled: given.unlabelled().or(Unlabelled::Keep),
             token_dropout: given.token_dropout().or(token_dropout),
-            punctuation: given.punctuation().or(0.5),
+            punctuation: given.punctuation().or(0.8),
         }
     }
 }
@@ -93,18 +95,21 @@ impl Task for EntityTagging {
         let (mut data, mut training) = (self.read(inputs)?, self.training);
         inputs.own_splits(&mut data, run)?;
         let [mut train, dev] = self.train_and_dev(inputs, &mut data);
+        let mut adds_types = false;
         let (config, tokenizer) = training.frame(run, || {
             let (parent, tokenizer) = run.model(&self.parent)?.frame()?;
+            let own_tags = tagging::tags(&parent).map_or(usize::MAX, <[_]>::len);
             let (config, note) = head::configure(parent, &train, self);
+            adds_types = self.head == HeadChoice::Keep && tagging::tags(&config)?.len() > own_tags;
             data.notes.extend(note);
             Ok((config, tokenizer))
         })?;
         data.notes.into_iter().try_for_each(|note| run.note(note))?;
         let known = head::types(tagging::tags(&config)?);
         ensure!(sentences(&train).flat_map(|it| &it.spans).all(|span| known.contains(&*span.label)), CHANGED_LABELS);
-        head::add_inherited_entities(&mut train, &known, self, run)?;
+        head::add_inherited_entities(&mut train, &config.nomolab.inherited_types, self, run)?;
         if training.optimization.length.is_none() {
-            let epochs = usual_epochs(config.size(), &train);
+            let epochs = usual_epochs(config.size(), &train, adds_types);
             training.optimization.length = Some(Length::Epochs(epochs));
             run.decide(Overrides { epochs: Some(epochs), ..Overrides::default() })?;
         }

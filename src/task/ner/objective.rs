@@ -41,6 +41,9 @@ impl Labelled {
 
     /// The scores, and the entities found in each sentence.
     pub fn evaluate(&self, model: &mut Model, progress: Progress) -> Result<(Evaluation, Vec<Vec<Span>>)> {
+        // Data that lacks an inherited type altogether says nothing of it.
+        let mut unscored = model.config.nomolab.inherited_types.clone();
+        unscored.retain(|label| self.spans.iter().flatten().all(|span| span.label != *label));
         let (mut predicted, mut loss, mut words) = (Vec::<Vec<Span>>::new(), 0.0, 0u64);
         tagging::tag(model, self.special, &self.tokenized, progress, |index, scores, found| {
             let targets = &self.targets[index];
@@ -49,7 +52,9 @@ impl Labelled {
                     (loss, words) = (loss - f64::from(row[*tag as usize]), words + 1);
                 }
             }
-            predicted.push(found.into_iter().map(|found| found.span).collect());
+            predicted.push(
+                found.into_iter().map(|found| found.span).filter(|span| !unscored.contains(&span.label)).collect(),
+            );
         })?;
         let pairs = self.spans.iter().zip(&predicted).map(|(gold, found)| (gold.as_slice(), found.as_slice()));
         let scores = Scores::Entities(metrics::entities::score(pairs));

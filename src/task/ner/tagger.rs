@@ -23,7 +23,7 @@ pub struct Entity {
 }
 
 pub struct Tagger {
-    model: Model,
+    pub(super) model: Model,
     tokenizer: Tokenizer,
 }
 
@@ -82,6 +82,16 @@ impl Predictor for Tagger {
                 (data::in_documents(examples), head::types(tagging::tags(&self.model.config)?));
             let types = sentences(&documents).flat_map(|sentence| &sentence.spans).map(|span| span.label.as_str());
             scoring.note_unknown("entity types", types.filter(|label| !known.contains(label)));
+            let is_absent =
+                |label: &&String| sentences(&documents).flat_map(|it| &it.spans).all(|span| span.label != **label);
+            let unscored =
+                Vec::from_iter(self.model.config.nomolab.inherited_types.iter().filter(is_absent).map(String::as_str));
+            if !unscored.is_empty() {
+                (scoring.note)(&format!(
+                    "not scored, since neither this data nor the model's own labels them: {}",
+                    unscored.join(", ")
+                ));
+            }
             let (evaluation, predicted) = self.evaluate(&documents, scoring.progress)?;
             for (sentence, spans) in documents.iter_mut().flat_map(|document| &mut document.sentences).zip(predicted) {
                 sentence.spans = spans;

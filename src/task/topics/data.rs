@@ -85,7 +85,7 @@ impl TopicClassification {
         ensure!(!train.is_empty(), "{name} has no training documents");
         let has_text = train.iter().any(|example| !example.text.is_empty());
         ensure!(has_text, "no training document in {name} has any text; name its column in --text-column");
-        self.method.check(train)?;
+
         Ok((data, labels))
     }
 }

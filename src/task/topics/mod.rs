@@ -117,12 +117,16 @@ impl Task for TopicClassification {
     }
 
     fn check_data(&self, inputs: Inputs) -> Result<bool> {
-        self.read(inputs).map(|(data, _)| data.is_named && !data[Split::Test].is_empty())
+        let data = self.read(inputs)?.0;
+        self.method.check(&data[Split::Train]).map(|()| data.is_named && !data[Split::Test].is_empty())
     }
 
     fn prepare(&self, inputs: Inputs, run: &dyn Workspace) -> Result<Prepared> {
         run.progress("reading the data", 0, 1)?;
         let (mut data, labels) = self.read(inputs)?;
+        if !run.has_checkpoint() {
+            self.method.check(&data[Split::Train])?;
+        }
         inputs.own_splits(&mut data, run)?;
         let topics = self.topics(labels, &data[Split::Train])?;
         run.decide(Overrides {

@@ -85,7 +85,7 @@ fn config(task: TaskKind, settings: &str) -> RunConfig {
 }
 
 fn trace(name: &str, events: impl IntoIterator<Item = Event>) -> Trace {
-    let config = config(TaskKind::Ner, "");
+    let config = config(TaskKind::Ner, "model = 'legal'");
     let mut trace = Trace::new(Run { name: name.into(), folder: name.into() }, Some(config));
     [started(0)].into_iter().chain(events).for_each(|event| trace.apply(event));
     trace.is_live = true;

@@ -21,7 +21,7 @@ impl Bench {
 #[test]
 fn runs_are_filtered_overlaid_and_told_apart_by_their_settings() {
     let (mut bench, mut second) = (full("second"), trace("second", (1..=100).map(|step| stepped(step, 1.25))));
-    second.config = Some(config(TaskKind::Ner, "batch = 77"));
+    second.config = Some(config(TaskKind::Ner, "model = 'legal'\nbatch = 77"));
     let both = vec![bench.state.run.clone().unwrap(), second.run.clone()];
     assert_eq!(bench.press("rDEAD\t⎋"), [Effect::Follow(both)]);
     bench.send(Message::Loaded(Box::new(second)));
