@@ -19,12 +19,19 @@ pub fn replace(path: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()
         fs::rename(&partial, path)?;
         Ok(File::open(folder)?.sync_all()?)
     };
-    let written = write();
-    if written.is_err() {
-        // It may never have been created.
-        fs::remove_file(&partial).ok();
-    }
-    written.with_context(|| format!("cannot write {}", path.display()))
+    // It may never have been created.
+    let discard = |_: &_| drop(fs::remove_file(&partial));
+    write().inspect_err(discard).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Has `fill` write the files of a new folder, which appears whole or not at all.
+pub fn create_folder(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let partial = folder.with_added_extension("partial");
+    // There is one only after a kill.
+    fs::remove_dir_all(&partial).ok();
+    fs::create_dir_all(&partial)?;
+    let made = fill(&partial).and_then(|()| Ok(fs::rename(&partial, folder)?));
+    made.inspect_err(|_| drop(fs::remove_dir_all(&partial)))
 }
 
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {

@@ -39,9 +39,8 @@ impl Target {
     /// The format that a file's name asks for.
     pub fn of(path: &Path) -> Option<Self> {
         let extension = path.extension()?;
-        [Self::Conll, Self::Jsonl, Self::Csv, Self::Tsv]
-            .into_iter()
-            .find(|it| extension.eq_ignore_ascii_case(it.extension()))
+        let named = [Self::Conll, Self::Jsonl, Self::Csv, Self::Tsv];
+        named.into_iter().find(|it| extension.eq_ignore_ascii_case(it.extension()))
     }
 
     fn extension(self) -> &'static str {
@@ -113,49 +112,42 @@ impl Output<'_> {
             let documents = entities::read_as_given(files, request.encoding, Reading::Lenient, &mut done.notes)?;
             ensure!(!documents.is_empty(), "{} holds no sentences", files[0].display());
             done.documents += documents.len();
-            match layout {
-                Some(layout) => {
-                    fill_file(&self.file(split), |out| entities::write(out, documents, layout, &mut done.notes))
-                }
-                None => {
-                    entities::write_brat(&self.new.join(split.map(|it| it.to_string()).unwrap_or_default()), documents)
-                }
-            }?;
+            if let Some(layout) = layout {
+                fill_file(&self.file(split), |out| entities::write(out, documents, layout, &mut done.notes))?;
+            } else {
+                entities::write_brat(&self.new.join(split.map(|it| it.to_string()).unwrap_or_default()), documents)?;
+            }
         }
         Ok(done)
     }
 
     fn topics(&self, request: &DataRequest) -> Result<Converted> {
         let set = TopicSet::read(&request.data, &request.columns, request.encoding, request.seed)?;
-        ensure!(
-            matches!(self.target, Target::Jsonl | Target::Csv | Target::Tsv),
-            "topics convert to jsonl, csv or tsv"
-        );
-        let rows_of = |split| set.examples(split).iter().map(move |example| (example, split));
-        let mut rows: Vec<_> = Split::ALL.into_iter().flat_map(rows_of).collect();
-        let (documents, mut notes) = (rows.len(), set.notes.clone());
+        let is_for_topics = matches!(self.target, Target::Jsonl | Target::Csv | Target::Tsv);
+        ensure!(is_for_topics, "topics convert to jsonl, csv or tsv");
+        let (mut rows, mut notes) = (Vec::from_iter(set.data.iter()), set.data.notes.clone());
         let mut columns: Vec<_> = ["text"].into_iter().chain(set.labels.levels().iter().map(String::as_str)).collect();
         ensure!(!columns[1..].iter().any(|level| ["text", "split"].contains(level)), "rename the labels' column");
         notes.push(format!("only these columns are written: {}", columns.join(", ")));
         let used = std::collections::BTreeSet::from_iter(rows.iter().map(|(example, _)| &example.path));
         let unused = set.labels.paths().iter().filter(|path| !used.contains(path)).count();
-        notes.extend(
-            (unused > 0).then(|| format!("{unused} labels have no document; copy the hierarchy file to keep them")),
-        );
+        if unused > 0 {
+            notes.push(format!("{unused} labels have no document; copy the hierarchy file to keep them"));
+        }
         if !self.is_file {
             notes.extend(set.split_note(&request.data, request.seed));
             for rows in rows.chunk_by(|one, next| one.1 == next.1) {
                 fill_file(&self.file(Some(rows[0].1)), |out| self.write_topics(out, &columns, rows))?;
             }
-            return Ok(Converted { documents, notes });
+            return Ok(Converted { documents: rows.len(), notes });
         }
-        if set.was_split {
-            rows.sort_by_key(|(example, _)| &example.origin);
-        } else {
+        if set.data.is_named {
             columns.push("split");
+        } else {
+            rows.sort_by_key(|(example, _)| &example.origin);
         }
         fill_file(self.new, |out| self.write_topics(out, &columns, &rows))?;
-        Ok(Converted { documents, notes })
+        Ok(Converted { documents: rows.len(), notes })
     }
 
     /// A row has its text, its labels and its split, as far as there are columns for them.
@@ -190,11 +182,8 @@ fn to_utf8(request: &DataRequest, out: &Path) -> Result<Converted> {
     ensure!(!is_inside, "{} is within the data; name a place outside it", out.display());
     ensure!(request.data.is_dir() || !out.exists(), "{} exists; give a new name", out.display());
     for file in source::files(&request.data)? {
-        let copy = if file == request.data {
-            out.into()
-        } else {
-            out.join(source::unpacked_name(file.strip_prefix(&request.data)?))
-        };
+        let below = source::unpacked_name(file.strip_prefix(&request.data)?);
+        let copy = if file == request.data { out.into() } else { out.join(below) };
         if copy.exists() {
             continue;
         }

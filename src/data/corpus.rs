@@ -1,6 +1,6 @@
 //! Plain text, Markdown, JSONL and Parquet files as one stream of documents, read in bounded blocks.
 
-use std::io::{self, BufRead, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, mem, str};
@@ -22,7 +22,8 @@ const KINDS: &str = "a corpus is made of .txt, .md, .jsonl and .parquet files";
 #[derive(Clone, Debug)]
 pub struct Corpus {
     files: Vec<CorpusFile>,
-    skipped: Vec<PathBuf>,
+    /// The files of other kinds that were found in the folders.
+    pub(super) skipped: Vec<PathBuf>,
     encoding: Encoding,
 }
 
@@ -44,11 +45,11 @@ enum Format {
 
 impl Format {
     fn of(path: &Path) -> Option<Self> {
+        let declared = source::declared_format(path);
         match source::extension(path).as_str() {
             "jsonl" | "ndjson" | "parquet" => Some(Self::Records),
-            _ if let Some(declared) = source::declared_format(path) => records::Format::of(path)
-                .map(|_| Self::Records)
-                .or((declared == InputFormat::Text).then_some(Self::Text)),
+            _ if declared.is_some() && records::format(path).is_some() => Some(Self::Records),
+            _ if declared.is_some() => (declared == Some(InputFormat::Text)).then_some(Self::Text),
             "txt" if !topics::lists_labels(path) => Some(Self::Text),
             "md" | "markdown" => Some(Self::Markdown),
             _ => None,
@@ -90,29 +91,24 @@ impl Corpus {
         for named in paths {
             let (before, skipped_before) = (corpus.files.len(), corpus.skipped.len());
             for path in source::files(named)? {
+                let name = path.display();
                 let metadata = if source::is_stream(&path) && path == *named {
                     let advice = "give --format where the command has it, or save it as a file";
-                    ensure!(
-                        source::declared_format(&path).is_some(),
-                        "{} is a pipe; {advice}; {KINDS}",
-                        path.display()
-                    );
+                    ensure!(source::declared_format(&path).is_some(), "{name} is a pipe; {advice}; {KINDS}");
                     source::seekable(&path)?.metadata()?
                 } else {
-                    fs::metadata(&path).with_context(|| format!("cannot read {}", path.display()))?
+                    fs::metadata(&path).with_context(|| format!("cannot read {name}"))?
                 };
-                match Format::of(&path)
-                    .filter(|_| metadata.is_file() && (path == *named || !source::is_about_the_data(&path)))
-                {
-                    Some(format) => {
-                        corpus.files.push(CorpusFile {
-                            path,
-                            bytes: metadata.len(),
-                            modified: metadata.modified()?,
-                            format,
-                        });
-                    }
-                    None => corpus.skipped.push(path),
+                let is_data = metadata.is_file() && (path == *named || !source::is_about_the_data(&path));
+                if let Some(format) = Format::of(&path).filter(|_| is_data) {
+                    corpus.files.push(CorpusFile {
+                        path,
+                        bytes: metadata.len(),
+                        modified: metadata.modified()?,
+                        format,
+                    });
+                } else {
+                    corpus.skipped.push(path);
                 }
             }
             if corpus.files.len() == before {
@@ -130,9 +126,8 @@ impl Corpus {
         &self.files
     }
 
-    /// The files of other kinds that were found in the folders.
-    pub fn skipped(&self) -> &[PathBuf] {
-        &self.skipped
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.files.iter().map(|file| file.path.clone())
     }
 
     pub fn encoding(&self) -> Encoding {
@@ -166,9 +161,7 @@ impl Corpus {
         for file in &self.files {
             blocks.file_end += file.bytes;
             match file.format {
-                Format::Text | Format::Markdown => {
-                    blocks.read_text(file, documents::open_prose(&file.path, &Columns::default(), self.encoding)?)?
-                }
+                Format::Text | Format::Markdown => blocks.read_text(file, self.encoding)?,
                 Format::Records => blocks.read_records(&file.path, self.encoding)?,
             }
             blocks.bytes_read = blocks.file_end;
@@ -188,7 +181,8 @@ struct Blocks<F> {
 }
 
 impl<F: FnMut(Block) -> Result<()>> Blocks<F> {
-    fn read_text(&mut self, file: &CorpusFile, mut reader: impl BufRead) -> Result<()> {
+    fn read_text(&mut self, file: &CorpusFile, encoding: Encoding) -> Result<()> {
+        let mut reader = documents::open_prose(&file.path, &Columns::default(), encoding)?;
         let unreadable = |error| source::unreadable(&file.path, error);
         let mut bytes = Vec::with_capacity(BLOCK_BYTES.min(file.bytes as usize) + 4);
         let mut may_have_front_matter = file.format == Format::Markdown;
@@ -200,14 +194,10 @@ impl<F: FnMut(Block) -> Result<()>> Blocks<F> {
             let last_character = bytes.iter().rposition(|byte| byte & 0xC0 != 0x80).filter(|_| !at_end);
             let mut whole = last_character.unwrap_or(bytes.len());
             whole -= usize::from(!at_end && bytes[..whole].ends_with(b"\r"));
-            let text = str::from_utf8(&bytes[..whole])
-                .map_err(|error| unreadable(io::Error::new(io::ErrorKind::InvalidData, error)))?;
+            let text = str::from_utf8(&bytes[..whole]).map_err(|_| source::not_utf8(&file.path))?;
             let text = source::with_line_feeds(text);
-            self.extend_document(if mem::take(&mut may_have_front_matter) {
-                without_front_matter(&text)
-            } else {
-                &text
-            })?;
+            let text = if mem::take(&mut may_have_front_matter) { without_front_matter(&text) } else { &text };
+            self.extend_document(text)?;
             if at_end {
                 return self.end_document();
             }
@@ -296,10 +286,7 @@ mod tests {
     use super::*;
 
     fn documents(files: &[(&str, &[u8])], encoding: Encoding) -> Result<Vec<String>> {
-        let folder = tempfile::tempdir()?;
-        for (name, content) in files {
-            fs::write(folder.path().join(name), content)?;
-        }
+        let folder = crate::data::fixtures::folder(files);
         let corpus = Corpus::open(&[folder.path().into()], encoding)?;
         let (mut found, mut current, mut bytes_read) = (Vec::new(), String::new(), 0);
         corpus.read(|block| {

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::corpus::Corpus;
+use super::documents::among;
 use super::source::count_files;
-use super::splits::{Split, Splits, among, named_dev_files};
+use super::splits::{Split, Splits, named_dev_files};
 use super::store;
 use crate::settings::Encoding;
 
@@ -35,23 +36,18 @@ impl CorpusSplit {
             }
         }
         let is_held = among(&[named.as_deref().unwrap_or_default(), &found_dev, &test].concat())?;
-        let (left_out, train): (Vec<_>, Vec<_>) = whole.files().iter().map(|file| file.path.clone()).partition(is_held);
+        let (left_out, train): (Vec<_>, Vec<_>) = whole.paths().partition(is_held);
         ensure!(!train.is_empty(), "all of the corpus is also dev data; give --dev other text, or leave it out");
 
         let notes = [
-            count_files(whole.skipped(), "not text, Markdown, JSONL or Parquet, or only about the data, and not read"),
+            count_files(&whole.skipped, "not text, Markdown, JSONL or Parquet, or only about the data, and not read"),
             count_files(&left_out, "held out"),
         ];
         let is_found = among(&found_dev)?;
         let dev: Vec<_> = match dev.zip(named) {
             Some((whole, named)) => {
                 let is_named = among(&named)?;
-                Corpus::open(&[whole.to_owned()], encoding)?
-                    .files()
-                    .iter()
-                    .map(|file| file.path.clone())
-                    .filter(is_named)
-                    .collect()
+                Corpus::open(&[whole.to_owned()], encoding)?.paths().filter(is_named).collect()
             }
             None => left_out.iter().filter(|path| is_found(path)).cloned().collect(),
         };

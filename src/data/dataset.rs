@@ -74,6 +74,11 @@ impl<E: Instance> Dataset<E> {
         Self { splits: Default::default(), is_named, notes: Vec::new() }
     }
 
+    /// Every example with its split, train first.
+    pub fn iter(&self) -> impl Iterator<Item = (&E, Split)> {
+        Split::ALL.into_iter().flat_map(move |split| self[split].iter().map(move |example| (example, split)))
+    }
+
     /// Moves a split out, and leaves it empty.
     pub fn take(&mut self, split: Split) -> Vec<E> {
         std::mem::take(&mut self[split])

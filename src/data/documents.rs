@@ -1,15 +1,15 @@
 //! Whole documents, exactly as given, for a model to answer about.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::records::{self, Format};
 use super::source::{self, InputFormat};
 use super::topics::Columns;
-use super::{entities, store};
+use super::{entities, records, store};
 use crate::settings::Encoding;
 
 /// Short documents are handed over together, up to this much text, so that they share forward passes.
@@ -24,6 +24,12 @@ pub struct RawDocument {
 /// Every file at or below the paths.
 pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(paths.iter().map(|path| source::files(&store::locate(path)?)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// Tells whether a file is at or below any of `paths`, by whatever name.
+pub fn among(paths: &[PathBuf]) -> Result<impl Fn(&PathBuf) -> bool + use<>> {
+    let files: HashSet<_> = files(paths)?.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    Ok(move |path: &PathBuf| !files.is_empty() && path.canonicalize().is_ok_and(|path| files.contains(&path)))
 }
 
 /// Opens a file that is to be read as prose. Records, a table or CoNLL are refused, unless `--format text` is given.
@@ -70,7 +76,7 @@ pub fn read(
         take(&std::mem::take(&mut group)).inspect_err(|_| has_failed.set(true))
     };
     let mut read_file = |path: &Path| {
-        if Format::of(path).is_none() {
+        if records::format(path).is_none() {
             let text = prose(path, columns, encoding)?;
             return add(RawDocument { name: path.display().to_string(), text }).map(|()| Vec::new());
         }

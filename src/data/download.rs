@@ -1,6 +1,5 @@
 //! One file over HTTP, continued from where an earlier try stopped, and checked before it gets its name.
 
-use std::fmt;
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -21,23 +20,14 @@ const CONNECTIONS: usize = 20;
 /// Is told the bytes so far, and the size if the server gives it.
 pub type DownloadProgress<'a> = &'a dyn Fn(u64, Option<u64>);
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum Failure {
     /// The server gave no answer, or stayed busy.
+    #[error("{0}")]
     Unreachable(String),
+    #[error("the server answered {0}")]
     Refused(StatusCode),
 }
-
-impl fmt::Display for Failure {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unreachable(reason) => formatter.write_str(reason),
-            Self::Refused(status) => write!(formatter, "the server answered {status}"),
-        }
-    }
-}
-
-impl std::error::Error for Failure {}
 
 /// The timeout is for each read, so a slow download goes on for as long as bytes come.
 pub fn client(timeout: u64) -> ClientBuilder {

@@ -88,12 +88,8 @@ pub fn packed_parquet(rows: &[(&str, i64)], names: &[&str], compression: Compres
     let info = json!({"info": {"features": {"label": {"names": names, "_type": "ClassLabel"}}}}).to_string();
     let properties =
         WriterProperties::builder().set_key_value_metadata(Some(vec![KeyValue::new("huggingface".into(), info)]));
-    let mut file = SerializedFileWriter::new(
-        Vec::new(),
-        Arc::new(schema),
-        Arc::new(properties.set_compression(compression).build()),
-    )
-    .unwrap();
+    let properties = Arc::new(properties.set_compression(compression).build());
+    let mut file = SerializedFileWriter::new(Vec::new(), Arc::new(schema), properties).unwrap();
     let (texts, labels): (Vec<ByteArray>, Vec<i64>) = rows.iter().map(|&(text, label)| (text.into(), label)).unzip();
     let mut group = file.next_row_group().unwrap();
     let mut column = group.next_column().unwrap().unwrap();

@@ -5,19 +5,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::records::{self, Format};
+use super::source::InputFormat::{Conll, Json, Jsonl, Parquet, Text, Tsv};
 use super::source::{self, InputFormat};
 use super::splits::Splits;
 use super::topics::{self, Columns};
-use super::{documents, entities};
+use super::{documents, entities, records};
 use crate::settings::Encoding;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Topics,
     Entities,
     /// Text without labels
+    #[default]
     Corpus,
 }
 
@@ -53,19 +54,19 @@ impl DataRequest {
 
     /// Nothing for a file that does not show it.
     fn kind_of(&self, file: &Path) -> Result<Option<Kind>> {
-        let (format, extension) = (Format::of(file), source::extension(file));
-        if let Some(format @ (Format::JsonLines | Format::Json | Format::Parquet)) = format {
-            return self.kind_of_records(file, format);
+        let is_conll = || anyhow::Ok(entities::looks_like_conll(&source::open_with_start(file, self.encoding)?.0));
+        match records::format(file) {
+            Some(format @ (Jsonl | Json | Parquet)) => return self.kind_of_records(file, format),
+            _ if source::extension(file) == "txt" && entities::has_annotations(file) => {
+                return Ok(Some(Kind::Entities));
+            }
+            Some(Tsv) if is_conll()? => return Ok(Some(Kind::Entities)),
+            Some(_) => return Ok(Some(Kind::Topics)),
+            None => {}
         }
-        let is_conll =
-            || Ok::<_, anyhow::Error>(entities::looks_like_conll(&source::open_with_start(file, self.encoding)?.0));
-        Ok(match (extension.as_str(), source::declared_format(file)) {
-            ("conll" | "conllu" | "iob" | "iob2" | "bio", _) if format.is_none() => Some(Kind::Entities),
-            ("txt", _) if entities::has_annotations(file) => Some(Kind::Entities),
-            (_, Some(InputFormat::Conll)) if format.is_none() => Some(Kind::Entities),
-            (_, Some(InputFormat::Text)) if format.is_none() => Some(Kind::Corpus),
-            _ if format == Some(Format::Tsv) && is_conll()? => Some(Kind::Entities),
-            _ if format.is_some() => Some(Kind::Topics),
+        Ok(match (source::extension(file).as_str(), source::declared_format(file)) {
+            ("conll" | "conllu" | "iob" | "iob2" | "bio", _) | (_, Some(Conll)) => Some(Kind::Entities),
+            (_, Some(Text)) => Some(Kind::Corpus),
             ("txt", _) if is_conll()? => Some(Kind::Entities),
             ("txt" | "md" | "markdown", _) => Some(Kind::Corpus),
             // It may be no text at all.
@@ -73,23 +74,22 @@ impl DataRequest {
         })
     }
 
-    fn kind_of_records(&self, file: &Path, format: Format) -> Result<Option<Kind>> {
+    fn kind_of_records(&self, file: &Path, format: InputFormat) -> Result<Option<Kind>> {
         let mut kind = None;
         source::until_enough(records::read(file, self.encoding, &|names| self.columns.check_text(names), |record| {
+            let has_labels = self.columns.has_labels(&record.names()) || record.fields.contains_key("accept");
             kind = Some(match entities::holds_entities(&record) {
                 true if self.columns.has_topic(&record) => {
                     bail!("{} has both entities and a label; say which with --kind", record.origin)
                 }
                 true => Kind::Entities,
-                false if self.columns.has_labels(&record.names()) || record.fields.contains_key("accept") => {
-                    Kind::Topics
-                }
+                false if has_labels => Kind::Topics,
                 // Prodigy writes no spans for a text without entities, and no label for one that was passed over.
                 false if entities::is_answered(&record) => {
                     kind = Some(Kind::Entities);
                     return Ok(());
                 }
-                false if format == Format::Json => Kind::Topics,
+                false if format == Json => Kind::Topics,
                 false => Kind::Corpus,
             });
             Err(source::Enough.into())

@@ -2,6 +2,8 @@
 
 use std::io::{self, Read, Write};
 
+use anyhow::{Result, ensure};
+
 /// A line, a JSON record or a row. The longest document of Greek Legal Code takes about 2 MB.
 pub const RECORD_BYTES: usize = 64 << 20;
 /// The values in a JSON record. One that takes 2 bytes in a file takes about 100 in memory.
@@ -49,11 +51,9 @@ impl Expansion {
     }
 
     pub fn spend(&mut self, bytes: u64) -> io::Result<()> {
-        self.left = self.left.checked_sub(bytes).ok_or_else(|| {
-            io::Error::other(format!(
-                "it expands to over {EXPANSION} times its size, which is the limit; if you trust it, unpack it yourself"
-            ))
-        })?;
+        let advice = "if you trust it, unpack it yourself";
+        let refusal = || format!("it expands to over {EXPANSION} times its size, which is the limit; {advice}");
+        self.left = self.left.checked_sub(bytes).ok_or_else(|| io::Error::other(refusal()))?;
         Ok(())
     }
 }
@@ -69,10 +69,7 @@ pub fn too_many_values() -> String {
 }
 
 /// Refuses what a later nomolab stored.
-pub fn check_format(format: u32, newest: u32) -> anyhow::Result<()> {
-    anyhow::ensure!(
-        format <= newest,
-        "it is in format {format}, and this nomolab reads up to {newest}; upgrade nomolab"
-    );
+pub fn check_format(format: u32, newest: u32) -> Result<()> {
+    ensure!(format <= newest, "it is in format {format}, and this nomolab reads up to {newest}; upgrade nomolab");
     Ok(())
 }

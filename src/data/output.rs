@@ -8,7 +8,8 @@ use std::path::{self, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -111,11 +112,9 @@ fn untouched_in_format_1(out: &Path, command: &str) -> Option<Vec<PathBuf>> {
 
 fn deliver(new: &Path, out: &Path, existing: Existing) -> Result<()> {
     let cannot_write = || format!("cannot write {}", out.display());
-    let mut files = Vec::new();
-    for entry in WalkDir::new(new).sort_by_file_name() {
-        files.extend(Some(entry?).filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path));
-    }
-    let mut names = files.iter().map(|file| Ok(file.strip_prefix(new)?.to_owned())).collect::<Result<Vec<_>>>()?;
+    let entries = WalkDir::new(new).sort_by_file_name().into_iter().filter_ok(|entry| !entry.file_type().is_dir());
+    let mut files: Vec<_> = entries.map_ok(walkdir::DirEntry::into_path).try_collect()?;
+    let mut names: Vec<_> = files.iter().map(|file| file.strip_prefix(new).map(Path::to_owned)).try_collect()?;
     let mut own = Vec::new();
     if let Existing::Earlier(command) = existing {
         let name = PathBuf::from(format!(".nomolab-{command}.json"));
@@ -129,34 +128,25 @@ fn deliver(new: &Path, out: &Path, existing: Existing) -> Result<()> {
     files.iter().try_for_each(|file| File::open(file)?.sync_all()).with_context(cannot_write)?;
     if !(out.is_dir() && new.is_dir()) {
         ensure!(out.symlink_metadata().is_err(), "{} exists; give a new name", out.display());
-        return out
-            .parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| fs::rename(new, out))
-            .with_context(cannot_write);
+        return move_to(new, out).with_context(cannot_write);
     }
     for name in names.iter().filter(|name| !own.contains(name)) {
         let is_in_the_way =
             |part: &Path| out.join(part).symlink_metadata().is_ok_and(|it| part == name || !it.is_dir());
         let taken = name.ancestors().find(|part| !part.as_os_str().is_empty() && is_in_the_way(part));
         if let Some(file) = taken.map(|part| out.join(part)) {
-            anyhow::bail!(
-                "{} exists, and is not as nomolab wrote it; move it away, or give another --out",
-                file.display()
-            );
+            bail!("{} exists, and is not as nomolab wrote it; move it away, or give another --out", file.display());
         }
     }
     for name in own.iter().filter(|name| !names.contains(name)) {
         fs::remove_file(out.join(name)).with_context(cannot_write)?;
     }
-    for (file, place) in files.iter().zip(names.iter().map(|name| out.join(name))) {
-        place
-            .parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| fs::rename(file, &place))
-            .with_context(cannot_write)?;
-    }
-    Ok(())
+    files.iter().zip(names).try_for_each(|(file, name)| move_to(file, &out.join(name))).with_context(cannot_write)
+}
+
+fn move_to(from: &Path, to: &Path) -> std::io::Result<()> {
+    to.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::rename(from, to)
 }
 
 #[cfg(test)]
@@ -177,11 +167,8 @@ mod tests {
         let entries =
             WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter().map(|it| it.unwrap().into_path());
         let describe = |path: PathBuf| {
-            format!(
-                "{}={}",
-                path.strip_prefix(folder).unwrap().display(),
-                fs::read_to_string(&path).unwrap_or_default()
-            )
+            let text = fs::read_to_string(&path).unwrap_or_default();
+            format!("{}={text}", path.strip_prefix(folder).unwrap().display())
         };
         entries.map(describe).filter(|it| !it.contains(".nomolab-report.json")).collect()
     }

@@ -1,6 +1,6 @@
 //! The splits that a run began with: the ids of what it trains on, and a copy of what it holds out.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
+use super::atomic;
 use super::dataset::{Dataset, Id, Instance, ids};
 use super::splits::Split;
 
@@ -48,28 +49,22 @@ impl RecordedSplits {
 
     /// Makes `folder`, which appears whole or not at all.
     pub fn write<E: Instance>(folder: &Path, data: &Dataset<E>, inherited: &[Id]) -> Result<Self> {
-        let partial = folder.with_added_extension("partial");
-        let write = || -> Result<()> {
-            fs::create_dir_all(&partial)?;
-            write_lines(&file(&partial, Split::Train), &ids(&data[Split::Train]))?;
-            write_lines(&file(&partial, INHERITED), inherited)?;
-            write_lines(&file(&partial, HELD_OUT), &[Split::Dev, Split::Test].map(|split| ids(&data[split])))?;
-            [Split::Dev, Split::Test]
-                .iter()
-                .try_for_each(|&split| write_lines(&file(&partial, split), &data[split]))?;
-            Ok(fs::rename(&partial, folder)?)
+        let held_out = [Split::Dev, Split::Test];
+        let write = |partial: &Path| {
+            write_lines(&file(partial, Split::Train), &ids(&data[Split::Train]))?;
+            write_lines(&file(partial, INHERITED), inherited)?;
+            write_lines(&file(partial, HELD_OUT), &held_out.map(|split| ids(&data[split])))?;
+            held_out.into_iter().try_for_each(|split| write_lines(&file(partial, split), &data[split]))
         };
-        write().with_context(|| format!("cannot write {}", folder.display()))?;
+        atomic::create_folder(folder, write).with_context(|| format!("cannot write {}", folder.display()))?;
         Ok(Self { folder: folder.into(), _scratch: None })
     }
 
     /// For a run that has no record of its own.
     pub fn temporary<E: Instance>(data: &Dataset<E>) -> Result<Self> {
         let scratch = tempfile::tempdir()?;
-        Ok(Self {
-            folder: Self::write(&scratch.path().join("splits"), data, &[])?.folder,
-            _scratch: Some(scratch.into()),
-        })
+        let Self { folder, .. } = Self::write(&scratch.path().join("splits"), data, &[])?;
+        Ok(Self { folder, _scratch: Some(scratch.into()) })
     }
 
     fn read<T: DeserializeOwned>(&self, name: impl std::fmt::Display) -> Result<Vec<T>> {
@@ -83,12 +78,10 @@ impl RecordedSplits {
 
     /// The ids of a split, in order.
     pub fn ids(&self, split: Split) -> Result<Vec<Id>> {
-        match split {
-            Split::Train => self.read(split),
-            _ => {
-                self.read(HELD_OUT)?.into_iter().nth(split as usize - 1).context("the record of the splits is damaged")
-            }
+        if split == Split::Train {
+            return self.read(split);
         }
+        self.read(HELD_OUT)?.into_iter().nth(split as usize - 1).context("the record of the splits is damaged")
     }
 
     /// The same for the same texts, in any order and any splits.

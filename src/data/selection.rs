@@ -59,15 +59,10 @@ impl<E: Instance> Selected<E> {
         let own_name = path.file_name().and_then(|name| Split::named(&name.to_string_lossy()));
         if let Some(split) = wanted.filter(|&split| split != Split::Train && own_name != Some(split)) {
             let advice = "leave out --split to score all of it";
-            match recorded {
-                None => {
-                    bail!("{name} names no splits, and the model has no record of its {split} {}; {advice}", E::PLURAL)
-                }
-                Some(_) if also_in_train > 0 => bail!(
-                    "{name} names no splits, and holds {} that the model was trained on, not its {split} split; {advice}",
-                    E::PLURAL
-                ),
-                Some(_) => {}
+            let (unsplit, plural) = (format!("{name} names no splits"), E::PLURAL);
+            ensure!(recorded.is_some(), "{unsplit}, and the model has no record of its {split} {plural}; {advice}");
+            if also_in_train > 0 {
+                bail!("{unsplit}, and holds {plural} that the model was trained on, not its {split} split; {advice}");
             }
         }
         notes.push(format!("scores of all of {name}, which names no splits"));
@@ -90,11 +85,8 @@ impl<E: Instance> Selected<E> {
         // A sentence that recurs may be labelled otherwise in another split.
         let searched = if data.is_named && !data[split].is_empty() { &[split][..] } else { &Split::ALL };
         let mut current = HashMap::<Id, Vec<&E>>::default();
-        for &split in searched {
-            present[split as usize]
-                .iter()
-                .zip(&data[split])
-                .for_each(|(&id, it)| current.entry(id).or_default().push(it));
+        for (&id, example) in searched.iter().flat_map(|&split| present[split as usize].iter().zip(&data[split])) {
+            current.entry(id).or_default().push(example);
         }
         let (mut selected, mut changed) = (Self::recorded(recorded, split)?, Vec::new());
         for (example, id) in selected.examples.iter_mut().zip(&own) {
@@ -138,24 +130,24 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(crate::data::fixtures::seeded(24))]
+        #![proptest_config(crate::data::fixtures::seeded(24))]
 
-            #[test]
-            fn no_edit_changes_which_examples_are_the_run_s(
-                order in Just(Vec::from_iter(0..60u8)).prop_shuffle(),
-                relabelled in 0..50u8,
-                is_named in any::<bool>(),
-            ) {
-                let rows = Vec::from_iter(order[3..].iter().map(|&text| (text, u8::from(text == relabelled))));
-                let mut data = unsplit(&rows);
-    data.is_named = is_named;
-                data[Split::Test] = data[Split::Train].split_off(40);
-                let is_seen = if is_named { data[Split::Test].contains(&(relabelled, 1)) } else { rows.contains(&(relabelled, 1)) };
-                let selected = Selected::from(data, "a".as_ref(), Some(&run().1), Some(Split::Test)).unwrap();
-                let expected = (40..50).map(|text| (text, u8::from(text == relabelled && is_seen)));
-                prop_assert_eq!((selected.examples, selected.also_in_train), (expected.collect(), 0));
-            }
+        #[test]
+        fn no_edit_changes_which_examples_are_the_run_s(
+            order in Just(Vec::from_iter(0..60u8)).prop_shuffle(),
+            relabelled in 0..50u8,
+            is_named in any::<bool>(),
+        ) {
+            let rows = Vec::from_iter(order[3..].iter().map(|&text| (text, u8::from(text == relabelled))));
+            let mut data = unsplit(&rows);
+            data.is_named = is_named;
+            data[Split::Test] = data[Split::Train].split_off(40);
+            let is_seen = if is_named { data[Split::Test].contains(&(relabelled, 1)) } else { rows.contains(&(relabelled, 1)) };
+            let selected = Selected::from(data, "a".as_ref(), Some(&run().1), Some(Split::Test)).unwrap();
+            let expected = (40..50).map(|text| (text, u8::from(text == relabelled && is_seen)));
+            prop_assert_eq!((selected.examples, selected.also_in_train), (expected.collect(), 0));
         }
+    }
 
     #[test]
     fn other_data_is_scored_as_it_is_named_and_training_examples_are_counted() {
@@ -173,9 +165,8 @@ mod tests {
         assert_eq!(select(unsplit(&rows[..30]), "a", Some(&recorded), None), Ok((30, 30)));
         assert_eq!(select(unsplit(&rows[40..]), "a", Some(&recorded), Some(Split::Test)), Ok((10, 0)));
         assert_eq!(select(unsplit(&rows[40..]), "test.csv", None, Some(Split::Test)), Ok((10, 0)));
-        assert!(
-            select(unsplit(&rows[..32]), "a", Some(&recorded), Some(Split::Dev)).unwrap_err().contains("trained on")
-        );
+        let refusal = select(unsplit(&rows[..32]), "a", Some(&recorded), Some(Split::Dev)).unwrap_err();
+        assert!(refusal.contains("trained on"));
         assert!(select(unsplit(&rows), "a", None, Some(Split::Dev)).unwrap_err().contains("no record"));
     }
 

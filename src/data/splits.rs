@@ -1,7 +1,5 @@
 //! Which of a data set's files are for training, for choosing a model, and for the final score.
 
-use std::collections::HashSet;
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
@@ -11,7 +9,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::source;
 use crate::greek::letters::tidy;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Split {
     Train,
     #[value(alias = "valid", alias = "validation")]
@@ -22,29 +21,19 @@ pub enum Split {
 impl Split {
     pub const ALL: [Self; 3] = [Self::Train, Self::Dev, Self::Test];
 
-    /// The words that name this split, its own name first.
-    fn names(self) -> &'static [&'static str] {
-        match self {
-            Self::Train => &["train", "training", "trainset"],
-            Self::Dev => &["dev", "devset", "development", "val", "valid", "validation"],
-            Self::Test => &["test", "testing", "testset"],
-        }
-    }
-
     /// The split that a cell or the name of a sheet stands for.
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|split| split.is_named_in(name))
     }
 
     fn is_named_in(self, name: &str) -> bool {
+        let names: &[&str] = match self {
+            Self::Train => &["train", "training", "trainset"],
+            Self::Dev => &["dev", "devset", "development", "val", "valid", "validation"],
+            Self::Test => &["test", "testing", "testset"],
+        };
         let mut words = name.split(|letter: char| !letter.is_alphabetic());
-        words.any(|word| self.names().iter().any(|known| known.eq_ignore_ascii_case(word)))
-    }
-}
-
-impl fmt::Display for Split {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(self.names()[0])
+        words.any(|word| names.iter().any(|known| known.eq_ignore_ascii_case(word)))
     }
 }
 
@@ -69,14 +58,15 @@ pub fn deal<'a>(documents: impl Iterator<Item = (&'a [String], &'a str)>, seed: 
 #[derive(Clone, Debug, Default)]
 pub struct Splits {
     named: [Vec<PathBuf>; 3],
-    unnamed: Vec<PathBuf>,
+    unsplit: Vec<PathBuf>,
+    /// Files that belong to no split although others do, such as a README.
+    pub(super) skipped: Vec<PathBuf>,
 }
 
 impl Splits {
     /// Sorts the files below `data` by their names and their folders' names. The name of `data` itself plays no part.
     pub fn find(data: &Path) -> Result<Self> {
-        let files = source::files(data)?;
-        Self::sort(files, |file| split_of(data, file))
+        Self::sort(source::files(data)?, |file| split_of(data, file))
     }
 
     /// Sorts files and folders that were named side by side, by their own names.
@@ -90,8 +80,11 @@ impl Splits {
         for path in paths {
             match split_of(&path)? {
                 Some(split) => splits.named[split as usize].push(path),
-                None => splits.unnamed.push(path),
+                None => splits.unsplit.push(path),
             }
+        }
+        if splits.named.iter().any(|files| !files.is_empty()) {
+            splits.skipped = std::mem::take(&mut splits.unsplit);
         }
         Ok(splits)
     }
@@ -108,21 +101,12 @@ impl Splits {
 
     /// What to tell the user of the files in no split.
     pub fn note(&self) -> Option<String> {
-        source::count_files(self.skipped(), "named for no split, and not read")
+        source::count_files(&self.skipped, "named for no split, and not read")
     }
 
     /// The one file given, or all the files of a folder in which nothing is named for a split.
     pub fn unsplit(&self) -> &[PathBuf] {
-        if self.has_splits() { &[] } else { &self.unnamed }
-    }
-
-    /// Files that belong to no split although others do, such as a README.
-    pub fn skipped(&self) -> &[PathBuf] {
-        if self.has_splits() { &self.unnamed } else { &[] }
-    }
-
-    fn has_splits(&self) -> bool {
-        self.named.iter().any(|files| !files.is_empty())
+        &self.unsplit
     }
 }
 
@@ -134,13 +118,6 @@ pub fn named_dev_files(dev: &Path) -> Result<Vec<PathBuf>> {
     }
     ensure!(splits.files(Split::Train).is_empty(), "--dev {} has training data, and nothing named dev", dev.display());
     Ok(vec![dev.to_owned()])
-}
-
-/// Tells whether a file is at or below any of `paths`, by whatever name.
-pub fn among(paths: &[PathBuf]) -> Result<impl Fn(&PathBuf) -> bool + use<>> {
-    let files: HashSet<_> =
-        super::documents::files(paths)?.iter().filter_map(|path| path.canonicalize().ok()).collect();
-    Ok(move |path: &PathBuf| !files.is_empty() && path.canonicalize().is_ok_and(|path| files.contains(&path)))
 }
 
 /// The split in the outermost name below `data` that has one.
@@ -185,7 +162,7 @@ mod tests {
         assert_eq!(splits.files(Split::Train), paths(&train));
         assert_eq!(splits.files(Split::Dev), paths(&dev));
         assert_eq!(splits.files(Split::Test), paths(&test));
-        assert_eq!(splits.skipped(), paths(&skipped));
+        assert_eq!(splits.skipped, paths(&skipped));
         assert!(splits.unsplit().is_empty());
     }
 
@@ -195,7 +172,7 @@ mod tests {
         for (path, count) in [(data.path().join("a"), 2), (data.path().join("train.txt"), 1), ("-".into(), 1)] {
             let splits = Splits::find(&path).unwrap();
             assert_eq!(splits.unsplit().len(), count);
-            assert!(splits.skipped().is_empty() && splits.files(Split::Train).is_empty());
+            assert!(splits.skipped.is_empty() && splits.files(Split::Train).is_empty());
         }
     }
 

@@ -29,7 +29,7 @@ pub fn score<'a>(sentences: impl IntoIterator<Item = (&'a [Span], &'a [Span])>) 
 
 /// Scores two labellings of the same sentences. How these are divided into files and documents does not matter.
 pub fn score_documents(gold: &[Document], predicted: &[Document]) -> Result<LabelScores> {
-    let (mut gold, mut predicted) = (located(gold), located(predicted));
+    let [mut gold, mut predicted] = [gold, predicted].map(|documents| documents.iter().flat_map(Document::located));
     let mut pairs = Vec::new();
     loop {
         match (gold.next(), predicted.next()) {
@@ -41,18 +41,12 @@ pub fn score_documents(gold: &[Document], predicted: &[Document]) -> Result<Labe
                 let word = gold.zip(predicted).map_or(0, |((_, gold), (_, predicted))| {
                     gold.words.iter().zip(&predicted.words).take_while(|(one, other)| one == other).count()
                 });
-                bail!(
-                    "the gold and predicted words stop lining up: {}, but {}; both need the same words and sentences",
-                    describe("gold", gold, word),
-                    describe("predicted", predicted, word)
-                );
+                let (gold, predicted) = (describe("gold", gold, word), describe("predicted", predicted, word));
+                let rule = "both need the same words and sentences";
+                bail!("the gold and predicted words stop lining up: {gold}, but {predicted}; {rule}");
             }
         }
     }
-}
-
-fn located(documents: &[Document]) -> impl Iterator<Item = (&Path, &Sentence)> {
-    documents.iter().flat_map(|document| document.sentences.iter().map(|sentence| (&*document.path, sentence)))
 }
 
 fn describe(side: &str, sentence: Option<(&Path, &Sentence)>, word: usize) -> String {

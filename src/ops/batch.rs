@@ -15,14 +15,8 @@ pub struct Batch {
 
 impl Default for Batch {
     fn default() -> Self {
-        Self {
-            ids: Vec::new(),
-            bounds: vec![0],
-            keys: Vec::new(),
-            selected: Vec::new(),
-            targets: Vec::new(),
-            documents: vec![0],
-        }
+        let (ids, keys, selected, targets) = Default::default();
+        Self { ids, bounds: vec![0], keys, selected, targets, documents: vec![0] }
     }
 }
 

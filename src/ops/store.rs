@@ -18,16 +18,9 @@ pub enum DeviceKind {
 pub type BorrowedWeights = Box<dyn AsRef<[f32]> + Send + Sync>;
 
 /// The error of a device that has no room for what it was asked. A smaller batch may still fit.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("the GPU is out of memory")]
 pub struct OutOfMemory;
-
-impl std::fmt::Display for OutOfMemory {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("the GPU is out of memory")
-    }
-}
-
-impl std::error::Error for OutOfMemory {}
 
 /// A model's weights, gradients and optimiser state, as flat buffers on some device.
 pub trait Store: Send {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{Run, RunConfig, Sessions, checkpoints};
 use crate::data::documents;
 use crate::data::recorded::RecordedSplits;
-use crate::data::splits::{Split, Splits, among, named_dev_files};
+use crate::data::splits::{Split, Splits, named_dev_files};
 use crate::metrics::Evaluation;
 use crate::model::Stored;
 use crate::task::{self, Derived, Scoring};
@@ -71,7 +71,7 @@ impl RunConfig {
             let own = Splits::find(own)?;
             used.extend([own.files(Split::Train), own.files(Split::Dev), own.unsplit()].concat());
         }
-        let is_used = documents::files(&files)?.iter().any(among(&used)?);
+        let is_used = documents::files(&files)?.iter().any(documents::among(&used)?);
         ensure!(!is_used, "{} is among the training or dev data; move it out", data.display());
         Ok(())
     }

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::path::Path;
 
 use anyhow::Result;
-use foldhash::{HashMap, HashSet};
+use hashbrown::HashMap;
+use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -32,16 +33,13 @@ fn bare(word: &str) -> String {
 /// How often each Greek word occurs in a sample from all over the corpus.
 fn count_words(corpus: &Corpus) -> Result<HashMap<String, u64>> {
     let every = (corpus.bytes() / SAMPLE_BYTES).max(1) as usize;
-    let files: Vec<_> = corpus.files().iter().step_by(every).map(|file| file.path.clone()).collect();
+    let files: Vec<_> = corpus.paths().step_by(every).collect();
     let (mut counts, mut read) = (HashMap::<String, u64>::default(), 0);
     let counted = Corpus::open(&files, corpus.encoding())?.read(|block| {
         for part in block.parts() {
             read += part.text.len() as u64;
             for word in part.text.split(|letter| !is_greek(letter) && !is_combining_mark(letter)) {
-                match counts.get_mut(word) {
-                    Some(count) => *count += 1,
-                    None => drop(counts.insert(word.to_owned(), 1)),
-                }
+                *counts.entry_ref(word).or_default() += 1;
             }
         }
         if read < 2 * SAMPLE_BYTES { Ok(()) } else { Err(source::Enough.into()) }
@@ -58,11 +56,8 @@ impl Accents {
         for (word, count) in count_words(corpus)?.into_iter().filter(|(word, _)| word.contains(char::is_lowercase)) {
             *counts.entry(word.to_lowercase().nfc().collect()).or_default() += count;
         }
-        let mut words = Vec::from_iter(counts);
-        words.sort_unstable_by(|one, other| (Reverse(one.1), &one.0).cmp(&(Reverse(other.1), &other.0)));
-        let mut seen = HashSet::default();
-        let accented =
-            words.into_iter().map(|(word, _)| word).filter(|word| seen.insert(bare(word)) && *word != bare(word));
+        let words = counts.into_iter().map(|(word, count)| (Reverse(count), word)).sorted_unstable();
+        let accented = words.map(|(_, word)| word).unique_by(|word| bare(word)).filter(|word| *word != bare(word));
         atomic::write(&folder.join(ACCENTS_FILE), accented.take(MOST_WORDS).map(|word| word + "\n").collect::<String>())
     }
 

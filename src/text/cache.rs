@@ -7,6 +7,7 @@ use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result};
+use bytemuck::{Pod, Zeroable};
 use memmap2::Mmap;
 use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::Xxh3;
@@ -17,7 +18,7 @@ use crate::data::corpus::{Block, Corpus};
 
 /// The digits are the version. Raise it when the layout changes, or the way a corpus is read.
 const MAGIC: [u8; 8] = *b"nomotk01";
-const HEADER_BYTES: usize = 48;
+const HEADER_BYTES: usize = size_of::<Header>();
 
 /// The tokens of a corpus, document by document.
 #[derive(Debug)]
@@ -26,8 +27,10 @@ pub struct TokenCache {
     header: Header,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
 struct Header {
+    magic: [u8; 8],
     /// A hash of the sizes and times of the files.
     stamp: u64,
     /// 2 where the vocabulary allows, otherwise 4.
@@ -38,23 +41,12 @@ struct Header {
 }
 
 impl Header {
-    fn to_bytes(&self) -> Vec<u8> {
-        let fields = [self.stamp, self.id_bytes, self.tokens, self.documents, self.fingerprint];
-        MAGIC.into_iter().chain(fields.into_iter().flat_map(u64::to_le_bytes)).collect()
-    }
-
     /// The header of a complete file of this version.
     fn of(file: &[u8]) -> Option<Self> {
-        let fields = file.strip_prefix(&MAGIC)?.as_chunks().0.first_chunk()?;
-        let [stamp, id_bytes, tokens, documents, fingerprint] = fields.map(u64::from_le_bytes);
-        let body = tokens.checked_mul(id_bytes)?.checked_add(documents.checked_mul(8)?)?;
-        (matches!(id_bytes, 2 | 4) && body == (file.len() - HEADER_BYTES) as u64).then_some(Self {
-            stamp,
-            id_bytes,
-            tokens,
-            documents,
-            fingerprint,
-        })
+        let (header, body) = file.split_at_checked(HEADER_BYTES)?;
+        let header: Self = bytemuck::pod_read_unaligned(header);
+        let size = header.tokens.checked_mul(header.id_bytes)?.checked_add(header.documents.checked_mul(8)?)?;
+        (header.magic == MAGIC && matches!(header.id_bytes, 2 | 4) && size == body.len() as u64).then_some(header)
     }
 }
 
@@ -80,13 +72,8 @@ impl TokenCache {
         let mut writer = Writer::new(cache_folder, tokenizer, stamp).with_context(unwritable)?;
         let id_bytes = writer.header.id_bytes as usize;
         let encode = |encoder: &mut TextEncoder, block: &Block| EncodedBlock::new(encoder, block, id_bytes);
-        stream::process(
-            corpus,
-            progress,
-            || TextEncoder::new(tokenizer),
-            encode,
-            |block| writer.append(&block).with_context(unwritable),
-        )?;
+        let append = |block| writer.append(&block).with_context(unwritable);
+        stream::process(corpus, progress, || TextEncoder::new(tokenizer), encode, append)?;
         if writer.header.tokens == 0 {
             return Err(corpus.no_text());
         }
@@ -163,9 +150,11 @@ struct Writer {
 impl Writer {
     fn new(folder: &Path, tokenizer: &Tokenizer, stamp: u64) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
-        let header =
-            Header { stamp, id_bytes: if tokenizer.vocab_size() <= 1 << 16 { 2 } else { 4 }, ..Header::default() };
-        let (mut draft, ends) = (draft_in(folder)?, BufWriter::new(tempfile::tempfile_in(folder)?));
+        let id_bytes = if tokenizer.vocab_size() <= 1 << 16 { 2 } else { 4 };
+        let header = Header { magic: MAGIC, stamp, id_bytes, ..Header::default() };
+        // It vanishes unless it is given its name. Unlike a plain temporary file, it has the usual permissions.
+        let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        let ends = BufWriter::new(tempfile::tempfile_in(folder)?);
         draft.write_all(&[0; HEADER_BYTES])?;
         Ok(Self { header, draft, ends, last_end: 0, ids_hash: Xxh3::new(), ends_hash: Xxh3::new() })
     }
@@ -191,13 +180,8 @@ impl Writer {
         self.ids_hash.update(&self.ends_hash.digest().to_le_bytes());
         self.header.fingerprint = self.ids_hash.digest();
         self.draft.rewind()?;
-        self.draft.write_all(&self.header.to_bytes())?;
+        self.draft.write_all(bytemuck::bytes_of(&self.header))?;
         self.draft.as_file().sync_data()?;
         Ok(self.draft.persist(path)?)
     }
-}
-
-/// A file that vanishes unless it is given its name. Unlike a plain temporary file, it has the usual permissions.
-fn draft_in(folder: &Path) -> io::Result<NamedTempFile> {
-    tempfile::Builder::new().make_in(folder, |path| File::create_new(path))
 }

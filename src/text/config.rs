@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use tokenizers::{AddedToken, ModelWrapper, NormalizerWrapper, PreTokenizerWrapper};
@@ -11,7 +11,7 @@ use tokenizers::{AddedToken, ModelWrapper, NormalizerWrapper, PreTokenizerWrappe
 use crate::data::source;
 use crate::settings::Encoding;
 
-type Library = tokenizers::Tokenizer;
+pub type Library = tokenizers::Tokenizer;
 
 /// What a `tokenizer_class` of Transformers makes of a folder.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -19,7 +19,7 @@ pub enum TokenizerClass {
     #[default]
     Unnamed,
     /// BERT's steps, for which vocab.txt is enough.
-    WordPiece,
+    WordList,
     /// RoBERTa's steps, for which vocab.json and merges.txt are enough.
     ByteLevel,
     /// Other steps, which only tokenizer.json records.
@@ -31,7 +31,7 @@ pub enum TokenizerClass {
 impl TokenizerClass {
     fn named(name: &str) -> Option<Self> {
         Some(match name.trim_end_matches("Fast").trim_end_matches("Tokenizer") {
-            "Bert" | "ConvBert" | "DistilBert" | "Electra" | "MobileBert" | "MPNet" => Self::WordPiece,
+            "Bert" | "ConvBert" | "DistilBert" | "Electra" | "MobileBert" | "MPNet" => Self::WordList,
             "Roberta" | "Bart" | "Deberta" | "GPT2" | "Longformer" => Self::ByteLevel,
             "XLMRoberta" | "Albert" | "Camembert" | "DebertaV2" | "Gemma" | "Herbert" => Self::Recorded,
             "PreTrained" | "TokenizersBackend" => Self::Generic,
@@ -65,14 +65,11 @@ impl TokenizerConfig {
         // A fault in the model's own configuration is for the model to report.
         let of_model = read("config.json").unwrap_or_default();
         if let Some(name) = config.name("tokenizer_class").or_else(|| of_model.get("tokenizer_class")?.as_str()) {
-            let Some(class) = TokenizerClass::named(name) else {
-                bail!(
-                    "{} has the tokenizer_class {name:?}, whose steps nomolab lacks; if a tokenizer.json holds them \
-                     all, set the class to PreTrainedTokenizerFast in tokenizer_config.json",
-                    folder.display()
-                )
-            };
-            config.class = class;
+            let advice =
+                "if a tokenizer.json holds them all, set the class to PreTrainedTokenizerFast in tokenizer_config.json";
+            config.class = TokenizerClass::named(name).with_context(|| {
+                format!("{} has the tokenizer_class {name:?}, whose steps nomolab lacks; {advice}", folder.display())
+            })?;
         }
         config.added = config.read_added(folder)?;
         Ok(config)
@@ -124,10 +121,8 @@ impl TokenizerConfig {
         }
         let mut names = keys.iter().filter_map(|key| self.name(key)).chain(names);
         names.find_map(|name| Some((name.into(), library.token_to_id(name)?))).with_context(|| {
-            format!(
-                "the vocabulary has neither {} nor {}; name its `{}` in tokenizer_config.json",
-                usual[0], usual[1], keys[0]
-            )
+            let [one, other] = usual;
+            format!("the vocabulary has neither {one} nor {other}; name its `{}` in tokenizer_config.json", keys[0])
         })
     }
 

@@ -17,14 +17,13 @@ use tokenizers::{
     TokenizerImpl, decoders,
 };
 
-use super::config::{TokenizerClass, TokenizerConfig};
+use super::config::TokenizerClass::{ByteLevel, Generic, Recorded, Unnamed, WordList};
+use super::config::{Library, TokenizerConfig};
 use super::pieces::{BYTE_SYMBOLS, byte_level};
 use super::training_text::{self, VocabularyStats};
 use super::{SpecialIds, Tokenizer};
 use crate::data::{atomic, source};
 use crate::settings::Encoding;
-
-type Library = tokenizers::Tokenizer;
 
 impl Tokenizer {
     /// Loads tokenizer.json, or else vocab.json with merges.txt or vocab.txt, whichever the tokenizer's class reads.
@@ -34,21 +33,16 @@ impl Tokenizer {
             ["tokenizer.json", "vocab.json", "merges.txt", "vocab.txt"].map(|name| folder.join(name));
         let (path, library) = if whole.exists() {
             (&whole, parse(source::read(&whole, Encoding::Utf8)?.as_bytes()))
-        } else if vocab.exists()
-            && merges.exists()
-            && matches!(config.class, TokenizerClass::Unnamed | TokenizerClass::ByteLevel)
-        {
+        } else if vocab.exists() && merges.exists() && matches!(config.class, Unnamed | ByteLevel) {
             (&vocab, roberta(&vocab, &merges))
-        } else if word_list.exists() && matches!(config.class, TokenizerClass::Unnamed | TokenizerClass::WordPiece) {
+        } else if word_list.exists() && matches!(config.class, Unnamed | WordList) {
             (&word_list, bert(&source::read(&word_list, Encoding::Utf8)?, &config))
         } else {
             let others = match config.class {
-                TokenizerClass::Unnamed => ", vocab.txt, or vocab.json and merges.txt",
-                TokenizerClass::WordPiece => " or vocab.txt, for its tokenizer_class",
-                TokenizerClass::ByteLevel => ", or vocab.json and merges.txt, for its tokenizer_class",
-                TokenizerClass::Recorded | TokenizerClass::Generic => {
-                    ", for its tokenizer_class; `save_pretrained` in Transformers writes one"
-                }
+                Unnamed => ", vocab.txt, or vocab.json and merges.txt",
+                WordList => " or vocab.txt, for its tokenizer_class",
+                ByteLevel => ", or vocab.json and merges.txt, for its tokenizer_class",
+                Recorded | Generic => ", for its tokenizer_class; `save_pretrained` in Transformers writes one",
             };
             bail!("{} has no tokenizer: it needs tokenizer.json{others}", folder.display());
         };
@@ -86,12 +80,7 @@ impl Tokenizer {
         atomic::write(&folder.join("tokenizer.json"), self.json())
     }
 
-    /// Takes a tokenizer that was put together in memory.
-    pub(super) fn from_library(library: Library) -> Result<Self> {
-        Self::configure(library, &TokenizerConfig::default())
-    }
-
-    fn configure(mut library: Library, config: &TokenizerConfig) -> Result<Self> {
+    pub(super) fn configure(mut library: Library, config: &TokenizerConfig) -> Result<Self> {
         config.add_tokens(&mut library)?;
         let start = config.special(&library, &["cls_token", "bos_token"], ["<s>", "[CLS]"])?;
         let end = config.special(&library, &["sep_token", "eos_token"], ["</s>", "[SEP]"])?;

@@ -1,6 +1,5 @@
 //! Vocabulary entries as people read them.
 
-use std::fmt::Write;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
@@ -63,9 +62,7 @@ fn readable(bytes: &[u8]) -> String {
     let mut text = String::new();
     for chunk in bytes.utf8_chunks() {
         text.push_str(chunk.valid());
-        for byte in chunk.invalid() {
-            write!(text, "<0x{byte:02X}>").expect("a string takes any text");
-        }
+        text.extend(chunk.invalid().iter().map(|byte| format!("<0x{byte:02X}>")));
     }
     text
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tokenizers::ModelWrapper;
 
 use super::pieces::{BYTE_SYMBOLS, Notation};
-use super::{recipe, training_text, words};
+use super::{recipe, words};
 use crate::settings::Recipe;
 
 /// The fastest way to a tokenizer's ids.
@@ -29,12 +29,11 @@ pub fn steps(stage: Value) -> Vec<Value> {
 }
 
 pub fn notation(library: &tokenizers::Tokenizer) -> Notation {
+    let is_byte_level = || steps(json!(library.get_pre_tokenizer())).iter().any(|step| step["type"] == "ByteLevel");
     match library.get_model() {
         ModelWrapper::WordPiece(model) => Notation::Continuation(model.continuing_subword_prefix.clone()),
         ModelWrapper::WordLevel(_) => Notation::Words,
-        _ if steps(json!(library.get_pre_tokenizer())).iter().any(|step| step["type"] == "ByteLevel") => {
-            Notation::Bytes
-        }
+        _ if is_byte_level() => Notation::Bytes,
         _ => Notation::Metaspace,
     }
 }
@@ -55,11 +54,8 @@ pub fn shortcut(library: &tokenizers::Tokenizer) -> Shortcut {
     {
         return Shortcut::Native(recipe);
     }
-    if steps(normalizer).iter().all(stays_within_words) && cuts_at_spaces(&steps(pre_tokenizer)) {
-        Shortcut::WordByWord
-    } else {
-        Shortcut::None
-    }
+    let is_local = steps(normalizer).iter().all(stays_within_words) && cuts_at_spaces(&steps(pre_tokenizer));
+    if is_local { Shortcut::WordByWord } else { Shortcut::None }
 }
 
 fn is_plain_byte_bpe(library: &tokenizers::Tokenizer) -> bool {
@@ -70,10 +66,15 @@ fn is_plain_byte_bpe(library: &tokenizers::Tokenizer) -> bool {
         && BYTE_SYMBOLS.iter().all(|symbol| library.token_to_id(&symbol.to_string()).is_some())
 }
 
+/// Lowercases a final sigma as Python does, by Unicode's rule. The library's lowercasing always gives `σ`.
+pub fn final_sigma() -> Value {
+    recipe::replace(r"\p{Cased}\p{Case_Ignorable}*\KΣ(?!\p{Case_Ignorable}*\p{Cased})", 'ς')
+}
+
 fn stays_within_words(step: &Value) -> bool {
     const LOCAL: [&str; 8] =
         ["NFC", "NFD", "NFKC", "NFKD", "StripAccents", "Lowercase", "BertNormalizer", "Precompiled"];
-    LOCAL.iter().any(|name| step["type"] == *name) || *step == training_text::final_sigma()
+    LOCAL.iter().any(|name| step["type"] == *name) || *step == final_sigma()
 }
 
 fn cuts_at_spaces(steps: &[Value]) -> bool {

@@ -19,10 +19,10 @@ pub fn train_tokenizer(corpus: &Corpus, recipe: Recipe, vocab_size: usize, progr
     alphabet.sort_unstable();
     let mut entries: Vec<String> =
         SPECIAL_TOKENS.map(String::from).into_iter().chain(alphabet.map(String::from)).collect();
+    let least = entries.len();
     ensure!(
-        vocab_size >= entries.len(),
-        "a vocabulary of {vocab_size} is too small: the bytes and special tokens alone take {}",
-        entries.len()
+        vocab_size >= least,
+        "a vocabulary of {vocab_size} is too small: the bytes and special tokens alone take {least}"
     );
     let byte_ids =
         BYTE_SYMBOLS.map(|symbol| (SPECIAL_TOKENS.len() + alphabet.partition_point(|&other| other < symbol)) as u32);
@@ -32,7 +32,7 @@ pub fn train_tokenizer(corpus: &Corpus, recipe: Recipe, vocab_size: usize, progr
         return Err(corpus.no_text());
     }
     let (total, mut pairs) = (corpus.bytes(), Vec::new());
-    for (left, right) in merges::MergeLearner::new(counts, &byte_ids, entries.len())?.take(vocab_size - entries.len()) {
+    for (left, right) in merges::MergeLearner::new(counts, &byte_ids, least)?.take(vocab_size - least) {
         let (left, right) = (entries[left as usize].clone(), entries[right as usize].clone());
         entries.push(format!("{left}{right}"));
         pairs.push((left, right));
@@ -40,7 +40,7 @@ pub fn train_tokenizer(corpus: &Corpus, recipe: Recipe, vocab_size: usize, progr
             progress(total, total)?;
         }
     }
-    Tokenizer::from_library(recipe::assemble(recipe, entries.into_iter().zip(0..).collect(), pairs)?)
+    Tokenizer::configure(recipe::assemble(recipe, entries.into_iter().zip(0..).collect(), pairs)?, &Default::default())
 }
 
 fn count_pre_tokens(corpus: &Corpus, recipe: Recipe, progress: Progress) -> Result<Counts> {

@@ -1,7 +1,7 @@
 //! Published models were often trained on text prepared outside their tokenizer. The vocabulary shows how.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokenizers::{Model, NormalizedString, Normalizer, NormalizerWrapper};
 use unicode_normalization::char::is_combining_mark;
 
@@ -58,11 +58,6 @@ impl VocabularyStats {
     }
 }
 
-/// Lowercases a final sigma as Python does, by Unicode's rule. The library's lowercasing always gives `σ`.
-pub fn final_sigma() -> Value {
-    recipe::replace(r"\p{Cased}\p{Case_Ignorable}*\KΣ(?!\p{Case_Ignorable}*\p{Cased})", 'ς')
-}
-
 pub fn normalize(library: &tokenizers::Tokenizer, text: &str) -> Result<String> {
     let mut text = NormalizedString::from(text);
     if let Some(normalizer) = library.get_normalizer() {
@@ -81,7 +76,7 @@ pub fn restore_steps(library: &mut tokenizers::Tokenizer) -> Result<()> {
         steps.extend(recipe::character_steps(Recipe::Thesis));
     }
     if normalize(library, "ΑΣ")?.ends_with('σ') {
-        steps.push(final_sigma());
+        steps.push(pipeline::final_sigma());
     }
     if !steps.is_empty() {
         steps.extend(pipeline::steps(json!(library.get_normalizer())));

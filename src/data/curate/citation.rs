@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use crate::data::topics::loosely;
@@ -60,6 +61,10 @@ pub(super) struct Citation {
     pub number: Option<String>,
 }
 
+fn opening(text: &str) -> &str {
+    &text[..text.floor_char_boundary(CITATION_BYTES)]
+}
+
 /// The words in capitals that a line opens with, each with whether a dot follows it.
 fn capitals(line: &str) -> Vec<(String, bool)> {
     let words =
@@ -94,15 +99,13 @@ pub(super) fn first_year(text: &str) -> Option<String> {
 impl Citation {
     /// The act that `line` names, with the lines `below` it, which may hold its number and date.
     pub fn parse(line: &str, below: &[&str]) -> Option<Self> {
-        let line = &line[..line.floor_char_boundary(CITATION_BYTES)];
-        let words = capitals(line);
+        let (line, words) = (opening(line), capitals(opening(line)));
         let kind = known_kind(&words);
         if kind.is_none() && words.first().is_none_or(|(word, _)| word.chars().count() < 5) {
             return None;
         }
-        let below = below.iter().map(|line| &line[..line.floor_char_boundary(CITATION_BYTES)]);
-        let text = [line].into_iter().chain(below).collect::<Vec<_>>().join(" ");
-        let text = &text[..SUMMARY.find(&text).map_or(text.floor_char_boundary(CITATION_BYTES), |found| found.start())];
+        let text = [line].iter().chain(below).map(|line| opening(line)).join(" ");
+        let text = &text[..SUMMARY.find(&text).map_or(opening(&text).len(), |found| found.start())];
         let date = DATE.find(text);
         let before = &text[..date.map_or(line.len().min(text.len()), |date| date.start())];
         let marked = MARKED_NUMBER.captures(before);
@@ -122,12 +125,7 @@ impl Citation {
         let kind = match kind {
             Some("ΝΟΜΟΣ") if is_place && !is_cited => return None,
             Some(kind) => kind.to_owned(),
-            None if is_cited => words
-                .iter()
-                .map(|(word, _)| word.as_str())
-                .take_while(|word| *word != "ΥΠ")
-                .collect::<Vec<_>>()
-                .join(" "),
+            None if is_cited => words.iter().map(|(word, _)| word).take_while(|word| *word != "ΥΠ").join(" "),
             None => return None,
         };
         Some(Self { kind, year, number })
@@ -135,7 +133,7 @@ impl Citation {
 
     /// Whether a numbered line that names no act has the capitals and the date of one that does.
     pub fn is_suggested_by(line: &str) -> bool {
-        let line = &line[..line.floor_char_boundary(CITATION_BYTES)];
+        let line = opening(line);
         let words = capitals(line.trim_start_matches(|letter: char| !letter.is_uppercase()));
         words.iter().map(|(word, _)| word.chars().count()).sum::<usize>() > 1 && DATE.is_match(line)
     }

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::body::Body;
 use super::citation::{Citation, first_year};
 use super::{Problem, word};
-use crate::data::records::{self, Format, Record};
+use crate::data::records::{self, Record};
 use crate::data::source;
 use crate::data::topics::Columns;
 use crate::settings::Encoding;
@@ -19,7 +20,7 @@ pub(super) fn read(folder: &Path, encoding: Encoding, mut take: impl FnMut(Citat
     let unknown = "not used as a full text, since its type, year or number was not found";
     for file in source::files(folder)? {
         let by_name = in_address(&source::unpacked_name(&file).with_extension("").to_string_lossy());
-        if Format::of(&file).is_some() {
+        if records::format(&file).is_some() {
             let notes = records::read(&file, encoding, &|names| columns.check_text(names), |mut record| {
                 match in_columns(&record).or(by_name.clone()) {
                     Some(citation) => take(citation, body(&mut record, &columns)?),
@@ -31,9 +32,8 @@ pub(super) fn read(folder: &Path, encoding: Encoding, mut take: impl FnMut(Citat
             continue;
         }
         let text = word::read(&file, encoding)?.unwrap_or_default();
-        let acts = by_name
-            .filter(|_| !text.is_empty())
-            .map_or_else(|| in_text(&text), |citation| vec![(citation, Body::of(text.lines()))]);
+        let by_name = by_name.filter(|_| !text.is_empty());
+        let acts = by_name.map_or_else(|| in_text(&text), |citation| vec![(citation, Body::of(text.lines()))]);
         problems.extend(acts.is_empty().then(|| Problem::in_file(&file, unknown)));
         acts.into_iter().for_each(|(citation, body)| take(citation, body));
     }
@@ -42,9 +42,8 @@ pub(super) fn read(folder: &Path, encoding: Encoding, mut take: impl FnMut(Citat
 
 /// The end of an ELI address or a path: `pd/1996/234` or `pd-1996-234`.
 fn in_address(address: &str) -> Option<Citation> {
-    let mut parts = address.trim_end_matches('/').rsplit(['/', '-', '_']);
-    let (number, year) = (parts.next()?, parts.next()?);
-    Citation::of(parts.next()?, year, number)
+    let (number, year, kind) = address.trim_end_matches('/').rsplit(['/', '-', '_']).next_tuple()?;
+    Citation::of(kind, year, number)
 }
 
 fn in_columns(record: &Record) -> Option<Citation> {

@@ -13,6 +13,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -122,13 +123,11 @@ impl Curation<'_> {
     }
 
     fn read(&self) -> Result<Catalogue> {
-        let mut catalogue = Catalogue::default();
+        let (mut catalogue, unread) = (Catalogue::default(), "not read as a volume, which is .docx or .txt");
         for file in documents::files(self.volumes)? {
             match word::read(&file, self.encoding)? {
                 Some(text) => catalogue.add_volume(&file, &text),
-                None => {
-                    catalogue.problems.push(Problem::in_file(&file, "not read as a volume, which is .docx or .txt"))
-                }
+                None => catalogue.problems.push(Problem::in_file(&file, unread)),
             }
         }
         Ok(catalogue)
@@ -139,9 +138,7 @@ impl Catalogue {
     /// Titles that differ by accents, case or look-alike letters take the first spelling with the fewest Latin letters.
     fn unify_spellings(&mut self) {
         let paths = self.acts.iter_mut().map(|act| &mut act.path).chain(&mut self.subjects);
-        let mut spellings = HashMap::<_, Vec<&mut String>>::new();
-        paths.flatten().for_each(|title| spellings.entry(loosely(title)).or_default().push(title));
-        for titles in spellings.into_values() {
+        for titles in paths.flatten().into_group_map_by(|title| loosely(title)).into_values() {
             let best = titles.iter().min_by_key(|title| title.chars().filter(char::is_ascii_alphabetic).count());
             let best = best.map(|title| title.to_string()).unwrap_or_default();
             titles.into_iter().for_each(|title| title.clone_from(&best));
@@ -151,13 +148,10 @@ impl Catalogue {
     /// Drops acts that are under several subjects, and returns how many entries that is. Of an act that is twice under
     /// one subject the longer entry stays. An act without a year or number is known by its text.
     fn drop_repeats(&mut self) -> usize {
-        let mut entries = HashMap::<_, Vec<Act>>::new();
-        for act in self.acts.drain(..) {
-            let text = || loosely(act.body.text().trim_start_matches(|letter: char| letter.is_ascii_digit()));
-            entries.entry((act.citation.clone(), (!act.citation.is_whole()).then(text))).or_default().push(act);
-        }
+        let text = |act: &Act| loosely(act.body.text().trim_start_matches(|letter: char| letter.is_ascii_digit()));
+        let identity = |act: &Act| (act.citation.clone(), (!act.citation.is_whole()).then(|| text(act)));
         let mut dropped = 0;
-        for mut acts in entries.into_values() {
+        for mut acts in self.acts.drain(..).into_group_map_by(identity).into_values() {
             acts.sort_by_cached_key(|act| std::cmp::Reverse(act.body.words()));
             let elsewhere = acts.iter().find(|act| act.path != acts[0].path);
             for (index, act) in acts.iter().enumerate() {

@@ -118,7 +118,7 @@ fn longer_full_texts_are_taken_and_each_subject_is_split() {
     let kept = |number| format!("{number}. ΝΟΜΟΣ {number}/2001\nΣύντομο.");
     assert_eq!(texts, ["…\nΆρθρο 1", "…\nΝέο", "ΝΟΜΟΣ ΥΠ’ ΑΡΙΘ. 3\n…", &kept(4), &kept(5)]);
     assert_eq!((done.full_texts_taken, done.problems.len(), [done.train, done.dev, done.test]), (3, 1, [9, 3, 3]));
-    let of_first = |split| set.examples(split).iter().filter(|example| example.path[2] == "ΠΡΩΤΟ").count();
+    let of_first = |split| set.data[split].iter().filter(|example| example.path[2] == "ΠΡΩΤΟ").count();
     assert_eq!(Split::ALL.map(of_first), [3, 1, 1]);
 }
 

@@ -11,8 +11,7 @@ use super::{Act, Catalogue, Problem};
 use crate::data::records::{Origin, Place};
 use crate::data::source::excerpt;
 use crate::data::topics::loosely;
-use crate::greek::letters::is_invisible;
-use crate::greek::letters::tidy;
+use crate::greek::letters::{is_invisible, tidy};
 
 const KEYWORDS: [&[&str]; 3] = [&["ΤΟΜΟΣ"], &["ΚΕΦΑΛΑΙΟ", "ΚΕΦΑΛΑΙΟΝ"], &["ΘΕΜΑ"]];
 /// A keyword with spaces between its letters fits in this.
@@ -35,9 +34,7 @@ fn keyword(line: &str) -> Option<(usize, &str)> {
         let word = (word.len() <= KEYWORD_BYTES && !is_prose).then(|| loosely(word))?;
         KEYWORDS.iter().position(|names| names.contains(&word.as_str()))
     };
-    level(line)
-        .map(|level| (level, ""))
-        .or_else(|| line.split_once(' ').and_then(|(word, rest)| Some((level(word)?, rest))))
+    [(line, "")].into_iter().chain(line.split_once(' ')).find_map(|(word, rest)| Some((level(word)?, rest)))
 }
 
 /// The act that the first of these lines starts.

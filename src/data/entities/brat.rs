@@ -79,13 +79,10 @@ fn entity(line: &str, text: &str, offsets: &Offsets) -> Result<Vec<Mark>> {
 
 /// The text of the `.ann` file.
 pub(super) fn annotations(marked: &MarkedText) -> Result<String> {
+    let name = marked.path.display();
     let (offsets, mut lines) = (Offsets::of(&marked.text, Counting::default()), String::new());
     for (Mark { bytes, label }, id) in marked.marks.iter().zip(1..) {
-        ensure!(
-            !label.contains(' '),
-            "{}: brat cannot hold the label {label:?}, which has a space",
-            marked.path.display()
-        );
+        ensure!(!label.contains(' '), "{name}: brat cannot hold the label {label:?}, which has a space");
         let (mut start, mut pieces, mut quoted) = (bytes.start, Vec::new(), Vec::new());
         for line in marked.text[bytes.clone()].split(['\n', '\r']) {
             if !line.is_empty() {

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Write};
 use std::mem::take;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::tags::{SpanReader, is_tag};
 use super::{Document, Reading, Scheme, Sentence};
@@ -77,9 +77,7 @@ fn word_and_tag(line: &str) -> Result<(&str, &str)> {
     let (Some((first, _)), Some((_, tag))) = (line.split_once(separator), line.rsplit_once(separator)) else {
         bail!("{:?} has one column; write the word, a tab or a space, and its tag", excerpt(line));
     };
-    if first.is_empty() {
-        bail!("{:?} has no word in its first column", excerpt(line));
-    }
+    ensure!(!first.is_empty(), "{:?} has no word in its first column", excerpt(line));
     if !is_tag(tag.trim_start()) {
         let columns = Vec::from_iter(line.split(separator));
         if columns.len() == 10 && first.starts_with(|letter: char| letter.is_ascii_digit()) {

@@ -1,16 +1,15 @@
-//! Which reader a file goes to, and the writers of every layout.
+//! Which reader a file goes to.
 
 use std::collections::HashSet;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
 use super::marked::MarkedText;
-use super::{Document, Reading, Scheme, Sentence, brat, conll, rows};
-use crate::data::records::{self, Format};
+use super::{Document, Reading, Sentence, brat, conll, rows};
+use crate::data::source::InputFormat::{Csv, Json, Jsonl, Parquet, Xlsx};
 use crate::data::source::{self, count_files};
-use crate::data::spelling;
+use crate::data::{records, spelling};
 use crate::settings::Encoding;
 
 pub const ENTITY_TABLE: &str =
@@ -32,8 +31,8 @@ enum Reader {
 
 impl Reader {
     fn of(path: &Path) -> Self {
-        match (Format::of(path), source::extension(path).as_str()) {
-            (Some(Format::JsonLines | Format::Json | Format::Parquet), _) => Self::Rows,
+        match (records::format(path), source::extension(path).as_str()) {
+            (Some(Jsonl | Json | Parquet), _) => Self::Rows,
             (_, "ann") => Self::Brat(path.to_owned()),
             (_, "txt") => brat::partner(path, "ann").map_or(Self::Conll, Self::Brat),
             _ => Self::Conll,
@@ -53,13 +52,10 @@ pub fn line_of(path: &Path, sentence: &Sentence, word: usize) -> usize {
 
 /// Refuses entity types that differ only in case. `documents` are those of all splits.
 pub fn check_case<'a>(documents: impl IntoIterator<Item = &'a Document>) -> Result<()> {
-    let sentences = documents.into_iter().flat_map(|it| it.sentences.iter().map(|sentence| (&it.path, sentence)));
-    let types = sentences.flat_map(|(path, sentence)| {
+    let types = documents.into_iter().flat_map(Document::located).flat_map(|(path, sentence)| {
         sentence.spans.iter().map(move |span| {
-            let place = move |out: &mut std::fmt::Formatter| {
-                write!(out, "{}, line {}", path.display(), line_of(path, sentence, span.start))
-            };
-            (span.label.as_str(), std::fmt::from_fn(place))
+            let line = move || line_of(path, sentence, span.start);
+            (span.label.as_str(), std::fmt::from_fn(move |out| write!(out, "{}, line {}", path.display(), line())))
         })
     });
     spelling::check_case("entity types", types)
@@ -83,17 +79,17 @@ pub fn read_as_given(
     let (mut documents, mut skipped, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     let (mut with_others, mut with_divided) = (Vec::new(), Vec::new());
     // Any other ending may be a part's number.
-    let is_whole_name = |path: &&PathBuf| Format::of(path).is_some() || source::extension(path) == "conll";
+    let is_whole_name = |path: &&PathBuf| records::format(path).is_some() || source::extension(path) == "conll";
     source::refuse_twins(files.iter().filter(is_whole_name))?;
     for path in files {
         match Reader::of(path) {
             _ if files.len() > 1 && source::is_about_the_data(path) => skipped.push(path.clone()),
             Reader::Conll => {
                 let is_table = || format!("{} is a table; {ENTITY_TABLE}", path.display());
-                ensure!(Format::of(path) != Some(Format::Xlsx), is_table());
+                ensure!(records::format(path) != Some(Xlsx), is_table());
                 let (start, text) = source::open_with_start(path, encoding)?;
                 if !conll::looks_like_conll(&start) {
-                    ensure!(Format::of(path) != Some(Format::Csv), is_table());
+                    ensure!(records::format(path) != Some(Csv), is_table());
                     records::refuse_json(path, &start)?;
                 }
                 documents.extend(conll::read(path, text, reading)?.into_iter().map(Annotated::Words));
@@ -123,7 +119,7 @@ fn within_words_note(documents: &[Annotated]) -> Option<String> {
     Some(format!("entities that start or end inside a word: {count}, the first {first}; check the offsets"))
 }
 
-fn as_words(documents: Vec<Annotated>, notes: &mut Vec<String>) -> Vec<Document> {
+pub(super) fn as_words(documents: Vec<Annotated>, notes: &mut Vec<String>) -> Vec<Document> {
     let (mut overlaps, mut first) = (0, None);
     let as_words = |document| match document {
         Annotated::Words(document) => document,
@@ -139,58 +135,4 @@ fn as_words(documents: Vec<Annotated>, notes: &mut Vec<String>) -> Vec<Document>
         format!("entities left out because they overlap an earlier or longer one: {overlaps}, the first {first}")
     }));
     documents
-}
-
-impl Annotated {
-    fn into_text(self) -> MarkedText {
-        match self {
-            Self::Words(document) => MarkedText::from_words(&document),
-            Self::Text(marked) => marked,
-        }
-    }
-}
-
-/// A layout that holds any number of documents in one file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum EntityFormat {
-    Conll(Scheme),
-    /// JSONL with a sentence's words and tags on each line.
-    Words(Scheme),
-    /// JSONL with a document's text and entities on each line.
-    Spans,
-}
-
-pub fn write(
-    out: &mut impl Write,
-    documents: Vec<Annotated>,
-    layout: EntityFormat,
-    notes: &mut Vec<String>,
-) -> Result<()> {
-    match layout {
-        EntityFormat::Conll(scheme) => conll::write(out, &as_words(documents, notes), scheme)?,
-        EntityFormat::Words(scheme) => {
-            for (document, number) in as_words(documents, notes).iter().zip(1..) {
-                for sentence in &document.sentences {
-                    writeln!(out, "{}", rows::words_record(number, sentence, scheme))?;
-                }
-            }
-        }
-        EntityFormat::Spans => {
-            for document in documents {
-                writeln!(out, "{}", rows::spans_record(&document.into_text()))?;
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Writes a numbered `.txt` and `.ann` file for each document. Names of the sources could be taken for splits.
-pub fn write_brat(folder: &Path, documents: Vec<Annotated>) -> Result<()> {
-    std::fs::create_dir_all(folder)?;
-    let digits = documents.len().to_string().len();
-    for (marked, number) in documents.into_iter().map(Annotated::into_text).zip(1usize..) {
-        std::fs::write(folder.join(format!("{number:0digits$}.ann")), brat::annotations(&marked)?)?;
-        std::fs::write(folder.join(format!("{number:0digits$}.txt")), marked.text)?;
-    }
-    Ok(())
 }

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use super::offsets::cuts_word;
+use unicode_normalization::char::is_combining_mark;
+
 use super::{Document, Sentence, Span};
 
 use crate::data::source::excerpt;
@@ -34,28 +35,17 @@ impl MarkedText {
         for sentence in &document.sentences {
             let mut words = Vec::new();
             for (index, word) in sentence.words.iter().enumerate() {
-                text += if text.is_empty() {
-                    ""
-                } else if index == 0 {
-                    "\n\n"
-                } else {
-                    " "
-                };
+                let gap = if index == 0 { "\n\n" } else { " " };
+                text += if text.is_empty() { "" } else { gap };
                 words.push(text.len()..text.len() + word.len());
                 text += word;
             }
-            let mark = |span: &Span| Mark {
-                bytes: words[span.start].start..words[span.end - 1].end,
-                label: span.label.clone(),
-            };
-            marks.extend(sentence.spans.iter().map(mark));
+            for Span { label, start, end } in &sentence.spans {
+                marks.push(Mark { bytes: words[*start].start..words[end - 1].end, label: label.clone() });
+            }
         }
-        Self {
-            path: document.path.clone(),
-            line: document.sentences.first().map_or(1, |first| first.line),
-            text,
-            marks,
-        }
+        let line = document.sentences.first().map_or(1, |first| first.line);
+        Self { path: document.path.clone(), line, text, marks }
     }
 
     /// The entities that start or end inside a word, which is a sign of offsets that count something else.
@@ -93,11 +83,8 @@ impl MarkedText {
                     if let Some(first) = first_word
                         && let Some(mark) = kept.next_if(|mark| mark.bytes.end <= stop)
                     {
-                        sentence.spans.push(Span {
-                            label: mark.label.clone(),
-                            start: first,
-                            end: sentence.words.len(),
-                        });
+                        let (label, end) = (mark.label.clone(), sentence.words.len());
+                        sentence.spans.push(Span { label, start: first, end });
                         first_word = None;
                     }
                 }
@@ -108,4 +95,11 @@ impl MarkedText {
         }
         (Document { path: self.path.clone(), sentences }, left_out)
     }
+}
+
+/// Whether either end is between two letters or two digits.
+pub fn cuts_word(text: &str, bytes: &Range<usize>) -> bool {
+    let is_letter = |letter: char| letter.is_alphabetic() || is_combining_mark(letter);
+    let is_between = |at: usize, is: fn(char) -> bool| text[..at].ends_with(is) && text[at..].starts_with(is);
+    [bytes.start, bytes.end].into_iter().any(|at| is_between(at, is_letter) || is_between(at, char::is_numeric))
 }

@@ -2,6 +2,7 @@
 
 mod brat;
 mod conll;
+mod export;
 mod files;
 mod marked;
 mod offsets;
@@ -11,16 +12,15 @@ mod tags;
 mod tests;
 mod unlabelled;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 #[cfg(test)]
 pub use conll::parse;
 pub use conll::{looks_like_conll, write_conll};
-pub use files::{
-    Annotated, ENTITY_TABLE, EntityFormat, check_case, has_annotations, line_of, read, read_as_given, write, write_brat,
-};
+pub use export::{EntityFormat, write, write_brat};
+pub use files::{ENTITY_TABLE, check_case, has_annotations, line_of, read, read_as_given};
 pub use rows::{holds_entities, is_answered};
 pub use tags::{Reading, Scheme, is_tag, spans};
 pub use unlabelled::labelled_parts;
@@ -50,6 +50,11 @@ pub struct Document {
 }
 
 impl Document {
+    /// Each sentence with its file.
+    pub fn located(&self) -> impl Iterator<Item = (&Path, &Sentence)> {
+        self.sentences.iter().map(|sentence| (&*self.path, sentence))
+    }
+
     pub fn words(&self) -> u64 {
         self.sentences.iter().map(|sentence| sentence.words.len() as u64).sum()
     }

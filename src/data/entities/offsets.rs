@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 use unicode_normalization::char::is_combining_mark;
 
-use super::marked::Mark;
+use super::marked::{Mark, cuts_word};
 use crate::data::limits;
 use crate::data::source::excerpt;
 use crate::greek::letters::tidy;
@@ -60,14 +61,13 @@ impl<'a> Offsets<'a> {
     pub fn bytes(&self, Range { start, end }: Range<usize>) -> Result<Range<usize>> {
         let length = self.starts.len() - 1;
         let bytes = (start < end && end <= length).then(|| self.starts[start] as usize..self.starts[end] as usize);
-        bytes
-            .filter(|bytes| self.text.get(bytes.clone()).is_some())
-            .with_context(|| format!("{start} to {end} is no span in a text of {length} characters; {RULE}"))
+        let bytes = bytes.filter(|bytes| self.text.get(bytes.clone()).is_some());
+        bytes.with_context(|| format!("{start} to {end} is no span in a text of {length} characters; {RULE}"))
     }
 
     /// Checks the text that a file quotes beside its offsets, which shows offsets that count something else.
     pub fn check(&self, pieces: &[Range<usize>], quoted: &str) -> Result<()> {
-        let found = pieces.iter().map(|bytes| &self.text[bytes.clone()]).collect::<Vec<_>>().join(" ");
+        let found = pieces.iter().map(|bytes| &self.text[bytes.clone()]).join(" ");
         if !found.split_whitespace().eq(quoted.split_whitespace()) {
             let [found, quoted] = [&found, quoted].map(excerpt);
             bail!("the offsets of {quoted:?} point at {found:?}; {RULE}");
@@ -84,13 +84,6 @@ impl<'a> Offsets<'a> {
 }
 
 pub const RULE: &str = "offsets must count characters, not bytes, from 0, and an end is the place after the last one";
-
-/// Whether either end is between two letters or two digits.
-pub fn cuts_word(text: &str, bytes: &Range<usize>) -> bool {
-    let is_letter = |letter: char| letter.is_alphabetic() || is_combining_mark(letter);
-    let is_between = |at: usize, is: fn(char) -> bool| text[..at].ends_with(is) && text[at..].starts_with(is);
-    [bytes.start, bytes.end].into_iter().any(|at| is_between(at, is_letter) || is_between(at, char::is_numeric))
-}
 
 /// An entity as a record gives it.
 pub struct GivenSpan<'a> {
@@ -141,10 +134,9 @@ impl Candidates {
         self.0.retain(|(counting, _)| in_file.is_empty() || in_file.contains(counting));
         let (counting, marks) = self.0.remove(0);
         if let Some((other, _)) = self.0.iter().find(|(_, other)| *other != marks) {
+            let (one, other) = (counting.describe(), other.describe());
             bail!(
-                "its offsets may count {} or {}, and the text does not show which; give each span its \"text\"",
-                counting.describe(),
-                other.describe()
+                "its offsets may count {one} or {other}, and the text does not show which; give each span its \"text\""
             );
         }
         Ok((counting, marks.to_vec()))

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::marked::{Mark, MarkedText};
-use super::offsets::{self, Candidates, Counting, GivenSpan, Offsets};
-use super::{Annotated, Document, Reading, Scheme, Sentence, Span, tags};
+use super::files::Annotated;
+use super::marked::{MarkedText, cuts_word};
+use super::offsets::{self, Candidates, Counting, GivenSpan};
+use super::{Document, Reading, Sentence, Span, tags};
 use crate::data::records::{self, Origin, Record, find_column, list_columns};
 use crate::data::source::excerpt;
 use crate::settings::Encoding;
@@ -47,10 +48,8 @@ fn check_columns(names: &[&str]) -> Result<()> {
 }
 
 fn wrong_columns(names: &[&str]) -> String {
-    format!(
-        "entities need the lists \"words\" and \"tags\", or a \"text\" and its \"entities\"; found {}",
-        list_columns(names)
-    )
+    let found = list_columns(names);
+    format!("entities need the lists \"words\" and \"tags\", or a \"text\" and its \"entities\"; found {found}")
 }
 
 pub(super) fn read(
@@ -82,13 +81,13 @@ pub(super) fn read(
         Ok(())
     })?;
     notes.extend(passed_over.into_iter().chain(records::rejected_note(path, "records", rejected)));
+    let name = path.display();
     ensure!(
         rejected == 0 || !documents.is_empty(),
-        "all {rejected} records of {} are rejected, ignored or cancelled",
-        path.display()
+        "all {rejected} records of {name} are rejected, ignored or cancelled"
     );
     texts.mark(path, &mut documents, notes)?;
-    notes.extend(has_numbers.then(|| format!("the numbers in {} are read as LEXTREME's Greek tags", path.display())));
+    notes.extend(has_numbers.then(|| format!("the numbers in {name} are read as LEXTREME's Greek tags")));
     Ok(documents)
 }
 
@@ -120,11 +119,8 @@ fn sentence(record: &mut Record, reading: Reading) -> Result<Sentence> {
         places.push(kept.len());
     }
     let spans = spans.into_iter().map(|span| Span { start: places[span.start], end: places[span.end], ..span });
-    Ok(Sentence {
-        words: kept,
-        spans: spans.filter(|span| span.start < span.end).collect(),
-        line: record.origin.number(),
-    })
+    let spans = spans.filter(|span| span.start < span.end).collect();
+    Ok(Sentence { words: kept, spans, line: record.origin.number() })
 }
 
 /// The spans of a file's texts, which wait until all of them have shown how the file counts offsets.
@@ -165,7 +161,7 @@ impl Texts {
             unusual = unusual.or((counting != Counting::default()).then_some(counting));
             entities += marked.marks.len();
             for (mark, is_quoted) in marked.marks.iter().zip(are_quoted) {
-                if !is_quoted && offsets::cuts_word(&marked.text, &mark.bytes) {
+                if !is_quoted && cuts_word(&marked.text, &mark.bytes) {
                     cutting += 1;
                     first.get_or_insert_with(|| format!("{:?} at {origin}", excerpt(&marked.text[mark.bytes.clone()])));
                 }
@@ -198,17 +194,4 @@ fn given_span(span: &Value) -> Result<GivenSpan<'_>> {
         bail!("{} is not a span, which has a start, an end and a label", excerpt(&span.to_string()));
     };
     Ok(GivenSpan { offsets: start..end, label, quoted: span["text"].as_str() })
-}
-
-pub(super) fn words_record(document: usize, Sentence { words, spans, .. }: &Sentence, scheme: Scheme) -> Value {
-    json!({ "document": document, "words": words, "tags": scheme.tags(spans, words.len()) })
-}
-
-pub(super) fn spans_record(MarkedText { text, marks, .. }: &MarkedText) -> Value {
-    let offsets = Offsets::of(text, Counting::default());
-    let entity = |Mark { bytes, label }: &Mark| {
-        let (start, end) = (offsets.point(bytes.start), offsets.point(bytes.end));
-        json!({ "label": label, "text": text[bytes.clone()], "start": start, "end": end })
-    };
-    json!({ "text": text, "entities": marks.iter().map(entity).collect::<Vec<_>>() })
 }

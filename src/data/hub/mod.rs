@@ -8,7 +8,8 @@ mod upload;
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 
 use super::download::Failure::{self, Unreachable};
 pub use super::waiting::hide_progress;
@@ -61,9 +62,7 @@ fn offline_setting() -> Option<&'static str> {
 }
 
 fn fetch(id: &str, needs: &[Choices]) -> Result<PathBuf> {
-    if !is_id(id) {
-        bail!("{id:?} is not a Hub id, which has the form owner/name");
-    }
+    ensure!(is_id(id), "{id:?} is not a Hub id, which has the form owner/name");
     let cache = hf_hub::resolve_cache_dir();
     let (repository, remote) = (Repository::in_cache(&cache, id), OnceCell::new());
     repository.fetch(needs, |revision, file| {
@@ -133,18 +132,16 @@ impl<'a> Repository<'a> {
             Ok(found)
         };
         // Optional files go first, so that an interrupted download always lacks a needed one.
-        get(TOKENIZER_CONFIG)?;
-        get("special_tokens_map.json")?;
-        get(ADDED_TOKENS)?;
-        get("accents.txt")?;
+        for file in [TOKENIZER_CONFIG, "special_tokens_map.json", ADDED_TOKENS, "accents.txt"] {
+            get(file)?;
+        }
         'needs: for choices in needs {
             for files in *choices {
                 if files.iter().try_fold(true, |all, file| anyhow::Ok(all && get(file)?))? {
                     continue 'needs;
                 }
             }
-            let names: Vec<_> = choices.iter().map(|files| files.join(" with ")).collect();
-            bail!("it has no {}", names.join(" or "));
+            bail!("it has no {}", choices.iter().map(|files| files.join(" with ")).join(" or "));
         }
         Ok(self.snapshot(&commit))
     }

@@ -110,6 +110,7 @@ fn patiently<T>(call: impl Fn() -> HFResult<T>) -> HFResult<T> {
 }
 
 fn explain(error: HFError) -> anyhow::Error {
+    let token = Regex::new(r"Bearer \S+|hf_\w{8,}").expect("a valid pattern");
     match error {
         HFError::AuthRequired { .. } => anyhow!("the Hub got no token that it accepts; {SIGN_IN}"),
         HFError::Forbidden { .. } => anyhow!("the token may not write there; check the owner, and the token's rights"),
@@ -117,9 +118,6 @@ fn explain(error: HFError) -> anyhow::Error {
             anyhow!("the connection failed ({}); check the network", anyhow::Error::new(source).root_cause())
         }
         // A server or a proxy may quote the request in its answer.
-        other => match Regex::new(r"Bearer \S+|hf_\w{8,}") {
-            Ok(token) => anyhow!("{}", token.replace_all(&other.to_string(), "(token)")),
-            Err(error) => error.into(),
-        },
+        other => anyhow!("{}", token.replace_all(&other.to_string(), "(token)")),
     }
 }

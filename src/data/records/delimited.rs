@@ -35,13 +35,13 @@ fn rows<R: Read>(text: R, separator: u8) -> csv::Reader<R> {
 
 /// The separator that gives a header, or failing that the one that gives most columns.
 fn separator(start: &[u8], usual: u8, is_header: HeaderCheck) -> u8 {
-    let merit = |&separator: &u8| {
+    let fitness = |&separator: &u8| {
         let rows = rows(start, separator).into_records().map_while(Result::ok);
         let rows: Vec<_> = rows.filter(|row| row.iter().any(|cell| !cell.is_empty())).take(TITLE_ROWS + 1).collect();
         let header = rows.iter().find(|row| is_header(&row.iter().collect::<Vec<_>>()).is_ok());
         (header.is_some(), header.or(rows.first()).map(|row| row.len()), separator == usual)
     };
-    SEPARATORS.into_iter().max_by_key(merit).unwrap_or(usual)
+    SEPARATORS.into_iter().max_by_key(fitness).unwrap_or(usual)
 }
 
 /// `csv` or `tsv`, if the start of a text is a table: it has a known header, or its rows are equally wide.
@@ -56,11 +56,8 @@ pub(super) fn recognise(start: &str, is_header: HeaderCheck) -> Option<&'static 
         let divides = |pair: &[&str]| {
             let is_number = pair[0].ends_with(char::is_numeric) && pair[1].starts_with(char::is_numeric);
             let is_item = pair[0].chars().count() < 7 && pair[0].ends_with(['.', ')', '•', '-', '–']);
-            !(pair[0].is_empty()
-                || pair[1].is_empty()
-                || pair[1].starts_with(char::is_whitespace)
-                || is_number
-                || is_item)
+            let is_blank = pair[0].is_empty() || pair[1].is_empty();
+            !(is_blank || pair[1].starts_with(char::is_whitespace) || is_number || is_item)
         };
         let is_known = |pair: &[Vec<&str>]| {
             let is_markdown = separator == b'|' && pair[0][0].is_empty();
@@ -70,9 +67,8 @@ pub(super) fn recognise(start: &str, is_header: HeaderCheck) -> Option<&'static 
         let even = rows.iter().filter(|row| row.len() == first.len() && row.windows(2).any(divides)).count();
         let is_even = even >= if are_names(first) { 2 } else { 3 } && 4 * even >= 3 * rows.len();
         let is_ruled = separator == b'|' && first[0].is_empty();
-        is_even && !is_ruled
-            || rows.windows(2).take(TITLE_ROWS + 1).any(is_known)
-            || rows.len() > 1 && first == &["text"]
+        let has_header = rows.windows(2).take(TITLE_ROWS + 1).any(is_known) || rows.len() > 1 && first == &["text"];
+        is_even && !is_ruled || has_header
     };
     SEPARATORS.into_iter().find(is_table).map(|separator| if separator == b'\t' { "tsv" } else { "csv" })
 }
@@ -127,9 +123,9 @@ pub(super) fn read(reader: &mut Reader, usual: u8) -> Result<()> {
         let raw: Vec<u8> = rows.get_mut().bytes.drain(..length as usize).collect();
         let (blank, raw) = raw.split_at(raw.iter().take_while(|byte| b"\r\n".contains(byte)).count());
         lines.pass(blank);
-        let place = Place::Line(lines.ends + 1);
+        let origin = reader.origin(Place::Line(lines.ends + 1));
         lines.pass(raw);
-        ensure!(row.len() <= limits::CELLS, "{} has over {} cells", reader.origin(place), limits::CELLS);
+        ensure!(row.len() <= limits::CELLS, "{origin} has over {} cells", limits::CELLS);
         let raw = &raw[..raw.iter().rposition(|byte| !b"\r\n".contains(byte)).map_or(0, |last| last + 1)];
         let cells: Vec<&[u8]> = if well_quoted.is_match(raw) {
             row.iter().collect()
@@ -137,15 +133,12 @@ pub(super) fn read(reader: &mut Reader, usual: u8) -> Result<()> {
             // TSV is often written with no quoting at all, and so is a title.
             raw.split(|&byte| byte == separator).collect()
         } else {
-            bail!(
-                "{} has a cell that opens with a quote and does not end with one; put quotes around the whole cell, \
-                 and double those inside it",
-                reader.origin(place)
-            );
+            let advice = "put quotes around the whole cell, and double those inside it";
+            bail!("{origin} has a cell that opens with a quote and does not end with one; {advice}");
         };
         let cells = cells.into_iter().map(|cell| str::from_utf8(cell).map(|cell| original_text(cell).to_owned()));
-        let cells = cells.collect::<Result<_, _>>().map_err(|_| unreadable(io::ErrorKind::InvalidData.into()))?;
-        table.push(reader, place, cells)?;
+        let cells = cells.collect::<Result<_, _>>().map_err(|_| source::not_utf8(&path))?;
+        table.push(reader, origin.place, cells)?;
     }
     table.finish()
 }

@@ -58,22 +58,16 @@ pub(super) fn read(reader: &mut Reader, text: impl Read) -> Result<()> {
     let mut records = Records { reader, record: &record, count: 0, refusal: None };
     while json.end().is_err() {
         let Err(error) = json.deserialize_any(&mut records) else { continue };
+        let (place, cause) = (records.reader.origin(Place::Line(error.line())), error.to_string());
         return Err(match records.refusal {
             Some(refusal) => refusal,
             None if error.is_io() => source::unreadable(&path, error.into()),
-            None if error.to_string().starts_with("invalid unicode code point") => {
-                source::unreadable(&path, io::ErrorKind::InvalidData.into())
-            }
-            None if error.to_string().starts_with("invalid type: sequence") => anyhow!(
-                "{}, line {} has a list for a record, as spaCy's pairs do; write objects such as \
-                 {{\"text\": …, \"entities\": …}}",
-                path.display(),
-                error.line()
+            None if cause.starts_with("invalid unicode code point") => source::not_utf8(&path),
+            None if cause.starts_with("invalid type: sequence") => anyhow!(
+                "{place} has a list for a record, as spaCy's pairs do; write objects such as \
+                 {{\"text\": …, \"entities\": …}}"
             ),
-            None => {
-                let (line, cause) = (error.line(), source::excerpt(&error.to_string()));
-                anyhow!("{}, line {line} is not JSON with an object for each record ({cause})", path.display())
-            }
+            None => anyhow!("{place} is not JSON with an object for each record ({})", source::excerpt(&cause)),
         });
     }
     Ok(())

@@ -14,42 +14,23 @@ use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value};
 use unicode_normalization::UnicodeNormalization;
 
+use super::source::InputFormat::{Conll, Csv, Json, Jsonl, Parquet, Text, Tsv, Xlsx};
 use super::source::{self, InputFormat};
 use crate::settings::Encoding;
 pub use delimited::spreadsheet_text;
 
 pub const FORMATS: &str = "JSONL, JSON, Parquet, CSV, TSV or xlsx";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    JsonLines,
-    Json,
-    Parquet,
-    Csv,
-    Tsv,
-    Xlsx,
-}
-
-impl Format {
-    /// By the file's name, or else by `--format`.
-    pub fn of(path: &Path) -> Option<Self> {
-        match source::extension(path).as_str() {
-            "jsonl" | "ndjson" => Some(Self::JsonLines),
-            "json" => Some(Self::Json),
-            "parquet" => Some(Self::Parquet),
-            "csv" => Some(Self::Csv),
-            "tsv" | "tab" => Some(Self::Tsv),
-            "xlsx" | "xlsm" => Some(Self::Xlsx),
-            _ => match source::declared_format(path)? {
-                InputFormat::Jsonl => Some(Self::JsonLines),
-                InputFormat::Json => Some(Self::Json),
-                InputFormat::Parquet => Some(Self::Parquet),
-                InputFormat::Csv => Some(Self::Csv),
-                InputFormat::Tsv => Some(Self::Tsv),
-                InputFormat::Xlsx => Some(Self::Xlsx),
-                InputFormat::Text | InputFormat::Conll => None,
-            },
-        }
+/// The format of a file of records, by its name or else by `--format`. None for any other file.
+pub fn format(path: &Path) -> Option<InputFormat> {
+    match source::extension(path).as_str() {
+        "jsonl" | "ndjson" => Some(Jsonl),
+        "json" => Some(Json),
+        "parquet" => Some(Parquet),
+        "csv" => Some(Csv),
+        "tsv" | "tab" => Some(Tsv),
+        "xlsx" | "xlsm" => Some(Xlsx),
+        _ => source::declared_format(path).filter(|declared| !matches!(declared, Text | Conll)),
     }
 }
 
@@ -64,12 +45,10 @@ pub fn refuse_table(path: &Path, start: &str, is_header: HeaderCheck) -> Result<
 }
 
 fn refuse_unnamed(path: &Path, what: &str, format: &str) -> Result<()> {
-    let (name, is_stream) = (path.display(), source::is_stream(path));
-    let name = if path == Path::new(source::STANDARD_INPUT) { "standard input".into() } else { name.to_string() };
-    let rename = if is_stream { String::new() } else { format!("name it .{format} or ") };
-    bail!(
-        "{name} looks like {what}; {rename}give --format {format} to read its records, or --format text if it is prose"
-    )
+    let name = if path == Path::new(source::STANDARD_INPUT) { Path::new("standard input") } else { path }.display();
+    let rename = if source::is_stream(path) { String::new() } else { format!("name it .{format} or ") };
+    let advice = format!("{rename}give --format {format} to read its records, or --format text if it is prose");
+    bail!("{name} looks like {what}; {advice}")
 }
 
 /// Where a record was read.
@@ -197,14 +176,14 @@ pub fn read(
     mut take: impl FnMut(Record) -> Result<()>,
 ) -> Result<Vec<String>> {
     let mut reader = Reader { file: path.into(), encoding, is_header, take: &mut take, notes: Vec::new() };
-    match Format::of(path) {
-        Some(Format::JsonLines) => json::read_lines(&mut reader, source::open(path, encoding)?),
-        Some(Format::Json) => json::read(&mut reader, source::open(path, encoding)?),
-        Some(Format::Parquet) => parquet::read(&mut reader),
-        Some(Format::Csv) => delimited::read(&mut reader, b','),
-        Some(Format::Tsv) => delimited::read(&mut reader, b'\t'),
-        Some(Format::Xlsx) => workbook::read(&mut reader),
-        None => {
+    match format(path) {
+        Some(Jsonl) => json::read_lines(&mut reader, source::open(path, encoding)?),
+        Some(Json) => json::read(&mut reader, source::open(path, encoding)?),
+        Some(Parquet) => parquet::read(&mut reader),
+        Some(Csv) => delimited::read(&mut reader, b','),
+        Some(Tsv) => delimited::read(&mut reader, b'\t'),
+        Some(Xlsx) => workbook::read(&mut reader),
+        Some(Text | Conll) | None => {
             let (start, text) = source::open_with_start(path, encoding)?;
             if path == Path::new(source::STANDARD_INPUT) && json::recognise(&start).is_some() {
                 return json::read_lines(&mut reader, text).map(|()| reader.notes);

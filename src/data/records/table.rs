@@ -1,6 +1,7 @@
 //! From rows of cells to records: finds the header below any title, and passes over empty rows.
 
 use anyhow::{Result, anyhow, bail, ensure};
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::{Fields, Place, Reader};
@@ -18,10 +19,6 @@ pub(super) struct Table {
     likeliest: Option<(usize, anyhow::Error)>,
 }
 
-fn is_blank(cell: &str) -> bool {
-    cell.trim().is_empty()
-}
-
 impl Table {
     pub fn has_header(&self) -> bool {
         self.header.is_some()
@@ -33,16 +30,13 @@ impl Table {
     }
 
     pub fn push(&mut self, reader: &mut Reader, place: Place, cells: Vec<String>) -> Result<()> {
-        let Some(width) = cells.iter().rposition(|cell| !is_blank(cell)).map(|last| last + 1) else { return Ok(()) };
-        let Some(header) = &self.header else { return self.try_header(reader, place, cells, width) };
-        ensure!(
-            width <= header.len(),
-            "{} has {width} cells under a header of {}; name the column of {:?}, or put quotes around a text that \
-             holds the separator",
-            reader.origin(place),
-            header.len(),
-            excerpt(&cells[width - 1])
-        );
+        let Some(last) = cells.iter().rposition(|cell| !cell.trim().is_empty()) else { return Ok(()) };
+        let Some(header) = &self.header else { return self.try_header(reader, place, &cells[..=last]) };
+        if last >= header.len() {
+            let (origin, width, extra) = (reader.origin(place), last + 1, excerpt(&cells[last]));
+            let advice = format!("name the column of {extra:?}, or put quotes around a text that holds the separator");
+            bail!("{origin} has {width} cells under a header of {}; {advice}", header.len());
+        }
         let cells = cells.into_iter().chain(std::iter::repeat(String::new()));
         let cells = cells.map(|cell| Value::from(with_line_feeds(cell)));
         let fields: Fields = header.iter().cloned().zip(cells).filter(|(name, _)| !name.is_empty()).collect();
@@ -54,8 +48,9 @@ impl Table {
         reader.hand_over(place, fields)
     }
 
-    fn try_header(&mut self, reader: &mut Reader, place: Place, cells: Vec<String>, width: usize) -> Result<()> {
-        let (names, origin) = (Vec::from_iter(cells[..width].iter().map(|cell| cell.trim())), reader.origin(place));
+    fn try_header(&mut self, reader: &mut Reader, place: Place, cells: &[String]) -> Result<()> {
+        let (names, origin, width) =
+            (Vec::from_iter(cells.iter().map(|cell| cell.trim())), reader.origin(place), cells.len());
         if let Err(error) = (reader.is_header)(&names) {
             self.title_rows += 1;
             if self.likeliest.as_ref().is_none_or(|(widest, _)| width > *widest) {
@@ -64,8 +59,9 @@ impl Table {
             return Ok(());
         }
         ensure!(width <= limits::COLUMNS, "{origin} has over {} columns, which is the limit", limits::COLUMNS);
-        let mut seen = std::collections::HashSet::new();
-        if let Some(twice) = names.iter().find(|name| !name.is_empty() && !seen.insert(name.to_lowercase())) {
+        if let Some(twice) =
+            names.iter().filter(|name| !name.is_empty()).duplicates_by(|name| name.to_lowercase()).next()
+        {
             bail!("{origin} has two columns named {:?}; rename one", excerpt(twice));
         }
         if self.title_rows > 0 {

@@ -64,7 +64,6 @@ fn markup(start: &str) -> Option<&'static str> {
     }
     let text = text.strip_prefix('<')?.to_lowercase();
     let name = text.split(|letter: char| letter.is_whitespace() || "/>".contains(letter)).next()?;
-    let is_html = ["<html", "!doctype html", "</p>", "</div>", "</td>", "<br"].iter().any(|sign| text.contains(sign));
     let is_markup = match name {
         "?xml" | "!doctype" | "html" | "head" | "body" => true,
         // The tokens of vocabularies and prompts.
@@ -77,9 +76,8 @@ fn markup(start: &str) -> Option<&'static str> {
             is_root || text.trim_end().ends_with(&format!("</{name}>")) || 2 * with_tags > lines.count()
         }
     };
-    is_markup.then_some(if name == "html" || is_html && name != "?xml" || text.contains("<html") {
-        "html"
-    } else {
-        "xml"
-    })
+    let has_html_tags =
+        ["<html", "!doctype html", "</p>", "</div>", "</td>", "<br"].iter().any(|tag| text.contains(tag));
+    let is_html = name == "html" || has_html_tags && name != "?xml" || text.contains("<html");
+    is_markup.then_some(if is_html { "html" } else { "xml" })
 }

@@ -1,11 +1,11 @@
 //! Numbered lines of bounded length, whichever way they end.
 
-use std::io::{self, BufRead};
+use std::io::BufRead;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::unreadable;
+use super::{not_utf8, unreadable};
 use crate::data::limits;
 
 /// Hands `take` each line of `text`, without its LF, CRLF or CR, and its number from 1.
@@ -26,12 +26,10 @@ pub fn each_line(path: &Path, mut text: impl BufRead, mut take: impl FnMut(&str,
         text.consume(used);
         ensure!(line.len() <= limits::RECORD_BYTES, "{}, line {number} {}", path.display(), limits::record_too_long());
         if end.is_some() || at_end && !line.is_empty() {
-            let whole = str::from_utf8(&line).map_err(|_| unreadable(path, io::ErrorKind::InvalidData.into()))?;
+            let whole = str::from_utf8(&line).map_err(|_| not_utf8(path))?;
             // Files that were joined end to end keep their byte-order marks.
-            take(
-                whole.strip_prefix('\u{feff}').filter(|rest| !rest.starts_with(['\t', ' '])).unwrap_or(whole),
-                number,
-            )?;
+            let unmarked = whole.strip_prefix('\u{feff}').filter(|rest| !rest.starts_with(['\t', ' ']));
+            take(unmarked.unwrap_or(whole), number)?;
             line.clear();
             number += 1;
         }

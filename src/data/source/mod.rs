@@ -48,19 +48,15 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
             found.push(entry.into_path());
         }
     }
-    if found.is_empty() {
-        bail!("{} holds no files", path.display());
-    }
+    ensure!(!found.is_empty(), "{} holds no files", path.display());
     Ok(found)
 }
 
 /// What systems and editors leave in a folder: hidden files, thumbnails, locks and backups.
 fn is_stray(name: &str) -> bool {
     let known = ["Thumbs.db", "desktop.ini", "__MACOSX", "Icon\r"];
-    name.starts_with('.')
-        || name.starts_with("~$")
-        || name.ends_with('~')
-        || known.iter().any(|known| known.eq_ignore_ascii_case(name))
+    let is_hidden_or_temporary = name.starts_with('.') || name.starts_with("~$") || name.ends_with('~');
+    is_hidden_or_temporary || known.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
 /// Whether the file tells people or tools about the data beside it, as a README does.
@@ -75,27 +71,17 @@ pub fn refuse_twins<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Result<
     let mut seen = std::collections::HashMap::new();
     for file in files {
         if let Some(twin) = seen.insert(unpacked_name(file).with_extension(""), file) {
-            anyhow::bail!(
-                "{} and {} look like the same data twice; move one away or rename it",
-                twin.display(),
-                file.display()
-            );
+            let (twin, file) = (twin.display(), file.display());
+            bail!("{twin} and {file} look like the same data twice; move one away or rename it");
         }
     }
     Ok(())
 }
 
 /// The error with which a reader's callback ends the reading.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("enough has been read")]
 pub struct Enough;
-
-impl std::fmt::Display for Enough {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("enough has been read")
-    }
-}
-
-impl std::error::Error for Enough {}
 
 /// The result of a reading that [`Enough`] may have ended.
 pub fn until_enough<T>(read: Result<T>) -> Result<()> {
@@ -184,7 +170,7 @@ pub fn whole(path: &Path, text: impl Read) -> Result<String> {
     let (mut bytes, limit) = (Vec::new(), limits::WHOLE_FILE_BYTES);
     text.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(|error| unreadable(path, error))?;
     ensure!(bytes.len() <= limit, "{} is over {} MB, which is the limit; divide it", path.display(), limit >> 20);
-    String::from_utf8(bytes).map_err(|_| unreadable(path, io::ErrorKind::InvalidData.into()))
+    String::from_utf8(bytes).map_err(|_| not_utf8(path))
 }
 
 /// The text with LF for each CRLF and CR.
@@ -207,14 +193,15 @@ pub fn excerpt(text: &str) -> String {
     text.char_indices().nth(60).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
+pub fn not_utf8(path: &Path) -> anyhow::Error {
+    let advice = "for older Greek files pass --encoding windows-1253 or --encoding iso-8859-7";
+    anyhow::anyhow!("{} is not UTF-8 text; {advice}", path.display())
+}
+
 /// Says why reading failed, and names the option that helps when the cause is the encoding.
 pub fn unreadable(path: &Path, error: io::Error) -> anyhow::Error {
-    if error.kind() == io::ErrorKind::InvalidData {
-        anyhow::anyhow!(
-            "{} is not UTF-8 text; for older Greek files pass --encoding windows-1253 or --encoding iso-8859-7",
-            path.display()
-        )
-    } else {
-        anyhow::Error::new(error).context(format!("cannot read {}", path.display()))
+    match error.kind() {
+        io::ErrorKind::InvalidData => not_utf8(path),
+        _ => anyhow::Error::new(error).context(format!("cannot read {}", path.display())),
     }
 }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
+use liblzma::read::XzDecoder;
 use liblzma::stream::{CONCATENATED, Stream};
 
 use crate::data::limits::Expansion;
@@ -34,10 +35,7 @@ impl Packing {
         let bytes: Box<dyn Read + Send> = match self {
             Self::Gzip => Box::new(flate2::read::MultiGzDecoder::new(file)),
             Self::Zstandard => Box::new(zstd::Decoder::new(file)?),
-            Self::Xz => {
-                let stream = Stream::new_stream_decoder(XZ_MEMORY, CONCATENATED)?;
-                Box::new(liblzma::read::XzDecoder::new_stream(file, stream))
-            }
+            Self::Xz => Box::new(XzDecoder::new_stream(file, Stream::new_stream_decoder(XZ_MEMORY, CONCATENATED)?)),
         };
         Ok(Box::new(Unpacked { bytes, packed, unpacked_bytes: 0 }))
     }

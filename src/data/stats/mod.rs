@@ -21,7 +21,7 @@ pub const SHORT_WORDS: u64 = 100;
 const BIN_STARTS: [u64; 9] = [0, 50, 100, 200, 500, 1000, 2000, 5000, 10_000];
 
 /// A word is what stands between white space.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Stats {
     pub kind: Kind,
     pub splits: Vec<Sizes>,
@@ -113,14 +113,9 @@ impl Stats {
     pub fn of(request: &DataRequest) -> Result<Self> {
         let mut stats = Self {
             kind: request.kind()?,
-            splits: Vec::new(),
             total: Sizes { split: "total".into(), ..Sizes::default() },
             lengths: BIN_STARTS.map(|from| Bin { from, documents: 0 }).into(),
-            levels: Vec::new(),
-            page_headers: None,
-            entities: BTreeMap::new(),
-            repeated: Repeats::default(),
-            notes: Vec::new(),
+            ..Self::default()
         };
         let mut sightings = Sightings::default();
         match stats.kind {
@@ -142,10 +137,8 @@ impl Stats {
 
     fn add_topics(&mut self, request: &DataRequest, sightings: &mut Sightings) -> Result<()> {
         let set = TopicSet::read(&request.data, &request.columns, request.encoding, request.seed)?;
-        let examples =
-            || Split::ALL.into_iter().flat_map(|split| set.examples(split).iter().map(move |it| (split, it)));
         let mut page_headers = PageHeaders::default();
-        for (split, example) in examples() {
+        for (example, split) in set.data.iter() {
             let (text, headers) = (Fingerprint::of([&*example.text]), count_page_headers(&example.text) as u64);
             self.add_document(Some(split), text.words, None);
             sightings.add(split, &text, || example.origin.to_string());
@@ -154,7 +147,7 @@ impl Stats {
         }
         for (index, level) in set.labels.levels().iter().enumerate() {
             let mut counts = HashMap::<&str, [u64; 3]>::new();
-            examples().for_each(|(split, it)| counts.entry(&it.path[index]).or_default()[split as usize] += 1);
+            set.data.iter().for_each(|(it, split)| counts.entry(&it.path[index]).or_default()[split as usize] += 1);
             let (mut labels, mut documents) = <(Groups, Groups)>::default();
             for counts in counts.values() {
                 let frequency = Frequency::of(counts[Split::Train as usize]);
@@ -165,9 +158,9 @@ impl Stats {
             self.levels.push(LevelStats { level: level.clone(), labels, documents, unused_labels });
         }
         let divided = set.split_note(&request.data, request.seed);
-        let twins = set.labels.check_case(examples().map(|(_, example)| example)).err().map(|error| error.to_string());
+        let twins = set.labels.check_case(set.data.iter().map(|(example, _)| example)).err();
         self.page_headers = Some(page_headers);
-        self.notes = set.notes.into_iter().chain(divided).chain(twins).collect();
+        self.notes = set.data.notes.into_iter().chain(divided).chain(twins.map(|error| error.to_string())).collect();
         Ok(())
     }
 
@@ -203,7 +196,7 @@ impl Stats {
     fn add_corpus(&mut self, request: &DataRequest, sightings: &mut Sightings) -> Result<()> {
         let (whole, splits) =
             (Corpus::open(std::slice::from_ref(&request.data), request.encoding)?, Splits::find(&request.data)?);
-        self.notes.extend(count_files(whole.skipped(), "not text, and not read"));
+        self.notes.extend(count_files(&whole.skipped, "not text, and not read"));
         // As in pretraining, names count only where some file is named for train, and files in no split are for train.
         let has_splits = !splits.files(Split::Train).is_empty();
         let held = [Split::Dev, Split::Test].map(|split| splits.files(split).iter().map(move |file| (file, split)));

@@ -80,9 +80,7 @@ impl Sightings {
             repeats.test_in_dev += test * dev.min(1);
             repeats.texts.push(repeat);
         }
-        repeats.texts.sort_by(|one, other| {
-            (other.words, &one.places, &one.start).cmp(&(one.words, &other.places, &other.start))
-        });
+        repeats.texts.sort_by(|a, b| (b.words, &a.places, &a.start).cmp(&(a.words, &b.places, &b.start)));
         repeats
     }
 }

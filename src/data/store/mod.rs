@@ -3,15 +3,17 @@
 mod published;
 
 use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use reqwest::StatusCode;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use super::download::DownloadProgress;
 use super::download::{self, Expected, Failure};
 use super::splits::Split;
-use super::{archive, source, waiting};
+use super::{archive, atomic, source, waiting};
 pub use published::Published;
 
 fn root() -> Result<PathBuf> {
@@ -64,20 +66,10 @@ fn make_once(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()
     if folder.is_dir() {
         return Ok(());
     }
-    let (partial, parent) = (folder.with_added_extension("partial"), folder.parent().unwrap_or(folder));
+    let parent = folder.parent().unwrap_or(folder);
     let _lock = waiting::lock(&folder.with_added_extension("lock"), &format!("making {}", folder.display()))
         .with_context(|| format!("cannot write in {}; set NOMOLAB_DATA to another folder", parent.display()))?;
-    if folder.is_dir() {
-        return Ok(());
-    }
-    // There is one only after a kill.
-    fs::remove_dir_all(&partial).ok();
-    fs::create_dir(&partial)?;
-    let made = fill(&partial).and_then(|()| Ok(fs::rename(&partial, folder)?));
-    if made.is_err() {
-        fs::remove_dir_all(&partial).ok();
-    }
-    made
+    if folder.is_dir() { Ok(()) } else { atomic::create_folder(folder, fill) }
 }
 
 impl Published {
@@ -103,7 +95,9 @@ impl Published {
                 self.unpack(&file, partial)
             };
             let (address, name, expected) = self.archive();
-            let is_gone = |error: &anyhow::Error| matches!(error.downcast_ref(), Some(Failure::Refused(status)) if matches!(status.as_u16(), 404 | 410));
+            let is_gone = |error: &anyhow::Error| {
+                matches!(error.downcast_ref(), Some(&Failure::Refused(StatusCode::NOT_FOUND | StatusCode::GONE)))
+            };
             match (get(address, name, expected), self.latest()) {
                 (Err(error), Some(latest)) if is_gone(&error) => {
                     get(latest, &format!("latest-{name}"), Expected::default())?;
@@ -125,10 +119,8 @@ impl Published {
             Ok(_) => return Ok(()),
             Err(error) => error,
         };
-        let is_full = |cause: &std::io::Error| {
-            matches!(cause.kind(), std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded)
-        };
-        if error.downcast_ref().is_some_and(is_full) {
+        if matches!(error.downcast_ref().map(io::Error::kind), Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
+        {
             return Err(error.context("the download is kept; make room, and fetch again"));
         }
         fs::remove_file(file)?;

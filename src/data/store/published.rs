@@ -1,6 +1,5 @@
 //! The data sets that `data fetch` knows: where they are, on what terms, and which of their files are wanted.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
@@ -17,7 +16,8 @@ const NER_ISSUES: &str = "\
 /// One issue of the gazette in so many is for dev, which makes about a hundred.
 const GAZETTE_DEV: u64 = 64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Published {
     /// The Government Gazette, series A, for pretraining
     Gazette,
@@ -25,12 +25,6 @@ pub enum Published {
     GreekLegalNer,
     /// Greek Legal Code: acts by volume, chapter and subject
     Glc,
-}
-
-impl fmt::Display for Published {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(self.to_possible_value().ok_or(fmt::Error)?.get_name())
-    }
 }
 
 impl Published {
@@ -99,16 +93,8 @@ impl Published {
                 let issue = name.strip_suffix(".md").filter(|issue| issue.starts_with("FEK-A-"))?;
                 let is_in_ner = NER_ISSUES.split(' ').any(|held| issue.strip_prefix("FEK-A-") == Some(held));
                 let is_dev = xxh3_64(issue.as_bytes()).is_multiple_of(GAZETTE_DEV);
-                Some(
-                    Path::new(if is_in_ner {
-                        "test"
-                    } else if is_dev {
-                        "dev"
-                    } else {
-                        "train"
-                    })
-                    .join(name),
-                )
+                let unless_in_ner = if is_dev { "dev" } else { "train" };
+                Some(Path::new(if is_in_ner { "test" } else { unless_in_ner }).join(name))
             }
             // The repository also has each split as one file, which would double it.
             (Self::GreekLegalNer, [_, "examples", "ner", "NER_Dataset", split @ ("train" | "dev" | "test"), name]) => {

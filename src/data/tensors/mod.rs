@@ -40,13 +40,11 @@ pub struct TensorFile {
     /// What messages call the file.
     origin: String,
     bytes: Bytes,
-    index: Index,
+    tensors: BTreeMap<String, StridedTensor>,
+    metadata: Metadata,
 }
 
-struct Index {
-    tensors: BTreeMap<String, StridedTensor>,
-    metadata: Option<HashMap<String, String>>,
-}
+type Metadata = Option<HashMap<String, String>>;
 
 impl TensorFile {
     /// Maps a file, whose format is told from its first bytes.
@@ -67,29 +65,29 @@ impl TensorFile {
         if content.starts_with(b"version https://git-lfs") {
             bail!("{origin} is a Git LFS pointer, not the weights; run `git lfs pull` in its repository");
         }
-        let index =
-            Index::of(content).with_context(|| format!("{origin} is damaged, cut short or not a file of weights"))?;
-        Ok(Self { origin, bytes, index })
+        let (tensors, metadata) =
+            read_index(content).with_context(|| format!("{origin} is damaged, cut short or not a file of weights"))?;
+        Ok(Self { origin, bytes, tensors, metadata })
     }
 
     /// The tensors' names, in alphabetical order.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.index.tensors.keys().map(String::as_str)
+        self.tensors.keys().map(String::as_str)
     }
 
     pub fn shape(&self, name: &str) -> Option<&[usize]> {
-        self.index.tensors.get(name).map(StridedTensor::shape)
+        self.tensors.get(name).map(|view| &view.shape[..])
     }
 
     /// The free-form part of a safetensors header.
     pub fn metadata(&self) -> Option<&HashMap<String, String>> {
-        self.index.metadata.as_ref()
+        self.metadata.as_ref()
     }
 
     /// A floating-point tensor in row-major order, borrowed from the file if it lies there as aligned f32.
     pub fn read_f32(&self, name: &str) -> Result<Cow<'_, [f32]>> {
         let (view, bytes) = self.find(name)?;
-        Ok(match view.dtype() {
+        Ok(match view.dtype {
             Some(Dtype::F32) => view.elements(bytes),
             Some(Dtype::F16) => view.elements::<f16>(bytes).to_f32_vec().into(),
             Some(Dtype::BF16) => view.elements::<bf16>(bytes).to_f32_vec().into(),
@@ -100,7 +98,7 @@ impl TensorFile {
 
     /// The tensor, if [`TensorFile::read_f32`] would borrow it.
     pub fn in_place(&self, name: &str) -> Option<InPlace> {
-        let (view, bytes) = self.find(name).ok().filter(|(view, _)| view.dtype() == Some(Dtype::F32))?;
+        let (view, bytes) = self.find(name).ok().filter(|(view, _)| view.dtype == Some(Dtype::F32))?;
         let Cow::Borrowed(values) = view.elements::<f32>(bytes) else { return None };
         let start = values.as_ptr().addr() - bytes.as_ptr().addr();
         Some(InPlace(self.bytes.clone(), start..start + size_of_val(values)))
@@ -109,7 +107,7 @@ impl TensorFile {
     /// An integer tensor in row-major order, all of whose values must fit.
     pub fn read_u32(&self, name: &str) -> Result<Vec<u32>> {
         let (view, bytes) = self.find(name)?;
-        let values = match view.dtype() {
+        let values = match view.dtype {
             Some(Dtype::U32) => Ok(view.elements(bytes).into_owned()),
             Some(Dtype::I32) => view.elements::<i32>(bytes).iter().map(|&value| u32::try_from(value)).collect(),
             Some(Dtype::I64) => view.elements::<i64>(bytes).iter().map(|&value| u32::try_from(value)).collect(),
@@ -119,29 +117,24 @@ impl TensorFile {
     }
 
     fn find(&self, name: &str) -> Result<(&StridedTensor, &[u8])> {
-        let view = self.index.tensors.get(name).with_context(|| format!("{} has no tensor {name}", self.origin))?;
+        let view = self.tensors.get(name).with_context(|| format!("{} has no tensor {name}", self.origin))?;
         Ok((view, (*self.bytes).as_ref()))
     }
 }
 
-impl Index {
-    fn of(bytes: &[u8]) -> Result<Self> {
-        let tensors = match bytes {
-            // The header's length can start with any bytes, so its opening brace is looked for first.
-            [_, _, _, _, 0, 0, 0, 0, b'{', ..] => return Self::of_safetensors(bytes),
-            [b'P', b'K', ..] => torch::read_zip(bytes)?,
-            [pickle::PROTOCOL, ..] => torch::read_legacy(bytes)?,
-            _ => bail!("its {} bytes start like neither safetensors nor a PyTorch file", bytes.len()),
-        };
-        Ok(Self { tensors, metadata: None })
-    }
-
-    fn of_safetensors(bytes: &[u8]) -> Result<Self> {
-        let (header, index) = SafeTensors::read_metadata(bytes)?;
-        let data = HEADER_LENGTH + header;
-        let views = index.tensors().into_iter().map(|(name, info)| {
-            (name, StridedTensor::contiguous(Some(info.dtype), data + info.data_offsets.0, info.shape.clone()))
-        });
-        Ok(Self { tensors: views.collect(), metadata: index.metadata().clone() })
+fn read_index(bytes: &[u8]) -> Result<(BTreeMap<String, StridedTensor>, Metadata)> {
+    match bytes {
+        // The header's length can start with any bytes, so its opening brace is looked for first.
+        [_, _, _, _, 0, 0, 0, 0, b'{', ..] => {
+            let (header, index) = SafeTensors::read_metadata(bytes)?;
+            let data = HEADER_LENGTH + header;
+            let views = index.tensors().into_iter().map(|(name, info)| {
+                (name, StridedTensor::contiguous(Some(info.dtype), data + info.data_offsets.0, info.shape.clone()))
+            });
+            Ok((views.collect(), index.metadata().clone()))
+        }
+        [b'P', b'K', ..] => Ok((torch::read_zip(bytes)?, None)),
+        [pickle::PROTOCOL, ..] => Ok((torch::read_legacy(bytes)?, None)),
+        _ => bail!("its {} bytes start like neither safetensors nor a PyTorch file", bytes.len()),
     }
 }

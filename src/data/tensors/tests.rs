@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use proptest::prelude::*;
 use proptest::sample::Index as Place;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -85,7 +84,7 @@ fn a_file_cut_anywhere_is_refused() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::data::fixtures::seeded(2000))]
 
     #[test]
     fn a_damaged_file_is_refused_or_reads_as_its_shapes_say(

@@ -49,12 +49,8 @@ pub fn read_legacy(file: &[u8]) -> Result<BTreeMap<String, StridedTensor>> {
     Pickle::read(&mut rest)?;
     Pickle::read(&mut rest)?;
     let (pickle, keys) = (Pickle::read(&mut rest)?, Pickle::read(&mut rest)?);
-    let mut classes = HashMap::new();
-    for object in &pickle.objects {
-        if let Object::Persistent(_) = object {
-            classes.extend([storage(&pickle, object)?]);
-        }
-    }
+    let references = pickle.objects.iter().filter(|object| matches!(object, Object::Persistent(_)));
+    let classes = references.map(|object| storage(&pickle, object)).collect::<Result<HashMap<_, _>>>()?;
     let mut storages = Storages::new();
     for &key in keys.sequence(keys.root)? {
         let key = keys.text(key)?;

@@ -14,10 +14,10 @@ const MOST_REPEATED: usize = 1 << 22;
 
 pub struct StridedTensor {
     /// Nothing for a type that only PyTorch has.
-    dtype: Option<Dtype>,
+    pub dtype: Option<Dtype>,
     /// The byte at which the first element starts.
     start: usize,
-    shape: Vec<usize>,
+    pub shape: Vec<usize>,
     /// In elements; nothing if they lie in row-major order.
     strides: Option<Vec<usize>>,
 }
@@ -48,25 +48,15 @@ impl StridedTensor {
         let mut axes = shape.iter().zip(&strides);
         let last = axes.try_fold(offset, |last, (size, &stride)| last.checked_add((size - 1).checked_mul(stride)?));
         last.filter(|&last| last < stored).with_context(too_large)?;
-        let row_major = shape
-            .iter()
-            .zip(&strides)
-            .rev()
-            .try_fold(1, |expected, (&size, &stride)| (size == 1 || stride == expected).then_some(expected * size));
+        let mut inner_first = shape.iter().zip(&strides).rev();
+        let row_major =
+            inner_first.try_fold(1, |step, (&size, &stride)| (size == 1 || stride == step).then_some(step * size));
         let strides = row_major.is_none().then_some(strides);
         Ok(Self { dtype: Some(dtype), start: storage.start + offset * width, shape, strides })
     }
 
-    pub fn dtype(&self) -> Option<Dtype> {
-        self.dtype
-    }
-
     pub fn type_name(&self) -> String {
         self.dtype.map_or("an unknown type".into(), |dtype| format!("{dtype:?}").to_lowercase())
-    }
-
-    pub fn shape(&self) -> &[usize] {
-        &self.shape
     }
 
     /// The elements in row-major order. `T` must be the view's own type.

@@ -158,10 +158,10 @@ impl Level {
             }
         };
         ensure!(!label.is_empty(), "{origin} has no {column:?}; fill it in, or remove the row");
+        let most = limits::LABEL_BYTES;
         ensure!(
-            label.len() <= limits::LABEL_BYTES,
-            "{origin} has a {column:?} of over {} bytes, which is the limit; is it the text?",
-            limits::LABEL_BYTES
+            label.len() <= most,
+            "{origin} has a {column:?} of over {most} bytes, which is the limit; is it the text?"
         );
         Ok(label)
     }

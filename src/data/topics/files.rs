@@ -133,11 +133,8 @@ impl Files<'_> {
             if record.fields.len() != width {
                 width = record.fields.len();
                 let has_more = columns.levels(&record.names()).is_ok_and(|own| own.len() > levels.len());
-                ensure!(
-                    !has_more,
-                    "{} has a level that the first record lacks; fill it in there, or give --label-column",
-                    record.origin
-                );
+                let advice = "fill it in there, or give --label-column";
+                ensure!(!has_more, "{} has a level that the first record lacks; {advice}", record.origin);
             }
             let path = levels.iter().map(|level| level.take_label(&mut record)).collect::<Result<_>>()?;
             let split = if self.is_in_split { None } else { named_split(&mut record)? };
@@ -154,15 +151,10 @@ impl Files<'_> {
     }
 
     fn agree(&mut self, levels: Vec<String>, file: &Path) -> Result<()> {
-        match &self.levels {
-            _ if levels.is_empty() => {}
-            None => self.levels = Some((levels, file.to_owned())),
-            Some((expected, first)) => ensure!(
-                *expected == levels,
-                "{} has the labels {expected:?}, but {} has {levels:?}; choose among them with --label-column",
-                first.display(),
-                file.display()
-            ),
+        if !levels.is_empty() {
+            let (expected, first) = self.levels.get_or_insert_with(|| (levels.clone(), file.to_owned()));
+            let (first, file, advice) = (first.display(), file.display(), "choose among them with --label-column");
+            ensure!(*expected == levels, "{first} has the labels {expected:?}, but {file} has {levels:?}; {advice}");
         }
         Ok(())
     }

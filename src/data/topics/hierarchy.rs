@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::labels::{GLC_LEVELS, loosely};
 use crate::data::{limits, source};
@@ -66,14 +66,11 @@ pub(super) fn read(path: &Path, encoding: Encoding, levels: &[String]) -> Result
     }
     let depth = paths.iter().map(Vec::len).max().unwrap_or(0);
     let in_glc = || levels.iter().map(|level| GLC_LEVELS.iter().position(|known| known == level)).collect();
-    let kept: Option<Vec<_>> = match depth {
-        3 if let Some(kept) = in_glc() => Some(kept),
-        _ if depth == levels.len() => Some((0..depth).collect()),
-        _ => None,
+    let kept: Vec<_> = match depth {
+        3 if let Some(kept) = in_glc() => kept,
+        _ if depth == levels.len() => (0..depth).collect(),
+        _ => bail!("{} has {depth} levels, but the data has {levels:?}; mend it or move it away", path.display()),
     };
-    let kept = kept.with_context(|| {
-        format!("{} has {depth} levels, but the data has {levels:?}; mend it or move it away", path.display())
-    })?;
     // A chapter that has no subjects is its own subject.
     Ok(paths.iter().map(|path| kept.iter().map(|&level| path[level.min(path.len() - 1)].clone()).collect()).collect())
 }

@@ -10,7 +10,7 @@ fn read(files: &[(&str, impl AsRef<[u8]>)]) -> Result<TopicSet> {
 
 /// Each training document as `text=label/label`.
 fn train(set: &TopicSet) -> Vec<String> {
-    set.examples(Split::Train).iter().map(|it| format!("{}={}", it.text, it.path.join("/"))).collect()
+    set.data[Split::Train].iter().map(|it| format!("{}={}", it.text, it.path.join("/"))).collect()
 }
 
 fn paths(labels: &Labels) -> Vec<String> {
@@ -29,7 +29,7 @@ fn what_would_change_the_labels_or_splits_unseen_is_refused() {
         assert!(message.contains(words), "{message}");
     }
     let set = read(&[("train.xlsx", xlsx(&[("Νέο", "text|label\nα|Α"), ("_παλιό", "text|label\nα|Β")]))]).unwrap();
-    assert!(train(&set) == ["α=Α"] && set.notes[0].contains("hidden"));
+    assert!(train(&set) == ["α=Α"] && set.data.notes[0].contains("hidden"));
 }
 
 #[test]
@@ -37,7 +37,7 @@ fn spacing_and_unicode_form_move_no_document_to_another_split() {
     let rows = |word: &str| (0..20).map(|number| format!("{word} {number},Α\n")).collect::<String>();
     let copies = [rows("ο νόμος"), rows("ο\u{a0} νο\u{301}μ\u{ad}ος")].concat();
     let set = read(&[("a.csv", format!("text,label\n{copies}"))]).unwrap();
-    for examples in Split::ALL.map(|split| set.examples(split)) {
+    for examples in Split::ALL.map(|split| &set.data[split]) {
         let numbers = BTreeSet::from_iter(examples.iter().map(|example| example.text.rsplit(' ').next()));
         assert!(!numbers.is_empty() && 2 * numbers.len() == examples.len());
     }
@@ -116,7 +116,7 @@ fn a_list_in_a_cell_is_one_label_or_refused() {
 fn labels_that_differ_only_in_case_are_named() {
     let check = |one: &str, other: &str| {
         let set = read(&[("train.csv", format!("text,label\nα,{one}\nβ,{other}"))]).unwrap();
-        set.labels.check_case(set.examples(Split::Train)).map_err(|error| error.to_string())
+        set.labels.check_case(&set.data[Split::Train]).map_err(|error| error.to_string())
     };
     for (one, other) in [("Φόροι γης", "ΦΟΡΟΙ ΓΗΣ"), ("tax", "Tax"), ("Μαΐου", "ΜΑΪΟΥ"), ("ΔΉΜΟΙ", "δήμοι")]
     {
@@ -130,7 +130,7 @@ fn labels_that_differ_only_in_case_are_named() {
 fn rejected_records_are_not_gold() {
     let rows = "text,label,answer\nα,Α,reject\nβ,Β,accept\nγ,,ignore\n";
     let set = read(&[("train.csv", rows)]).unwrap();
-    assert!(train(&set) == ["β=Β"] && set.notes[0].ends_with("cancelled: 2"), "{:?}", set.notes);
+    assert!(train(&set) == ["β=Β"] && set.data.notes[0].ends_with("cancelled: 2"), "{:?}", set.data.notes);
 }
 
 #[test]
@@ -154,7 +154,7 @@ fn parquet_is_read_in_each_compression() {
 fn cells_keep_their_line_breaks_and_quotes() {
     let set = read(&[("train.csv", "label,text\r\nα,\"ένα\r\n\"\"δύο\"\"\"\r\n\r\nβ,'=1+1\r\n")]).unwrap();
     assert_eq!(train(&set), ["ένα\n\"δύο\"=α", "=1+1=β"]);
-    assert_eq!(set.examples(Split::Train)[1].origin.number(), 5);
+    assert_eq!(set.data[Split::Train][1].origin.number(), 5);
     let set = read(&[("train.tsv", "text\tlabel\n\"Περί\" φόρων\tα\n")]).unwrap();
     assert_eq!(train(&set), ["\"Περί\" φόρων=α"]);
 }
@@ -257,14 +257,14 @@ fn one_file_is_split_within_each_label_by_seed_alone() {
         let rows: String = rows.map(|row| format!("{row},{}\n", row % 4)).collect();
         let data = folder(&[("all.csv", format!("text,label\n{rows}"))]);
         let set = TopicSet::read(&data.path().join("all.csv"), &Columns::default(), Encoding::Utf8, seed).unwrap();
-        let of_label = |split| set.examples(split).iter().filter(|example| example.path == ["0"]).count();
-        assert_eq!((Split::ALL.map(of_label), set.was_split), ([15, 5, 5], true));
+        let of_label = |split| set.data[split].iter().filter(|example| example.path == ["0"]).count();
+        assert_eq!((Split::ALL.map(of_label), set.data.is_named), ([15, 5, 5], false));
         BTreeSet::from_iter(train(&set))
     };
     assert_eq!(split(&mut (0..100), 1), split(&mut (0..100).rev(), 1));
     assert_ne!(split(&mut (0..100), 1), split(&mut (0..100), 2));
     let sheets = read(&[("a.xlsx", xlsx(&[("Train", "text|label\nα|Α"), ("Test", "text|label\nβ|Β")]))]).unwrap();
-    assert_eq!((train(&sheets), sheets.was_split), (vec!["α=Α".into()], false));
+    assert_eq!((train(&sheets), sheets.data.is_named), (vec!["α=Α".into()], true));
 }
 
 #[test]

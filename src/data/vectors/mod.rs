@@ -5,13 +5,13 @@ mod binary;
 mod tests;
 mod text;
 
-use std::fs::File;
-use std::io::{BufWriter, Read, Write};
+use std::io::{Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 
-use super::{atomic, limits, source};
+use super::{limits, output, source};
 use crate::settings::Encoding;
 
 /// Enough for a header and the first row, at the greatest width.
@@ -50,9 +50,8 @@ struct Header {
 
 impl Header {
     fn parse(line: &str) -> Option<Self> {
-        let mut fields = line.split_ascii_whitespace().map(|field| field.parse().ok());
-        let header = Self { words: fields.next()??, width: fields.next()?? };
-        fields.next().is_none().then_some(header)
+        let (words, width) = line.split_ascii_whitespace().collect_tuple()?;
+        Some(Self { words: words.parse().ok()?, width: width.parse().ok()? })
     }
 }
 
@@ -61,10 +60,8 @@ pub fn check_size(words: usize, width: usize) -> Result<()> {
     let (most_width, most_words, most_values) = (limits::VECTOR_WIDTH, limits::VECTOR_WORDS, limits::VECTOR_VALUES);
     ensure!((1..=most_width).contains(&width), "a vector has {width} numbers; it must have from 1 to {most_width}");
     ensure!(words <= most_words, "{words} words are over {most_words}, which is the limit");
-    ensure!(
-        words * width <= most_values,
-        "{words} words of {width} numbers are over the limit of {most_values} numbers"
-    );
+    let total = words * width;
+    ensure!(total <= most_values, "{words} words of {width} numbers are over the limit of {most_values} numbers");
     Ok(())
 }
 
@@ -100,10 +97,9 @@ impl Vectors {
         self.words.iter().map(String::as_str).zip(self.values.chunks_exact(self.width))
     }
 
-    /// Writes the file as the C tool does, in UTF-8, whole or not at all.
+    /// Writes a new file as the C tool does, in UTF-8.
     pub fn write(&self, path: &Path, form: VectorFormat) -> Result<()> {
-        atomic::replace(path, |partial| {
-            let mut file = BufWriter::with_capacity(1 << 16, File::create(partial)?);
+        output::fill_file(path, |file| {
             writeln!(file, "{} {}", self.words.len(), self.width)?;
             for (word, values) in self.rows() {
                 let fits = !word.is_empty() && !word.contains([' ', '\t', '\n', '\r']);
@@ -118,7 +114,7 @@ impl Vectors {
                 }
                 file.write_all(b"\n")?;
             }
-            Ok(file.flush()?)
+            Ok(())
         })
     }
 }

@@ -61,9 +61,7 @@ pub(super) fn row<'a>(line: &'a str, width: usize, values: &mut Vec<f32>) -> Res
         word = rest.trim_end_matches(BLANKS);
     }
     values[start..].reverse();
-    if word.rsplit_once(BLANKS).is_some_and(|(_, last)| last.parse::<f32>().is_ok()) {
-        bail!(ragged());
-    }
+    ensure!(word.rsplit_once(BLANKS).is_none_or(|(_, last)| last.parse::<f32>().is_err()), ragged());
     ensure!(word.len() <= limits::WORD_BYTES, "its word is over {} bytes, which is the limit", limits::WORD_BYTES);
     Ok(word)
 }

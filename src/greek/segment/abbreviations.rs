@@ -15,24 +15,17 @@ const KNOWN: &str = "αγ αθ αλ αν αναπλ αναστ αντ απ απ�
 /// The letters that no whole Greek word ends in, loans and a few old forms aside.
 const NEVER_FINAL: &str = "βγδζθκλμπρστφχ";
 
-/// A word as its reader sees it: accents apart from their letters, and nothing invisible.
-struct Spelling {
-    letters: String,
-    accented: bool,
-}
-
-impl Spelling {
-    fn of(word: &str) -> Self {
-        let visible = || word.nfd().filter(|&character| !is_invisible(character));
-        let letters = visible().filter(|&character| !is_combining_mark(character));
-        let letters = letters.map(|letter| if letter == '\u{2206}' { 'Δ' } else { letter }).collect();
-        Self { letters, accented: visible().any(is_combining_mark) }
-    }
+/// A word's letters, without accents or anything invisible, and whether it had an accent.
+fn unaccented(word: &str) -> (String, bool) {
+    let visible = || word.nfd().filter(|&character| !is_invisible(character));
+    let letters = visible().filter(|&character| !is_combining_mark(character));
+    let letters = letters.map(|letter| if letter == '\u{2206}' { 'Δ' } else { letter });
+    (letters.collect(), visible().any(is_combining_mark))
 }
 
 /// Whether a dot after this word is its own, whatever follows.
 pub fn is_abbreviation(word: &str) -> bool {
-    let Spelling { letters: word, accented } = Spelling::of(word);
+    let (word, accented) = unaccented(word);
     // Only the last part matters in `υπ’αριθ` or `12/τ.Α`.
     let last = word.rsplit(|character: char| !character.is_alphanumeric() || is_prime(character)).next().unwrap_or("");
     let before = &word[..word.len() - last.len()];
@@ -59,7 +52,7 @@ pub fn is_abbreviation(word: &str) -> bool {
 /// Whole Greek words of two syllables carry an accent, so a short one without may be cut off. In Latin letters only
 /// the length tells.
 pub fn may_be_abbreviation(word: &str) -> bool {
-    let Spelling { letters, accented } = Spelling::of(word);
+    let (letters, accented) = unaccented(word);
     let longest = if letters.is_ascii() { 3 } else { 6 };
     !accented && letters.chars().count() <= longest && letters.chars().all(char::is_alphabetic)
 }

@@ -13,26 +13,19 @@ const MOST_WORDS: usize = 500_000_000;
 /// Stands between documents, and where no n-gram worth counting starts.
 const NONE: u32 = u32::MAX;
 
-/// Gives things their numbers in the order of first use.
-struct Numbering<T> {
-    numbers: HashMap<T, u32>,
-    things: Vec<T>,
+/// Numbers words in the order of first use.
+#[derive(Default)]
+struct Numbering {
+    numbers: HashMap<String, u32>,
+    words: Vec<String>,
 }
 
-impl<T: Clone + Eq + std::hash::Hash> Numbering<T> {
-    fn new() -> Self {
-        Self { numbers: HashMap::default(), things: Vec::new() }
-    }
-
-    fn number<Q>(&mut self, thing: &Q) -> u32
-    where
-        T: std::borrow::Borrow<Q>,
-        Q: ToOwned<Owned = T> + Eq + std::hash::Hash + ?Sized,
-    {
-        self.numbers.get(thing).copied().unwrap_or_else(|| {
-            self.numbers.insert(thing.to_owned(), self.things.len() as u32);
-            self.things.push(thing.to_owned());
-            self.things.len() as u32 - 1
+impl Numbering {
+    fn number(&mut self, word: &str) -> u32 {
+        self.numbers.get(word).copied().unwrap_or_else(|| {
+            self.numbers.insert(word.to_owned(), self.words.len() as u32);
+            self.words.push(word.to_owned());
+            self.words.len() as u32 - 1
         })
     }
 }
@@ -40,20 +33,20 @@ impl<T: Clone + Eq + std::hash::Hash> Numbering<T> {
 /// The distinct words, and all the texts end to end as their numbers.
 fn numbered(texts: &[&str], terms: Terms) -> (Vec<String>, Vec<u32>) {
     let number_part = |texts: &[&str]| {
-        let (mut words, mut numbers) = (Numbering::<String>::new(), Vec::new());
+        let (mut numbering, mut numbers) = (Numbering::default(), Vec::new());
         for text in texts {
-            terms.each(text, |word| numbers.push(words.number(word)));
+            terms.each(text, |word| numbers.push(numbering.number(word)));
             numbers.push(NONE);
         }
-        (words.things, numbers)
+        (numbering.words, numbers)
     };
     let parts: Vec<_> = texts.par_chunks(512).map(number_part).collect();
-    let (mut words, mut all) = (Numbering::<String>::new(), Vec::new());
+    let (mut numbering, mut all) = (Numbering::default(), Vec::new());
     for (own, numbers) in parts {
-        let shared: Vec<u32> = own.iter().map(|word| words.number(word.as_str())).collect();
+        let shared: Vec<u32> = own.iter().map(|word| numbering.number(word)).collect();
         all.extend(numbers.into_iter().map(|number| shared.get(number as usize).copied().unwrap_or(NONE)));
     }
-    (words.things, all)
+    (numbering.words, all)
 }
 
 /// The `most` n-grams of up to `longest` words with the highest counts, highest first. Of equals the shorter comes
@@ -71,16 +64,19 @@ pub fn most_frequent(texts: &[&str], terms: Terms, longest: usize, most: usize) 
         }
         let to_beat = if counts.len() < most { 0 } else { *counts.clone().select_nth_unstable(counts.len() - most).1 };
         let may_grow = |ngram: u32| counts.get(ngram as usize).is_some_and(|&count| count > to_beat);
-        let mut found = Numbering::<(u32, u32)>::new();
+        let mut found = HashMap::default();
         for place in 0..starting.len() {
             // Every document ends in a mark, so an n-gram has a place after it.
-            starting[place] = match may_grow(starting[place]) && may_grow(starting[place + 1]) {
-                true => counts.len() as u32 + found.number(&(starting[place], text[place + length])),
-                false => NONE,
-            };
+            if !(may_grow(starting[place]) && may_grow(starting[place + 1])) {
+                starting[place] = NONE;
+                continue;
+            }
+            starting[place] = *found.entry((starting[place], text[place + length])).or_insert_with_key(|&parts| {
+                longer.push(parts);
+                (words.len() + longer.len() - 1) as u32
+            });
         }
-        counts.resize(counts.len() + found.things.len(), 0);
-        longer.append(&mut found.things);
+        counts.resize(words.len() + longer.len(), 0);
     }
 
     let mut kept: Vec<u32> = (0..counts.len() as u32).collect();

@@ -67,12 +67,8 @@ impl BagConfig {
             #[serde(default)]
             format: u32,
         }
-        let Some(outline) = serde_json::from_str::<Outline>(json)
-            .ok()
-            .filter(|it| it.model_type.has_machines() || it.model_type.has_trees())
-        else {
-            return Ok(None);
-        };
+        let is_bag = |outline: &Outline| outline.model_type.has_machines() || outline.model_type.has_trees();
+        let Some(outline) = serde_json::from_str(json).ok().filter(is_bag) else { return Ok(None) };
         check_format(outline.format, FORMAT)?;
         let config: Self = serde_json::from_str(json)?;
         config.topics.check()?;
@@ -132,9 +128,9 @@ impl Bag {
         let (Topics { labels, documents, name_weight, .. }, features) = (&config.topics, self.ngrams.count());
         let names = if *name_weight > 0.0 { labels.paths().len() } else { 0 };
         let kept = if let Some(machines) = self.machines.take() {
-            let found = DocumentFrequencies::new(machines.documents(), names);
+            let found = DocumentFrequencies::new(&machines.documents, names);
             let kept = self.ngrams.retain(config.terms, |ngram| found.is_shared(ngram, MIN_DOCUMENTS))?;
-            let (documents, weights) = (machines.documents().select(&kept), machines.weights().clone());
+            let (documents, weights) = (machines.documents.select(&kept), machines.weights().clone());
             self.linear = Some(svm::LabelWeights::new(&svm::Machines::new(Kernel::Linear, documents, weights)?)?);
             kept
         } else {

@@ -48,10 +48,10 @@ impl Ngrams {
     /// Keeps the shared n-grams, in an order that tells nothing of the documents', and returns their former numbers.
     pub(super) fn retain(&mut self, terms: Terms, is_shared: impl Fn(usize) -> bool) -> Result<Vec<u32>> {
         let mut kept = Vec::from_iter((0..self.count()).filter(|&ngram| is_shared(ngram)));
+        let least = terms.min_documents;
         ensure!(
             !kept.is_empty(),
-            "no word occurs in {} different training documents, so there is nothing to learn from",
-            terms.min_documents
+            "no word occurs in {least} different training documents, so there is nothing to learn from"
         );
         // Positive numbers are in the order of their bits.
         kept.par_sort_unstable_by_key(|&ngram| (self.rarities[ngram].to_bits(), &self.spellings[ngram]));
@@ -86,14 +86,12 @@ impl Ngrams {
     }
 
     pub fn from_table(terms: Terms, table: &str) -> Result<Self> {
-        let read = |(line, number): (&str, usize)| {
-            let entry =
-                line.split_once('\t').and_then(|(rarity, spelling)| Some((spelling.to_owned(), rarity.parse().ok()?)));
-            entry
-                .filter(|entry: &(_, f32)| entry.1.is_normal())
-                .with_context(|| format!("line {number} of its n-grams is damaged"))
+        let parse = |line: &str| {
+            let (rarity, spelling) = line.split_once('\t')?;
+            Some((spelling.to_owned(), rarity.parse().ok().filter(|rarity: &f32| rarity.is_normal())?))
         };
-        let (spellings, rarities) = table.lines().zip(1..).map(read).collect::<Result<_>>()?;
+        let read = |(line, number)| parse(line).with_context(|| format!("line {number} of its n-grams is damaged"));
+        let (spellings, rarities) = table.lines().zip(1usize..).map(read).collect::<Result<_>>()?;
         Self::from_parts(terms, spellings, rarities)
     }
 
@@ -166,13 +164,8 @@ mod tests {
         assert_eq!(ngrams.spellings, ["φοροσ", "γησ", "φοροσ γησ", "τελη", "γησ φοροσ"]);
         let (columns, values) = vectors.row(0);
         assert_eq!(columns, [0, 1, 2, 4]);
-        assert!(
-            values
-                .iter()
-                .zip([0.659274, 0.389378, 0.389378, 0.511985])
-                .all(|(found, wanted)| (found - wanted).abs() < 1e-6),
-            "{values:?}"
-        );
+        let wanted = [0.659274, 0.389378, 0.389378, 0.511985];
+        assert!(values.iter().zip(wanted).all(|(found, wanted)| (found - wanted).abs() < 1e-6), "{values:?}");
         assert_eq!(Ngrams::from_table(Terms::PLAIN, &ngrams.to_table()).unwrap().vectors(&texts), vectors);
         assert_eq!(ngrams.vectors(&["φόρος άγνωστης γης", "…"]).parts().1, [0, 1]);
         assert_eq!(ngrams.documents(3), [2, 2, 2, 1, 1]);

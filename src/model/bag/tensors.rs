@@ -24,7 +24,7 @@ impl<'a> Rule<'a> {
     pub fn weights(self) -> Tensors<'a> {
         let Some(LabelWeights { bounds, cells, scales, biases }) = self.linear else {
             let mut tensors = self.learnt();
-            self.machines.inspect(|machines| machines.documents().add_to(&mut tensors, "documents"));
+            self.machines.inspect(|machines| machines.documents.add_to(&mut tensors, "documents"));
             return tensors;
         };
         let mut tensors = Self { machines: None, ..self }.learnt();

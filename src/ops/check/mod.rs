@@ -41,13 +41,10 @@ fn tolerance(precision: Precision) -> f64 {
 
 /// The worse of the error in norm and that of the worst element, which a norm would hide. Any NaN makes it NaN.
 fn relative_error(found: &[f32], expected: &[f32]) -> f64 {
-    let sizes = |values: &mut dyn Iterator<Item = f32>| {
-        values
-            .map(f64::from)
-            .fold((0.0, 0.0), |(squares, most), value| (squares + value * value, value.abs().max(most)))
-    };
-    let (squares, most) = sizes(&mut found.iter().zip(expected).map(|(found, expected)| found - expected));
-    let (all_squares, overall) = sizes(&mut expected.iter().copied());
+    let add = |(squares, most): (f64, f64), value: f64| (squares + value * value, value.abs().max(most));
+    let errors = found.iter().zip(expected).map(|(found, expected)| found - expected);
+    let (squares, most) = errors.map(f64::from).fold((0.0, 0.0), add);
+    let (all_squares, overall) = expected.iter().copied().map(f64::from).fold((0.0, 0.0), add);
     let (in_norm, at_worst) = ((squares / all_squares.max(1e-60)).sqrt(), most / overall.max(1e-30));
     if at_worst > in_norm { at_worst } else { in_norm }
 }

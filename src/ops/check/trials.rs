@@ -9,8 +9,9 @@ use crate::ops::device::*;
 use crate::ops::{AdamW, Bounds, Buffer, Linear, LossScale, Param, Purpose};
 
 /// An operation together with its backward pass, since they share what is kept between them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Operation {
     Embedding,
     Linear,
@@ -25,12 +26,6 @@ pub enum Operation {
     Summary,
     CrossEntropy,
     Adamw,
-}
-
-impl std::fmt::Display for Operation {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(out)
-    }
 }
 
 /// One step from doubling.
@@ -332,11 +327,8 @@ impl<D: Device + GruOps> Exercise<'_, D> {
         for &param in &params {
             let moments = self.values(param.size(), 0.0625);
             self.device.write(Buffer::FirstMoment, param, &moments)?;
-            self.device.write(
-                Buffer::SecondMoment,
-                param,
-                &Vec::from_iter(moments.iter().map(|first| first * first)),
-            )?;
+            let squares = Vec::from_iter(moments.iter().map(|first| first * first));
+            self.device.write(Buffer::SecondMoment, param, &squares)?;
         }
         self.device.replace_loss(2.5)?;
         let outcome = self.device.update(&STEP)?;

@@ -59,10 +59,8 @@ impl<K: Kernel> Cpu<K> {
         let mut end = 0;
         let pieces = Vec::from_iter(stretches.into_iter().map(|(stretch, decays)| {
             let gap = stretch.start - std::mem::replace(&mut end, stretch.end);
-            (
-                rests.each_mut().map(|rest| &mut rest.split_off_mut(..gap + stretch.len()).expect("in order")[gap..]),
-                decays,
-            )
+            let taken = rests.each_mut().map(|rest| rest.split_off_mut(..gap + stretch.len()).expect("in order"));
+            (taken.map(|values| &mut values[gap..]), decays)
         }));
         pieces.into_par_iter().for_each(|([weights, gradients, firsts, seconds], decays)| {
             let decay = if decays { step.decay() as f32 } else { 1.0 };

@@ -165,12 +165,9 @@ impl<K: Kernel> Cpu<K> {
             #[inline(always)]
             |row, column, sums, biases| {
                 // SAFETY: each piece of a product is finished once.
-                let (out, slopes) = unsafe {
-                    (
-                        out.cells(row, column, sums.len()),
-                        slopes.as_ref().map(|slopes| slopes.cells(row, column, sums.len())),
-                    )
-                };
+                let out = unsafe { out.cells(row, column, sums.len()) };
+                // SAFETY: the same piece of another matrix.
+                let slopes = slopes.as_ref().map(|slopes| unsafe { slopes.cells(row, column, sums.len()) });
                 let cells_and_sums = out.iter_mut().zip(sums).zip(biases);
                 match slopes {
                     Some(slopes) => {
@@ -217,10 +214,8 @@ impl<K: Kernel> Cpu<K> {
         layer: Linear,
         gradient: MatrixView<K::Element>,
     ) {
-        assert_eq!(
-            (gradient.rows, gradient.columns, input.columns),
-            (input.rows, layer.weight.rows, layer.weight.columns)
-        );
+        assert_eq!(gradient.rows, input.rows);
+        assert_eq!((gradient.columns, input.columns), (layer.weight.rows, layer.weight.columns));
         let (words, outputs) = (pack::words::<K>(gradient.rows), gradient.columns);
         let packed = self.scratch.take(pack::packed_size::<K>(gradient.rows, outputs, BAND));
         let group = BAND * outputs.div_ceil(BAND * rayon::current_num_threads()).min(4);

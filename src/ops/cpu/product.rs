@@ -165,11 +165,8 @@ fn run<K: Kernel, S: Element>(left: Left, right: Right<S>, finish: Finish) {
                     let sums = &mut sums[if depth_parts > 1 { (row - rows.start) * stride } else { 0 }..];
                     tiles::<K>(left, row..row + height, words.start, block, (sums, part > 0), &mut ahead);
                     if part + 1 == depth_parts {
-                        finish(
-                            row,
-                            columns.start,
-                            MatrixView { data: sums, rows: height, columns: columns.len(), stride },
-                        );
+                        let sums = MatrixView { data: sums, rows: height, columns: columns.len(), stride };
+                        finish(row, columns.start, sums);
                     }
                 }
             }

@@ -26,7 +26,6 @@ fn place_of(levels: &[String], name: &str) -> Option<usize> {
 /// Leaves each example of the set at `data` with its labels for the `wanted` levels.
 fn keep_levels(set: TopicSet, wanted: &[String], data: &Path) -> Result<Dataset<Example>> {
     let (levels, mut examples) = (set.labels.levels(), set.data);
-    examples.notes = set.notes;
     let place = |name: &String| match place_of(levels, name) {
         Some(place) => Ok(place),
         // One column of labels answers for any one level, whatever it is called.

@@ -1,7 +1,5 @@
 //! Stand-ins for the tokenizer files of published models.
 
-use std::fs;
-
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -14,11 +12,7 @@ use crate::text::{SpecialIds, Tokenizer};
 const BERT_SPECIALS: &str = "[PAD]\r\n[UNK]\r\n[CLS]\r\n[SEP]\r\n[MASK]\r\n";
 
 fn load(files: &[(&str, &str)]) -> Result<Tokenizer> {
-    let folder = tempfile::tempdir()?;
-    for (name, content) in files {
-        fs::write(folder.path().join(name), content)?;
-    }
-    Tokenizer::load(folder.path())
+    Tokenizer::load(crate::data::fixtures::folder(files).path())
 }
 
 fn word_list(entries: &str) -> String {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use proptest::prelude::*;
 
+use crate::data::entities::files::Annotated;
 use crate::data::entities::marked::MarkedText;
 use crate::data::entities::offsets::{Counting, Offsets};
 use crate::data::entities::*;
@@ -85,11 +86,8 @@ fn offsets_count_what_the_text_shows() {
         assert_eq!(tagged(&brat).unwrap().0, sentences);
     }
     let unclear = record("🏛🏛 α β γ", r#"[5, 6, "X"]"#);
-    assert!(
-        read(std::slice::from_ref(&unclear))
-            .unwrap_err()
-            .contains("line 1: its offsets may count code points or UTF-16")
-    );
+    let error = read(std::slice::from_ref(&unclear)).unwrap_err();
+    assert!(error.contains("line 1: its offsets may count code points or UTF-16"));
     assert!(read(&[unclear, record("🏛 Βουλή", r#"[3, 8, "X"]"#)]).unwrap().0.contains("α/B-X β γ"));
     let quoted = record("🏛🏛 α β γ", r#"{"start": 5, "end": 6, "label": "X", "text": "α"}"#);
     assert!(read(&[quoted]).unwrap().0.contains("α/B-X β γ"));

@@ -3,7 +3,6 @@ mod layouts;
 use std::path::Path;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::settings::Encoding;
@@ -91,17 +90,10 @@ fn files_are_decoded_and_must_hold_something() {
     let folder = tempfile::tempdir().unwrap();
     let files = [folder.path().join("a.conll")];
     std::fs::write(&files[0], encoding_rs::WINDOWS_1253.encode(CLEAN).0).unwrap();
-    assert_eq!(
-        content(read(&files, Encoding::Windows1253, Reading::Lenient, &mut Vec::new()).unwrap()),
-        content(parsed(CLEAN))
-    );
+    let read = |encoding| read(&files, encoding, Reading::Lenient, &mut Vec::new());
+    assert_eq!(content(read(Encoding::Windows1253).unwrap()), content(parsed(CLEAN)));
     std::fs::write(&files[0], "\n").unwrap();
-    assert!(
-        read(&files, Encoding::Utf8, Reading::Lenient, &mut Vec::new())
-            .unwrap_err()
-            .to_string()
-            .contains("no sentences")
-    );
+    assert!(read(Encoding::Utf8).unwrap_err().to_string().contains("no sentences"));
 }
 
 #[test]
@@ -112,7 +104,7 @@ fn a_word_that_would_break_the_format_is_refused() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::data::fixtures::seeded(256))]
 
     #[test]
     fn what_is_written_reads_back_strictly(text in "(([α#.\u{ad}]{1,3}\t(O|[BIESLU]-(A|B-C))\n){1,6}\n(-DOCSTART-\n)?){1,4}") {

@@ -56,10 +56,8 @@ impl LabelWeights {
         let Self { bounds, cells, scales, biases } = &self;
         let is_covered = bounds.len() == features + 1 && bounds.is_sorted() && bounds[features] as usize == cells.len();
         let is_labelled = cells.iter().all(|cell| ((cell >> WEIGHT_BITS) as usize) < labels);
-        ensure!(
-            is_covered && is_labelled && [scales.len(), biases.len()] == [labels; 2],
-            "its weights do not match its labels and n-grams"
-        );
+        let has_all_labels = [scales.len(), biases.len()] == [labels; 2];
+        ensure!(is_covered && is_labelled && has_all_labels, "its weights do not match its labels and n-grams");
         Ok(self)
     }
 

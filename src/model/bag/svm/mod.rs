@@ -23,7 +23,7 @@ const DOCUMENTS_A_LABEL_REPAYS: usize = 64;
 
 pub struct Machines {
     kernel: Kernel,
-    documents: Sparse,
+    pub(super) documents: Sparse,
     /// A row for each label that is solved, and a column for each document.
     weights: Sparse,
 }
@@ -32,10 +32,6 @@ impl Machines {
     pub fn new(kernel: Kernel, documents: Sparse, weights: Sparse) -> Result<Self> {
         ensure!(weights.columns() == documents.rows(), "its weights do not match its documents");
         Ok(Self { kernel, documents, weights })
-    }
-
-    pub fn documents(&self) -> &Sparse {
-        &self.documents
     }
 
     pub fn weights(&self) -> &Sparse {
