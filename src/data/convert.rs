@@ -54,7 +54,6 @@ impl Target {
     }
 }
 
-#[derive(Debug, Default)]
 pub struct Converted {
     pub documents: usize,
     pub notes: Vec<String>,

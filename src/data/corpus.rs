@@ -19,7 +19,6 @@ const LONGEST_PART: usize = 1 << 20;
 const KINDS: &str = "a corpus is made of .txt, .md, .jsonl and .parquet files";
 
 /// The files to learn from. A file is a document, and so is a record.
-#[derive(Clone, Debug)]
 pub struct Corpus {
     files: Vec<CorpusFile>,
     /// The files of other kinds that were found in the folders.
@@ -58,7 +57,7 @@ impl Format {
 }
 
 /// A stretch of the corpus: many short documents, or a part of a long one.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Block {
     text: String,
     document_ends: Vec<usize>,
@@ -76,10 +75,8 @@ impl Block {
     pub fn parts(&self) -> impl Iterator<Item = Part<'_>> {
         let mut start = 0;
         let ends = self.document_ends.iter().map(|&end| (end, true)).chain([(self.text.len(), false)]);
-        ends.map(move |(end, ends_document)| Part {
-            text: &self.text[mem::replace(&mut start, end)..end],
-            ends_document,
-        })
+        let mut text_to = move |end| &self.text[mem::replace(&mut start, end)..end];
+        ends.map(move |(end, ends_document)| Part { text: text_to(end), ends_document })
     }
 }
 

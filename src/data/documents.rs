@@ -39,13 +39,10 @@ pub fn open_prose(path: &Path, columns: &Columns, encoding: Encoding) -> Result<
     if declared != Some(InputFormat::Text) {
         records::refuse_json(path, &start)?;
         if !matches!(&*source::extension(path), "md" | "markdown") {
-            let is_conll =
-                start.lines().filter(|line| !line.trim().is_empty()).count() > 2 && entities::looks_like_conll(&start);
-            ensure!(
-                !is_conll && declared != Some(InputFormat::Conll),
-                "{} holds words with their tags (CoNLL), not prose; `nomolab data convert --to spans` gives its texts",
-                path.display()
-            );
+            let has_rows = start.lines().filter(|line| !line.trim().is_empty()).count() > 2;
+            let is_conll = declared == Some(InputFormat::Conll) || has_rows && entities::looks_like_conll(&start);
+            let advice = "`nomolab data convert --to spans` gives its texts";
+            ensure!(!is_conll, "{} holds words with their tags (CoNLL), not prose; {advice}", path.display());
             records::refuse_table(path, &start, &|names| columns.check_text(names))?;
         }
     }

@@ -166,9 +166,8 @@ impl Download<'_> {
         let (size, mut buffer) = (response.content_length().map(|rest| done + rest), vec![0; 1 << 16]);
         loop {
             progress(done, size);
-            let count = response
-                .read(&mut buffer)
-                .map_err(|error| anyhow!("the connection broke ({})", anyhow::Error::new(error).root_cause()))?;
+            let broke = |error| anyhow!("the connection broke ({})", anyhow::Error::new(error).root_cause());
+            let count = response.read(&mut buffer).map_err(broke)?;
             if count == 0 {
                 return part.sync_all().with_context(cannot_write);
             }

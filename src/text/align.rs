@@ -8,7 +8,6 @@ use super::Tokenizer;
 use super::encoder::TextEncoder;
 
 /// The ids of a sentence, word by word. Every word has at least one token, and every token has one word.
-#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Alignment {
     ids: Vec<u32>,
     /// Where each word starts in `ids`, and then where the last one ends.

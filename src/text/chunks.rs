@@ -6,7 +6,6 @@ use super::TokenCache;
 const INDEX_ENTRIES: usize = 1 << 16;
 
 /// Each document as consecutive pieces of `max_tokens`, and a last one that may be shorter.
-#[derive(Debug)]
 pub struct Chunks {
     cache: TokenCache,
     max_tokens: usize,

@@ -117,3 +117,24 @@ fn merge(tokenizer: &Tokenizer, memo: &mut Memo, pre_token: &str, ids: &mut Vec<
         Ok(())
     })
 }
+
+impl Tokenizer {
+    /// The first `tokens` ids of each text. Only as much of it is tokenized as they need.
+    pub fn encode_starts(&self, texts: &[&str], tokens: usize) -> Result<Vec<Vec<u32>>> {
+        TextEncoder::map(self, texts, |encoder, text| {
+            if self.shortcut() == Shortcut::WholeWords {
+                return Ok(self.word_ids(text, tokens));
+            }
+            let mut ids = Vec::new();
+            // A word has a token or more, but for the odd one that is invisible.
+            encoder.encode(first_words(text, tokens + tokens / 8 + 1), &mut ids)?;
+            Ok(ids[..ids.len().min(tokens)].to_vec())
+        })
+    }
+}
+
+/// The text up to the end of its first `count` words.
+pub fn first_words(text: &str, count: usize) -> &str {
+    let last = text.split_whitespace().take(count).last().unwrap_or(&text[..0]);
+    &text[..last.as_ptr().addr() - text.as_ptr().addr() + last.len()]
+}

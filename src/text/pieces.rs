@@ -21,7 +21,6 @@ impl Piece {
 }
 
 /// How a vocabulary writes its entries.
-#[derive(Clone, Debug)]
 pub enum Notation {
     /// A character for each byte, as in RoBERTa.
     Bytes,

@@ -1,6 +1,6 @@
 //! Training a byte-level BPE tokenizer on a corpus.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 
@@ -20,10 +20,9 @@ pub fn train_tokenizer(corpus: &Corpus, recipe: Recipe, vocab_size: usize, progr
     let mut entries: Vec<String> =
         SPECIAL_TOKENS.map(String::from).into_iter().chain(alphabet.map(String::from)).collect();
     let least = entries.len();
-    ensure!(
-        vocab_size >= least,
-        "a vocabulary of {vocab_size} is too small: the bytes and special tokens alone take {least}"
-    );
+    if vocab_size < least {
+        bail!("a vocabulary of {vocab_size} is too small: the bytes and special tokens alone take {least}");
+    }
     let byte_ids =
         BYTE_SYMBOLS.map(|symbol| (SPECIAL_TOKENS.len() + alphabet.partition_point(|&other| other < symbol)) as u32);
 

@@ -78,9 +78,11 @@ impl Tokenizer {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::super::pipeline::Shortcut;
     use super::*;
+    use crate::data::fixtures::seeded;
     use crate::greek::words::tests::words;
 
     /// Holds the library's words and ids against ours, with every other word of `text` for the vocabulary.
@@ -117,12 +119,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 100,
-            rng_seed: proptest::test_runner::RngSeed::Fixed(6),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), ..seeded(100) })]
 
         #[test]
         fn the_library_gives_the_same_ids(

@@ -19,9 +19,8 @@ const SMALL: Options = Options {
 };
 
 fn corpus(documents: &[impl AsRef<str>], min_count: u64) -> WordIds {
-    let folder = tempfile::tempdir().unwrap();
     let lines = documents.iter().map(|text| format!("{}\n", serde_json::json!({ "text": text.as_ref() })));
-    std::fs::write(folder.path().join("a.jsonl"), String::from_iter(lines)).unwrap();
+    let folder = crate::data::fixtures::folder(&[("a.jsonl", String::from_iter(lines))]);
     let corpus = Corpus::open(&[folder.path().into()], Encoding::Utf8).unwrap();
     WordIds::new(&corpus, min_count, folder.path(), &|_, _| Ok(())).unwrap()
 }

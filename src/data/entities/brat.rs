@@ -22,8 +22,8 @@ pub(super) fn partner(path: &Path, extension: &str) -> Option<PathBuf> {
 /// What an annotation file holds beyond whole entities.
 #[derive(Default)]
 pub(super) struct OtherAnnotations {
-    pub other_annotations: usize,
-    pub divided_entities: usize,
+    pub has_others: bool,
+    pub has_divided: bool,
 }
 
 pub(super) fn read(annotations: &Path, encoding: Encoding) -> Result<(MarkedText, OtherAnnotations)> {
@@ -44,11 +44,11 @@ fn parse(path: &Path, lines: &str, text: &str, counting: Counting) -> Result<(Ve
         let line = line.trim();
         let Some(kind) = line.chars().next() else { return Ok(()) };
         if "REAMN#*".contains(kind) && line.contains('\t') {
-            extras.other_annotations += 1;
+            extras.has_others = true;
             return Ok(());
         }
         let found = entity(line, text, &offsets).with_context(|| format!("{}, line {number}", path.display()))?;
-        extras.divided_entities += usize::from(found.len() > 1);
+        extras.has_divided |= found.len() > 1;
         marks.extend(found);
         Ok(())
     })?;

@@ -103,12 +103,8 @@ fn words_are_row_numbers(documents: &[Document]) -> bool {
     sentences().all(counts_up) && sentences().any(|sentence| sentence.words.len() > 2)
 }
 
-/// Writes each word, a tab and its IOB2 tag. Several documents each get a `-DOCSTART-` line.
-pub fn write_conll(out: &mut impl Write, documents: &[Document]) -> io::Result<()> {
-    write(out, documents, Scheme::Iob2)
-}
-
-pub(super) fn write(out: &mut impl Write, documents: &[Document], scheme: Scheme) -> io::Result<()> {
+/// Writes each word, a tab and its tag. Several documents each get a `-DOCSTART-` line.
+pub fn write_conll(out: &mut impl Write, documents: &[Document], scheme: Scheme) -> io::Result<()> {
     for document in documents {
         if documents.len() > 1 {
             writeln!(out, "{DOCUMENT_START}\tO\n")?;

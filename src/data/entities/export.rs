@@ -23,7 +23,7 @@ pub enum EntityFormat {
 
 pub fn write(out: &mut impl Write, documents: Vec<Annotated>, to: EntityFormat, notes: &mut Vec<String>) -> Result<()> {
     match to {
-        EntityFormat::Conll(scheme) => conll::write(out, &as_words(documents, notes), scheme)?,
+        EntityFormat::Conll(scheme) => conll::write_conll(out, &as_words(documents, notes), scheme)?,
         EntityFormat::Words(scheme) => {
             for (document, number) in as_words(documents, notes).iter().zip(1usize..) {
                 for Sentence { words, spans, .. } in &document.sentences {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::marked::MarkedText;
+use super::marked::{MarkedText, cuts_word};
 use super::{Document, Reading, Sentence, brat, conll, rows};
 use crate::data::source::InputFormat::{Csv, Json, Jsonl, Parquet, Xlsx};
 use crate::data::source::{self, count_files};
@@ -98,8 +98,8 @@ pub fn read_as_given(
             Reader::Brat(annotations) if seen.insert(annotations.clone()) => {
                 let (text, extras) = brat::read(&annotations, encoding)?;
                 documents.push(Annotated::Text(text));
-                with_others.extend((extras.other_annotations > 0).then(|| annotations.clone()));
-                with_divided.extend((extras.divided_entities > 0).then_some(annotations));
+                with_others.extend(extras.has_others.then(|| annotations.clone()));
+                with_divided.extend(extras.has_divided.then_some(annotations));
             }
             Reader::Brat(_) => {}
         }
@@ -113,7 +113,8 @@ pub fn read_as_given(
 
 fn within_words_note(documents: &[Annotated]) -> Option<String> {
     let texts = documents.iter().filter_map(|it| if let Annotated::Text(text) = it { Some(text) } else { None });
-    let mut within_words = texts.flat_map(|text| text.within_words().map(move |mark| (text, mark)));
+    let marks = texts.flat_map(|text| text.marks.iter().map(move |mark| (text, mark)));
+    let mut within_words = marks.filter(|(marked, mark)| cuts_word(&marked.text, &mark.bytes));
     let (text, mark) = within_words.next()?;
     let (count, first) = (within_words.count() + 1, text.describe(mark));
     Some(format!("entities that start or end inside a word: {count}, the first {first}; check the offsets"))

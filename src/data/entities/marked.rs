@@ -48,11 +48,6 @@ impl MarkedText {
         Self { path: document.path.clone(), line, text, marks }
     }
 
-    /// The entities that start or end inside a word, which is a sign of offsets that count something else.
-    pub fn within_words(&self) -> impl Iterator<Item = &Mark> {
-        self.marks.iter().filter(|mark| cuts_word(&self.text, &mark.bytes))
-    }
-
     /// The mark, for a message.
     pub fn describe(&self, mark: &Mark) -> String {
         format!("{:?} in {}", excerpt(&self.text[mark.bytes.clone()]), self.path.display())
@@ -97,7 +92,7 @@ impl MarkedText {
     }
 }
 
-/// Whether either end is between two letters or two digits.
+/// Whether either end is between two letters or two digits, which is a sign of offsets that count something else.
 pub fn cuts_word(text: &str, bytes: &Range<usize>) -> bool {
     let is_letter = |letter: char| letter.is_alphabetic() || is_combining_mark(letter);
     let is_between = |at: usize, is: fn(char) -> bool| text[..at].ends_with(is) && text[at..].starts_with(is);

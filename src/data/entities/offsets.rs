@@ -135,9 +135,8 @@ impl Candidates {
         let (counting, marks) = self.0.remove(0);
         if let Some((other, _)) = self.0.iter().find(|(_, other)| *other != marks) {
             let (one, other) = (counting.describe(), other.describe());
-            bail!(
-                "its offsets may count {one} or {other}, and the text does not show which; give each span its \"text\""
-            );
+            let advice = "give each span its \"text\"";
+            bail!("its offsets may count {one} or {other}, and the text does not show which; {advice}");
         }
         Ok((counting, marks.to_vec()))
     }

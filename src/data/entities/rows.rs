@@ -81,11 +81,8 @@ pub(super) fn read(
         Ok(())
     })?;
     notes.extend(passed_over.into_iter().chain(records::rejected_note(path, "records", rejected)));
-    let name = path.display();
-    ensure!(
-        rejected == 0 || !documents.is_empty(),
-        "all {rejected} records of {name} are rejected, ignored or cancelled"
-    );
+    let (name, has_any) = (path.display(), rejected == 0 || !documents.is_empty());
+    ensure!(has_any, "all {rejected} records of {name} are rejected, ignored or cancelled");
     texts.mark(path, &mut documents, notes)?;
     notes.extend(has_numbers.then(|| format!("the numbers in {name} are read as LEXTREME's Greek tags")));
     Ok(documents)

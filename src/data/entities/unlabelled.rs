@@ -89,12 +89,9 @@ pub fn labelled_parts(documents: Vec<Document>) -> (Vec<Document>, Option<String
 
 fn describe(parts: &[Document]) -> Option<String> {
     let longest = parts.iter().max_by_key(|part| part.words())?;
-    Some(format!(
-        "{} words seem never to have been labelled, such as those from line {} of {}",
-        HumanCount(parts.iter().map(Document::words).sum()),
-        longest.sentences.first()?.line,
-        longest.path.display()
-    ))
+    let words = HumanCount(parts.iter().map(Document::words).sum());
+    let (line, file) = (longest.sentences.first()?.line, longest.path.display());
+    Some(format!("{words} words seem never to have been labelled, such as those from line {line} of {file}"))
 }
 
 #[cfg(test)]

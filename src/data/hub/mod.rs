@@ -5,10 +5,10 @@ mod remote;
 mod tests;
 mod upload;
 
-use std::cell::OnceCell;
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use itertools::Itertools;
 
 use super::download::Failure::{self, Unreachable};
@@ -64,17 +64,13 @@ fn offline_setting() -> Option<&'static str> {
 fn fetch(id: &str, needs: &[Choices]) -> Result<PathBuf> {
     ensure!(is_id(id), "{id:?} is not a Hub id, which has the form owner/name");
     let cache = hf_hub::resolve_cache_dir();
-    let (repository, remote) = (Repository::in_cache(&cache, id), OnceCell::new());
+    // A model that is in the cache needs no client.
+    let (repository, remote) = (Repository::in_cache(&cache, id), LazyCell::new(Remote::new));
     repository.fetch(needs, |revision, file| {
         if let Some(setting) = offline_setting() {
             bail!(Unreachable(format!("it is not in {}, and {setting} is set", cache.display())));
         }
-        // A model that is in the cache needs no client.
-        let remote = match remote.get() {
-            Some(remote) => remote,
-            None => Remote::new().map(|new| remote.get_or_init(|| new))?,
-        };
-        remote.download(&repository, revision, file)
+        remote.as_ref().map_err(|error| anyhow!("{error:#}"))?.download(&repository, revision, file)
     })
 }
 

@@ -118,7 +118,7 @@ pub(super) fn read(reader: &mut Reader, usual: u8) -> Result<()> {
 
     let mut rows = rows(Kept { text: start.chain(rest), bytes: Vec::new() }, separator);
     let (mut table, mut row, mut lines, mut done) = (Table::default(), csv::ByteRecord::new(), LineCount::default(), 0);
-    while table.is_readable() && rows.read_byte_record(&mut row).map_err(|error| unreadable(io_cause(error)))? {
+    while table.is_readable() && rows.read_byte_record(&mut row).map_err(|error| unreadable(error.into()))? {
         let length = rows.position().byte() - std::mem::replace(&mut done, rows.position().byte());
         let raw: Vec<u8> = rows.get_mut().bytes.drain(..length as usize).collect();
         let (blank, raw) = raw.split_at(raw.iter().take_while(|byte| b"\r\n".contains(byte)).count());
@@ -141,11 +141,4 @@ pub(super) fn read(reader: &mut Reader, usual: u8) -> Result<()> {
         table.push(reader, origin.place, cells)?;
     }
     table.finish()
-}
-
-fn io_cause(error: csv::Error) -> io::Error {
-    match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => io::Error::other(format!("{other:?}")),
-    }
 }

@@ -160,10 +160,8 @@ impl Reader<'_> {
         }
         let origin = self.origin(place);
         let has = |name, is: fn(&Value) -> bool| fields.get(name).is_some_and(is);
-        ensure!(
-            !(has("data", Value::is_object) && has("annotations", Value::is_array)),
-            "{origin} is a task of Label Studio's full export, which is not read; export it as JSON-MIN"
-        );
+        let is_task = has("data", Value::is_object) && has("annotations", Value::is_array);
+        ensure!(!is_task, "{origin} is a task of Label Studio's full export, which is not read; export it as JSON-MIN");
         (self.take)(Record { origin, fields })
     }
 }

@@ -89,10 +89,10 @@ impl<'a> Machine<'a> {
             b'N' => Object::None,
             0x88 | 0x89 => Object::Other,                         // NEWTRUE, NEWFALSE
             b'G' => self.bytes(8).map(|_| Object::Other)?,        // BINFLOAT
-            b'K' => integer(self.bytes(1)?, Sign::Unsigned),      // BININT1
-            b'M' => integer(self.bytes(2)?, Sign::Unsigned),      // BININT2
-            b'J' => integer(self.bytes(4)?, Sign::Signed),        // BININT
-            0x8a => integer(self.counted(1)?, Sign::Signed),      // LONG1
+            b'K' => Object::Integer(self.number(1)? as i64),      // BININT1
+            b'M' => Object::Integer(self.number(2)? as i64),      // BININT2
+            b'J' => integer(self.bytes(4)?),                      // BININT
+            0x8a => integer(self.counted(1)?),                    // LONG1
             0x8c | b'U' | b'C' => Object::Text(self.counted(1)?), // SHORT_BINUNICODE, SHORT_BINSTRING, SHORT_BINBYTES
             b'X' | b'T' | b'B' => Object::Text(self.counted(4)?), // BINUNICODE, BINSTRING, BINBYTES
             b')' | b']' => Object::Sequence(Vec::new()),          // EMPTY_TUPLE, EMPTY_LIST
@@ -201,15 +201,9 @@ impl<'a> Machine<'a> {
 
 const MALFORMED: &str = "its index is malformed";
 
-#[derive(PartialEq)]
-enum Sign {
-    Signed,
-    Unsigned,
-}
-
-/// A little-endian integer. One beyond 64 bits is no size, so its value is not kept.
-fn integer(bytes: &[u8], sign: Sign) -> Object<'static> {
-    let is_negative = sign == Sign::Signed && bytes.last().is_some_and(|&byte| byte >= 0x80);
+/// A signed little-endian integer. One beyond 64 bits is no size, so its value is not kept.
+fn integer(bytes: &[u8]) -> Object<'static> {
+    let is_negative = bytes.last().is_some_and(|&byte| byte >= 0x80);
     let mut padded = [if is_negative { 0xff } else { 0 }; 8];
     let Some(low) = padded.get_mut(..bytes.len()) else { return Object::Other };
     low.copy_from_slice(bytes);

@@ -65,13 +65,10 @@ impl Columns {
     }
 
     pub fn take_text(&self, record: &mut Record) -> Result<String> {
-        let text = match record.take(&self.text_names()) {
-            Some(text) => joined(text),
-            None => self
-                .check_text(&record.names())
-                .and_then(|()| joined(PARTS.iter().filter_map(|part| record.take(&[part])).collect())),
-        };
-        text.with_context(|| record.origin.to_string())
+        let text = record.take(&self.text_names()).map(Ok).unwrap_or_else(|| {
+            self.check_text(&record.names()).map(|()| PARTS.iter().filter_map(|part| record.take(&[part])).collect())
+        });
+        text.and_then(joined).with_context(|| record.origin.to_string())
     }
 
     /// The levels that a record with these columns has.
@@ -158,11 +155,8 @@ impl Level {
             }
         };
         ensure!(!label.is_empty(), "{origin} has no {column:?}; fill it in, or remove the row");
-        let most = limits::LABEL_BYTES;
-        ensure!(
-            label.len() <= most,
-            "{origin} has a {column:?} of over {most} bytes, which is the limit; is it the text?"
-        );
+        let (most, hint) = (limits::LABEL_BYTES, "is it the text?");
+        ensure!(label.len() <= most, "{origin} has a {column:?} of over {most} bytes, which is the limit; {hint}");
         Ok(label)
     }
 }

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::sentences;
 
@@ -74,7 +73,7 @@ fn long_runs_take_linear_time() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::data::fixtures::seeded(256))]
 
     #[test]
     fn the_words_are_the_text_without_its_white_space(text in "([αΝρ1.]|[ \n\r.,:«»()'’΄#*/\u{ad}\u{301}\u{a0}-]|\\PC){0,60}") {

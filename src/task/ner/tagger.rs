@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::objective::Labelled;
 use super::{data, head, tagging};
-use crate::data::entities::{Document, Span, sentences, write_conll};
+use crate::data::entities::{Document, Scheme, Span, sentences, write_conll};
 use crate::greek::segment;
 use crate::metrics::Evaluation;
 use crate::model::{Model, Placement, Stored};
@@ -96,7 +96,7 @@ impl Predictor for Tagger {
             for (sentence, spans) in documents.iter_mut().flat_map(|document| &mut document.sentences).zip(predicted) {
                 sentence.spans = spans;
             }
-            scoring.write_predictions(|file| write_conll(file, &documents)).map(|()| evaluation)
+            scoring.write_predictions(|file| write_conll(file, &documents, Scheme::Iob2)).map(|()| evaluation)
         })
     }
 

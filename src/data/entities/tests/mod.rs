@@ -100,7 +100,7 @@ fn files_are_decoded_and_must_hold_something() {
 fn a_word_that_would_break_the_format_is_refused() {
     let mut documents = parsed(CLEAN);
     documents[0].sentences[0].words[0] = "α\nβ".into();
-    assert!(write_conll(&mut Vec::new(), &documents).is_err());
+    assert!(write_conll(&mut Vec::new(), &documents, Scheme::Iob2).is_err());
 }
 
 proptest! {
@@ -110,7 +110,7 @@ proptest! {
     fn what_is_written_reads_back_strictly(text in "(([α#.\u{ad}]{1,3}\t(O|[BIESLU]-(A|B-C))\n){1,6}\n(-DOCSTART-\n)?){1,4}") {
         let documents = parsed(&text);
         let mut written = Vec::new();
-        write_conll(&mut written, &documents).unwrap();
+        write_conll(&mut written, &documents, Scheme::Iob2).unwrap();
         let again = parse(Path::new("a.conll"), str::from_utf8(&written).unwrap(), Reading::Strict).unwrap();
         prop_assert_eq!(again.len(), documents.len());
         prop_assert_eq!(content(again), content(documents));

@@ -81,17 +81,14 @@ impl Isa {
 
     /// Gives `work` a CPU device with room for the parameters of `layout`.
     pub fn open<W: OnDevice>(self, layout: &Layout, purpose: Purpose, work: W) -> Result<W::Output> {
-        fn with<K: Kernel, W: OnDevice>(layout: &Layout, purpose: Purpose, work: W) -> Result<W::Output> {
-            work.run(Cpu::<K>::new(layout, purpose)?)
-        }
         match self.0 {
             #[cfg(target_arch = "x86_64")]
-            Tier::Avx512Bf16 => with::<x86::Avx512Bf16, W>(layout, purpose, work),
+            Tier::Avx512Bf16 => work.run(Cpu::<x86::Avx512Bf16>::new(layout, purpose)?),
             #[cfg(target_arch = "x86_64")]
-            Tier::Avx512 => with::<x86::Avx512, W>(layout, purpose, work),
+            Tier::Avx512 => work.run(Cpu::<x86::Avx512>::new(layout, purpose)?),
             #[cfg(target_arch = "x86_64")]
-            Tier::Avx2 => with::<x86::Avx2, W>(layout, purpose, work),
-            _ => with::<Portable, W>(layout, purpose, work),
+            Tier::Avx2 => work.run(Cpu::<x86::Avx2>::new(layout, purpose)?),
+            _ => work.run(Cpu::<Portable>::new(layout, purpose)?),
         }
     }
 }
