@@ -39,7 +39,7 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 }
 
 /// Removes what writes that were cut short left in `folder`, which nothing may be writing to.
-pub fn sweep(folder: &Path) -> Result<()> {
+pub fn remove_partial_files(folder: &Path) -> Result<()> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let name = entry.file_name();

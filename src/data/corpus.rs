@@ -114,7 +114,7 @@ impl Corpus {
                 first.map(|file| source::open(file, encoding)).transpose().context(refusal.clone())?;
                 bail!(refusal);
             }
-            source::refuse_twins(corpus.files[before..].iter().map(|file| &file.path))?;
+            source::refuse_duplicates(corpus.files[before..].iter().map(|file| &file.path))?;
         }
         Ok(corpus)
     }
@@ -163,7 +163,7 @@ impl Corpus {
             }
             blocks.bytes_read = blocks.file_end;
         }
-        blocks.hand_over()
+        blocks.emit()
     }
 }
 
@@ -222,7 +222,7 @@ impl<F: FnMut(Block) -> Result<()>> Blocks<F> {
                 && let Some(end) = end_of_part(&self.pending)
             {
                 self.block.text.push_str(self.pending.drain(..end).as_str());
-                self.hand_over()?;
+                self.emit()?;
             }
             self.pending.push_str(now);
             text = later;
@@ -235,10 +235,10 @@ impl<F: FnMut(Block) -> Result<()>> Blocks<F> {
         self.pending.clear();
         self.block.document_ends.push(self.block.text.len());
         let size = self.block.text.len() + size_of_val(self.block.document_ends.as_slice());
-        if size >= BLOCK_BYTES { self.hand_over() } else { Ok(()) }
+        if size >= BLOCK_BYTES { self.emit() } else { Ok(()) }
     }
 
-    fn hand_over(&mut self) -> Result<()> {
+    fn emit(&mut self) -> Result<()> {
         // Decoded text can be longer than its file.
         self.block.bytes_read = self.bytes_read.min(self.file_end);
         (self.take)(mem::take(&mut self.block))

@@ -1,4 +1,4 @@
-//! Locks on files, which tell a live writer from a dead one.
+//! Locks on files, which show whether a writer is still running.
 
 use std::fs::{File, TryLockError};
 use std::io;

@@ -1,4 +1,4 @@
-//! The one way out to a place that the user names. A result is made in a scratch folder and moved there when whole,
+//! Writing to a place that the user names. A result is made in a scratch folder and moved there when whole,
 //! and only what nomolab wrote, and nobody has changed since, is ever replaced.
 
 use std::collections::BTreeMap;

@@ -1,4 +1,4 @@
-//! Waiting for a busy server or for another process, and telling the user why nothing moves.
+//! Waiting for a busy server or for another process, with a note to the user.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
@@ -44,7 +44,7 @@ pub fn before_retry(retries: u32, asked: Option<u64>) -> bool {
     is_worth_it
 }
 
-/// Takes the lock for `work`, however long another process holds it. Some network file systems have none to give.
+/// Takes the lock for `work`, however long another process holds it. Some network file systems have no locks.
 pub fn lock(path: &Path, work: &str) -> io::Result<Option<File>> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
     let file = File::create(path)?;

@@ -53,19 +53,19 @@ struct Spelling {
     word: String,
     ends_in_greek: bool,
     /// The Greek reading of the look-alikes that it ends in.
-    doubtful: Vec<char>,
+    pending: Vec<char>,
 }
 
 impl Spelling {
     fn push(&mut self, letter: char, script: Script) {
         match script {
             Script::Like(greek) if self.ends_in_greek => return self.word.push(greek),
-            Script::Like(greek) => self.doubtful.push(greek),
-            Script::Greek if !self.doubtful.is_empty() => {
-                self.word.truncate(self.word.len() - self.doubtful.len());
-                self.word.extend(self.doubtful.drain(..));
+            Script::Like(greek) => self.pending.push(greek),
+            Script::Greek if !self.pending.is_empty() => {
+                self.word.truncate(self.word.len() - self.pending.len());
+                self.word.extend(self.pending.drain(..));
             }
-            _ => self.doubtful.clear(),
+            _ => self.pending.clear(),
         }
         self.ends_in_greek = matches!(script, Script::Greek);
         self.word.extend((letter != ' ').then_some(letter));

@@ -80,7 +80,7 @@ fn conclude(open: &OpenRun) -> Result<()> {
 fn work(open: &OpenRun, position: &mut Position) -> Result<()> {
     let run = &open.run;
     for folder in [run.folder.clone(), run.model(), run.checkpoints()] {
-        atomic::sweep(&folder)?;
+        atomic::remove_partial_files(&folder)?;
     }
     let config = run.config()?;
     let Prepared { mut learner, position: saved, cadence } = config.job.task.prepare(config.inputs(), open)?;

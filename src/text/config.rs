@@ -126,7 +126,7 @@ impl TokenizerConfig {
         })
     }
 
-    /// As in Transformers, the configuration has the last word over a stock BERT or RoBERTa step.
+    /// As in Transformers, the configuration overrides a stock BERT or RoBERTa step.
     pub fn override_steps(&self, library: &mut Library) -> Result<()> {
         if self.class == TokenizerClass::Generic {
             return Ok(());

@@ -11,7 +11,7 @@ use super::pipeline::Shortcut;
 use super::recipe::Splitter;
 use crate::greek::letters;
 
-/// One thread's working state. It gets faster as it meets words again.
+/// One thread's working state. It caches the ids of words.
 pub struct TextEncoder<'a> {
     tokenizer: &'a Tokenizer,
     splitter: Option<Splitter>,
@@ -19,7 +19,7 @@ pub struct TextEncoder<'a> {
 }
 
 impl<'a> TextEncoder<'a> {
-    /// `encode` of each item, in order. Each thread takes one share, so that its encoder meets words again.
+    /// `encode` of each item, in order. Each thread takes one share, so that its encoder's cache gets hits.
     pub fn map<T: Sync, R: Send>(
         tokenizer: &'a Tokenizer,
         items: &[T],

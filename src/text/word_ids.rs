@@ -25,7 +25,7 @@ pub struct WordIds {
     /// The corpus, with each word as the number that it got when first seen, and 0 after each document.
     file: File,
     length: usize,
-    by_first_sight: Vec<u32>,
+    final_ids: Vec<u32>,
 }
 
 impl WordIds {
@@ -61,17 +61,17 @@ impl WordIds {
         stream::process(corpus, progress, || (), |(), block| Ok(folded(block)), number)?;
 
         let total = seen.values().map(|(_, count)| count).sum();
-        let mut by_first_sight = vec![Self::RARE; seen.len() + 1];
-        by_first_sight[0] = Self::END_OF_DOCUMENT;
+        let mut final_ids = vec![Self::RARE; seen.len() + 1];
+        final_ids[0] = Self::END_OF_DOCUMENT;
         let mut kept = Vec::from_iter(seen.into_iter().filter(|(_, (_, count))| *count >= min_count));
         kept.sort_unstable_by_key(|&(_, (id, count))| (Reverse(count), id));
         let (mut words, mut counts) = (Vec::new(), Vec::new());
         for (word, (id, count)) in kept {
-            by_first_sight[id as usize] = words.len() as u32;
+            final_ids[id as usize] = words.len() as u32;
             words.push(String::from_utf8(word)?);
             counts.push(count);
         }
-        Ok(Self { words, counts, total, overlong, file, length, by_first_sight })
+        Ok(Self { words, counts, total, overlong, file, length, final_ids })
     }
 
     /// The corpus is read in this many stretches, of a few thousand words each.
@@ -86,7 +86,7 @@ impl WordIds {
         let mut ids = vec![0u32; end - start];
         self.file.seek(SeekFrom::Start(start as u64 * 4))?;
         self.file.read_exact(bytemuck::cast_slice_mut(&mut ids)).context("cannot read a temporary file")?;
-        ids.iter_mut().for_each(|id| *id = self.by_first_sight[*id as usize]);
+        ids.iter_mut().for_each(|id| *id = self.final_ids[*id as usize]);
         ids.retain(|&id| id != Self::RARE);
         Ok(ids)
     }

@@ -30,7 +30,7 @@ pub(super) fn draw(
         let order = Key::new(options.seed, Choice::Shuffle).with((step / stretches) as u64);
         let mut words = corpus.stretch(order.permute(step % stretches, stretches))?;
         let key = Key::new(options.seed, Choice::Mask).with(step as u64);
-        thin_out(&mut words, &chances, key.with(0));
+        subsample_words(&mut words, &chances, key.with(0));
         let rate = options.lr * (1.0 - (1.0 - LAST_RATE) * step as f64 / steps as f64) as f32;
         for (document, number) in words.split(|&word| word == WordIds::END_OF_DOCUMENT).zip(1..) {
             for (at, &word) in document.iter().enumerate() {
@@ -72,9 +72,9 @@ pub(super) fn chances(counts: &[u64], subsample: f64) -> Vec<u32> {
     counts.iter().map(|&count| chance(threshold / count as f64)).collect()
 }
 
-fn thin_out(words: &mut Vec<u32>, chances: &[u32], key: Key) {
+fn subsample_words(words: &mut Vec<u32>, chances: &[u32], key: Key) {
     let mut kept = 0;
-    // Without a branch, which would be a coin toss for a third of all words.
+    // Without a branch, which the CPU could not predict for a third of all words.
     for at in 0..words.len() {
         let word = words[at];
         words[kept] = word;

@@ -19,7 +19,7 @@ pub(super) fn partner(path: &Path, extension: &str) -> Option<PathBuf> {
     candidates.iter().map(|it| name.with_extension(it).with_added_extension(packing)).find(|path| path.is_file())
 }
 
-/// What an annotation file holds beyond whole entities.
+/// What an annotation file holds beyond whole entities: relations, events or notes, and discontinuous entities.
 #[derive(Default)]
 pub(super) struct OtherAnnotations {
     pub has_others: bool,

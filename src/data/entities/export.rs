@@ -6,10 +6,10 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::files::{Annotated, as_words};
+use super::files::as_words;
 use super::marked::{Mark, MarkedText};
 use super::offsets::{Counting, Offsets};
-use super::{Scheme, Sentence, brat, conll};
+use super::{Annotated, Scheme, Sentence, brat, conll};
 
 /// A layout that holds any number of documents in one file.
 #[derive(Clone, Copy)]

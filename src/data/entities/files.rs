@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::marked::{MarkedText, cuts_word};
-use super::{Document, Reading, Sentence, brat, conll, rows};
+use super::marked::cuts_word;
+use super::{Annotated, Document, Reading, Sentence, brat, conll, rows};
 use crate::data::source::InputFormat::{Csv, Json, Jsonl, Parquet, Xlsx};
 use crate::data::source::{self, count_files};
 use crate::data::{records, spelling};
@@ -14,13 +14,6 @@ use crate::settings::Encoding;
 
 pub const ENTITY_TABLE: &str =
     "entities are not read from a table, so save them as CoNLL, or as JSONL with the lists \"words\" and \"tags\"";
-
-/// A document in the form that its file has.
-#[derive(Clone, Debug)]
-pub enum Annotated {
-    Words(Document),
-    Text(MarkedText),
-}
 
 enum Reader {
     Conll,
@@ -80,7 +73,7 @@ pub fn read_as_given(
     let (mut with_others, mut with_divided) = (Vec::new(), Vec::new());
     // Any other ending may be a part's number.
     let is_whole_name = |path: &&PathBuf| records::format(path).is_some() || source::extension(path) == "conll";
-    source::refuse_twins(files.iter().filter(is_whole_name))?;
+    source::refuse_duplicates(files.iter().filter(is_whole_name))?;
     for path in files {
         match Reader::of(path) {
             _ if files.len() > 1 && source::is_about_the_data(path) => skipped.push(path.clone()),

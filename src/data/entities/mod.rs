@@ -60,6 +60,13 @@ impl Document {
     }
 }
 
+/// A document in the form that its file has.
+#[derive(Clone, Debug)]
+pub enum Annotated {
+    Words(Document),
+    Text(marked::MarkedText),
+}
+
 pub fn sentences(documents: &[Document]) -> impl Iterator<Item = &Sentence> {
     documents.iter().flat_map(|document| &document.sentences)
 }

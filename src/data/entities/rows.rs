@@ -5,10 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use super::files::Annotated;
 use super::marked::{MarkedText, cuts_word};
 use super::offsets::{self, Candidates, Counting, GivenSpan};
-use super::{Document, Reading, Sentence, Span, tags};
+use super::{Annotated, Document, Reading, Sentence, Span, tags};
 use crate::data::records::{self, Origin, Record, find_column, list_columns};
 use crate::data::source::excerpt;
 use crate::settings::Encoding;
@@ -120,7 +119,7 @@ fn sentence(record: &mut Record, reading: Reading) -> Result<Sentence> {
     Ok(Sentence { words: kept, spans, line: record.origin.number() })
 }
 
-/// The spans of a file's texts, which wait until all of them have shown how the file counts offsets.
+/// The spans of a file's texts, kept until all of them are read, since together they show how it counts offsets.
 #[derive(Default)]
 struct Texts {
     /// With whether each span quotes its text.

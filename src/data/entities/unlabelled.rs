@@ -9,7 +9,7 @@ use super::{Document, Sentence};
 /// A shorter passage may well have names that are no entities, as a list of judges does where only parties count.
 const LEAST_WORDS: usize = 200;
 /// A word is a sign of an entity if it is inside one this often, and more often than outside.
-const LEAST_SIGHTINGS: usize = 3;
+const LEAST_OCCURRENCES: usize = 3;
 /// Different signs, so that a few words that were given as counter-examples are still learnt from.
 const LEAST_SIGNS: usize = 8;
 /// Of the density of signs in labelled text; any long text has some strays.
@@ -47,13 +47,13 @@ impl<'a> Signs<'a> {
             total += 1;
         }
         counts.retain(|word, &mut (inside, all)| {
-            inside >= LEAST_SIGHTINGS && 2 * inside > all && word.contains(char::is_alphanumeric)
+            inside >= LEAST_OCCURRENCES && 2 * inside > all && word.contains(char::is_alphanumeric)
         });
         let density = counts.values().map(|(_, all)| all).sum::<usize>() as f64 / total as f64;
         Self { words: counts.into_keys().collect(), density }
     }
 
-    fn abound_in(&self, stretch: &Stretch) -> bool {
+    fn are_dense_in(&self, stretch: &Stretch) -> bool {
         let signs: Vec<_> = stretch.words().filter(|word| self.words.contains(word)).collect();
         signs.len() as f64 >= LEAST_DENSITY * self.density * stretch.words().count() as f64
             && HashSet::<_>::from_iter(signs).len() >= LEAST_SIGNS
@@ -61,7 +61,7 @@ impl<'a> Signs<'a> {
 }
 
 /// For each sentence, whether it lies in a long stretch that has no entity but is full of entities' words.
-fn verdicts(documents: &[Document]) -> Vec<bool> {
+fn unlabelled_flags(documents: &[Document]) -> Vec<bool> {
     let mut stretches = Vec::new();
     for file in documents.chunk_by(|one, next| one.path == next.path) {
         let all = Vec::from_iter(super::sentences(file));
@@ -69,15 +69,15 @@ fn verdicts(documents: &[Document]) -> Vec<bool> {
         stretches.extend(alike.map(|sentences| Stretch(sentences.to_vec())));
     }
     let signs = Signs::of(&Vec::from_iter(stretches.iter().filter(|stretch| !stretch.is_suspect())));
-    stretches.iter().flat_map(|it| vec![it.is_suspect() && signs.abound_in(it); it.0.len()]).collect()
+    stretches.iter().flat_map(|it| vec![it.is_suspect() && signs.are_dense_in(it); it.0.len()]).collect()
 }
 
 /// `documents` cut around the stretches that seem unlabelled, and a description of those, if there are any.
 pub fn labelled_parts(documents: Vec<Document>) -> (Vec<Document>, Option<String>) {
-    let mut verdicts = verdicts(&documents).into_iter();
+    let mut unlabelled_flags = unlabelled_flags(&documents).into_iter();
     let (mut labelled, mut unlabelled) = (Vec::new(), Vec::new());
     for Document { path, sentences } in documents {
-        let own = Vec::from_iter(verdicts.by_ref().take(sentences.len()));
+        let own = Vec::from_iter(unlabelled_flags.by_ref().take(sentences.len()));
         let mut sentences = sentences.into_iter();
         for alike in own.chunk_by(bool::eq) {
             let part = Document { path: path.clone(), sentences: sentences.by_ref().take(alike.len()).collect() };

@@ -30,9 +30,9 @@ impl std::str::FromStr for Destination {
     }
 }
 
-struct Meter(ProgressBar);
+struct UploadProgress(ProgressBar);
 
-impl ProgressHandler for Meter {
+impl ProgressHandler for UploadProgress {
     fn on_progress(&self, event: &ProgressEvent) {
         if let ProgressEvent::Upload(UploadEvent::Progress { bytes_completed, total_bytes, .. }) = event {
             self.0.set_length(*total_bytes);
@@ -62,8 +62,8 @@ impl Destination {
         let (owner, name) = hf_hub::split_id(&self.0);
         let repository = client.model(owner, name);
         let creation = || client.create_repository().repo_id(&self.0).repo_type(RepoTypeModel).exist_ok(true);
-        let info = || patiently(|| repository.info().send());
-        let (address, info) = match patiently(|| creation().private(wanted == Visibility::Private).send()) {
+        let info = || with_retries(|| repository.info().send());
+        let (address, info) = match with_retries(|| creation().private(wanted == Visibility::Private).send()) {
             Ok(created) => (created.url, info()),
             // A token may write to one repository and create none.
             Err(error) if matches!(status(&error), Some(401..=403)) => (address, info().map_err(|_| error)),
@@ -76,7 +76,8 @@ impl Destination {
         );
         let bar = waiting::byte_bar(self.0.clone())?;
         let upload = || repository.upload_folder().folder_path(folder).commit_message("Upload with nomolab");
-        let result = patiently(|| upload().progress(Progress::from(std::sync::Arc::new(Meter(bar.clone())))).send());
+        let result =
+            with_retries(|| upload().progress(Progress::from(std::sync::Arc::new(UploadProgress(bar.clone())))).send());
         bar.finish_and_clear();
         result.map_err(explain)?;
         Ok((address, if is_private { Visibility::Private } else { Visibility::Public }))
@@ -93,7 +94,7 @@ fn status(error: &HFError) -> Option<u16> {
 }
 
 /// hf-hub's own retries are over within two seconds.
-fn patiently<T>(call: impl Fn() -> HFResult<T>) -> HFResult<T> {
+fn with_retries<T>(call: impl Fn() -> HFResult<T>) -> HFResult<T> {
     let mut retries = 0;
     loop {
         let result = call();

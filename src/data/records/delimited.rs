@@ -73,7 +73,7 @@ pub(super) fn recognise(start: &str, is_header: HeaderCheck) -> Option<&'static 
     SEPARATORS.into_iter().find(is_table).map(|separator| if separator == b'\t' { "tsv" } else { "csv" })
 }
 
-/// Keeps the bytes of the row that is being read, since the csv crate forgives any quoting and counts only LF.
+/// Keeps the bytes of the row that is being read, since the csv crate accepts any quoting and counts only LF.
 struct Kept<R> {
     text: R,
     bytes: Vec<u8>,

@@ -46,7 +46,7 @@ pub(super) fn read_lines(reader: &mut Reader, mut text: impl BufRead) -> Result<
             let origin = reader.origin(Place::Line(number));
             anyhow!("{origin} is not a JSON object ({cause}); JSONL has one whole object on each line")
         })?;
-        reader.hand_over(Place::Line(number), fields)
+        reader.emit(Place::Line(number), fields)
     })
 }
 
@@ -125,15 +125,15 @@ struct Records<'a, 'r> {
     reader: &'a mut Reader<'r>,
     record: &'a Cell<Size>,
     count: usize,
-    /// The taker's error, which serde cannot carry.
+    /// The callback's error, which serde cannot carry.
     refusal: Option<anyhow::Error>,
 }
 
 impl Records<'_, '_> {
-    fn hand_over<E: de::Error>(&mut self, fields: Fields) -> Result<(), E> {
+    fn emit<E: de::Error>(&mut self, fields: Fields) -> Result<(), E> {
         self.count += 1;
         self.record.update(|size| Size { bytes: 0, values: 0, ..size });
-        self.refusal = self.reader.hand_over(Place::Record(self.count), fields).err();
+        self.refusal = self.reader.emit(Place::Record(self.count), fields).err();
         if self.refusal.is_some() { Err(E::custom("refused")) } else { Ok(()) }
     }
 
@@ -171,13 +171,13 @@ impl<'de> Visitor<'de> for &mut Records<'_, '_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
         while let Some(fields) = list.next_element()? {
-            self.hand_over(fields)?;
+            self.emit(fields)?;
         }
         Ok(())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<(), A::Error> {
         let object = Fields::deserialize(MapAccessDeserializer::new(object))?;
-        self.within(object).into_iter().try_for_each(|fields| self.hand_over(fields))
+        self.within(object).into_iter().try_for_each(|fields| self.emit(fields))
     }
 }

@@ -139,7 +139,7 @@ pub fn list_columns(names: &[&str]) -> String {
 /// Accepts the names of the columns that the caller needs, or says what is missing. It tells a header from a title.
 pub type HeaderCheck<'a> = &'a dyn Fn(&[&str]) -> Result<()>;
 
-/// One file on its way to whoever takes its records.
+/// The state of reading one file, with the callback for its records.
 struct Reader<'a> {
     file: Arc<Path>,
     encoding: Encoding,
@@ -153,7 +153,7 @@ impl Reader<'_> {
         Origin { file: self.file.clone(), place }
     }
 
-    fn hand_over(&mut self, place: Place, fields: Fields) -> Result<()> {
+    fn emit(&mut self, place: Place, fields: Fields) -> Result<()> {
         // What an empty row of a table becomes in JSON or Parquet.
         if !fields.is_empty() && fields.values().all(Value::is_null) {
             return Ok(());

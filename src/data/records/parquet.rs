@@ -24,14 +24,14 @@ pub(super) fn read(reader: &mut Reader) -> Result<()> {
     let damaged = || format!("cannot read {} as Parquet", path.display());
     let file = source::seekable(&path)?;
     let packed_bytes = file.metadata()?.len();
-    let file = guarded(|| Ok(SerializedFileReader::new(file)?)).with_context(damaged)?;
+    let file = catch_panic(|| Ok(SerializedFileReader::new(file)?)).with_context(damaged)?;
     check_size(&file, packed_bytes).with_context(damaged)?;
     let classes = class_names(file.metadata().file_metadata());
-    let mut rows = guarded(|| Ok(file.get_row_iter(None)?.with_batch_size(BATCH_ROWS))).with_context(damaged)?;
+    let mut rows = catch_panic(|| Ok(file.get_row_iter(None)?.with_batch_size(BATCH_ROWS))).with_context(damaged)?;
     // A dictionary can repeat a long value far beyond the declared size.
     let mut expansion = Expansion::of(packed_bytes);
     for number in 1.. {
-        let Some(row) = guarded(|| Ok(rows.next().transpose()?)).with_context(damaged)? else { break };
+        let Some(row) = catch_panic(|| Ok(rows.next().transpose()?)).with_context(damaged)? else { break };
         let (place, mut bytes) = (Place::Record(number), 1);
         let mut fields = fields(row, &mut bytes).with_context(|| reader.origin(place.clone()).to_string())?;
         ensure!(bytes <= limits::RECORD_BYTES, "{} {}", reader.origin(place), limits::record_too_long());
@@ -41,26 +41,26 @@ pub(super) fn read(reader: &mut Reader) -> Result<()> {
                 name_classes(value, names).with_context(|| reader.origin(place.clone()).to_string())?;
             }
         }
-        reader.hand_over(place, fields)?;
+        reader.emit(place, fields)?;
     }
     Ok(())
 }
 
 /// The library panics on some damaged files. That is no fault of the program, so it is not printed as one.
-fn guarded<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
+fn catch_panic<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
     static HOOK: Once = Once::new();
-    thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
+    thread_local!(static IS_CATCHING: Cell<bool> = const { Cell::new(false) });
     HOOK.call_once(|| {
         let print = panic::take_hook();
         panic::set_hook(Box::new(move |panic| {
-            if !IS_GUARDED.get() {
+            if !IS_CATCHING.get() {
                 print(panic);
             }
         }));
     });
-    IS_GUARDED.set(true);
+    IS_CATCHING.set(true);
     let result = panic::catch_unwind(AssertUnwindSafe(call));
-    IS_GUARDED.set(false);
+    IS_CATCHING.set(false);
     result.unwrap_or_else(|_| Err(anyhow!("the file is damaged")))
 }
 
@@ -129,7 +129,7 @@ fn value(field: Field, bytes: &mut usize) -> Result<Value> {
         Field::Float(number) => number.into(),
         Field::Double(number) => number.into(),
         other => {
-            let text = guarded(|| Ok(other.to_string()))?;
+            let text = catch_panic(|| Ok(other.to_string()))?;
             text.parse::<i64>().map_or(text.into(), Value::from)
         }
     })

@@ -45,7 +45,7 @@ impl Table {
             reader.notes.push(format!("{} repeats the header, and is not read", reader.origin(place)));
             return Ok(());
         }
-        reader.hand_over(place, fields)
+        reader.emit(place, fields)
     }
 
     fn try_header(&mut self, reader: &mut Reader, place: Place, cells: &[String]) -> Result<()> {

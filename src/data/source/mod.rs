@@ -1,4 +1,4 @@
-//! The one way in for users' files: finding them, and turning their bytes into text.
+//! Finding users' files, and turning their bytes into text. Every reader goes through here.
 
 mod foreign;
 mod lines;
@@ -67,12 +67,12 @@ pub fn is_about_the_data(path: &Path) -> bool {
 }
 
 /// `train.csv` beside `train.xlsx` or `train.csv.gz` is the same data, which would count twice.
-pub fn refuse_twins<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+pub fn refuse_duplicates<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
     let mut seen = std::collections::HashMap::new();
     for file in files {
-        if let Some(twin) = seen.insert(unpacked_name(file).with_extension(""), file) {
-            let (twin, file) = (twin.display(), file.display());
-            bail!("{twin} and {file} look like the same data twice; move one away or rename it");
+        if let Some(first) = seen.insert(unpacked_name(file).with_extension(""), file) {
+            let (first, file) = (first.display(), file.display());
+            bail!("{first} and {file} look like the same data twice; move one away or rename it");
         }
     }
     Ok(())

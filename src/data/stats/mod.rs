@@ -14,7 +14,7 @@ use super::source::count_files;
 use super::splits::{Split, Splits};
 use super::topics::{Frequency, TopicSet, count_page_headers};
 pub use repeats::Repeats;
-use repeats::{Fingerprint, Sightings};
+use repeats::{Fingerprint, SeenTexts};
 
 /// Table 1 counts the documents that are shorter than this.
 pub const SHORT_WORDS: u64 = 100;
@@ -117,13 +117,13 @@ impl Stats {
             lengths: BIN_STARTS.map(|from| Bin { from, documents: 0 }).into(),
             ..Self::default()
         };
-        let mut sightings = Sightings::default();
+        let mut seen = SeenTexts::default();
         match stats.kind {
-            Kind::Topics => stats.add_topics(request, &mut sightings),
-            Kind::Entities => stats.add_entities(request, &mut sightings),
-            Kind::Corpus => stats.add_corpus(request, &mut sightings),
+            Kind::Topics => stats.add_topics(request, &mut seen),
+            Kind::Entities => stats.add_entities(request, &mut seen),
+            Kind::Corpus => stats.add_corpus(request, &mut seen),
         }?;
-        Ok(Self { repeated: sightings.repeats(), ..stats })
+        Ok(Self { repeated: seen.repeats(), ..stats })
     }
 
     /// Documents come split by split.
@@ -135,13 +135,13 @@ impl Stats {
         self.lengths[BIN_STARTS.partition_point(|&from| from <= words) - 1].documents += 1;
     }
 
-    fn add_topics(&mut self, request: &DataRequest, sightings: &mut Sightings) -> Result<()> {
+    fn add_topics(&mut self, request: &DataRequest, seen: &mut SeenTexts) -> Result<()> {
         let set = TopicSet::read(&request.data, &request.columns, request.encoding, request.seed)?;
         let mut page_headers = PageHeaders::default();
         for (example, split) in set.data.iter() {
             let (text, headers) = (Fingerprint::of([&*example.text]), count_page_headers(&example.text) as u64);
             self.add_document(Some(split), text.words, None);
-            sightings.add(split, &text, || example.origin.to_string());
+            seen.add(split, &text, || example.origin.to_string());
             page_headers.headers += headers;
             page_headers.documents += headers.min(1);
         }
@@ -158,20 +158,21 @@ impl Stats {
             self.levels.push(LevelStats { level: level.clone(), labels, documents, unused_labels });
         }
         let divided = set.split_note(&request.data, request.seed);
-        let twins = set.labels.check_case(set.data.iter().map(|(example, _)| example)).err();
+        let case_clash = set.labels.check_case(set.data.iter().map(|(example, _)| example)).err();
         self.page_headers = Some(page_headers);
-        self.notes = set.data.notes.into_iter().chain(divided).chain(twins.map(|error| error.to_string())).collect();
+        self.notes =
+            set.data.notes.into_iter().chain(divided).chain(case_clash.map(|error| error.to_string())).collect();
         Ok(())
     }
 
-    fn add_entities(&mut self, request: &DataRequest, sightings: &mut Sightings) -> Result<()> {
+    fn add_entities(&mut self, request: &DataRequest, seen: &mut SeenTexts) -> Result<()> {
         let splits = Splits::find(&request.data)?;
         self.notes.extend(splits.note());
         let mut read = |files| entities::read(files, request.encoding, Reading::Lenient, &mut self.notes);
         let parts = splits.parts().into_iter().map(|(split, files)| Ok((split, read(files)?)));
         let parts = parts.collect::<Result<Vec<_>>>()?;
-        let twins = entities::check_case(parts.iter().flat_map(|(_, documents)| documents));
-        self.notes.extend(twins.err().map(|error| error.to_string()));
+        let case_clash = entities::check_case(parts.iter().flat_map(|(_, documents)| documents));
+        self.notes.extend(case_clash.err().map(|error| error.to_string()));
         for (split, documents) in parts {
             for document in &documents {
                 self.add_document(split, document.words(), Some(document.sentences.len() as u64));
@@ -181,7 +182,7 @@ impl Stats {
                     }
                     if let Some(split) = split {
                         let text = Fingerprint::of(sentence.words.iter().map(String::as_str));
-                        sightings.add(split, &text, || format!("{}, line {}", document.path.display(), sentence.line));
+                        seen.add(split, &text, || format!("{}, line {}", document.path.display(), sentence.line));
                     }
                 }
             }
@@ -193,7 +194,7 @@ impl Stats {
         Ok(())
     }
 
-    fn add_corpus(&mut self, request: &DataRequest, sightings: &mut Sightings) -> Result<()> {
+    fn add_corpus(&mut self, request: &DataRequest, seen: &mut SeenTexts) -> Result<()> {
         let (whole, splits) =
             (Corpus::open(std::slice::from_ref(&request.data), request.encoding)?, Splits::find(&request.data)?);
         self.notes.extend(count_files(&whole.skipped, "not text, and not read"));
@@ -215,7 +216,7 @@ impl Stats {
                         number += 1;
                         self.add_document(split, text.words, None);
                         let place = || format!("{}, document {number}", file.files()[0].path.display());
-                        split.into_iter().for_each(|split| sightings.add(split, &text, place));
+                        split.into_iter().for_each(|split| seen.add(split, &text, place));
                     }
                 }
                 Ok(())

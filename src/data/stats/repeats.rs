@@ -1,4 +1,4 @@
-//! Texts that occur in more than one split, and so flatter the scores.
+//! Texts that occur in more than one split, and so inflate the scores.
 
 use std::collections::HashMap;
 
@@ -58,9 +58,9 @@ pub struct Repeat {
 }
 
 #[derive(Default)]
-pub(super) struct Sightings(HashMap<u128, ([u64; 3], Repeat)>);
+pub(super) struct SeenTexts(HashMap<u128, ([u64; 3], Repeat)>);
 
-impl Sightings {
+impl SeenTexts {
     pub fn add(&mut self, split: Split, text: &Fingerprint, place: impl FnOnce() -> String) {
         if text.words == 0 {
             return;

@@ -66,7 +66,7 @@ pub(super) fn check_labels(rows: &[Row], levels: &[String]) -> Result<()> {
 
 impl Files<'_> {
     pub fn read(&mut self, files: &[PathBuf]) -> Result<Vec<Row>> {
-        source::refuse_twins(files)?;
+        source::refuse_duplicates(files)?;
         let mut by_level: [Vec<&PathBuf>; 3] = Default::default();
         files.iter().for_each(|file| folder_level(file).into_iter().for_each(|level| by_level[level].push(file)));
         if by_level.iter().filter(|files| !files.is_empty()).count() > 1 && by_level.concat().len() == files.len() {
@@ -78,7 +78,7 @@ impl Files<'_> {
                 rows.push(row);
                 Ok(())
             })?;
-            self.agree(levels, file)?;
+            self.check_same_levels(levels, file)?;
         }
         Ok(rows)
     }
@@ -107,7 +107,7 @@ impl Files<'_> {
             }
             levels.push(level.to_owned());
         }
-        self.agree(levels, by_level.concat()[0])?;
+        self.check_same_levels(levels, by_level.concat()[0])?;
         Ok(rows)
     }
 
@@ -150,7 +150,7 @@ impl Files<'_> {
         })
     }
 
-    fn agree(&mut self, levels: Vec<String>, file: &Path) -> Result<()> {
+    fn check_same_levels(&mut self, levels: Vec<String>, file: &Path) -> Result<()> {
         if !levels.is_empty() {
             let (expected, first) = self.levels.get_or_insert_with(|| (levels.clone(), file.to_owned()));
             let (first, file, advice) = (first.display(), file.display(), "choose among them with --label-column");

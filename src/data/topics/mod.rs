@@ -154,9 +154,8 @@ fn labels(
     let unlisted = used.iter().filter(|path| labels.paths().binary_search(path).is_err()).count();
     splits.notes.push(format!("the labels are those of {} and of the training split", file.display()));
     if unlisted > 0 {
-        splits
-            .notes
-            .push(format!("label paths of dev or test that are in neither, and cannot be predicted: {unlisted}"));
+        let note = format!("label paths of dev or test that are in neither, and cannot be predicted: {unlisted}");
+        splits.notes.push(note);
     }
     Ok(labels)
 }

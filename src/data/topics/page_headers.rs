@@ -1,4 +1,4 @@
-//! The catalogue's page headers, such as `15.Λ.β.3`. They name a volume, chapter and subject, and so give the answer away.
+//! The catalogue's page headers, such as `15.Λ.β.3`. They name a volume, chapter and subject, and so leak the label.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;

@@ -85,13 +85,13 @@ pub fn is_prime(character: char) -> bool {
     character == '\'' || (!character.is_ascii() && APOSTROPHES.contains(character))
 }
 
-fn clings(character: char) -> bool {
+fn has_no_width(character: char) -> bool {
     is_invisible(character) || is_combining_mark(character)
 }
 
 fn is_in_word(character: char) -> bool {
     // The gazette often has the increment sign for a capital delta.
-    character.is_alphanumeric() || character == '\u{2206}' || clings(character)
+    character.is_alphanumeric() || character == '\u{2206}' || has_no_width(character)
 }
 
 fn starts_word(text: &str) -> bool {

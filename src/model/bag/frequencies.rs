@@ -37,7 +37,7 @@ impl DocumentFrequencies {
         Self { counts, total, is_named: last.into_iter().map(|row| row >= Some(documents)).collect() }
     }
 
-    /// Whether a term tells of no fewer than `least` documents.
+    /// Whether at least `least` documents have the term, or a label's name does.
     pub fn is_shared(&self, term: usize, least: u32) -> bool {
         self.counts[term] >= least || self.is_named[term]
     }

@@ -23,7 +23,7 @@ pub struct Ngrams {
     /// From an n-gram and a word to the n-gram that they make.
     longer: HashMap<(u32, u32), u32>,
     /// The inverse document frequencies.
-    rarities: Vec<f32>,
+    idfs: Vec<f32>,
 }
 
 impl Ngrams {
@@ -33,11 +33,11 @@ impl Ngrams {
         let spellings = most_frequent(texts, terms, longest, most)?;
         ensure!(!spellings.is_empty(), "the training documents have no words");
         let mut ngrams = Self::from_parts(terms, spellings, Vec::new())?;
-        let mut counts = ngrams.tally_all(texts);
+        let mut counts = ngrams.count_all(texts);
         // Format 1 took every copy for a document, as every name is.
         let found = DocumentFrequencies::new(&counts, if terms.min_documents == 0 { texts.len() } else { names });
-        let rarity = |&documents: &u32| ((1 + found.total) as f32 / (1 + documents) as f32).ln() + 1.0;
-        ngrams.rarities = found.counts.iter().map(rarity).collect();
+        let idf = |&documents: &u32| ((1 + found.total) as f32 / (1 + documents) as f32).ln() + 1.0;
+        ngrams.idfs = found.counts.iter().map(idf).collect();
         if terms.min_documents > 0 {
             counts = counts.select(&ngrams.retain(terms, |ngram| found.is_shared(ngram, terms.min_documents))?);
         }
@@ -45,7 +45,7 @@ impl Ngrams {
         Ok((ngrams, vectors))
     }
 
-    /// Keeps the shared n-grams, in an order that tells nothing of the documents', and returns their former numbers.
+    /// Keeps the shared n-grams, in an order that does not reveal the documents', and returns their former numbers.
     pub(super) fn retain(&mut self, terms: Terms, is_shared: impl Fn(usize) -> bool) -> Result<Vec<u32>> {
         let mut kept = Vec::from_iter((0..self.count()).filter(|&ngram| is_shared(ngram)));
         let least = terms.min_documents;
@@ -54,19 +54,19 @@ impl Ngrams {
             "no word occurs in {least} different training documents, so there is nothing to learn from"
         );
         // Positive numbers are in the order of their bits.
-        kept.par_sort_unstable_by_key(|&ngram| (self.rarities[ngram].to_bits(), &self.spellings[ngram]));
-        let entry = |&ngram: &usize| (std::mem::take(&mut self.spellings[ngram]), self.rarities[ngram]);
-        let (spellings, rarities) = kept.iter().map(entry).unzip();
-        *self = Self::from_parts(terms, spellings, rarities)?;
+        kept.par_sort_unstable_by_key(|&ngram| (self.idfs[ngram].to_bits(), &self.spellings[ngram]));
+        let entry = |&ngram: &usize| (std::mem::take(&mut self.spellings[ngram]), self.idfs[ngram]);
+        let (spellings, idfs) = kept.iter().map(entry).unzip();
+        *self = Self::from_parts(terms, spellings, idfs)?;
         Ok(kept.into_iter().map(|ngram| ngram as u32).collect())
     }
 
-    /// How many of `total` documents had an n-gram, by its rarity.
+    /// How many of `total` documents had an n-gram, by its IDF.
     pub(super) fn documents(&self, total: usize) -> Vec<u32> {
-        self.rarities.iter().map(|rarity| ((1 + total) as f32 / (rarity - 1.0).exp() - 1.0).round() as u32).collect()
+        self.idfs.iter().map(|idf| ((1 + total) as f32 / (idf - 1.0).exp() - 1.0).round() as u32).collect()
     }
 
-    fn from_parts(terms: Terms, spellings: Vec<String>, rarities: Vec<f32>) -> Result<Self> {
+    fn from_parts(terms: Terms, spellings: Vec<String>, idfs: Vec<f32>) -> Result<Self> {
         let ids: HashMap<&str, u32> = spellings.iter().map(String::as_str).zip(0..).collect();
         let (mut words, mut longer) = (HashMap::default(), HashMap::default());
         for (spelling, id) in spellings.iter().zip(0..) {
@@ -77,22 +77,22 @@ impl Ngrams {
             let parts = ids.get(start).copied().zip(ids.get(last).copied());
             longer.insert(parts.with_context(|| format!("it lacks a part of its n-gram `{spelling}`"))?, id);
         }
-        Ok(Self { terms, spellings, words, longer, rarities })
+        Ok(Self { terms, spellings, words, longer, idfs })
     }
 
     /// A line for each n-gram: its inverse document frequency, a tab and its words.
     pub fn to_table(&self) -> String {
-        self.rarities.iter().zip(&self.spellings).map(|(rarity, spelling)| format!("{rarity}\t{spelling}\n")).collect()
+        self.idfs.iter().zip(&self.spellings).map(|(idf, spelling)| format!("{idf}\t{spelling}\n")).collect()
     }
 
     pub fn from_table(terms: Terms, table: &str) -> Result<Self> {
         let parse = |line: &str| {
-            let (rarity, spelling) = line.split_once('\t')?;
-            Some((spelling.to_owned(), rarity.parse().ok().filter(|rarity: &f32| rarity.is_normal())?))
+            let (idf, spelling) = line.split_once('\t')?;
+            Some((spelling.to_owned(), idf.parse().ok().filter(|idf: &f32| idf.is_normal())?))
         };
         let read = |(line, number)| parse(line).with_context(|| format!("line {number} of its n-grams is damaged"));
-        let (spellings, rarities) = table.lines().zip(1usize..).map(read).collect::<Result<_>>()?;
-        Self::from_parts(terms, spellings, rarities)
+        let (spellings, idfs) = table.lines().zip(1usize..).map(read).collect::<Result<_>>()?;
+        Self::from_parts(terms, spellings, idfs)
     }
 
     /// Changes whenever the n-grams or their order do.
@@ -106,10 +106,10 @@ impl Ngrams {
 
     /// A row of length one for each text; of zeros, where it has none of the n-grams.
     pub fn vectors(&self, texts: &[&str]) -> Sparse {
-        self.weigh(&self.tally_all(texts))
+        self.weigh(&self.count_all(texts))
     }
 
-    fn tally_all(&self, texts: &[&str]) -> Sparse {
+    fn count_all(&self, texts: &[&str]) -> Sparse {
         let mut counts = Sparse::new(self.count());
         for some in texts.chunks(1024) {
             let rows: Vec<_> = some.par_iter().map(|text| self.tally(text)).collect();
@@ -144,7 +144,7 @@ impl Ngrams {
     fn weigh(&self, counts: &Sparse) -> Sparse {
         let mut vectors = Sparse::new(self.count());
         for (ngrams, counts) in (0..counts.rows()).map(|row| counts.row(row)) {
-            let weight = |(&ngram, &count): (&u32, &f32)| self.terms.frequency(count) * self.rarities[ngram as usize];
+            let weight = |(&ngram, &count): (&u32, &f32)| self.terms.frequency(count) * self.idfs[ngram as usize];
             let weights: Vec<f32> = ngrams.iter().zip(counts).map(weight).collect();
             let length = weights.iter().map(|weight| weight * weight).sum::<f32>().sqrt();
             vectors.push(ngrams.iter().zip(weights).map(|(&ngram, weight)| (ngram, weight / length)));

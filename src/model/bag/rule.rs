@@ -5,7 +5,7 @@ use super::svm::{LabelWeights, Machines};
 use super::trees::Forest;
 
 /// What an SVM's margins are multiplied by to serve as logits: the factor with the least loss on dev.
-const SHARPNESS: f32 = 9.0;
+const MARGIN_SCALE: f32 = 9.0;
 
 /// At least one of these.
 #[derive(Clone, Copy)]
@@ -33,13 +33,13 @@ impl Rule<'_> {
         linear.or_else(|| self.machines.map(|machines| machines.margins(documents)))
     }
 
-    /// The logits that the margins of machines and of trees make. Both have an equal say.
+    /// The logits that the margins of machines and of trees make. Both have equal weight.
     pub fn blend(of_machines: Option<&[f32]>, of_trees: Option<&[f32]>) -> Vec<f32> {
-        let sharpened = of_machines.into_iter().flatten().map(|margin| SHARPNESS * margin);
+        let scaled = of_machines.into_iter().flatten().map(|margin| MARGIN_SCALE * margin);
         match of_trees {
-            None => sharpened.collect(),
+            None => scaled.collect(),
             Some(of_trees) if of_machines.is_none() => of_trees.to_vec(),
-            Some(of_trees) => sharpened.zip(of_trees).map(|(one, other)| (one + other) / 2.0).collect(),
+            Some(of_trees) => scaled.zip(of_trees).map(|(one, other)| (one + other) / 2.0).collect(),
         }
     }
 }

@@ -18,7 +18,7 @@ impl Sparse {
         Self { columns, bounds: vec![0], indices: Vec::new(), values: Vec::new() }
     }
 
-    /// Takes back what [`Sparse::parts`] gave, and trusts none of it.
+    /// The inverse of [`Sparse::parts`]. It checks the arrays, which come from a file.
     pub fn from_parts(columns: usize, bounds: Vec<u32>, indices: Vec<u32>, values: Vec<f32>) -> Result<Self> {
         let is_covered = bounds.first() == Some(&0) && bounds.last().map(|&end| end as usize) == Some(indices.len());
         let is_whole = is_covered && bounds.is_sorted() && indices.len() == values.len();

@@ -1,4 +1,4 @@
-//! The output layer and its loss, a few rows at a time: a whole batch's logits would dwarf the activations.
+//! The output layer and its loss, a few rows at a time: a whole batch's logits far exceed the activations.
 
 use std::ops::Range;
 

@@ -166,7 +166,7 @@ macro_rules! kernel {
 
             $(#[target_feature(enable = $feature)])?
             unsafe fn tile<const ROWS: usize>(tile: &Tile) {
-                // SAFETY: the caller vouches for the pointers, and vectors are plain bits.
+                // SAFETY: the caller guarantees the pointers, and vectors are plain bits.
                 unsafe {
                     let sums_at = |row: usize| tile.sums.add(row * tile.sums_stride).cast::<[$vector; $vectors]>();
                     let mut sums = [[$splat(0.0); $vectors]; ROWS];

@@ -53,7 +53,7 @@ impl Flat {
 
     /// Takes the pages from `dense` on now, on all threads: too little memory then shows before training,
     /// and the first step is as fast as any.
-    pub fn claimed(mut self, dense: usize) -> Self {
+    pub fn prefaulted(mut self, dense: usize) -> Self {
         let start = dense.min(self.size);
         self[start..].par_chunks_mut(1 << 19).for_each(|huge_page| {
             huge_page.iter_mut().step_by(1024).for_each(|value| *value = 0.0);
@@ -124,7 +124,7 @@ impl<'a, T> SharedMatrix<'a, T> {
     pub unsafe fn cells(&self, row: usize, column: usize, count: usize) -> &'a mut [T] {
         let start = row * self.stride + column;
         assert!(column + count <= self.stride && start + count <= self.size);
-        // SAFETY: in bounds by the assertion, and exclusive by the caller's word.
+        // SAFETY: in bounds by the assertion, and exclusive by the caller's contract.
         unsafe { std::slice::from_raw_parts_mut(self.data.add(start), count) }
     }
 }

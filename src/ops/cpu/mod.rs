@@ -56,7 +56,7 @@ impl<K: Kernel> Cpu<K> {
         let training = purpose == Purpose::Training;
         let sparse = layout.lookup_only.filter(|_| training);
         let dense = sparse.map_or(0, |table| table.range().end);
-        let state = || Flat::new(if training { layout.size() } else { 0 }, dense).map(|flat| flat.claimed(dense));
+        let state = || Flat::new(if training { layout.size() } else { 0 }, dense).map(|flat| flat.prefaulted(dense));
         Ok(Self {
             layout: layout.clone(),
             purpose,

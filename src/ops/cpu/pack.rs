@@ -33,7 +33,7 @@ pub fn by_rows<'a, K: Kernel, S: Element>(source: MatrixView<S>, width: usize, o
             let row = word * K::Element::PER_WORD;
             let last = row + K::Element::PER_WORD - 1;
             let (first, second) = (source.row(row), source.row(last.min(source.rows - 1)));
-            // The pieces of rows are short and far apart, which the CPU does not foresee.
+            // The pieces of rows are short and far apart, which the CPU does not prefetch.
             for piece in [first, second] {
                 let later = piece.as_ptr().wrapping_add(ROWS_AHEAD * source.stride).cast::<u8>();
                 (0..size_of_val(piece)).step_by(64).for_each(|byte| prefetch(later.wrapping_add(byte)));

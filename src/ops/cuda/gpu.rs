@@ -1,4 +1,4 @@
-//! CheckResult a GPU that this build can use. One whose operations fail their check is not used.
+//! Finding a GPU that this build can use. One whose operations fail their check is not used.
 
 use std::ffi::CStr;
 use std::sync::OnceLock;

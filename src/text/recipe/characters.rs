@@ -1,4 +1,4 @@
-//! What the library makes of each character. It is asked once and remembered, so its Unicode tables stay the only ones.
+//! What the library makes of each character. The results are cached, so its Unicode tables stay the only ones.
 
 use std::sync::{LazyLock, OnceLock};
 

@@ -3,7 +3,6 @@
 use anyhow::Result;
 use proptest::prelude::*;
 
-use crate::data::entities::files::Annotated;
 use crate::data::entities::marked::MarkedText;
 use crate::data::entities::offsets::{Counting, Offsets};
 use crate::data::entities::*;

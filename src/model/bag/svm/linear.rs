@@ -1,4 +1,4 @@
-//! LabelWeights machines as weights on the n-grams. They need no document, and answer as fast however many there were.
+//! Linear SVMs as weights on the n-grams. They need no document, and answer as fast however many there were.
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;

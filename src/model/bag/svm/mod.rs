@@ -1,7 +1,7 @@
 //! One support vector machine for each label against the rest, solved as weights on the training documents.
 
-mod likeness;
 mod linear;
+mod similarity;
 mod solver;
 mod spaces;
 
@@ -11,15 +11,15 @@ use rayon::prelude::*;
 use super::sparse::Sparse;
 use crate::ops::random::Key;
 use crate::settings::Kernel;
-use likeness::{Comparer, LANES, Lanes, gather};
 pub use linear::LabelWeights;
+use similarity::{Comparer, LANES, Lanes, gather};
 use spaces::{Features, Pairs};
 
 /// The RBF kernel keeps two bytes for each pair of documents: 7.2 GB at this many.
 const MOST_RBF_DOCUMENTS: usize = 60_000;
-/// The linear kernel keeps such a table too, up to 3.2 GB, where there are labels enough to repay making it.
+/// The linear kernel keeps such a table too, up to 3.2 GB, where there are enough labels to make it worth its cost.
 const MOST_PAIRED_DOCUMENTS: usize = 40_000;
-const DOCUMENTS_A_LABEL_REPAYS: usize = 64;
+const DOCUMENTS_PER_LABEL: usize = 64;
 
 pub struct Machines {
     kernel: Kernel,
@@ -45,8 +45,8 @@ impl Machines {
         let start = || (Comparer::new(&self.documents, self.kernel), vec![Lanes::default(); self.documents.rows()]);
         margins.par_chunks_mut(LANES * labels).enumerate().for_each_init(start, |(comparer, alike), (block, out)| {
             // The bias is a feature that every document has.
-            comparer.compare(alike.len(), (rows, block * LANES), |known, likenesses| {
-                alike[known].0 = likenesses.map(|it| it + 1.0)
+            comparer.compare(alike.len(), (rows, block * LANES), |known, similarities| {
+                alike[known].0 = similarities.map(|it| it + 1.0)
             });
             for label in 0..labels {
                 let margins = gather(self.weights.row(label), alike);
@@ -88,7 +88,7 @@ impl Solver {
         proceed: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<Self> {
         let Machines { kernel, documents, weights } = &machines;
-        let is_worth_pairing = documents.rows() <= MOST_PAIRED_DOCUMENTS.min(count * DOCUMENTS_A_LABEL_REPAYS);
+        let is_worth_pairing = documents.rows() <= MOST_PAIRED_DOCUMENTS.min(count * DOCUMENTS_PER_LABEL);
         let needs_pairs = (*kernel == Kernel::Rbf || is_worth_pairing) && weights.rows() < count;
         let pairs = needs_pairs.then(|| Pairs::new(documents, *kernel, proceed)).transpose()?;
         Ok(Self { machines, labels, count, cost, key, pairs })

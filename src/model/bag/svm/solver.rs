@@ -10,8 +10,8 @@ const MOST_PASSES: u64 = 1000;
 
 /// A classifier that is a weighted sum of documents.
 pub trait Space {
-    /// A document's likeness to itself.
-    fn own_likeness(&self, document: usize) -> f32;
+    /// A document's similarity to itself.
+    fn self_similarity(&self, document: usize) -> f32;
 
     fn output(&self, document: usize) -> f32;
 
@@ -20,18 +20,18 @@ pub trait Space {
 
 /// Each document's weight in the classifier, negative where it lacks the label. The bias is the sum of the weights.
 pub fn solve(space: &mut impl Space, has_label: &[bool], cost: f32, key: Key) -> Vec<f32> {
-    let (count, softness) = (has_label.len(), 0.5 / cost);
+    let (count, diagonal) = (has_label.len(), 0.5 / cost);
     let (mut weights, mut bias) = (vec![0.0; count], 0.0);
     let mut active: Vec<usize> = (0..count).collect();
     for pass in 0..MOST_PASSES {
         let (was_whole, mut worst) = (active.len() == count, 0.0f32);
         (1..active.len()).for_each(|place| active.swap(place, key.with(pass).with(place as u64).below(place + 1)));
-        // A document beyond the margin sits out until the others have settled.
+        // A document beyond the margin is skipped until the others have converged (shrinking).
         active.retain(|&document| {
             let sign = if has_label[document] { 1.0 } else { -1.0 };
             let size = sign * weights[document];
-            let slope = sign * (space.output(document) + bias) - 1.0 + softness * size;
-            let change = (size - slope / (space.own_likeness(document) + 1.0 + softness)).max(0.0) - size;
+            let slope = sign * (space.output(document) + bias) - 1.0 + diagonal * size;
+            let change = (size - slope / (space.self_similarity(document) + 1.0 + diagonal)).max(0.0) - size;
             if change != 0.0 && slope.abs() > NEGLIGIBLE {
                 worst = worst.max(slope.abs());
                 space.add(document, sign * change);

@@ -1,9 +1,9 @@
-//! Where a classifier lives while it is solved: among the features, or among the documents.
+//! The two forms of a classifier while it is solved: weights on the features, or outputs for the documents.
 
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::likeness::{Comparer, LANES};
+use super::similarity::{Comparer, LANES};
 use super::solver::Space;
 use crate::model::bag::sparse::Sparse;
 use crate::settings::Kernel;
@@ -20,7 +20,7 @@ impl<'a> Features<'a> {
 }
 
 impl Space for Features<'_> {
-    fn own_likeness(&self, document: usize) -> f32 {
+    fn self_similarity(&self, document: usize) -> f32 {
         f32::from(!self.documents.row(document).0.is_empty())
     }
 
@@ -45,7 +45,7 @@ impl Space for Features<'_> {
     }
 }
 
-/// The likeness of every pair of documents, in units of 1/65535.
+/// The similarity of every pair of documents, in units of 1/65535.
 pub struct Pairs {
     count: usize,
     table: Vec<u16>,
@@ -58,9 +58,9 @@ impl Pairs {
         let count = documents.rows();
         let (mut table, comparer) = (vec![0; count * count], || Comparer::new(documents, kernel));
         table.par_chunks_mut(LANES * count).enumerate().try_for_each_init(comparer, |comparer, (block, rows)| {
-            comparer.compare(count.min((block + 1) * LANES), (documents, block * LANES), |other, likenesses| {
-                for (row, likeness) in rows.chunks_mut(count).zip(likenesses) {
-                    row[other] = (likeness / Self::UNIT + 0.5) as u16;
+            comparer.compare(count.min((block + 1) * LANES), (documents, block * LANES), |other, similarities| {
+                for (row, similarity) in rows.chunks_mut(count).zip(similarities) {
+                    row[other] = (similarity / Self::UNIT + 0.5) as u16;
                 }
             });
             proceed()
@@ -89,7 +89,7 @@ struct Documents<'a> {
 }
 
 impl Space for Documents<'_> {
-    fn own_likeness(&self, document: usize) -> f32 {
+    fn self_similarity(&self, document: usize) -> f32 {
         f32::from(self.pairs.row(document)[document]) * Pairs::UNIT
     }
 
@@ -98,8 +98,8 @@ impl Space for Documents<'_> {
     }
 
     fn add(&mut self, document: usize, weight: f32) {
-        for (output, &likeness) in self.outputs.iter_mut().zip(self.pairs.row(document)) {
-            *output += weight * Pairs::UNIT * f32::from(likeness);
+        for (output, &similarity) in self.outputs.iter_mut().zip(self.pairs.row(document)) {
+            *output += weight * Pairs::UNIT * f32::from(similarity);
         }
     }
 }

@@ -101,12 +101,12 @@ impl Booster {
 
     fn grow(&self, classes: &[Class], proceed: &(dyn Fn() -> Result<()> + Sync)) -> Result<Vec<Tree>> {
         let gradients: Vec<_> = classes.par_iter().map(|class| self.gradients(class)).collect();
-        let mut trees: Vec<_> = gradients.iter().map(Tree::without_forks).collect();
-        let (forking, gradients): (Vec<_>, Vec<_>) =
-            trees.iter_mut().zip(&gradients).filter(|(_, gradients)| gradients.can_fork(gradients.total)).unzip();
+        let mut trees: Vec<_> = gradients.iter().map(Tree::single_leaf).collect();
+        let (splitting, gradients): (Vec<_>, Vec<_>) =
+            trees.iter_mut().zip(&gradients).filter(|(_, gradients)| gradients.can_split(gradients.total)).unzip();
         let heavy = gradients.par_chunks(LANES).map(|lanes| proceed().map(|()| self.columns.heavy(lanes)));
         let ranks: Vec<_> = heavy.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        (forking, gradients, ranks).into_par_iter().try_for_each_init(
+        (splitting, gradients, ranks).into_par_iter().try_for_each_init(
             || Grower::new(&self.columns, self.growth.max_depth),
             |grower, (tree, gradients, ranks)| {
                 proceed()?;

@@ -45,7 +45,7 @@ impl Threshold {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Node {
     Leaf(f32),
-    Fork { column: u32, threshold: Threshold, child: u32 },
+    Split { column: u32, threshold: Threshold, child: u32 },
 }
 
 /// The first round's leaves include the classes' priors, so a margin is a sum of leaves and nothing else.
@@ -62,7 +62,7 @@ impl Forest {
         Self { outputs, parts: Parts { bounds: vec![0], children: vec![], columns: vec![], values: vec![] } }
     }
 
-    /// Takes back what [`Forest::parts`] gave, for rows of so many `features`, and trusts none of it.
+    /// The inverse of [`Forest::parts`], for rows of so many `features`. It checks the arrays, which come from a file.
     pub fn from_parts(outputs: usize, features: usize, parts: Parts) -> Result<Self> {
         let Parts { bounds, children, columns, values } = &parts;
         let nodes = children.len();
@@ -93,9 +93,9 @@ impl Forest {
     /// Makes the trees read rows that have only these of the `features`. No row passes a test of another.
     pub fn select(&mut self, selected: &[u32], features: usize) {
         let (places, Parts { children, columns, values, .. }) = (places(selected, features), &mut self.parts);
-        for fork in (0..children.len()).filter(|&node| children[node] != 0) {
-            let place = places[columns[fork] as usize];
-            (columns[fork], values[fork]) = place.map_or((0, f32::MAX), |place| (place, values[fork]));
+        for split in (0..children.len()).filter(|&node| children[node] != 0) {
+            let place = places[columns[split] as usize];
+            (columns[split], values[split]) = place.map_or((0, f32::MAX), |place| (place, values[split]));
         }
     }
 
@@ -107,7 +107,7 @@ impl Forest {
         (self.parts.bounds.len() - 1) / self.outputs
     }
 
-    /// How many forks and leaves there are.
+    /// How many splits and leaves there are.
     pub fn nodes(&self) -> usize {
         self.parts.children.len()
     }
@@ -150,7 +150,7 @@ impl Forest {
             for node in *tree {
                 let (child, column, value) = match *node {
                     Node::Leaf(value) => (0, 0, value),
-                    Node::Fork { column, threshold, child } => (child, column, threshold.0),
+                    Node::Split { column, threshold, child } => (child, column, threshold.0),
                 };
                 children.push(child);
                 columns.push(column);

@@ -90,7 +90,7 @@ impl Gradients {
     }
 
     /// Whether these rows could fill two children.
-    pub fn can_fork(&self, sums: Sums) -> bool {
+    pub fn can_split(&self, sums: Sums) -> bool {
         sums.hessian() / 2 >= self.least
     }
 

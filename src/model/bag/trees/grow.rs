@@ -11,23 +11,23 @@ use super::split::{self, Histogram, NodeSplit};
 pub struct Tree {
     pub nodes: Vec<Node>,
     /// The leaf of the rows that fail every test, which are most of them.
-    pub last_resort: usize,
+    pub default_leaf: usize,
     /// The other leaves, each with its rows.
     pub leaves: Vec<(usize, Vec<u32>)>,
 }
 
 impl Tree {
-    pub fn without_forks(gradients: &Gradients) -> Self {
-        Self { nodes: vec![Node::Leaf(gradients.step(gradients.total))], last_resort: 0, leaves: Vec::new() }
+    pub fn single_leaf(gradients: &Gradients) -> Self {
+        Self { nodes: vec![Node::Leaf(gradients.step(gradients.total))], default_leaf: 0, leaves: Vec::new() }
     }
 
     /// Adds to each training row's margin the value of its leaf.
     pub fn add_to(&self, margins: &mut [f32]) {
         let value = |node: usize| match self.nodes[node] {
             Node::Leaf(value) => value,
-            Node::Fork { .. } => unreachable!("rows end in leaves"),
+            Node::Split { .. } => unreachable!("rows end in leaves"),
         };
-        let mut values = vec![value(self.last_resort); margins.len()];
+        let mut values = vec![value(self.default_leaf); margins.len()];
         for (leaf, rows) in &self.leaves {
             rows.iter().for_each(|&row| values[row as usize] = value(*leaf));
         }
@@ -35,8 +35,8 @@ impl Tree {
     }
 }
 
-/// A leaf that may yet become a fork.
-struct Bud {
+/// A leaf that may still be split.
+struct Leaf {
     node: usize,
     depth: usize,
     rows: Vec<u32>,
@@ -59,31 +59,31 @@ impl<'a> Grower<'a> {
 
     /// Grows a tree on the columns of these `ranks`.
     pub fn grow(&mut self, gradients: &Gradients, ranks: &[u32], proceed: &dyn Fn() -> Result<()>) -> Result<Tree> {
-        let mut tree = Tree::without_forks(gradients);
+        let mut tree = Tree::single_leaf(gradients);
         let mut places = vec![0; gradients.rows.len()];
         let (rows, histogram) = ((0..places.len() as u32).collect(), self.root_histogram(gradients, ranks));
-        let mut buds = vec![Bud { node: 0, depth: 0, rows, total: gradients.total, histogram }];
-        while let Some(bud) = buds.pop() {
-            let in_node = |row: u32| places[row as usize] == bud.node as u32;
-            let Some(split) = split::best(self.columns, gradients, &bud.histogram, bud.total, in_node) else {
-                if bud.node != tree.last_resort {
-                    tree.leaves.push((bud.node, bud.rows));
+        let mut open = vec![Leaf { node: 0, depth: 0, rows, total: gradients.total, histogram }];
+        while let Some(leaf) = open.pop() {
+            let in_node = |row: u32| places[row as usize] == leaf.node as u32;
+            let Some(split) = split::best(self.columns, gradients, &leaf.histogram, leaf.total, in_node) else {
+                if leaf.node != tree.default_leaf {
+                    tree.leaves.push((leaf.node, leaf.rows));
                 }
                 continue;
             };
             proceed()?;
             let child = tree.nodes.len();
             let column = self.columns.ids[split.rank as usize];
-            tree.nodes[bud.node] = Node::Fork { column, threshold: split.threshold, child: child as u32 };
-            if bud.node == tree.last_resort {
-                tree.last_resort = child;
+            tree.nodes[leaf.node] = Node::Split { column, threshold: split.threshold, child: child as u32 };
+            if leaf.node == tree.default_leaf {
+                tree.default_leaf = child;
             }
-            let mut children = self.divide(gradients, &bud, split, child, &mut places);
+            let mut children = self.divide(gradients, &leaf, split, child, &mut places);
             tree.nodes.extend(children.iter().map(|child| Node::Leaf(gradients.step(child.total))));
-            if bud.depth + 1 < self.max_depth && children.iter().any(|child| gradients.can_fork(child.total)) {
-                self.hand_down(gradients, &bud.histogram, &mut children);
+            if leaf.depth + 1 < self.max_depth && children.iter().any(|child| gradients.can_split(child.total)) {
+                self.fill_histograms(gradients, &leaf.histogram, &mut children);
             }
-            buds.extend(children);
+            open.extend(children);
         }
         Ok(tree)
     }
@@ -98,25 +98,26 @@ impl<'a> Grower<'a> {
         histogram
     }
 
-    /// Moves a bud's rows to nodes `child` and, if they pass the test, `child + 1`.
-    fn divide(&self, gradients: &Gradients, bud: &Bud, split: NodeSplit, child: usize, places: &mut [u32]) -> [Bud; 2] {
-        let (mut passing, mut failing) = (Vec::new(), bud.rows.clone());
-        for cell in self.columns.cells(self.columns.blocks(split.rank)) {
+    /// Moves a leaf's rows to nodes `child` and, if they pass the test, `child + 1`.
+    fn divide(&self, gradients: &Gradients, leaf: &Leaf, by: NodeSplit, child: usize, places: &mut [u32]) -> [Leaf; 2] {
+        let (mut passing, mut failing) = (Vec::new(), leaf.rows.clone());
+        for cell in self.columns.cells(self.columns.blocks(by.rank)) {
             let row = self.columns.rows[cell];
-            if places[row as usize] == bud.node as u32 && split.threshold.passes(self.columns.values[cell]) {
+            if places[row as usize] == leaf.node as u32 && by.threshold.passes(self.columns.values[cell]) {
                 places[row as usize] = child as u32 + 1;
                 passing.push(row);
             }
         }
-        failing.retain(|&row| places[row as usize] == bud.node as u32);
+        failing.retain(|&row| places[row as usize] == leaf.node as u32);
         failing.iter().for_each(|&row| places[row as usize] = child as u32);
         let passed = passing.iter().map(|&row| gradients.rows[row as usize]).sum();
-        let new = |node, rows, total| Bud { node, depth: bud.depth + 1, rows, total, histogram: Histogram::default() };
-        [new(child, failing, bud.total - passed), new(child + 1, passing, passed)]
+        let new =
+            |node, rows, total| Leaf { node, depth: leaf.depth + 1, rows, total, histogram: Histogram::default() };
+        [new(child, failing, leaf.total - passed), new(child + 1, passing, passed)]
     }
 
     /// Counts the smaller child's histogram; the larger one's is what remains of the parent's.
-    fn hand_down(&mut self, gradients: &Gradients, parent: &Histogram, children: &mut [Bud; 2]) {
+    fn fill_histograms(&mut self, gradients: &Gradients, parent: &Histogram, children: &mut [Leaf; 2]) {
         children.sort_by_key(|child| child.rows.len());
         let [small, large] = children;
         let end = parent.columns.last().map_or(0, |&(rank, _)| self.columns.blocks(rank).end);
@@ -129,10 +130,10 @@ impl<'a> Grower<'a> {
         }
         for (rank, _, whole) in parent.iter(self.columns) {
             let part = &tally[self.columns.blocks(rank)];
-            if gradients.can_fork(small.total) {
+            if gradients.can_split(small.total) {
                 small.histogram.push(rank, part.iter().copied(), gradients.least);
             }
-            if gradients.can_fork(large.total) {
+            if gradients.can_split(large.total) {
                 large.histogram.push(rank, whole.iter().zip(part).map(|(&all, &part)| all - part), gradients.least);
             }
         }

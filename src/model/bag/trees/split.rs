@@ -131,12 +131,12 @@ impl<F: Fn(u32) -> bool> Search<'_, F> {
                     Side::Low => Threshold::below(next),
                     Side::High => Threshold::at_least(values[cell]),
                 };
-                self.offer(NodeSplit { rank, threshold }, passed);
+                self.consider(NodeSplit { rank, threshold }, passed);
             }
         }
     }
 
-    fn offer(&mut self, split: NodeSplit, passed: Sums) {
+    fn consider(&mut self, split: NodeSplit, passed: Sums) {
         if self.hessians(passed, Sums::default()).is_none() {
             return;
         }

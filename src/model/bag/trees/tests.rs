@@ -249,7 +249,7 @@ proptest! {
                     prop_assert_eq!(step, gradients.step(rows.iter().map(|&row| gradients.rows[row]).sum()));
                     prop_assert!(rows.iter().all(|&row| steps[row] == step));
                 }
-                Node::Fork { column, threshold, child } => {
+                Node::Split { column, threshold, child } => {
                     prop_assert_eq!(expected, Some((column, threshold)));
                     let passes = |&&row: &&usize| threshold.passes(cells[row][column as usize]);
                     let (passing, failing) = rows.iter().partition(passes);

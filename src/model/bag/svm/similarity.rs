@@ -32,7 +32,7 @@ impl<'a> Comparer<'a> {
         Self { known, kernel, places: vec![0; known.columns()], lines: vec![Lanes::default()] }
     }
 
-    /// Gives `each` the first `count` known rows, each with its likeness to the sixteen of `asked` from `first` on.
+    /// Gives `each` the first `count` known rows, each with its similarity to the sixteen of `asked` from `first` on.
     pub fn compare(
         &mut self,
         count: usize,
