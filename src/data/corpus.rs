@@ -7,6 +7,7 @@ use std::{fs, mem, str};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::records::TableSign;
 use super::source::{self, InputFormat};
 use super::topics::{self, Columns};
 use super::{documents, records};
@@ -179,7 +180,7 @@ struct Blocks<F> {
 
 impl<F: FnMut(Block) -> Result<()>> Blocks<F> {
     fn read_text(&mut self, file: &CorpusFile, encoding: Encoding) -> Result<()> {
-        let mut reader = documents::open_prose(&file.path, &Columns::default(), encoding)?;
+        let mut reader = documents::open_prose(&file.path, &Columns::default(), encoding, TableSign::Header)?;
         let unreadable = |error| source::unreadable(&file.path, error);
         let mut bytes = Vec::with_capacity(BLOCK_BYTES.min(file.bytes as usize) + 4);
         let mut may_have_front_matter = file.format == Format::Markdown;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use super::records::TableSign;
 use super::source::{self, InputFormat};
 use super::topics::Columns;
 use super::{entities, records, store};
@@ -33,7 +34,7 @@ pub fn among(paths: &[PathBuf]) -> Result<impl Fn(&PathBuf) -> bool + use<>> {
 }
 
 /// Opens a file that is to be read as prose. Records, a table or CoNLL are refused, unless `--format text` is given.
-pub fn open_prose(path: &Path, columns: &Columns, encoding: Encoding) -> Result<impl BufRead + use<>> {
+pub fn open_prose(path: &Path, columns: &Columns, encoding: Encoding, sign: TableSign) -> Result<impl BufRead + use<>> {
     let (start, text) = source::open_with_start(path, encoding)?;
     let declared = source::declared_format(path);
     if declared != Some(InputFormat::Text) {
@@ -43,7 +44,7 @@ pub fn open_prose(path: &Path, columns: &Columns, encoding: Encoding) -> Result<
             let is_conll = declared == Some(InputFormat::Conll) || has_rows && entities::looks_like_conll(&start);
             let advice = "`nomolab data convert --to spans` gives its texts";
             ensure!(!is_conll, "{} holds words with their tags (CoNLL), not prose; {advice}", path.display());
-            records::refuse_table(path, &start, &|names| columns.check_text(names))?;
+            records::refuse_table(path, &start, &|names| columns.check_text(names), sign)?;
         }
     }
     Ok(text)
@@ -51,7 +52,7 @@ pub fn open_prose(path: &Path, columns: &Columns, encoding: Encoding) -> Result<
 
 /// The whole text of a file of prose.
 pub fn prose(path: &Path, columns: &Columns, encoding: Encoding) -> Result<String> {
-    source::whole(path, open_prose(path, columns, encoding)?)
+    source::whole(path, open_prose(path, columns, encoding, TableSign::HeaderOrEvenRows)?)
 }
 
 /// Hands `take` the documents at or below the paths in order, a group at a time. A text file is one, and so is a record

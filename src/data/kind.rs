@@ -48,7 +48,9 @@ impl DataRequest {
         if let Some(kind) = files.clone().find_map(|file| self.kind_of(file).transpose()) {
             return kind;
         }
-        files.take(1).try_for_each(|file| documents::open_prose(file, &self.columns, self.encoding).map(drop))?;
+        for file in files.take(1) {
+            documents::open_prose(file, &self.columns, self.encoding, records::TableSign::HeaderOrEvenRows)?;
+        }
         bail!("{} is empty, or in no format that is read; --format says what it holds", self.data.display())
     }
 

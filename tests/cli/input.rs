@@ -64,6 +64,8 @@ fn records_are_read_as_the_format_says_and_never_as_prose() {
     ] {
         assert_eq!(piped(&lab, "tag - --model tagger", prose, 0).0.len(), 1);
     }
+    lab.write("laws/annex.txt", "Αθήνα;10\nΠάτρα;20\nΒόλος;30\n");
+    lab.json("data stats laws --kind corpus");
     assert_eq!(piped(&lab, "tag corpus.txt - --format jsonl --model tagger", JSONL, 0).0.len(), 3);
 }
 

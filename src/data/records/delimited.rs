@@ -44,8 +44,16 @@ fn separator(start: &[u8], usual: u8, is_header: HeaderCheck) -> u8 {
     SEPARATORS.into_iter().max_by_key(fitness).unwrap_or(usual)
 }
 
-/// `csv` or `tsv`, if the start of a text is a table: it has a known header, or its rows are equally wide.
-pub(super) fn recognise(start: &str, is_header: HeaderCheck) -> Option<&'static str> {
+/// What shows that a text is a table.
+#[derive(Clone, Copy, PartialEq)]
+pub enum TableSign {
+    /// Known column names. Enough for a corpus, where a law's annex may be all rows.
+    Header,
+    HeaderOrEvenRows,
+}
+
+/// `csv` or `tsv`, if the start of a text is a table.
+pub(super) fn recognise(start: &str, is_header: HeaderCheck, sign: TableSign) -> Option<&'static str> {
     let is_table = |&separator: &u8| {
         let rows = rows(start.as_bytes(), separator).into_records().map_while(Result::ok);
         let rows: Vec<_> = rows.filter(|row| !row.as_slice().trim().is_empty()).take(2 * TITLE_ROWS).collect();
@@ -68,7 +76,7 @@ pub(super) fn recognise(start: &str, is_header: HeaderCheck) -> Option<&'static 
         let is_even = even >= if are_names(first) { 2 } else { 3 } && 4 * even >= 3 * rows.len();
         let is_ruled = separator == b'|' && first[0].is_empty();
         let has_header = rows.windows(2).take(TITLE_ROWS + 1).any(is_known) || rows.len() > 1 && first == &["text"];
-        is_even && !is_ruled || has_header
+        has_header || sign == TableSign::HeaderOrEvenRows && is_even && !is_ruled
     };
     SEPARATORS.into_iter().find(is_table).map(|separator| if separator == b'\t' { "tsv" } else { "csv" })
 }

@@ -17,7 +17,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::source::InputFormat::{Conll, Csv, Json, Jsonl, Parquet, Text, Tsv, Xlsx};
 use super::source::{self, InputFormat};
 use crate::settings::Encoding;
-pub use delimited::spreadsheet_text;
+pub use delimited::{TableSign, spreadsheet_text};
 
 pub const FORMATS: &str = "JSONL, JSON, Parquet, CSV, TSV or xlsx";
 
@@ -40,8 +40,8 @@ pub fn refuse_json(path: &Path, start: &str) -> Result<()> {
 }
 
 /// The same for a table. `is_header` knows its likely columns.
-pub fn refuse_table(path: &Path, start: &str, is_header: HeaderCheck) -> Result<()> {
-    delimited::recognise(start, is_header).map_or(Ok(()), |format| refuse_unnamed(path, "a table", format))
+pub fn refuse_table(path: &Path, start: &str, is_header: HeaderCheck, sign: TableSign) -> Result<()> {
+    delimited::recognise(start, is_header, sign).map_or(Ok(()), |format| refuse_unnamed(path, "a table", format))
 }
 
 fn refuse_unnamed(path: &Path, what: &str, format: &str) -> Result<()> {
@@ -186,7 +186,8 @@ pub fn read(
             if path == Path::new(source::STANDARD_INPUT) && json::recognise(&start).is_some() {
                 return json::read_lines(&mut reader, text).map(|()| reader.notes);
             }
-            refuse_json(path, &start).and_then(|()| refuse_table(path, &start, is_header))?;
+            refuse_json(path, &start)
+                .and_then(|()| refuse_table(path, &start, is_header, TableSign::HeaderOrEvenRows))?;
             bail!("{} is not named as {FORMATS}; save it in one of these formats, or give --format", path.display())
         }
     }?;
