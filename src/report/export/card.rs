@@ -52,16 +52,14 @@ impl Card<'_> {
                 "This model holds its training documents, which can be read back from its weights. Share it only \
                  where you may share the documents.",
             ),
-            Described::Bag(bag) if self.config.job.settings.min_documents.is_none() => {
-                Some(if bag.model_type.has_machines() {
-                    "This model was converted from a run of nomolab 0.1 to leave out the training documents and the \
+            Described::Bag(bag) if self.config.inputs().is_format_1 => Some(if bag.model_type.has_machines() {
+                "This model was converted from a run of nomolab 0.1 to leave out the training documents and the \
                  n-grams that only one of them has. Its answers can differ a little from the run's, which were scored."
-                } else {
-                    "This model was converted from a run of nomolab 0.1 to leave out the n-grams that only one document \
+            } else {
+                "This model was converted from a run of nomolab 0.1 to leave out the n-grams that only one document \
                  has. Its answers can differ a little from the run's, which were scored. That run took each copy of a \
                  document for another, so if the data had copies, train again before you share it."
-                })
-            }
+            }),
             _ => None,
         }
     }
