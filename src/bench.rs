@@ -11,9 +11,8 @@ use crate::ops::random::Key;
 use crate::ops::{Batch, Buffer, Device, Embeddings, Layout, Linear, OnDevice, Purpose, Role};
 use crate::settings::{MAX_SEQUENCE, Size, within};
 use crate::task::pretrain::{self, Masker};
-
 use crate::text::Progress;
-use crate::train::{Draw, Objective, Optimization, Schedule, take_step};
+use crate::train::{Descent, Draw, Objective, Optimization, Schedule};
 
 const WARM_UP: usize = 3;
 
@@ -102,19 +101,15 @@ impl Benchmark {
         within("batch", batch, 1..=1 << 16).and(within("seq_len", seq_len, 8..=MAX_SEQUENCE))?;
         let settings = Optimization { batch, accumulate: 1, ..pretrain::defaults(size).0 };
         let purpose = if work == Work::Pretrain { Purpose::Training } else { Purpose::Inference };
-        let mut model = Model::blank(
-            Config::new(Architecture::Bert(BertConfig::roberta(size, size.vocabulary())), Head::MaskedLm),
-            placement,
-            purpose,
-        )?;
+        let config = Config::new(Architecture::Bert(BertConfig::roberta(size, size.vocabulary())), Head::MaskedLm);
+        let mut model = Model::blank(config, placement, purpose)?;
         model.initialize(settings.seed)?;
 
         let seconds = if work == Work::Pretrain {
             let task = RandomText { masker: Masker::synthetic(size.vocabulary()), job: self };
             let schedule = Schedule::new(settings, task.examples());
-            median_seconds(steps, |step| {
-                take_step(&mut model, &task, &schedule, step as u64 + 1, &|| Ok(())).map(drop)
-            })?
+            let mut descent = Descent::new(model, Box::new(task), schedule);
+            median_seconds(steps, |step| descent.take_step(step as u64 + 1).map(drop))?
         } else {
             let mut sequences = Batch::default();
             for sequence in 0..batch {
@@ -124,12 +119,8 @@ impl Benchmark {
             median_seconds(steps, |_| model.network.encode(&sequences).map(drop))?
         };
         let tokens_per_second = (batch * seq_len) as f64 / seconds;
-        Ok(Timing {
-            job: self,
-            milliseconds: 1e3 * seconds,
-            tokens_per_second,
-            gflops: self.flops() * tokens_per_second / 1e9,
-        })
+        let gflops = self.flops() * tokens_per_second / 1e9;
+        Ok(Timing { job: self, milliseconds: 1e3 * seconds, tokens_per_second, gflops })
     }
 
     /// For each token.
@@ -175,9 +166,7 @@ pub fn product_limit(placement: Placement) -> Result<(String, f64)> {
 
     let mut layout = Layout::default();
     let table = layout.add("input".into(), Role::Matrix, ROWS, 768);
-    let product = Product(
-        Embeddings { words: table, positions: table, types: table },
-        layout.linear(&["product".into()], 768, 3072),
-    );
+    let layer = layout.linear(&["product".into()], 768, 3072);
+    let product = Product(Embeddings { words: table, positions: table, types: table }, layer);
     placement.open(&layout, Purpose::Inference, product)
 }

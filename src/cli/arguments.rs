@@ -10,16 +10,16 @@ use super::data::DataCommand;
 use super::doctor::Doctor;
 use super::evaluate::Eval;
 use super::export::Export;
-use super::options::{Documents, Hardware, Input, Showing, TrainingOptions};
+use super::options::{Documents, Input, Showing, TrainingOptions};
 use super::report::Report;
 use super::sweep::Search;
+use super::tokenizer::TrainTokenizer;
+use super::training::FineTuning;
 use super::vectors::WordVectors;
-use crate::Lab;
-
 use crate::data::source::{self, InputFormat};
-
 use crate::run::BACKGROUND_COMMAND;
-use crate::settings::{DeviceChoice, Precision, Recipe, Size, TaskKind};
+use crate::settings::{DeviceChoice, Precision, TaskKind};
+use crate::{Lab, Placement};
 
 /// A terminal workbench for Greek legal language models. Without a command it opens the workbench.
 #[derive(Parser)]
@@ -87,7 +87,7 @@ pub enum Command {
         #[arg(long, default_value_t = 5, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
         top: u32,
         #[command(flatten)]
-        hardware: Hardware,
+        placement: Placement,
         #[command(flatten)]
         input: Input,
     },
@@ -147,7 +147,7 @@ pub enum Command {
     Data(DataCommand),
     /// Time this machine at pretraining and inference
     Bench(Bench),
-    /// Report the devices and what is missing, and check each GPU operation against its plain version
+    /// Report the devices and what is missing, and check the CPU's and the GPU's operations against the reference
     Doctor(Doctor),
     /// Print a script that makes a shell complete these commands
     Completions { shell: clap_complete::Shell },
@@ -164,38 +164,15 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum TokenizerCommand {
     /// Train a byte-level BPE tokenizer on text, Markdown or JSONL files
-    Train {
-        /// Files or folders
-        #[arg(required = true)]
-        corpus: Vec<PathBuf>,
-        /// The folder to write tokenizer.json to
-        #[arg(long, value_name = "DIR")]
-        out: PathBuf,
-        #[arg(long, default_value_t = Size::Small.vocabulary(), value_name = "N")]
-        vocab_size: usize,
-        #[arg(long, default_value_t = Recipe::Greek)]
-        recipe: Recipe,
-        #[command(flatten)]
-        input: Input,
-    },
+    Train(TrainTokenizer),
 }
 
 #[derive(Subcommand)]
 pub enum TrainCommand {
     /// Fine-tune for named entities on CoNLL files
-    Ner {
-        /// A folder with train and dev in the names of its files or subfolders, or one file
-        data: PathBuf,
-        #[command(flatten)]
-        training: TrainingOptions,
-    },
+    Ner(FineTuning),
     /// Learn to classify documents, at one level or all
-    Topics {
-        /// A folder with train and dev in the names of its files or subfolders, or one file
-        data: PathBuf,
-        #[command(flatten)]
-        training: TrainingOptions,
-    },
+    Topics(FineTuning),
 }
 
 impl Arguments {

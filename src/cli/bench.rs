@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::options::Hardware;
 use super::{Cli, output};
+use crate::Placement;
 use crate::bench::{self, Benchmark, Timing, USUAL_JOBS, Work};
 use crate::display::grouped;
 use crate::report::table::Align::{Left, Right};
@@ -27,7 +27,7 @@ pub struct Bench {
     #[arg(long, default_value_t = 20, requires = "work", value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub steps: u16,
     #[command(flatten)]
-    pub hardware: Hardware,
+    pub placement: Placement,
 }
 
 fn title(job: &Benchmark) -> String {
@@ -35,24 +35,20 @@ fn title(job: &Benchmark) -> String {
 }
 
 impl Cli {
-    pub(super) fn bench(&self, &Bench { work, size, batch, seq_len, steps, hardware }: &Bench) -> Result<()> {
+    pub(super) fn bench(&self, &Bench { work, size, batch, seq_len, steps, placement }: &Bench) -> Result<()> {
         let jobs = work
             .map_or(USUAL_JOBS.to_vec(), |work| vec![Benchmark { work, size, batch, seq_len, steps: steps.into() }]);
-        let (device, limit) = bench::product_limit(hardware.into())?;
+        let (device, limit) = bench::product_limit(placement)?;
         let time = |job: &Benchmark| {
             output::note(&format!("timing: {}", title(job)));
-            job.time(hardware.into())
+            job.time(placement)
         };
         let timings = jobs.iter().map(time).collect::<Result<Vec<_>>>()?;
         self.format.print(&json!({ "device": device, "product_gflops": limit, "jobs": timings }), || {
             let row = |timing: &Timing| {
                 let share = format!("{:.0}%", 100.0 * timing.gflops / limit);
-                [
-                    title(&timing.job),
-                    format!("{:.1}", timing.milliseconds),
-                    grouped(timing.tokens_per_second as u64),
-                    share,
-                ]
+                let milliseconds = format!("{:.1}", timing.milliseconds);
+                [title(&timing.job), milliseconds, grouped(timing.tokens_per_second as u64), share]
             };
             let columns = [("work", Left), ("ms a step", Right), ("tokens/s", Right), ("of the limit", Right)];
             format!("{device}; matrix-product limit {limit:.0} GFLOP/s\n{}", table(columns, timings.iter().map(row)))

@@ -4,14 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::options::{Hardware, Input};
+use super::options::Input;
 use super::{Cli, output};
 use crate::data::documents;
 use crate::data::entities::{self, Reading};
-use crate::metrics;
 use crate::report::table;
 use crate::settings::Encoding;
-use crate::{EvalRequest, Split};
+use crate::{EvalRequest, Placement, Split, metrics};
 
 #[derive(clap::Args)]
 pub struct Eval {
@@ -27,7 +26,7 @@ pub struct Eval {
     #[arg(long, value_name = "FILE")]
     pub predictions: Option<PathBuf>,
     #[command(flatten)]
-    pub hardware: Hardware,
+    pub placement: Placement,
     #[command(flatten)]
     pub input: Input,
 }
@@ -39,7 +38,7 @@ impl Cli {
             data: &eval.data,
             split: eval.split,
             encoding: eval.input.encoding,
-            placement: eval.hardware.into(),
+            placement: eval.placement,
             predictions: eval.predictions.as_deref(),
         };
         let evaluation = self.lab.evaluate(&request, &output::note, &output::progress("evaluating"))?;

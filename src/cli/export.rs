@@ -9,7 +9,7 @@ use super::{Cli, output};
 use crate::Bits;
 use crate::data::hub::{Destination, Visibility};
 use crate::display::printable;
-use crate::report::export;
+use crate::lab::ExportOptions;
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -38,8 +38,8 @@ impl Cli {
         let out = out.or(scratch.as_ref().map(|scratch| scratch.path().into()));
         let out = out.unwrap_or_else(|| format!("{}-model", run.name).into());
         let bits = if half { Bits::Sixteen } else { Bits::ThirtyTwo };
-        let options = export::ExportOptions { bits, id: push.as_ref().map(Destination::id), with_documents };
-        for warning in export::write(&self.lab.sessions, &run, &out, options)? {
+        let options = ExportOptions { bits, id: push.as_ref().map(Destination::id), with_documents };
+        for warning in self.lab.export(&run, &out, options)? {
             output::note(&warning);
         }
         let wanted = if public { Visibility::Public } else { Visibility::Private };

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::output::note;
 use crate::display::{duration, grouped};
-use crate::run::{Event, History, Run, Start, Watcher};
+use crate::run::{Event, History, Run, Watcher};
 
 const BETWEEN_LINES: Duration = Duration::from_secs(5);
 
@@ -44,22 +44,17 @@ impl Follower {
 
     fn log(&mut self, event: Event) {
         let is_due = self.last_line.elapsed() >= BETWEEN_LINES;
-        let is_new_stage = |stage| self.history.preparing.as_ref().is_none_or(|(current, _)| current != stage);
+        let usual = self.history.describe(&event);
         let line = match &event {
-            Event::Preparing { stage, .. } if is_new_stage(stage) => Some(stage.clone()),
-            Event::Preparing { stage, done } if is_due => Some(format!("{stage}: {:.0}%", 100.0 * done)),
-            Event::Started(start @ Start { step, steps, .. }) => {
-                Some(format!("run `{}`: {}, from step {step} to {steps}", self.name, start))
+            Event::Preparing { stage, done } => usual.or(is_due.then(|| format!("{stage}: {:.0}%", 100.0 * done))),
+            Event::Started(start) => {
+                Some(format!("run `{}`: {start}, from step {} to {}", self.name, start.step, start.steps))
             }
-            Event::Evaluated(evaluated) => {
-                let mark = if evaluated.best { "  (best)" } else { "" };
-                Some(format!("step {}  dev {}{mark}", evaluated.step, evaluated.dev.headline()))
-            }
+            Event::Evaluated(evaluated) => usual.map(|scores| format!("step {}  {scores}", evaluated.step)),
             Event::Saved { step } => Some(format!("step {step}  saved")),
-            Event::Paused => Some("paused".into()),
             Event::Continued => Some("continuing".into()),
-            Event::Note(text) => Some(text.clone()),
-            _ => None,
+            Event::Ended { .. } => None,
+            _ => usual,
         };
         let step = if let Event::Step(step) = &event { Some(*step) } else { None };
         self.history.apply(event);

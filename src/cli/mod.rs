@@ -25,8 +25,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::Lab;
-use crate::settings::TaskKind;
-use crate::settings::WrongUsage;
+use crate::settings::{TaskKind, WrongUsage};
 use crate::sweep::Sweep;
 use arguments::{Arguments, Command, TokenizerCommand, TrainCommand};
 use output::OutputFormat;
@@ -38,16 +37,9 @@ struct Cli {
 }
 
 /// Ends a command whose run or sweep has not finished, so that a script does not go on with half a model.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("it has not finished")]
 struct Unfinished;
-
-impl std::fmt::Display for Unfinished {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("it has not finished")
-    }
-}
-
-impl std::error::Error for Unfinished {}
 
 pub fn main() -> ExitCode {
     let Arguments { command, sessions, json } = Arguments::read();
@@ -89,21 +81,16 @@ impl Cli {
             }
         }
         match command {
-            Command::Demo { topics, training } => {
-                self.demo(if topics { TaskKind::Topics } else { TaskKind::Ner }, training)
-            }
-            Command::Train(TrainCommand::Topics { data, training }) => {
-                self.train(TaskKind::Topics, vec![data], training)
-            }
-            Command::Tokenizer(TokenizerCommand::Train { corpus, out, vocab_size, recipe, input }) => {
-                self.train_tokenizer(&corpus, &out, vocab_size, recipe, input.encoding)
-            }
+            Command::Demo { topics: true, training } => self.demo(TaskKind::Topics, training),
+            Command::Demo { topics: false, training } => self.demo(TaskKind::Ner, training),
+            Command::Tokenizer(TokenizerCommand::Train(arguments)) => self.train_tokenizer(arguments),
             Command::Vectors(vectors) => self.train_vectors(vectors),
             Command::Pretrain { corpus, training } => self.train(TaskKind::Pretrain, corpus, training),
-            Command::Train(TrainCommand::Ner { data, training }) => self.train(TaskKind::Ner, vec![data], training),
+            Command::Train(TrainCommand::Ner(it)) => self.train(TaskKind::Ner, vec![it.data], it.training),
+            Command::Train(TrainCommand::Topics(it)) => self.train(TaskKind::Topics, vec![it.data], it.training),
             Command::Tokenize { text, model, input } => self.tokenize(&questions::text(text, input)?, model.as_deref()),
-            Command::Fill { text, model, top, hardware, input } => {
-                in_pool(|| self.fill(&questions::text(text, input)?, model.as_deref(), top as usize, hardware.into()))
+            Command::Fill { text, model, top, placement, input } => {
+                in_pool(|| self.fill(&questions::text(text, input)?, model.as_deref(), top as usize, placement))
             }
             Command::Tag(documents) => in_pool(|| self.tag(&documents)),
             Command::Classify { documents, top } => in_pool(|| self.classify(&documents, top as usize)),

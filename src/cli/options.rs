@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::Placement;
-use crate::settings::{DeviceChoice, Encoding, Overrides, Precision};
+use crate::settings::{Encoding, Overrides};
 
 #[derive(Args)]
 pub struct TrainingOptions {
@@ -35,22 +35,6 @@ pub struct Showing {
 }
 
 #[derive(Args, Clone, Copy)]
-pub struct Hardware {
-    /// Where to run the model
-    #[arg(long, default_value_t = DeviceChoice::Auto)]
-    device: DeviceChoice,
-    /// Number format of matrix products
-    #[arg(long, default_value_t = Precision::Auto, value_name = "FORMAT")]
-    precision: Precision,
-}
-
-impl From<Hardware> for Placement {
-    fn from(Hardware { device, precision }: Hardware) -> Self {
-        Self { device, precision }
-    }
-}
-
-#[derive(Args, Clone, Copy)]
 pub struct Input {
     /// Encoding of text without a byte-order mark
     #[arg(long, default_value_t = Encoding::Utf8, value_name = "NAME")]
@@ -69,7 +53,7 @@ pub struct Documents {
     #[arg(long, value_name = "M")]
     pub model: String,
     #[command(flatten)]
-    pub hardware: Hardware,
+    pub placement: Placement,
     #[command(flatten)]
     pub input: Input,
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::options::{Documents, Input};
@@ -10,11 +11,10 @@ use super::{Cli, output};
 use crate::data::topics::Columns;
 use crate::data::{documents, source};
 use crate::display::printable;
-use crate::probe;
 use crate::report::table::Align::{Left, Right};
 use crate::report::table::table;
 use crate::settings::{DeviceChoice, Precision};
-use crate::{Candidate, Classifier, Lab, Placement, Tagger};
+use crate::{Candidate, Classification, Classifier, Entity, Lab, Placement, Tagger, probe};
 
 /// The argument itself, or for `-` standard input.
 pub fn text(argument: String, input: Input) -> Result<String> {
@@ -38,11 +38,8 @@ impl Cli {
             });
             let table = table([("id", Right), ("piece", Left), ("start", Right), ("end", Right)], rows);
             let ratio = inspection.pieces_per_word().unwrap_or(0.0);
-            format!(
-                "{table}\n{} pieces, {} words, {ratio:.2} pieces per word",
-                inspection.tokens.len(),
-                inspection.words
-            )
+            let (pieces, words) = (inspection.tokens.len(), inspection.words);
+            format!("{table}\n{pieces} pieces, {words} words, {ratio:.2} pieces per word")
         })
     }
 
@@ -70,25 +67,20 @@ impl Cli {
             let each = table([("mask", Right), ("candidate", Left), ("score", Right)], rows);
             let joint = filling.joint.iter().map(|joint| [format!("{:.4}", joint.score), joint.fillers.join(" | ")]);
             let joint = (!filling.joint.is_empty()).then(|| table([("score", Right), ("together", Left)], joint));
-            [each]
-                .into_iter()
-                .chain(joint)
-                .chain([printable(filling.text.trim_end()).into()])
-                .collect::<Vec<_>>()
-                .join("\n\n")
+            [each].into_iter().chain(joint).chain([printable(filling.text.trim_end()).into()]).join("\n\n")
         })
     }
 
     /// Has `answer` answer for each group of documents with what `load` gives, and prints a result for each.
     fn ask_each<M, T>(
         &self,
-        Documents { files, text_column, model, hardware, input }: &Documents,
+        Documents { files, text_column, model, placement, input }: &Documents,
         load: fn(&Lab, &str, Placement) -> Result<M>,
         answer: impl Fn(&mut M, &[&str]) -> Result<Vec<T>>,
         json: impl Fn(&T) -> Value,
         text: impl Fn(&T) -> String,
     ) -> Result<()> {
-        let mut model = load(&self.lab, model, (*hardware).into())?;
+        let mut model = load(&self.lab, model, *placement)?;
         let columns = Columns { text: text_column.clone(), labels: Vec::new() };
         let notes = documents::read(files, &columns, input.encoding, |documents| {
             let texts: Vec<_> = documents.iter().map(|document| document.text.as_str()).collect();
@@ -103,39 +95,29 @@ impl Cli {
     }
 
     pub(super) fn tag(&self, documents: &Documents) -> Result<()> {
-        self.ask_each(
-            documents,
-            Lab::tagger,
-            Tagger::tag,
-            |entities| json!({ "entities": entities }),
-            |entities| {
-                let rows = entities.iter().map(|entity| {
-                    let (text, score) =
-                        (entity.text.split_whitespace().collect::<Vec<_>>().join(" "), format!("{:.2}", entity.score));
-                    [entity.start.to_string(), entity.end.to_string(), entity.label.clone(), score, text]
-                });
-                let columns = [("start", Right), ("end", Right), ("label", Left), ("score", Right), ("text", Left)];
-                if entities.is_empty() { "no entities".into() } else { table(columns, rows) }
-            },
-        )
+        let json = |entities: &Vec<Entity>| json!({ "entities": entities });
+        self.ask_each(documents, Lab::tagger, Tagger::tag, json, |entities| entities_table(entities))
     }
 
     pub(super) fn classify(&self, documents: &Documents, top: usize) -> Result<()> {
         let answer = |classifier: &mut Classifier, texts: &[&str]| classifier.classify(texts, top);
-        self.ask_each(
-            documents,
-            Lab::classifier,
-            answer,
-            |answer| json!(answer),
-            |answer| {
-                let rows = answer.levels.iter().flat_map(|(name, topics)| {
-                    topics.iter().map(move |topic| [name.clone(), format!("{:.3}", topic.score), topic.label.clone()])
-                });
-                let (columns, is_blank) =
-                    ([("level", Left), ("score", Right), ("label", Left)], rows.clone().count() == 0);
-                let caveat = answer.caveat().map(|caveat| format!("\n{caveat}")).unwrap_or_default();
-                if is_blank { "no text".into() } else { table(columns, rows) + &caveat }
-            },
-        )
+        self.ask_each(documents, Lab::classifier, answer, |answer| json!(answer), topics_table)
     }
+}
+
+fn entities_table(entities: &[Entity]) -> String {
+    let row = |Entity { label, text, start, end, score }: &Entity| {
+        [start.to_string(), end.to_string(), label.clone(), format!("{score:.2}"), text.split_whitespace().join(" ")]
+    };
+    let columns = [("start", Right), ("end", Right), ("label", Left), ("score", Right), ("text", Left)];
+    if entities.is_empty() { "no entities".into() } else { table(columns, entities.iter().map(row)) }
+}
+
+fn topics_table(answer: &Classification) -> String {
+    let rows = answer.levels.iter().flat_map(|(name, topics)| {
+        topics.iter().map(move |topic| [name.clone(), format!("{:.3}", topic.score), topic.label.clone()])
+    });
+    let (columns, is_blank) = ([("level", Left), ("score", Right), ("label", Left)], rows.clone().count() == 0);
+    let caveat = answer.caveat().map(|caveat| format!("\n{caveat}")).unwrap_or_default();
+    if is_blank { "no text".into() } else { table(columns, rows) + &caveat }
 }

@@ -3,11 +3,11 @@
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Cli, follow, output};
+use super::{Cli, Unfinished, follow, output};
 use crate::display::{grouped, printable};
 use crate::report::table::{self, Align};
 use crate::run::{Request, Run, Status};
@@ -26,16 +26,24 @@ fn listed(run: &Run) -> Result<Listed> {
     Ok(Listed { run: run.name.clone(), task, status, step })
 }
 
+/// The result of a command that has waited for a run.
+pub(super) fn ensure_finished(run: &Run) -> Result<()> {
+    match run.recent()? {
+        (_, Status::Finished) => Ok(()),
+        (history, Status::Failed) => bail!(history.reason.unwrap_or_default()),
+        (_, Status::Dead) => bail!("its worker was killed; continue it with `nomolab resume {}`", run.name),
+        (_, Status::Running | Status::Paused | Status::Stopped) => Err(Unfinished.into()),
+    }
+}
+
 impl Cli {
     pub(super) fn runs(&self) -> Result<()> {
         let readable = |run: &Run| listed(run).inspect_err(|error| output::note(&format!("{error:#}"))).ok();
         let runs: Vec<_> = self.lab.sessions.runs()?.iter().filter_map(readable).collect();
         self.format.print(&json!({ "runs": runs }), || {
             if runs.is_empty() {
-                return format!(
-                    "no runs in {}; try `nomolab demo`",
-                    printable(&self.lab.sessions.folder.to_string_lossy())
-                );
+                let folder = self.lab.sessions.folder.to_string_lossy();
+                return format!("no runs in {}; try `nomolab demo`", printable(&folder));
             }
             let row =
                 |run: &Listed| [run.run.clone(), run.task.to_string(), run.status.to_string(), run.step.to_string()];
@@ -76,7 +84,7 @@ impl Cli {
         }
         follow::from_now(&run)?.log_until_end()?;
         self.summarize(&run)?;
-        super::training::verdict(&run)
+        ensure_finished(&run)
     }
 
     pub(super) fn pause(&self, run: &Run) -> Result<()> {

@@ -35,7 +35,7 @@ pub fn interrupt_on_signals() -> Result<Arc<AtomicBool>> {
     flag::register_conditional_shutdown(SIGINT, 130, interrupt.clone())?;
     flag::register(SIGINT, interrupt.clone())?;
     flag::register(SIGTERM, interrupt.clone())?;
-    // Under nohup, or in the background, a hang-up is meant to pass unheeded.
+    // Under nohup, or in the background, a hang-up must be ignored.
     flag::register(SIGHUP, if io::stderr().is_terminal() { interrupt.clone() } else { Arc::default() })?;
     Ok(interrupt)
 }

@@ -1,8 +1,6 @@
 //! The `sweep` command, and `stop` and `resume` for a sweep.
 
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::thread;
 use std::time::Duration;
 
@@ -13,8 +11,8 @@ use super::options::{Showing, TrainingOptions};
 use super::signals::interrupt_on_signals;
 use super::{Cli, Unfinished, follow, output};
 use crate::display::printable;
-use crate::run::{self, Run, Sessions, Status, Worker};
-use crate::sweep::{Sweep, SweepRecord, SweepRequest, Sweeper, Trainer, describe, preset_names};
+use crate::run::{self, Run, Status, Worker};
+use crate::sweep::{Sweep, SweepRecord, SweepRequest, Sweeper, Trial, describe, preset_names};
 
 #[derive(clap::Args)]
 #[command(after_help = format!("Presets: {}", preset_names()))]
@@ -33,34 +31,10 @@ pub struct Search {
     training: TrainingOptions,
 }
 
-/// Trains in this process, and logs lines.
-struct Logged {
-    sessions: Sessions,
-    interrupt: Arc<AtomicBool>,
-}
-
-impl Trainer for Logged {
-    fn train(&mut self, record: &SweepRecord, run: &Run) -> Result<()> {
-        if let Some(trial) = record.unfinished() {
-            let (place, all, name) = (record.trials.len(), record.plan.runs(), record.name_of(trial.contender));
-            output::note(&format!("[{place}/{all}] {}: {name} {}", run.name, describe(&trial.point)));
-        }
-        let mut follower = follow::from_now(run)?;
-        let worker = Worker::start(run.claim()?, self.sessions.clone(), self.interrupt.clone())?;
-        follower.log_until_end()?;
-        worker.join()
-    }
-
-    fn concluded(&mut self, record: &SweepRecord) {
-        if let Some(trial) = record.trials.last() {
-            output::note(&format!(
-                "[{}/{}] {}: {}",
-                record.trials.len(),
-                record.plan.runs(),
-                trial.run,
-                trial.verdict()
-            ));
-        }
+/// Logs a line about the record's last trial, after its place among all runs.
+fn log_trial(record: &SweepRecord, text: impl FnOnce(&Trial) -> String) {
+    if let Some(trial) = record.trials.last() {
+        output::note(&format!("[{}/{}] {}: {}", record.trials.len(), record.plan.runs(), trial.run, text(trial)));
     }
 }
 
@@ -76,26 +50,33 @@ impl Cli {
     }
 
     fn carry_out(&self, mut sweeper: Sweeper, showing: Showing) -> Result<()> {
-        let (sweep, plan) = (sweeper.sweep().clone(), &sweeper.record().plan);
+        let (sweep, plan) = (sweeper.sweep.clone(), &sweeper.record.plan);
         let (models, trials, seeds) = (plan.contenders.len(), plan.trials, plan.seeds);
         output::note(&format!("sweep `{}`: {models} x ({trials} trials + {seeds} seeds) runs", sweep.name));
         if plan.test.is_none() {
             output::note("the data has no test split, so the winners are scored on dev alone");
         }
-        if showing.detach && sweeper.record().status != Status::Finished {
+        if showing.detach && sweeper.record.status != Status::Finished {
             let status = sweeper.detach()?;
             output::note(&format!("sweeping in the background; its log is {}", sweep.log().display()));
             return self.print_status(&sweep, status);
         }
-        let mut trainer = Logged { sessions: sweeper.sessions().clone(), interrupt: interrupt_on_signals()? };
-        sweeper.carry_out(&mut trainer)?;
-        if sweeper.record().status == Status::Stopped {
+        let (sessions, interrupt) = (sweeper.sessions.clone(), interrupt_on_signals()?);
+        let train = |record: &SweepRecord, run: &Run| {
+            log_trial(record, |trial| format!("{} {}", record.name_of(trial.contender), describe(&trial.point)));
+            let mut follower = follow::from_now(run)?;
+            let worker = Worker::start(run.claim()?, sessions.clone(), interrupt.clone())?;
+            follower.log_until_end()?;
+            worker.join()
+        };
+        sweeper.carry_out(&train, |record| log_trial(record, Trial::summary))?;
+        if sweeper.record.status == Status::Stopped {
             output::note(&format!("continue it with `nomolab resume {}`", sweep.name));
         }
         self.show_sweep(&sweep)?;
-        let is_barren = sweeper.record().trials.iter().all(|trial| trial.merit().is_none());
-        ensure!(!(is_barren && sweeper.record().status == Status::Finished), "every trial diverged");
-        if sweeper.record().status == Status::Finished { Ok(()) } else { Err(Unfinished.into()) }
+        let all_diverged = sweeper.record.trials.iter().all(|trial| trial.merit().is_none());
+        ensure!(!(all_diverged && sweeper.record.status == Status::Finished), "every trial diverged");
+        if sweeper.record.status == Status::Finished { Ok(()) } else { Err(Unfinished.into()) }
     }
 
     /// Writes the sweep's report, and prints where it stands.

@@ -1,27 +1,37 @@
 //! `nomolab tokenizer train`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
 
+use super::options::Input;
 use super::{Cli, output};
 use crate::data::corpus_split::CorpusSplit;
 use crate::data::output::{Existing, write};
 use crate::display::printable;
-use crate::settings::WrongUsage;
-use crate::settings::{Encoding, MAX_SEQUENCE, MAX_VOCABULARY, MIN_VOCABULARY, Recipe, within};
+use crate::settings::{MAX_SEQUENCE, MAX_VOCABULARY, MIN_VOCABULARY, Recipe, Size, WrongUsage, within};
 use crate::text::train_tokenizer;
 
+#[derive(clap::Args)]
+pub struct TrainTokenizer {
+    /// Files or folders
+    #[arg(required = true)]
+    corpus: Vec<PathBuf>,
+    /// The folder to write tokenizer.json to
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    #[arg(long, default_value_t = Size::Small.vocabulary(), value_name = "N")]
+    vocab_size: usize,
+    #[arg(long, default_value_t = Recipe::Greek)]
+    recipe: Recipe,
+    #[command(flatten)]
+    input: Input,
+}
+
 impl Cli {
-    pub(super) fn train_tokenizer(
-        &self,
-        corpus: &[PathBuf],
-        out: &Path,
-        vocab_size: usize,
-        recipe: Recipe,
-        encoding: Encoding,
-    ) -> Result<()> {
+    pub(super) fn train_tokenizer(&self, arguments: TrainTokenizer) -> Result<()> {
+        let TrainTokenizer { corpus, out, vocab_size, recipe, input } = arguments;
         within("vocab_size", vocab_size, MIN_VOCABULARY..=MAX_VOCABULARY).map_err(WrongUsage)?;
         let file = out.join("tokenizer.json");
         ensure!(
@@ -29,9 +39,9 @@ impl Cli {
             "{} exists, and models may depend on it; remove it, or give another --out",
             file.display()
         );
-        let CorpusSplit { train, notes, .. } = CorpusSplit::open(corpus, None, encoding)?;
+        let CorpusSplit { train, notes, .. } = CorpusSplit::open(&corpus, None, input.encoding)?;
         notes.iter().for_each(|note| output::note(note));
-        let tokens = write(out, Existing::Others, |new| {
+        let tokens = write(&out, Existing::Others, |new| {
             let tokenizer = train_tokenizer(&train, recipe, vocab_size, &output::progress("training the tokenizer"))?;
             tokenizer.save(new, MAX_SEQUENCE).map(|()| tokenizer.vocab_size())
         })?;

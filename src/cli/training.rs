@@ -2,35 +2,28 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::options::{Showing, TrainingOptions};
+use super::runs::ensure_finished;
 use super::signals::interrupt_on_signals;
 use super::{Cli, Unfinished, output};
-
 use crate::RunRequest;
 use crate::run::{Request, Run, Status, Worker};
 use crate::settings::{DeviceChoice, Overrides, Precision, TaskKind};
 
-/// What a command that waited for a run makes of where that stands.
-pub(super) fn verdict(run: &Run) -> Result<()> {
-    match run.recent()? {
-        (_, Status::Finished) => Ok(()),
-        (history, Status::Failed) => bail!(history.reason.unwrap_or_default()),
-        (_, Status::Dead) => bail!("its worker was killed; continue it with `nomolab resume {}`", run.name),
-        (_, Status::Running | Status::Paused | Status::Stopped) => Err(Unfinished.into()),
-    }
+#[derive(clap::Args)]
+pub struct FineTuning {
+    /// A folder with train and dev in the names of its files or subfolders, or one file
+    pub data: PathBuf,
+    #[command(flatten)]
+    pub training: TrainingOptions,
 }
 
 impl TrainingOptions {
     fn request(&self, task: TaskKind, data: Vec<PathBuf>) -> RunRequest {
-        RunRequest {
-            task,
-            data,
-            name: self.name.clone(),
-            config: self.config.clone(),
-            settings: (*self.settings).clone(),
-        }
+        let Self { name, config, settings, .. } = self;
+        RunRequest { task, data, name: name.clone(), config: config.clone(), settings: (**settings).clone() }
     }
 }
 
@@ -64,16 +57,12 @@ impl Cli {
             Status::Paused => {
                 ensure!(!is_moving, "run `{0}` still holds its device; first `nomolab stop {0}`", run.name);
                 run.withdraw(Request::Pause)?;
-                if showing.detach {
-                    self.announce(&run)
-                } else {
-                    self.attach(run.clone(), showing.plain).and_then(|()| verdict(&run))
-                }
+                self.detach_or_attach(&run, showing)
             }
             _ => {
                 if is_moving {
                     let config = run.config()?.with(&Overrides { device, precision, ..Overrides::default() })?;
-                    config.job.task.placement().check()?;
+                    config.job.task.profile().placement.check()?;
                     run.claim()?.reconfigure(&config)?;
                 }
                 self.start(run, showing)
@@ -86,27 +75,27 @@ impl Cli {
 
         if showing.detach || (has_screen && !showing.in_process) {
             self.lab.train_in_background(&run)?;
-            return if showing.detach {
-                self.announce(&run)
-            } else {
-                self.attach(run.clone(), false).and_then(|()| verdict(&run))
-            };
+            return self.detach_or_attach(&run, showing);
         }
-        let mut watcher = super::follow::from_now(&run)?;
+        let mut follower = super::follow::from_now(&run)?;
         let worker = self.lab.train(&run, interrupt_on_signals()?)?;
         if has_screen {
-            return crate::tui::open(&self.lab, Some(run.clone()), Some(worker)).and_then(|()| verdict(&run));
+            return crate::tui::open(&self.lab, Some(run.clone()), Some(worker)).and_then(|()| ensure_finished(&run));
         }
-        watcher.log_until_end()?;
+        follower.log_until_end()?;
         let result = worker.join();
-        self.summarize(&run).and(result).and_then(|()| verdict(&run))
+        self.summarize(&run).and(result).and_then(|()| ensure_finished(&run))
     }
 
     pub(super) fn work_in_background(&self, run: &Run) -> Result<()> {
         Worker::start(run.claim()?, self.lab.sessions.clone(), interrupt_on_signals()?)?.join()
     }
 
-    fn announce(&self, run: &Run) -> Result<()> {
+    /// For a run whose worker is another process.
+    fn detach_or_attach(&self, run: &Run, showing: Showing) -> Result<()> {
+        if !showing.detach {
+            return self.attach(run.clone(), showing.plain).and_then(|()| ensure_finished(run));
+        }
         output::note(&format!("training in the background; watch it with `nomolab attach {}`", run.name));
         self.summarize(run)
     }

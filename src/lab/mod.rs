@@ -8,10 +8,12 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 
+use crate::data::output::{self, Existing};
 use crate::data::splits::Split;
 use crate::data::store;
 use crate::metrics::Evaluation;
 use crate::model::{Placement, Stored};
+use crate::report::export;
 use crate::run::{Run, Sessions, Worker, read_settings};
 use crate::settings::{Encoding, Overrides, Parent, TaskKind};
 use crate::sweep::{Subjects, Sweep, SweepRequest, Sweeper};
@@ -21,6 +23,7 @@ use crate::task::topics::Classifier;
 use crate::task::{self, Job, Scoring};
 use crate::text::Progress;
 
+pub(crate) use crate::report::export::ExportOptions;
 pub(crate) use crate::task::pretrain::Hidden;
 pub(crate) use crate::task::{Answer, Fault, Marked, Mistake, ModelKind, Review};
 
@@ -65,12 +68,12 @@ impl Lab {
     }
 
     /// The field names of the settings that a task can read.
-    pub fn settings_of(task: TaskKind) -> Vec<&'static str> {
+    pub(crate) fn settings_of(task: TaskKind) -> Vec<&'static str> {
         Job::settings_of(task, None)
     }
 
     /// The settings of a run from random weights or from the starter, but for those that depend on its data.
-    pub fn settings_with(task: TaskKind, given: &Overrides) -> Result<Overrides> {
+    pub(crate) fn settings_with(task: TaskKind, given: &Overrides) -> Result<Overrides> {
         let (layers, starter) = ([given, &Overrides::default()], Stored::Starter.config()?.as_parent());
         let has_parent = Job::resolve(task, &layers, Parent::default())?.settings.model.is_some();
         Ok(Job::resolve(task, &layers, if has_parent { starter } else { Parent::default() })?.settings)
@@ -132,6 +135,11 @@ impl Lab {
         let subjects = Subjects::gather(&self.sessions, names, split, progress)?;
         let out = out.unwrap_or_else(|| subjects.usual_folder());
         subjects.report(&out).map(|tables| (out, tables))
+    }
+
+    /// Writes a run's best model and its card to the new or empty folder `out`. Returns the card's warnings.
+    pub(crate) fn export(&self, run: &Run, out: &Path, options: ExportOptions) -> Result<Vec<String>> {
+        output::write(out, Existing::Nothing, |new| export::fill(&self.sessions, run, new, options))
     }
 
     /// A fine-tuned model fills no masks, so its parent stands in. That parent's name is returned too.

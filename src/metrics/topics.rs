@@ -66,14 +66,14 @@ impl Serialize for GroupScores {
 }
 
 /// Pairs as an object whose keys keep their order.
-mod in_order {
+pub mod in_order {
     use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serializer};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
     use super::LevelScores;
 
-    pub fn serialize<S: Serializer>(levels: &[(String, LevelScores)], serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(levels.iter().map(|(name, scores)| (name, scores)))
+    pub fn serialize<T: Serialize, S: Serializer>(pairs: &[(String, T)], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(pairs.iter().map(|(name, value)| (name, value)))
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<(String, LevelScores)>, D::Error> {

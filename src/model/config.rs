@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::shape::Shape;
-use super::{Architecture, Topics};
+use super::{Architecture, Head, Topics};
 use crate::data::limits::check_format;
 use crate::settings::{Decoding, MAX_VOCABULARY, Parent, Size};
 use crate::text::Tokenizer;
@@ -14,21 +14,9 @@ use crate::text::Tokenizer;
 /// The version of what nomolab adds to a config.json.
 pub(super) const FORMAT: u32 = 2;
 
-/// What sits on top of the encoder.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Head {
-    #[default]
-    MaskedLm,
-    /// A tag for each token, from this list.
-    Tags(Vec<String>),
-    /// A label for each level of a document.
-    Topics(Topics),
-}
-
 /// What Transformers' pipeline makes of a sequence classifier's logits.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Link {
-    #[default]
     Softmax,
     Sigmoid,
     Identity,

@@ -5,14 +5,14 @@ pub mod bag;
 mod bert;
 mod bigru;
 mod config;
+mod head;
 mod levels;
 mod network;
 mod placement;
 mod shape;
 mod state;
 mod stored;
-mod topics;
-mod trained;
+mod tensors;
 mod weights;
 
 use anyhow::Result;
@@ -24,14 +24,14 @@ pub use architecture::Architecture;
 use architecture::Layers;
 pub use bert::BertConfig;
 pub use bigru::{Bigru, BigruConfig, Pooling};
-pub use config::{Config, Head, Link};
+pub use config::{Config, Link};
+pub use head::{Head, Topics};
 pub use network::Network;
 pub use placement::Placement;
-pub use state::{TrainingState, read_state, state_note};
-pub use stored::{Stored, WEIGHTS_FILE};
-pub use topics::Topics;
-pub use trained::Trained;
-pub use weights::{Bits, Tensors};
+pub use state::{Trained, TrainingState, read_state, state_note};
+pub use stored::{Blueprint, Stored, WEIGHTS_FILE};
+pub use tensors::Tensors;
+pub use weights::Bits;
 
 /// A network in memory.
 pub struct Model {

@@ -7,9 +7,13 @@ use crate::ops::cuda::Gpu;
 use crate::ops::{Layout, OnDevice, Purpose, cards};
 use crate::settings::{DeviceChoice, Precision};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, clap::Args)]
 pub struct Placement {
+    /// Where to run the model
+    #[arg(long, default_value_t = DeviceChoice::Auto)]
     pub device: DeviceChoice,
+    /// Number format of matrix products
+    #[arg(long, default_value_t = Precision::Auto, value_name = "FORMAT")]
     pub precision: Precision,
 }
 
@@ -38,7 +42,7 @@ impl Placement {
     }
 
     /// Refuses what this machine or this build can't do.
-    pub fn check(self) -> Result<()> {
+    pub(crate) fn check(self) -> Result<()> {
         // Looking for a GPU takes a moment, and is needless where the CPU would do.
         if self.device == DeviceChoice::Auto && Isa::choose(self.precision).is_ok() {
             return Ok(());
@@ -47,7 +51,7 @@ impl Placement {
     }
 
     /// Why `--device auto` leaves a card of this machine idle, if it does.
-    pub fn idle_card(self, layout: &Layout) -> Option<String> {
+    pub(crate) fn idle_card(self, layout: &Layout) -> Option<String> {
         let reason = (self.device == DeviceChoice::Auto).then(|| self.gpu(layout))?.err()?;
         // A container may offer the driver without the library that lists the cards.
         let card = cards::installed().into_iter().next().or(Gpu::find(self.precision).ok().map(|_| "GPU".into()))?;
@@ -55,7 +59,7 @@ impl Placement {
     }
 
     /// Gives `work` the device, with room for the parameters of `layout`.
-    pub fn open<W: OnDevice>(self, layout: &Layout, purpose: Purpose, work: W) -> Result<W::Output> {
+    pub(crate) fn open<W: OnDevice>(self, layout: &Layout, purpose: Purpose, work: W) -> Result<W::Output> {
         match self.choose(layout)? {
             Processor::Cpu(isa) => isa.open(layout, purpose, work),
             Processor::Gpu(gpu) => gpu.open(layout, purpose, work),

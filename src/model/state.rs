@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::{Model, Tensors};
+use super::{Bits, Model, Tensors};
 use crate::data::tensors::TensorFile;
 use crate::ops::{Buffer, LazyDecay, LossScale};
 
@@ -84,8 +84,20 @@ impl TrainingState<'_> {
     }
 }
 
-impl Model {
-    pub fn state(&self) -> Result<TrainingState<'_>> {
+/// What a run needs of whatever it trains.
+pub trait Trained {
+    /// What inference needs.
+    fn weights(&self, bits: Bits) -> Result<Tensors<'_>>;
+    /// What resuming needs.
+    fn state(&self) -> Result<TrainingState<'_>>;
+}
+
+impl Trained for Model {
+    fn weights(&self, bits: Bits) -> Result<Tensors<'_>> {
+        Model::weights(self, bits)
+    }
+
+    fn state(&self) -> Result<TrainingState<'_>> {
         let (store, mut tensors) = (self.network.store(), Tensors::default());
         for entry in self.layout.entries() {
             tensors.push(format!("weights.{}", entry.name), entry.shape(), store.read(Buffer::Weights, entry.param)?);
@@ -104,13 +116,12 @@ impl Model {
         if let Some(lazy) = store.lazy_decay() {
             tensors.push_indices(TOUCHED_ROWS.into(), lazy.touched_rows().map(|row| row as u32).collect());
         }
-        Ok(TrainingState {
-            tensors,
-            pending_decay: store.lazy_decay().map(|lazy| lazy.factor),
-            loss_scale: store.loss_scale()?,
-        })
+        let pending_decay = store.lazy_decay().map(|lazy| lazy.factor);
+        Ok(TrainingState { tensors, pending_decay, loss_scale: store.loss_scale()? })
     }
+}
 
+impl Model {
     /// Fills a blank model from what [`read_state`] opened.
     pub fn load_state(&mut self, file: &TensorFile) -> Result<()> {
         let StateHeader { pending_decay: decay, loss_scale, .. } = header::<serde_json::Value>(file)?;
@@ -133,10 +144,9 @@ impl Model {
                 let name = format!("{prefix}.{}", entry.name);
                 let (values, size) = (file.read_f32(&name)?, params.first().map_or(1, |param| param.size()));
                 ensure!(values.len() == params.len() * size, "{name} does not fit the run's model");
-                params
-                    .into_iter()
-                    .zip(values.chunks(size))
-                    .try_for_each(|(param, values)| store.write(buffer, param, values))?;
+                for (param, values) in params.into_iter().zip(values.chunks(size)) {
+                    store.write(buffer, param, values)?;
+                }
             }
         }
         loss_scale.map_or(Ok(()), |scale| store.set_loss_scale(scale))?;

@@ -1,4 +1,4 @@
-//! Models at rest: a standard Hugging Face folder, or the starter inside the binary.
+//! Stored models: a standard Hugging Face folder, or the starter inside the binary.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,6 +19,9 @@ pub const WEIGHTS_FILE: &str = "model.safetensors";
 static STARTER_CONFIG: &str = include_str!("../../assets/starter/config.json");
 static STARTER_TOKENIZER: &[u8] = include_bytes!("../../assets/starter/tokenizer.json");
 static STARTER_WEIGHTS: &[u8] = include_bytes!("../../assets/starter/model.safetensors");
+
+/// A network without its weights: what training does not change.
+pub type Blueprint = (Config, Tokenizer);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stored {
@@ -74,8 +77,7 @@ impl Stored {
         }
     }
 
-    /// What training does not change.
-    pub fn frame(&self) -> Result<(Config, Tokenizer)> {
+    pub fn blueprint(&self) -> Result<Blueprint> {
         Ok((self.config()?, self.tokenizer()?))
     }
 

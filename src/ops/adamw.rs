@@ -61,6 +61,7 @@ pub struct LossScale {
     pub calm_steps: u32,
 }
 
+#[cfg_attr(not(feature = "cuda"), allow(dead_code))]
 impl LossScale {
     pub const FIRST: f32 = 65_536.0;
     pub const MOST: f32 = 16_777_216.0;

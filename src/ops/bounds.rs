@@ -42,6 +42,7 @@ impl<D: Backend> Bounds<D> {
         self.ranges().zip(0..).flat_map(|(rows, group)| rows.map(move |_| group)).collect()
     }
 
+    #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
     pub fn edges(&self) -> &D::Indices {
         &self.on_device
     }

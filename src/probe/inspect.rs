@@ -1,8 +1,6 @@
 //! How a text is tokenized.
 
-use anyhow::Result;
-
-use crate::text::{Token, Tokenizer};
+use crate::text::Token;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inspection {
@@ -28,8 +26,4 @@ impl Inspection {
     pub fn by_word(&self) -> impl Iterator<Item = &[Token]> {
         self.tokens.chunk_by(|first, second| first.word == second.word)
     }
-}
-
-pub fn inspect(tokenizer: &Tokenizer, text: &str) -> Result<Inspection> {
-    Ok(Inspection { normalized: tokenizer.normalize(text)?, ..Inspection::of_tokens(tokenizer.tokenize(text)?) })
 }

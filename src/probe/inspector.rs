@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::{Inspection, Subject, inspect};
+use super::{Inspection, Subject};
 use crate::model::Stored;
 use crate::run::Sessions;
 use crate::text::{MergeStep, Merges, Piece, Tokenizer};
@@ -66,7 +66,8 @@ impl Inspector {
 
 impl Inspected {
     pub fn inspect(&self, text: &str) -> Result<Inspection> {
-        inspect(&self.tokenizer, text)
+        let normalized = self.tokenizer.normalize(text)?;
+        Ok(Inspection { normalized, ..Inspection::of_tokens(self.tokenizer.tokenize(text)?) })
     }
 
     /// The name of each stage from the text to its ids, and what there is after it.
@@ -89,13 +90,8 @@ impl Inspected {
     pub fn merges(&self, word: &str) -> Result<Vec<Vec<MergeStep>>> {
         let merges =
             self.merges.get_or_init(|| self.tokenizer.merges()).as_ref().map_err(|error| anyhow!("{error:#}"))?;
-        Ok(self
-            .tokenizer
-            .pre_tokens(word)?
-            .iter()
-            .take(MOST_REPLAYED)
-            .map(|pre_token| merges.replay(pre_token))
-            .collect())
+        let pre_tokens = self.tokenizer.pre_tokens(word)?;
+        Ok(pre_tokens.iter().take(MOST_REPLAYED).map(|pre_token| merges.replay(pre_token)).collect())
     }
 
     /// The entry whose id is `query`, then those that are it, start with it or hold it, in any case.

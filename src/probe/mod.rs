@@ -6,7 +6,7 @@ mod oddities;
 mod prober;
 mod terms;
 
-pub use inspect::{Inspection, inspect};
+pub use inspect::Inspection;
 pub use inspector::{Found, Inspected, Inspector};
 pub use oddities::{Oddity, is_invisible, oddities};
 pub use prober::{Filled, Prober, Subject};

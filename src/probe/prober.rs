@@ -95,7 +95,7 @@ impl Prober {
         let loaded = match (self.run(), self.masked.take()) {
             (Some(run), loaded) if !run.config()?.job.kind.is_fine_tuning() => {
                 if run.is_live() {
-                    // Someone who may only read the folder makes do with the best model.
+                    // Without write access to the folder, the best model is used.
                     run.request(Request::Snapshot).ok();
                 }
                 newest(&run, loaded)?
@@ -105,20 +105,14 @@ impl Prober {
                 let name = run.map_or(self.subject.name().into(), |run| run.folder.display().to_string());
                 let (name, is_parent) = self.sessions.masked_model(Some(&name))?;
                 let source = if is_parent { format!("the parent model, {name}") } else { format!("the {name} model") };
-                LoadedFiller {
-                    filler: Filler::load(&self.sessions.model(Some(&name))?, Placement::CPU)?,
-                    source,
-                    version: None,
-                }
+                let filler = Filler::load(&self.sessions.model(Some(&name))?, Placement::CPU)?;
+                LoadedFiller { filler, source, version: None }
             }
         };
         let LoadedFiller { filler, source, .. } = self.masked.insert(loaded);
         let filling = filler.fill(prompt, top)?;
-        Ok(Filled {
-            ranks: hidden.map_or(Ok(Vec::new()), |hidden| filler.rank(prompt, hidden))?,
-            source: source.clone(),
-            filling,
-        })
+        let ranks = hidden.map_or(Ok(Vec::new()), |hidden| filler.rank(prompt, hidden))?;
+        Ok(Filled { ranks, source: source.clone(), filling })
     }
 
     /// Asks a fine-tuning run's best model.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 
 use super::Inspection;
 use crate::data::documents;
@@ -58,12 +59,8 @@ impl TermList {
             })
             .collect()
         };
-        let mut counts = BTreeMap::new();
-        terms
-            .into_iter()
-            .filter(|term| term.contains(char::is_alphabetic))
-            .for_each(|term| *counts.entry(term).or_default() += 1);
-        Self(counts.into_iter().map(|(term, count)| (term.to_owned(), count)).collect())
+        let counts = terms.into_iter().filter(|term| term.contains(char::is_alphabetic)).counts();
+        Self(counts.into_iter().map(|(term, count)| (term.to_owned(), count as u64)).collect())
     }
 
     pub fn cut(&self, tokenizer: &Tokenizer) -> Result<Cuts> {

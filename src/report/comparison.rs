@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::figure::bars::Bars;
-use super::measures::distinct;
 use super::sheet::{Cell, Sheet, SheetColumn, Unit, mark_best};
 use super::spread::Spread;
 use crate::data::splits::Split;
@@ -23,7 +24,7 @@ const PARTS: [(&str, Part); 3] = [("P", |it| it.precision), ("R", |it| it.recall
 const FINE: Unit = Unit::Percent(2);
 
 /// The models that did one task, each with its results.
-type Field<'a, T> = Vec<(&'a str, Vec<T>)>;
+type Models<'a, T> = Vec<(&'a str, Vec<T>)>;
 
 #[derive(Default)]
 pub struct Comparison {
@@ -34,7 +35,7 @@ pub struct Comparison {
     pub bars: Vec<(&'static str, Bars)>,
 }
 
-fn field<'a, T>(entries: &'a [ModelResults], pick: impl Fn(&'a Evaluation) -> Option<T>) -> Field<'a, T> {
+fn select<'a, T>(entries: &'a [ModelResults], pick: impl Fn(&'a Evaluation) -> Option<T>) -> Models<'a, T> {
     let of =
         |entry: &'a ModelResults| (entry.name.as_str(), entry.results.iter().filter_map(&pick).collect::<Vec<_>>());
     entries.iter().map(of).filter(|(_, results)| !results.is_empty()).collect()
@@ -72,8 +73,8 @@ impl<'a, T> Measure<'a, T> {
         Self { column: SheetColumn::new(group, title), unit, pick: Box::new(pick) }
     }
 
-    fn of_each(&self, field: &Field<T>) -> Vec<Option<Spread>> {
-        field.iter().map(|(_, results)| spread(results, &self.pick)).collect()
+    fn of_each(&self, models: &Models<T>) -> Vec<Option<Spread>> {
+        models.iter().map(|(_, results)| spread(results, &self.pick)).collect()
     }
 }
 
@@ -91,10 +92,10 @@ fn of_level<'a, 'b>(
 }
 
 /// The best of each column is marked, but for precision and recall.
-fn by_model<T>(name: &str, subject: &str, split: Split, field: &Field<T>, measures: &[Measure<T>]) -> Sheet {
-    let mut rows: Vec<_> = field.iter().map(|(name, _)| vec![Cell::Text(name.to_string())]).collect();
+fn by_model<T>(name: &str, subject: &str, split: Split, models: &Models<T>, measures: &[Measure<T>]) -> Sheet {
+    let mut rows: Vec<_> = models.iter().map(|(name, _)| vec![Cell::Text(name.to_string())]).collect();
     for measure in measures {
-        let mut cells: Vec<_> = measure.of_each(field).into_iter().map(|it| Cell::score(it, measure.unit)).collect();
+        let mut cells: Vec<_> = measure.of_each(models).into_iter().map(|it| Cell::score(it, measure.unit)).collect();
         if !["P", "R"].contains(&&*measure.column.title) {
             mark_best(&mut cells);
         }
@@ -110,21 +111,21 @@ impl Comparison {
     /// Models of different tasks get different tables.
     pub fn new(entries: &[ModelResults], split: Split) -> Self {
         let mut comparison = Self::default();
-        let masked = field(entries, |result| match result.scores {
+        let masked = select(entries, |result| match result.scores {
             Scores::Masked(scores) => Some((result.loss, scores)),
             _ => None,
         });
         if !masked.is_empty() {
             comparison.add_masked(&masked, split);
         }
-        let entities = field(entries, |result| match &result.scores {
+        let entities = select(entries, |result| match &result.scores {
             Scores::Entities(scores) => Some(scores),
             _ => None,
         });
         if !entities.is_empty() {
             comparison.add_entities(&entities, split);
         }
-        let topics = field(entries, |result| match &result.scores {
+        let topics = select(entries, |result| match &result.scores {
             Scores::Topics(scores) => Some(scores),
             _ => None,
         });
@@ -145,39 +146,34 @@ impl Comparison {
         comparison
     }
 
-    fn add_masked(&mut self, field: &Field<(f64, MaskedScores)>, split: Split) {
+    fn add_masked(&mut self, models: &Models<(f64, MaskedScores)>, split: Split) {
         let measures = [
             Measure::new("", "loss", Unit::Loss, |it: &(f64, MaskedScores)| Some(it.0)),
             Measure::new("", "top-1", FINE, |it: &(f64, MaskedScores)| Some(it.1.top1)),
             Measure::new("", "top-5", FINE, |it: &(f64, MaskedScores)| Some(it.1.top5)),
         ];
-        let mut sheet = by_model("masked", "Masked tokens", split, field, &measures);
-        if field.len() > 1 {
+        let mut sheet = by_model("masked", "Masked tokens", split, models, &measures);
+        if models.len() > 1 {
             sheet.caption += " Only models that share a tokenizer can be compared.";
         }
         self.sheets.push(sheet);
-        let groups = measures[1..].iter().map(|measure| (measure.column.title.clone(), measure.of_each(field)));
-        self.add_bars("masked", format!("Accuracy on {split}, %"), field, groups.collect());
+        let groups = measures[1..].iter().map(|measure| (measure.column.title.clone(), measure.of_each(models)));
+        self.add_bars("masked", format!("Accuracy on {split}, %"), models, groups.collect());
     }
 
     /// The thesis's table 4.5, and for each level the Greek Legal Code paper's tables 5 and 6.
-    fn add_topics(&mut self, field: &Field<&TopicScores>, split: Split) {
-        let all = field.iter().flat_map(|(_, results)| results);
-        let levels = distinct(all.flat_map(|scores| scores.levels.iter().map(|(name, _)| name.as_str())));
+    fn add_topics(&mut self, models: &Models<&TopicScores>, split: Split) {
+        let all = models.iter().flat_map(|(_, results)| results);
+        let levels = all.flat_map(|scores| scores.levels.iter().map(|(name, _)| name.as_str())).unique().collect_vec();
         let overview: Vec<_> = levels.iter().flat_map(|name| of_level(name, name, |it| Some(it.micro))).collect();
-        self.sheets.push(by_model("topics", "Topics by micro average", split, field, &overview));
-        let blanked = field.iter().map(|(name, results)| {
+        self.sheets.push(by_model("topics", "Topics by micro average", split, models, &overview));
+        let blanked = models.iter().map(|(name, results)| {
             (*name, results.iter().filter_map(|scores| scores.without_page_headers.as_deref()).collect::<Vec<_>>())
         });
-        let blanked: Field<_> = blanked.filter(|(_, results)| !results.is_empty()).collect();
+        let blanked: Models<_> = blanked.filter(|(_, results)| !results.is_empty()).collect();
         if !blanked.is_empty() {
-            self.sheets.push(by_model(
-                "topics-blanked",
-                "Topics with page headers blanked",
-                split,
-                &blanked,
-                &overview,
-            ));
+            let subject = "Topics with page headers blanked";
+            self.sheets.push(by_model("topics-blanked", subject, split, &blanked, &overview));
         }
 
         let mut bars = Vec::new();
@@ -190,28 +186,28 @@ impl Comparison {
                 };
                 let groups = [None].into_iter().chain(Frequency::ALL.map(Some));
                 let mut measures: Vec<_> = groups.flat_map(of_group).collect();
-                measures.retain(|measure| measure.of_each(field).iter().any(Option::is_some));
+                measures.retain(|measure| measure.of_each(models).iter().any(Option::is_some));
                 let (name, subject) =
                     (format!("topics-{number}-{average}"), format!("Level {level} by {average} average"));
-                self.details.push(by_model(&name, &subject, split, field, &measures));
+                self.details.push(by_model(&name, &subject, split, models, &measures));
                 let shown = measures.iter().filter(|it| it.column.title == "F1" && average == "micro");
-                bars.extend(shown.map(|it| (format!("{level}, {}", it.column.group), it.of_each(field))));
+                bars.extend(shown.map(|it| (format!("{level}, {}", it.column.group), it.of_each(models))));
             }
         }
-        self.add_bars("topics", format!("Micro-F1 on {split}, %"), field, bars);
+        self.add_bars("topics", format!("Micro-F1 on {split}, %"), models, bars);
     }
 
     /// The thesis's table 4.3: a row for each entity type, three columns for each model, and the best F1 marked.
-    fn add_entities(&mut self, field: &Field<&LabelScores>, split: Split) {
-        let all = || field.iter().flat_map(|(_, results)| results);
+    fn add_entities(&mut self, models: &Models<&LabelScores>, split: Split) {
+        let all = || models.iter().flat_map(|(_, results)| results);
         let (mut groups, mut has_few) = (Vec::new(), false);
         let mut row = |name: &str, pick: &dyn Fn(&LabelScores) -> Option<Score>| {
             let widest = all().filter_map(|scores| pick(scores)).max_by_key(|score| score.support).unwrap_or_default();
             has_few |= widest.rests_on_few();
             let name = if widest.rests_on_few() { Cell::Starred(name.into()) } else { Cell::Text(name.into()) };
             let of = |results: &[&LabelScores], part: Part| spread(results, |scores| pick(scores).as_ref().map(part));
-            groups.push((name.plain(), field.iter().map(|(_, results)| of(results, |it| it.f1)).collect()));
-            let cells = field.iter().flat_map(|(_, results)| PARTS.map(|(_, part)| of(results, part)));
+            groups.push((name.plain(), models.iter().map(|(_, results)| of(results, |it| it.f1)).collect()));
+            let cells = models.iter().flat_map(|(_, results)| PARTS.map(|(_, part)| of(results, part)));
             let mut cells: Vec<_> = cells.map(|spread| Cell::score(spread, Unit::Percent(1))).collect();
             mark_best(cells.iter_mut().skip(2).step_by(3));
             [vec![name, Cell::Count(widest.support)], cells].concat()
@@ -225,21 +221,21 @@ impl Comparison {
         if has_few {
             caption += &format!(" * marks fewer than {} entities.", Score::FEW);
         }
-        let columns = field.iter().flat_map(|(name, _)| PARTS.map(|(title, _)| SheetColumn::new(name, title)));
+        let columns = models.iter().flat_map(|(name, _)| PARTS.map(|(title, _)| SheetColumn::new(name, title)));
         let columns =
             ["entity", "support"].map(|title| SheetColumn::new("", title)).into_iter().chain(columns).collect();
         self.sheets.push(Sheet { name: "entities".into(), caption, columns, blocks: vec![types, averages] });
-        self.add_bars("entities", format!("F1 on {split}, %"), field, groups);
+        self.add_bars("entities", format!("F1 on {split}, %"), models, groups);
     }
 
     fn add_bars<T>(
         &mut self,
         name: &'static str,
         title: String,
-        field: &Field<T>,
+        models: &Models<T>,
         groups: Vec<(String, Vec<Option<Spread>>)>,
     ) {
-        let models = field.iter().map(|(name, _)| name.to_string()).collect();
+        let models = models.iter().map(|(name, _)| name.to_string()).collect();
         self.bars.push((name, Bars { title, models, groups }));
     }
 }

@@ -1,13 +1,13 @@
 //! Runs' histories as figures, CSV and TensorBoard events.
 
 use std::collections::HashMap;
-
 use std::path::Path;
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::figure::plot::{Curve, Look, Marks, Panel, Plot};
-use super::measures::{self, distinct};
+use super::measures;
 use super::series::{Point, smoothed, usual_span};
 use super::sheet::csv;
 use super::tensorboard::Events;
@@ -42,12 +42,12 @@ fn dev_scores(history: &History) -> Vec<(String, Vec<Point>)> {
     names.into_iter().enumerate().map(|(index, (name, _))| (name, curve(index))).collect()
 }
 
-fn calmed(label: &str, colour: usize, points: &[Point]) -> Curve {
+fn smooth_curve(label: &str, colour: usize, points: &[Point]) -> Curve {
     Curve::new(label, colour, Look::Line, &smoothed(points, usual_span(points.len())))
 }
 
 fn noisy(label: &str, points: &[Point]) -> Vec<Curve> {
-    vec![Curve::new(label, 0, Look::Faint, points), calmed(label, 0, points)]
+    vec![Curve::new(label, 0, Look::Faint, points), smooth_curve(label, 0, points)]
 }
 
 pub fn of_one(name: &str, history: &History) -> Plot {
@@ -74,7 +74,7 @@ pub fn of_several(runs: &[(&str, &History)]) -> Plot {
         curves: runs.iter().enumerate().map(|(index, (name, history))| curve(name, index, history)).collect(),
     };
     let mut panels = vec![
-        panel("train loss, smoothed", &|name, index, history| calmed(name, index, &of_steps(history, Loss))),
+        panel("train loss, smoothed", &|name, index, history| smooth_curve(name, index, &of_steps(history, Loss))),
         panel("dev loss", &|name, index, history| {
             Curve::new(name, index, Look::LineWithDots, &of_evaluations(history, |dev| Some(dev.loss)))
         }),
@@ -82,7 +82,7 @@ pub fn of_several(runs: &[(&str, &History)]) -> Plot {
             Curve::new(name, index, Look::Line, &of_steps(history, LearningRate))
         }),
     ];
-    for score in distinct(runs.iter().flat_map(|(_, history)| dev_scores(history).into_iter().take(1)).map(|it| it.0)) {
+    for score in runs.iter().flat_map(|(_, history)| dev_scores(history).into_iter().take(1)).map(|it| it.0).unique() {
         panels.push(panel(&format!("dev {score}, %"), &|name, index, history| {
             let points = dev_scores(history).into_iter().find(|curve| curve.0 == score).unwrap_or_default().1;
             Curve::new(name, index, Look::LineWithDots, &points)
@@ -101,7 +101,7 @@ pub fn write_csv(folder: &Path, history: &History) -> Result<()> {
     csv::write(&folder.join(STEPS_FILE), [header].into_iter().chain(history.steps.iter().map(row)))?;
 
     let scores: Vec<_> = history.evaluations.iter().map(|evaluated| measures::all(&evaluated.dev)).collect();
-    let names = distinct(scores.iter().flatten().map(|(name, _)| name));
+    let names = scores.iter().flatten().map(|(name, _)| name).unique().collect_vec();
     let header =
         ["step".into(), "best".into()].into_iter().chain(names.iter().map(|name| csv::text(&format!("dev/{name}"))));
     let best = history.best().map(|best| best.step);

@@ -30,9 +30,3 @@ pub fn leading(evaluation: &Evaluation) -> Vec<(String, f64)> {
         }
     }
 }
-
-/// The items in the order of their first appearance.
-pub fn distinct<T: Clone + Eq + std::hash::Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut seen = std::collections::HashSet::new();
-    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
-}

@@ -36,7 +36,7 @@ pub fn smoothed(points: &[Point], span: usize) -> Vec<Point> {
     points.iter().filter(|point| point.1.is_finite()).map(average).collect()
 }
 
-/// A span for [`smoothed`] that calms a series of this length and keeps its shape.
+/// A span for [`smoothed`] that hides the noise in a series of this length and keeps its shape.
 pub fn usual_span(points: usize) -> usize {
     (points / 50).clamp(1, 2000)
 }

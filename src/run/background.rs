@@ -30,7 +30,7 @@ pub fn spawn_detached(arguments: &[&OsStr], log: &Path) -> Result<Child> {
 impl Run {
     /// Has `start` give the run a worker. A new run is waited for until it has read its data, and if that fails, it is
     /// removed.
-    pub fn begin<T>(&self, start: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn begin<T>(&self, start: impl FnOnce() -> Result<T>) -> Result<T> {
         let is_new =
             self.journal().metadata().is_ok_and(|file| file.len() == 0) && checkpoints::fingerprint(self).is_none();
         let (worker, has_read) = (start()?, || !is_new || self.splits().exists());
@@ -45,7 +45,7 @@ impl Run {
     }
 
     /// Starts or resumes the run in the background, and returns once its worker has taken it.
-    pub fn start_in_background(&self, sessions: &Sessions) -> Result<()> {
+    pub(crate) fn start_in_background(&self, sessions: &Sessions) -> Result<()> {
         // Fails here, with the right words, if the run is taken or can't be written.
         drop(self.claim()?);
         let journal_size = || self.journal().metadata().map_or(0, |file| file.len());

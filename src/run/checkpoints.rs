@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Evaluated, Event, FORMAT, Run, check_format};
+use super::{Evaluated, Event, Run, check_format};
 use crate::data::atomic;
 use crate::data::tensors::TensorFile;
 use crate::model::{Stored, TrainingState, read_state, state_note};
@@ -14,13 +14,13 @@ use crate::task::{Checkpoint, ModelKind};
 use crate::train::Position;
 
 #[derive(Serialize, Deserialize)]
-struct Note {
-    format: u32,
-    position: Position,
-    fingerprint: u64,
+pub struct Metadata {
+    pub format: u32,
+    pub position: Position,
+    pub fingerprint: u64,
     /// So that the scores of the run's model outlast its journal.
     #[serde(default)]
-    best: Option<Evaluated>,
+    pub best: Option<Evaluated>,
 }
 
 /// Oldest first.
@@ -34,18 +34,11 @@ fn list(run: &Run) -> Result<Vec<(u64, PathBuf)>> {
 }
 
 /// Saves a checkpoint, and only then removes those before the latest `keep`.
-pub fn save(
-    run: &Run,
-    state: &TrainingState,
-    position: &Position,
-    (fingerprint, best): (u64, Option<Evaluated>),
-    keep: usize,
-) -> Result<()> {
-    let path = run.checkpoints().join(format!("step-{:08}.safetensors", position.step));
-    let note = Note { format: FORMAT, position: position.clone(), fingerprint, best };
-    atomic::replace(&path, |partial| state.write(partial, note))?;
+pub fn save(run: &Run, state: &TrainingState, metadata: &Metadata, keep: usize) -> Result<()> {
+    let path = run.checkpoints().join(format!("step-{:08}.safetensors", metadata.position.step));
+    atomic::replace(&path, |partial| state.write(partial, metadata))?;
     // A later one can only be damaged, or training would have gone on from it.
-    for (_, old) in list(run)?.iter().rev().filter(|(step, _)| *step <= position.step).skip(keep) {
+    for (_, old) in list(run)?.iter().rev().filter(|(step, _)| *step <= metadata.position.step).skip(keep) {
         remove(old)?;
     }
     Ok(())
@@ -53,13 +46,13 @@ pub fn save(
 
 impl Run {
     /// Frees the room that only resuming needs.
-    pub fn discard_checkpoints(&self) -> Result<()> {
+    pub(crate) fn discard_checkpoints(&self) -> Result<()> {
         let found = if self.checkpoints().is_dir() { list(self)? } else { Vec::new() };
         found.iter().try_for_each(|(_, path)| remove(path))
     }
 
     /// Leaves a run that has ended with its settings, its splits and its journal.
-    pub fn discard_weights(&self) -> Result<()> {
+    pub(crate) fn discard_weights(&self) -> Result<()> {
         self.discard_checkpoints().and_then(|()| Stored::discard_weights(&self.model()))
     }
 }
@@ -72,11 +65,8 @@ fn remove(path: &std::path::Path) -> Result<()> {
 pub fn to_resume(run: &Run, fingerprint: u64, report: impl Fn(Event) -> Result<()>) -> Result<Option<Checkpoint>> {
     let history = run.history()?.0;
     let Some((saved, state)) = latest(run, |damage| report(Event::Note(damage)))? else {
-        ensure!(
-            history.checkpoints.is_empty(),
-            "its checkpoints are gone, and starting over would replace its model; {}",
-            afresh(run)?
-        );
+        let never_saved = history.checkpoints.is_empty();
+        ensure!(never_saved, "its checkpoints are gone, and starting over would replace its model; {}", afresh(run)?);
         return Ok(None);
     };
     ensure!(
@@ -95,24 +85,24 @@ pub fn to_resume(run: &Run, fingerprint: u64, report: impl Fn(Event) -> Result<(
 
 /// That of the examples behind the latest checkpoint that can be read.
 pub fn fingerprint(run: &Run) -> Option<u64> {
-    let note = |(_, path): &(u64, PathBuf)| state_note::<Note>(&TensorFile::open(path).ok()?).ok();
-    Some(list(run).ok()?.iter().rev().find_map(note)?.fingerprint)
+    let metadata = |(_, path): &(u64, PathBuf)| state_note::<Metadata>(&TensorFile::open(path).ok()?).ok();
+    Some(list(run).ok()?.iter().rev().find_map(metadata)?.fingerprint)
 }
 
 /// The advice for a run that cannot go on.
 fn afresh(run: &Run) -> Result<String> {
-    let can_be_parent = run.config()?.job.task.model_kind() == ModelKind::Encoder;
+    let can_be_parent = run.config()?.job.task.profile().kind == ModelKind::Encoder;
     Ok(if can_be_parent { format!("start a new run with `--model {}`", run.name) } else { "start a new run".into() })
 }
 
 /// The latest checkpoint that is whole; `report` is told of any later one that is not.
-fn latest(run: &Run, report: impl Fn(String) -> Result<()>) -> Result<Option<(Note, TensorFile)>> {
+fn latest(run: &Run, report: impl Fn(String) -> Result<()>) -> Result<Option<(Metadata, TensorFile)>> {
     let found = list(run)?;
     for (_, path) in found.iter().rev() {
-        match read_state(path).and_then(|state| Ok((state_note::<Note>(&state)?, state))) {
-            Ok((note, state)) => {
-                check_format(note.format).with_context(|| format!("cannot use {}", path.display()))?;
-                return Ok(Some((note, state)));
+        match read_state(path).and_then(|state| Ok((state_note::<Metadata>(&state)?, state))) {
+            Ok((metadata, state)) => {
+                check_format(metadata.format).with_context(|| format!("cannot use {}", path.display()))?;
+                return Ok(Some((metadata, state)));
             }
             Err(error) => report(format!("passing over the damaged checkpoint {}: {error:#}", path.display()))?,
         }

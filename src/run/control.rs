@@ -1,4 +1,4 @@
-//! Requests to a worker, and signs of its life. All go through the run's folder, so no port is opened,
+//! Requests to a worker, and its heartbeat. All go through the run's folder, so no port is opened,
 //! and any machine that shares the disk can take part.
 
 use std::fs::{self, File};
@@ -19,27 +19,22 @@ const BEAT: Duration = Duration::from_secs(2);
 /// Another machine's worker is taken for dead after this long; it allows for caches and for clocks that differ.
 const SILENCE: Duration = Duration::from_secs(90);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Status {
     Running,
     Paused,
     Stopped,
     Finished,
     Failed,
-    /// Its worker vanished without a word.
+    /// Its worker ended without recording why.
     Dead,
 }
 
 impl Status {
     pub fn is_live(self) -> bool {
         matches!(self, Self::Running | Self::Paused)
-    }
-}
-
-impl std::fmt::Display for Status {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.pad(&format!("{self:?}").to_lowercase())
     }
 }
 
@@ -54,7 +49,7 @@ pub enum Request {
 
 /// The right to write a run. While it is held, the run is live.
 pub struct Claim {
-    run: Run,
+    pub(super) run: Run,
     heartbeat: Option<(Sender<()>, JoinHandle<()>)>,
 }
 
@@ -67,18 +62,18 @@ impl Run {
         self.control().join(format!("{request:?}").to_lowercase())
     }
 
-    pub fn request(&self, request: Request) -> Result<()> {
+    pub(crate) fn request(&self, request: Request) -> Result<()> {
         fs::write(self.request_file(request), "").with_context(|| format!("cannot reach run `{}`", self.name))
     }
 
-    pub fn withdraw(&self, request: Request) -> Result<()> {
+    pub(crate) fn withdraw(&self, request: Request) -> Result<()> {
         match fs::remove_file(self.request_file(request)) {
             Err(error) if error.kind() != ErrorKind::NotFound => bail!("cannot reach run `{}`: {error}", self.name),
             _ => Ok(()),
         }
     }
 
-    pub fn is_requested(&self, request: Request) -> bool {
+    pub(crate) fn is_requested(&self, request: Request) -> bool {
         self.request_file(request).exists()
     }
 
@@ -99,7 +94,7 @@ impl Run {
         lock::is_held(&self.heartbeat()) || self.beats_elsewhere()
     }
 
-    pub fn claim(&self) -> Result<Claim> {
+    pub(crate) fn claim(&self) -> Result<Claim> {
         let unwritable = || format!("cannot write to run `{}`", self.name);
         // Copies made by git or an archiver may lack the empty folders.
         for folder in [self.control(), self.checkpoints(), self.model()] {
@@ -130,10 +125,6 @@ impl Run {
 }
 
 impl Claim {
-    pub fn run(&self) -> &Run {
-        &self.run
-    }
-
     pub fn reconfigure(&self, config: &RunConfig) -> Result<()> {
         self.run.write_config(config)
     }

@@ -27,7 +27,7 @@ impl Run {
         (run.folder.join(CONFIG_FILE).is_file() && has_begun).then_some(run)
     }
 
-    pub fn config(&self) -> Result<RunConfig> {
+    pub(crate) fn config(&self) -> Result<RunConfig> {
         let path = self.folder.join(CONFIG_FILE);
         RunConfig::parse(&source::read(&path, Encoding::Utf8)?)
             .with_context(|| format!("cannot use {}", path.display()))
@@ -37,11 +37,11 @@ impl Run {
         atomic::write(&self.folder.join(CONFIG_FILE), config.to_table()?.to_string())
     }
 
-    pub fn journal(&self) -> PathBuf {
+    pub(crate) fn journal(&self) -> PathBuf {
         self.folder.join("events.jsonl")
     }
 
-    pub fn last_active(&self) -> Option<SystemTime> {
+    pub(crate) fn last_active(&self) -> Option<SystemTime> {
         self.journal().metadata().and_then(|file| file.modified()).ok()
     }
 
@@ -51,7 +51,7 @@ impl Run {
     }
 
     /// Recent weights of a live run, written when someone asks.
-    pub fn snapshot(&self) -> PathBuf {
+    pub(crate) fn snapshot(&self) -> PathBuf {
         self.folder.join("snapshot.safetensors")
     }
 

@@ -14,12 +14,12 @@ use crate::task::{self, Derived, Scoring};
 use crate::text::Progress;
 
 impl Run {
-    pub fn splits_on_record(&self) -> Option<RecordedSplits> {
+    pub(crate) fn splits_on_record(&self) -> Option<RecordedSplits> {
         RecordedSplits::open(&self.splits())
     }
 
     /// The splits that the run began with.
-    pub fn recorded_splits(&self) -> Result<RecordedSplits> {
+    pub(crate) fn recorded_splits(&self) -> Result<RecordedSplits> {
         let config = self.config()?;
         match self.splits_on_record() {
             Some(recorded) => Ok(recorded),
@@ -42,7 +42,7 @@ impl Run {
     }
 
     /// What it takes to score its model on its own examples.
-    pub fn scoring<'a>(&self, split: Split, progress: Progress<'a>) -> Result<Scoring<'a>> {
+    pub(crate) fn scoring<'a>(&self, split: Split, progress: Progress<'a>) -> Result<Scoring<'a>> {
         let (recorded, encoding) = (Some(self.recorded_splits()?), self.config()?.job.reading.encoding);
         // `eval` and `data stats` show how the data is read.
         Ok(Scoring { data: None, recorded, split: Some(split), encoding, predictions: None, note: &|_| {}, progress })
@@ -87,8 +87,8 @@ impl Sessions {
             let has_none =
                 scoring.recorded.as_ref().is_some_and(|own| own.ids(Split::Test).is_ok_and(|ids| ids.is_empty()));
             let data = other.or_else(|| has_none.then(|| config.named_test_data())?.map(PathBuf::as_path));
-            task::load(&self.model(run.folder.to_str())?, config.job.task.placement())?
-                .score(&Scoring { data, ..scoring })
+            let placement = config.job.task.profile().placement;
+            task::load(&self.model(run.folder.to_str())?, placement)?.score(&Scoring { data, ..scoring })
         };
         test().with_context(|| format!("cannot test run `{}`", run.name))
     }

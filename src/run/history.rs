@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 
-use super::journal::JournalReader;
-use super::{Answered, Evaluated, Event, Run, Start, Status, Step, Usage};
+use super::{Answered, Evaluated, Event, Run, Start, Status, Step, Usage, Watcher};
 
 #[derive(Clone, Debug, Default)]
 pub struct History {
@@ -67,6 +66,28 @@ impl History {
         }
     }
 
+    /// A line of the log for the event that comes next, if it has one.
+    pub fn describe(&self, event: &Event) -> Option<String> {
+        let is_new = |stage| self.preparing.as_ref().is_none_or(|(current, _)| current != stage);
+        Some(match event {
+            Event::Preparing { stage, .. } if is_new(stage) => stage.clone(),
+            Event::Started(start) => {
+                let verb = if self.start.is_some() { "resumed" } else { "started" };
+                format!("{verb}: {start}")
+            }
+            Event::Evaluated(evaluated) => {
+                format!("dev {}{}", evaluated.dev.headline(), if evaluated.best { "  (best)" } else { "" })
+            }
+            Event::Saved { .. } => "saved a checkpoint".into(),
+            Event::Paused => "paused".into(),
+            Event::Continued => "continued".into(),
+            Event::Note(note) => note.clone(),
+            Event::Ended { status, reason: Some(reason), .. } => format!("{status}: {reason}"),
+            Event::Ended { status, .. } => status.to_string(),
+            _ => return None,
+        })
+    }
+
     /// `is_live` must have been found before the journal was read, or a run that just ended would seem dead.
     pub fn status(&self, is_live: bool) -> Status {
         match self.ended {
@@ -107,40 +128,21 @@ impl History {
     }
 }
 
-/// Follows a run.
-pub struct Watcher {
-    run: Run,
-    reader: JournalReader,
-}
-
-impl Watcher {
-    pub fn new(run: &Run) -> Self {
-        Self { run: run.clone(), reader: JournalReader::from_start(run.journal()) }
-    }
-
-    /// Gives `each` the new events. Returns whether the run had a worker, for [`History::status`].
-    pub fn poll(&mut self, each: impl FnMut(Event)) -> Result<bool> {
-        let is_live = self.run.is_live();
-        self.reader.read(each)?;
-        Ok(is_live)
-    }
-
-    fn gather(mut self) -> Result<(History, Status)> {
-        let mut history = History::default();
-        let is_live = self.poll(|event| history.apply(event))?;
-        let status = history.status(is_live);
-        Ok((history, status))
-    }
+fn read_all(mut watcher: Watcher) -> Result<(History, Status)> {
+    let mut history = History::default();
+    let is_live = watcher.poll(|event| history.apply(event))?;
+    let status = history.status(is_live);
+    Ok((history, status))
 }
 
 impl Run {
-    pub fn history(&self) -> Result<(History, Status)> {
-        Watcher::new(self).gather()
+    pub(crate) fn history(&self) -> Result<(History, Status)> {
+        read_all(Watcher::new(self))
     }
 
     /// What the journal's end alone adds up to: quick, and right about the status and the step.
-    pub fn recent(&self) -> Result<(History, Status)> {
-        Watcher { run: self.clone(), reader: JournalReader::near_end(self.journal()) }.gather()
+    pub(crate) fn recent(&self) -> Result<(History, Status)> {
+        read_all(Watcher::near_end(self))
     }
 
     pub fn standing(&self) -> Result<(Status, u64)> {

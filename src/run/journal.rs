@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Status, Usage, check_format};
+use super::{Run, Status, Usage, check_format};
 use crate::metrics::Evaluation;
 use crate::train::{MaskCandidates, Step, zero_for_none};
 
@@ -114,38 +114,40 @@ impl JournalWriter {
 /// More than any line, and enough of a journal's end to tell where the run stands.
 const TAIL: u64 = 1 << 18;
 
-/// Reads a journal as it grows.
-pub struct JournalReader {
-    path: PathBuf,
+/// Follows a run by reading its journal as it grows.
+pub struct Watcher {
+    run: Run,
     offset: u64,
     /// Whether `offset` may lie within a line.
-    adrift: bool,
+    is_mid_line: bool,
 }
 
-impl JournalReader {
-    pub fn from_start(path: PathBuf) -> Self {
-        Self { path, offset: 0, adrift: false }
+impl Watcher {
+    pub fn new(run: &Run) -> Self {
+        Self { run: run.clone(), offset: 0, is_mid_line: false }
     }
 
-    pub fn near_end(path: PathBuf) -> Self {
-        let offset = path.metadata().map_or(0, |file| file.len().saturating_sub(TAIL));
-        Self { path, offset, adrift: offset > 0 }
+    pub(super) fn near_end(run: &Run) -> Self {
+        let offset = run.journal().metadata().map_or(0, |file| file.len().saturating_sub(TAIL));
+        Self { run: run.clone(), offset, is_mid_line: offset > 0 }
     }
 
     /// Gives `each` the events written since the last call. A line that is still unfinished waits for the next.
-    pub fn read(&mut self, mut each: impl FnMut(Event)) -> Result<()> {
-        let unreadable = || format!("cannot read {}", self.path.display());
+    /// Returns whether the run had a worker, for [`History::status`](super::History::status).
+    pub fn poll(&mut self, mut each: impl FnMut(Event)) -> Result<bool> {
+        let (is_live, path) = (self.run.is_live(), self.run.journal());
+        let unreadable = || format!("cannot read {}", path.display());
         // Opened afresh, since that is when a network file system shows what another machine wrote.
-        let mut file = match File::open(&self.path) {
+        let mut file = match File::open(&path) {
             // A run can go on without it.
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(()),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(is_live),
             file => BufReader::new(file.with_context(unreadable)?),
         };
         file.seek(SeekFrom::Start(self.offset))?;
         let mut line = Vec::new();
         while file.read_until(b'\n', &mut line).with_context(unreadable)? > 0 && line.ends_with(b"\n") {
             match serde_json::from_slice(&line) {
-                _ if std::mem::take(&mut self.adrift) => {}
+                _ if std::mem::take(&mut self.is_mid_line) => {}
                 Ok(event) => {
                     if let Event::Opened { format, .. } = event {
                         check_format(format).with_context(unreadable)?;
@@ -157,6 +159,6 @@ impl JournalReader {
             self.offset += line.len() as u64;
             line.clear();
         }
-        Ok(())
+        Ok(is_live)
     }
 }

@@ -1,42 +1,33 @@
 //! A run: its folder, its journal, the worker that trains it, and the ways to control that worker.
 
 mod background;
-
 mod checkpoints;
 mod config;
 mod control;
-
 mod folder;
-mod history;
-
 mod held_out;
+mod history;
 mod journal;
-
 mod plan;
 mod prompts;
 mod recorder;
 mod sessions;
-
 mod usage;
 mod worker;
 mod workspace;
 
+pub use crate::train::{PerStep, Step};
 pub use background::{BACKGROUND_COMMAND, spawn_detached};
-pub use control::{Claim, Request, Status};
-
 pub use config::RunConfig;
+pub use control::{Claim, Request, Status};
 pub use folder::Run;
-pub use history::{History, Watcher};
-pub use journal::{Answered, Evaluated, Event, Start};
-
+pub use history::History;
+pub use journal::{Answered, Evaluated, Event, Start, Watcher};
 pub use plan::{anchored, read_settings};
 pub use prompts::Prompts;
 pub use sessions::{Sessions, check_name};
-
 pub use usage::Usage;
 pub use worker::{Worker, caught};
-
-pub use crate::train::{PerStep, Step};
 
 /// The version of a run's files: config.toml, the journal and the checkpoints.
 pub const FORMAT: u32 = 2;

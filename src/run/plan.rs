@@ -5,7 +5,6 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::{RunConfig, Sessions};
-
 use crate::data::{source, store};
 use crate::settings::{Encoding, Overrides, Parent, TaskKind, WrongUsage};
 use crate::task::Job;
@@ -49,7 +48,7 @@ impl Sessions {
         } else if let Some(name) = &job.settings.tokenizer {
             self.tokenizer(Some(name))?;
         }
-        job.task.placement().check()?;
+        job.task.profile().placement.check()?;
         ensure!(
             !data.contains(&source::STANDARD_INPUT.into()),
             "a run can't be resumed from standard input; give it files"

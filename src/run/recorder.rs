@@ -1,21 +1,21 @@
-//! The worker's side of a run's folder: it writes what training does, and heeds requests.
+//! The worker's side of a run's folder: it writes what training does, and serves requests.
 
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
+use super::checkpoints::{self, Metadata};
 use super::usage::Meter;
 use super::workspace::OpenRun;
-use super::{Answered, Evaluated, Event, Prompts, Request, checkpoints};
+use super::{Answered, Evaluated, Event, FORMAT, Prompts, Request};
 use crate::data::splits::Split;
 use crate::metrics::Evaluation;
 use crate::model::{Bits, Stored, Trained, TrainingState};
 use crate::task::Workspace;
-
 use crate::train::{Cadence, Learner, Observer, Position, Step};
 
-/// Spaces out a chore so that it takes at most a hundredth of the time.
+/// Spaces out a recurring job so that it takes at most a hundredth of the time.
 struct Pace {
     least: Duration,
     next: Instant,
@@ -26,9 +26,9 @@ impl Pace {
         Instant::now() >= self.next
     }
 
-    fn time(&mut self, chore: impl FnOnce() -> Result<()>) -> Result<()> {
+    fn time(&mut self, job: impl FnOnce() -> Result<()>) -> Result<()> {
         let started = Instant::now();
-        chore()?;
+        job()?;
         self.next = Instant::now() + self.least.max(100 * started.elapsed());
         Ok(())
     }
@@ -86,8 +86,8 @@ impl<'a> Recorder<'a> {
         journal.sync()?;
         self.saved = position.clone();
         let (run, position, keep) = (run.clone(), position.clone(), self.cadence.keep);
-        let about = (self.fingerprint, self.best.clone());
-        let write = move |state: TrainingState| checkpoints::save(&run, &state, &position, about, keep);
+        let metadata = Metadata { format: FORMAT, position, fingerprint: self.fingerprint, best: self.best.clone() };
+        let write = move |state: TrainingState| checkpoints::save(&run, &state, &metadata, keep);
         self.saving.time(|| match model.state()?.detach() {
             Ok(copy) => {
                 self.writing = Some(thread::Builder::new().name("checkpoint".into()).spawn(move || write(copy))?);
@@ -120,7 +120,7 @@ impl<'a> Recorder<'a> {
             run.withdraw(Request::Snapshot)?;
             self.snapshot_step = Some(position.step);
             let write = || model.weights(Bits::Sixteen)?.write(&run.snapshot(), ("step", position.step.to_string()));
-            // A viewer's wish must not end the run.
+            // A viewer's request must not end the run.
             if let Err(error) = self.snapshots.time(write) {
                 self.snapshots.next = Instant::now() + self.saving.least;
                 self.open.note(format!("cannot write a snapshot: {error:#}"))?;

@@ -151,10 +151,7 @@ impl Sessions {
     /// `name` as a run's config keeps it, so that it means the same from any working folder.
     pub fn lasting_name(&self, name: &str) -> Result<String> {
         let is_here = name == STARTER || Run::at(&self.folder.join(name)).is_some();
-        Ok(if !is_here && Path::new(name).exists() {
-            std::path::absolute(name)?.display().to_string()
-        } else {
-            name.to_owned()
-        })
+        let is_path = !is_here && Path::new(name).exists();
+        Ok(if is_path { std::path::absolute(name)?.display().to_string() } else { name.to_owned() })
     }
 }

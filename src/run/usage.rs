@@ -42,12 +42,9 @@ impl Meter {
 
     /// CPU time and memory.
     fn process(&mut self) -> Option<(u64, u64)> {
-        let (own, wanted) = (Pid::from_u32(std::process::id()), ProcessRefreshKind::nothing().without_tasks());
-        self.system.refresh_processes_specifics(
-            ProcessesToUpdate::Some(&[own]),
-            false,
-            wanted.with_cpu().with_memory(),
-        );
+        let own = Pid::from_u32(std::process::id());
+        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory();
+        self.system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, wanted);
         self.system.process(own).map(|process| (process.accumulated_cpu_time(), process.memory()))
     }
 

@@ -24,16 +24,9 @@ pub struct Worker {
 
 impl Worker {
     /// Starts the run, or takes it up at its latest checkpoint. Setting `interrupt` makes it save and stop.
-    pub fn start(claim: Claim, sessions: Sessions, interrupt: Arc<AtomicBool>) -> Result<Self> {
-        let run = claim.run().clone();
-
-        let open = OpenRun {
-            journal: JournalWriter::open(&run.journal())?,
-            run,
-            interrupt: interrupt.clone(),
-            sessions,
-            reported: Default::default(),
-        };
+    pub(crate) fn start(claim: Claim, sessions: Sessions, interrupt: Arc<AtomicBool>) -> Result<Self> {
+        let (run, journal) = (claim.run.clone(), JournalWriter::open(&claim.run.journal())?);
+        let open = OpenRun { run, sessions, journal, interrupt: interrupt.clone(), reported: Default::default() };
         let time = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs();
         open.journal.write(&Event::Opened { format: FORMAT, time })?;
         // A pool of its own, so that a probe in this process never waits behind a step.

@@ -15,16 +15,9 @@ use crate::task::{Checkpoint, Workspace};
 use crate::text::Tokenizer;
 
 /// The error that carries a request to stop up through whatever was under way.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("stopped")]
 pub struct Stop;
-
-impl std::fmt::Display for Stop {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("stopped")
-    }
-}
-
-impl std::error::Error for Stop {}
 
 pub struct OpenRun {
     pub run: Run,

@@ -3,33 +3,25 @@
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
-/// Defines an enum whose variants go by the same name in a flag, in TOML and on screen.
-macro_rules! choice {
-    ($(#[$doc:meta])* $choice:ident { $($(#[$meta:meta])* $variant:ident = $name:literal,)* }) => {
+/// Defines enums whose variants go by the same name in a flag, in TOML and on screen.
+macro_rules! choices {
+    ($($(#[$doc:meta])* $choice:ident { $($(#[$meta:meta])* $variant:ident = $name:literal,)* })*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum, strum::Display)]
         pub enum $choice {
-            $($(#[$meta])* #[serde(rename = $name)] #[value(name = $name)] $variant,)*
+            $($(#[$meta])* #[serde(rename = $name)] #[value(name = $name)] #[strum(to_string = $name)] $variant,)*
         }
-
-        impl std::fmt::Display for $choice {
-            fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                out.pad(match self { $(Self::$variant => $name,)* })
-            }
-        }
-    };
+    )*};
 }
 
-choice! {
+choices! {
     /// What a run trains.
     TaskKind {
         Pretrain = "pretrain",
         Ner = "ner",
         Topics = "topics",
     }
-}
 
-choice! {
     /// The shape of a model trained from random weights.
     Size {
         Tiny = "tiny",
@@ -37,17 +29,13 @@ choice! {
         Base = "base",
         Large = "large",
     }
-}
 
-choice! {
     /// How a tokenizer prepares text.
     Recipe {
         Greek = "greek",
         Thesis = "thesis",
     }
-}
 
-choice! {
     /// The first weights of a model trained from scratch.
     Init {
         /// Some heads start out reading the neighbouring tokens, which saves thousands of steps
@@ -55,9 +43,7 @@ choice! {
         /// All random, as in BERT and Transformers
         Random = "random",
     }
-}
 
-choice! {
     /// What is masked as one.
     Masking {
         Tokens = "tokens",
@@ -65,9 +51,7 @@ choice! {
         /// Whole words in a third of the sequences, so that the model learns to fill both
         Mixed = "mixed",
     }
-}
 
-choice! {
     /// How a tagger's scores become tags.
     Decoding {
         /// Those of viterbi's entities that are more likely right than wrong
@@ -77,9 +61,7 @@ choice! {
         /// Each word's likeliest tag, as in the thesis
         Greedy = "greedy",
     }
-}
 
-choice! {
     /// What training does with stretches that seem never to have been labelled.
     Unlabelled {
         /// Leave them out
@@ -87,9 +69,7 @@ choice! {
         /// Learn that they have no entities
         Keep = "keep",
     }
-}
 
-choice! {
     /// What becomes of the head of a tagger that training goes on from.
     HeadChoice {
         /// Keep it with its types, and add the data's other types
@@ -97,9 +77,7 @@ choice! {
         /// Start a new one, with the data's types alone
         New = "new",
     }
-}
 
-choice! {
     /// What a BiGRU's attention makes of a document's states.
     Attention {
         /// Their weighted sum
@@ -107,9 +85,7 @@ choice! {
         /// That sum over the document's length, as in equations 2 and 4 of the Greek Legal Code paper
         Divided = "divided",
     }
-}
 
-choice! {
     /// The kind of classifier.
     Method {
         /// A pretrained transformer, fine-tuned
@@ -127,9 +103,7 @@ choice! {
         /// Stacked BiGRUs with label-wise attention
         BigruLwan = "bigru-lwan",
     }
-}
 
-choice! {
     /// What a bag of n-grams is made of.
     Counted {
         /// Words, single letters and digits, and punctuation
@@ -139,35 +113,27 @@ choice! {
         /// As the Greek Legal Code paper's code: Greek tokens but for stop words, with d for each digit, counted raw
         Glc = "glc",
     }
-}
 
-choice! {
     /// How an SVM measures the likeness of two documents.
     Kernel {
         Linear = "linear",
         Rbf = "rbf",
     }
-}
 
-choice! {
     /// What makes a model the best on dev.
     Selection {
         /// Micro-F1, averaged over the levels for topics; for a masked LM, the loss
         Score = "score",
         Loss = "loss",
     }
-}
 
-choice! {
     /// Where a model runs.
     DeviceChoice {
         Auto = "auto",
         Cpu = "cpu",
         Cuda = "cuda",
     }
-}
 
-choice! {
     /// The number format of matrix products and activations. Weights and sums are always f32.
     Precision {
         Auto = "auto",
@@ -175,9 +141,7 @@ choice! {
         Bf16 = "bf16",
         Fp16 = "fp16",
     }
-}
 
-choice! {
     /// The encoding of text files that have no byte-order mark.
     Encoding {
         Utf8 = "utf-8",

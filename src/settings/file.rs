@@ -22,12 +22,12 @@ const RUN_KEYS: [&str; 3] = ["format", "task", "data"];
 
 impl Overrides {
     /// The TOML text of the bundled preset of this name.
-    pub fn preset(task: TaskKind, name: &str) -> Option<&'static str> {
+    pub(crate) fn preset(task: TaskKind, name: &str) -> Option<&'static str> {
         PRESETS.iter().find(|preset| (preset.0, preset.1) == (task, name)).map(|preset| preset.2)
     }
 
     /// Reads values as they would be typed after the flags of these names.
-    pub fn from_flags(values: &BTreeMap<String, String>) -> Result<Self> {
+    pub(crate) fn from_flags(values: &BTreeMap<String, String>) -> Result<Self> {
         let command = Self::augment_args(clap::Command::new("settings").no_binary_name(true));
         let matches = command.try_get_matches_from(values.iter().map(|(name, value)| format!("--{name}={value}")));
         let cause =

@@ -41,7 +41,7 @@ macro_rules! settings {
             }
 
             /// These values, and for the other settings those of `lower`.
-            pub fn over(&self, mut lower: Self) -> Self {
+            pub(crate) fn over(&self, mut lower: Self) -> Self {
                 // A run's length is given one way or the other, so either replaces both.
                 if self.steps.is_some() || self.epochs.is_some() {
                     (lower.steps, lower.epochs) = (None, None);

@@ -8,16 +8,9 @@ use anyhow::{Result, anyhow, ensure};
 use super::{MAX_SEQUENCE, Overrides, Size};
 
 /// Marks an error as the fault of what was asked, not of the data or the machine.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
 pub struct WrongUsage(pub anyhow::Error);
-
-impl Display for WrongUsage {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{:#}", self.0)
-    }
-}
-
-impl std::error::Error for WrongUsage {}
 
 /// What defaults depend on in the model that a run starts from.
 #[derive(Clone, Copy)]
@@ -60,7 +53,8 @@ pub struct Resolver<'a> {
     pub why_unread: String,
     pub(super) given: Overrides,
     pub(super) resolved: Overrides,
-    pub(super) read: Vec<&'static str>,
+    /// The field names of the settings that were read.
+    pub read: Vec<&'static str>,
 }
 
 fn flag(name: &str) -> String {
@@ -76,11 +70,6 @@ impl<'a> Resolver<'a> {
     pub fn new(layers: &'a [&'a Overrides], parent: Parent) -> Self {
         let given = layers.iter().fold(Overrides::default(), |lower, layer| layer.over(lower));
         Self { layers, parent, why_unread: String::new(), given, resolved: Overrides::default(), read: Vec::new() }
-    }
-
-    /// The field names of the settings that were read.
-    pub fn into_names_read(self) -> Vec<&'static str> {
-        self.read
     }
 
     /// The value of each setting that was read. A config file may describe a whole experiment, so only an unread flag

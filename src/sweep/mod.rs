@@ -11,7 +11,6 @@ mod sweeper;
 pub use file::{SweepRequest, preset_names};
 pub use plan::Plan;
 pub use record::{Stage, Sweep, SweepRecord, Trial, TrialOutcome};
-
 pub use search::{Assignment, describe};
 pub use subjects::Subjects;
-pub use sweeper::{Sweeper, Trainer};
+pub use sweeper::Sweeper;

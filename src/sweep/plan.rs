@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::search::{Assignment, SearchSpace, describe};
 use crate::display::spell;
 use crate::run::{RunConfig, Sessions};
-
 use crate::settings::{Method, Overrides, Parent, TaskKind};
 use crate::task::Job;
 

@@ -1,14 +1,16 @@
 //! What a sweep's record adds up to: winners, tables and a figure.
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Assignment, Stage, SweepRecord, Trial, TrialOutcome};
 use crate::data::splits::Split;
 use crate::display::{duration, spell};
 use crate::metrics::Evaluation;
+use crate::metrics::topics::in_order;
 use crate::report::comparison::ModelResults;
 use crate::report::figure::plot::{Curve, Look, Panel, Plot};
-use crate::report::measures::{self, distinct};
+use crate::report::measures;
 use crate::report::sheet::{Cell, Sheet, SheetColumn, Unit, mark_best};
 use crate::report::spread::Spread;
 use crate::run::Status;
@@ -25,20 +27,16 @@ pub struct Standing {
     /// The repeats that have been scored.
     pub repeats: Vec<String>,
     /// Each score over the repeats, by its place in `eval --json`, such as `micro/f1`.
-    #[serde(serialize_with = "as_object")]
+    #[serde(with = "in_order")]
     pub dev: Vec<(String, Spread)>,
-    #[serde(serialize_with = "as_object")]
+    #[serde(with = "in_order")]
     pub test: Vec<(String, Spread)>,
-}
-
-fn as_object<S: serde::Serializer>(scores: &[(String, Spread)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(scores.iter().map(|(name, spread)| (name, spread)))
 }
 
 fn spreads(results: &[Evaluation]) -> Vec<(String, Spread)> {
     let scores: Vec<_> = results.iter().flat_map(measures::all).collect();
     let spread = |name: &String| Spread::of(scores.iter().filter(|it| it.0 == *name).map(|it| it.1));
-    distinct(scores.iter().map(|it| &it.0)).into_iter().filter_map(|name| Some((name.clone(), spread(name)?))).collect()
+    scores.iter().map(|it| &it.0).unique().filter_map(|name| Some((name.clone(), spread(name)?))).collect()
 }
 
 impl Trial {
@@ -53,7 +51,7 @@ impl Trial {
     }
 
     /// Its outcome in a few words.
-    pub fn verdict(&self) -> String {
+    pub fn summary(&self) -> String {
         match self.criterion() {
             Some((name, ..)) => format!("dev {name} {}", self.score().plain()),
             None if self.outcome == TrialOutcome::Diverged => "diverged".into(),
@@ -115,7 +113,7 @@ impl SweepRecord {
             let alike = self.contenders().filter(|&contender| name(contender) == own);
             ModelResults { results: alike.flat_map(|contender| self.results(contender, split)).collect(), name: own }
         };
-        distinct(self.contenders().map(name)).into_iter().map(entry).collect()
+        self.contenders().map(name).unique().map(entry).collect()
     }
 
     /// What a reader of the results must know.
@@ -126,13 +124,11 @@ impl SweepRecord {
             notes.push(format!("Sweep {} is {}, with {done} of {all} runs done.", self.name, self.status));
         }
         if self.plan.test.is_none() {
-            notes.push(format!(
-                "Sweep {} has no test data. Its dev scores chose the winners, and flatter them.",
-                self.name
-            ));
+            let name = &self.name;
+            notes.push(format!("Sweep {name} has no test data. Its dev scores chose the winners, and flatter them."));
         }
         let read = |trial: &Trial| if let TrialOutcome::Scored { data, .. } = trial.outcome { data } else { None };
-        if distinct(self.trials.iter().filter_map(read)).len() > 1 {
+        if !self.trials.iter().filter_map(read).all_equal() {
             notes.push(format!("The runs of sweep {} did not all read the same texts.", self.name));
         }
         for contender in self.contenders() {
@@ -149,15 +145,15 @@ impl SweepRecord {
     }
 
     fn criterion(&self) -> String {
-        let names = distinct(self.trials.iter().filter_map(|trial| Some(trial.criterion()?.0)));
+        let names = self.trials.iter().filter_map(|trial| Some(trial.criterion()?.0)).unique().collect_vec();
         format!("dev {}", if names.is_empty() { "score".into() } else { names.join(" or ") })
     }
 
     fn sheet(&self, name: &str, caption: &str, blocks: Vec<Vec<&Trial>>) -> Sheet {
-        let settings = distinct(blocks.iter().flatten().flat_map(|trial| trial.point.keys()));
+        let settings = blocks.iter().flatten().flat_map(|trial| trial.point.keys()).unique().collect_vec();
         let row = |trial: &&Trial| -> Vec<_> {
             let values = settings.iter().map(|name| trial.point.get(*name).map(spell).map_or(Cell::Empty, Cell::Text));
-            let score = if trial.merit().is_some() { trial.score() } else { Cell::Text(trial.verdict()) };
+            let score = if trial.merit().is_some() { trial.score() } else { Cell::Text(trial.summary()) };
             let names = [self.name_of(trial.contender), trial.run.clone()].map(Cell::Text);
             let time = Cell::Text(duration(trial.seconds));
             names.into_iter().chain(values).chain([time, score]).collect()
@@ -200,10 +196,8 @@ impl SweepRecord {
             let points: Vec<_> = self.trials_of(contender, Stage::Search).zip(1..).filter_map(point).collect();
             Curve::new(&self.name_of(contender), contender, Look::Dots, &points)
         };
-        let panel = Panel {
-            title: format!("{}: {}", self.name, self.criterion()),
-            curves: self.contenders().map(curve).collect(),
-        };
+        let title = format!("{}: {}", self.name, self.criterion());
+        let panel = Panel { title, curves: self.contenders().map(curve).collect() };
         Plot { across: "trial", panels: vec![panel], marks: Vec::new() }
     }
 }

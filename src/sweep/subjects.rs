@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 
 use super::{Sweep, SweepRecord};
 use crate::data::output::{self, Existing};
@@ -11,7 +12,6 @@ use crate::data::splits::Split;
 use crate::display::printable;
 use crate::report::comparison::{Comparison, ModelResults};
 use crate::report::document::ReportWriter;
-use crate::report::measures::distinct;
 use crate::report::sheet::Sheet;
 use crate::run::{History, Run, Sessions, Status};
 use crate::text::Progress;
@@ -61,9 +61,9 @@ impl Subjects {
                 }
             }
         }
-        if data.len() > distinct(data.iter().map(|(task, _)| task)).len() {
+        if data.len() > data.iter().map(|(task, _)| task).unique().count() {
             subjects.notes.push("These were not all trained and scored on the same data.".into());
-        } else if scored.len() > distinct(scored.iter().map(|(task, _)| task)).len() {
+        } else if scored.len() > scored.iter().map(|(task, _)| task).unique().count() {
             subjects.notes.push(format!("These runs did not all hold out the same {split} examples."));
         }
         Ok(subjects)

@@ -12,20 +12,14 @@ use crate::data::lock;
 use crate::run::{Run, Sessions, Status, check_name, spawn_detached};
 use crate::train::Diverged;
 
-/// Whoever trains a sweep's runs, and shows how it goes.
-pub trait Trainer {
-    /// Trains the run of the record's last trial until it ends. The error is why it failed.
-    fn train(&mut self, record: &SweepRecord, run: &Run) -> Result<()>;
+/// Trains the run of the record's last trial until it ends. The error is why it failed.
+type Train<'a> = &'a dyn Fn(&SweepRecord, &Run) -> Result<()>;
 
-    /// The record's last trial has its outcome.
-    fn concluded(&mut self, record: &SweepRecord);
-}
-
-/// The right to carry a sweep out.
+/// Holds the lock that lets one process run a sweep.
 pub struct Sweeper {
-    sessions: Sessions,
-    sweep: Sweep,
-    record: SweepRecord,
+    pub sessions: Sessions,
+    pub sweep: Sweep,
+    pub record: SweepRecord,
     _lock: File,
 }
 
@@ -43,15 +37,9 @@ impl Sweeper {
         check_name(name).and_then(|()| check_name(&format!("{name}-trial-00000"))).context("choose another --name")?;
         let sweep = Sweep { name: name.into(), folder: std::path::absolute(sessions.folder.join(name))? };
         if !sweep.has_record() {
-            let is_other = |file: &std::path::PathBuf| {
-                !file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"sweep."))
-            };
-            let mut held = fs::read_dir(&sweep.folder).into_iter().flatten().flatten().map(|entry| entry.path());
-            ensure!(
-                !held.any(|file| is_other(&file)),
-                "{} exists and is no sweep; choose another --name",
-                sweep.folder.display()
-            );
+            let mut held = fs::read_dir(&sweep.folder).into_iter().flatten().flatten();
+            let is_free = held.all(|entry| entry.file_name().as_encoded_bytes().starts_with(b"sweep."));
+            ensure!(is_free, "{} exists and is no sweep; choose another --name", sweep.folder.display());
             plan.check(sessions)?;
             let _lock = lock(&sweep)?;
             if !sweep.has_record() {
@@ -76,18 +64,6 @@ impl Sweeper {
         Ok(Self { sessions: Sessions { folder }, sweep, record, _lock })
     }
 
-    pub fn sweep(&self) -> &Sweep {
-        &self.sweep
-    }
-
-    pub fn sessions(&self) -> &Sessions {
-        &self.sessions
-    }
-
-    pub fn record(&self) -> &SweepRecord {
-        &self.record
-    }
-
     /// Hands the sweep to a process that outlives the terminal, and returns once that has taken it.
     pub fn detach(self) -> Result<Status> {
         let (sweep, log) = (self.sweep.clone(), self.sweep.log());
@@ -105,14 +81,15 @@ impl Sweeper {
     }
 
     /// Goes on until the sweep is finished, one of its runs is stopped, or something other than divergence goes wrong.
-    pub fn carry_out(&mut self, trainer: &mut dyn Trainer) -> Result<()> {
+    /// `concluded` is called each time that the record's last trial gets its outcome.
+    pub fn carry_out(&mut self, train: Train, concluded: fn(&SweepRecord)) -> Result<()> {
         self.record.status = Status::Running;
-        let result = self.work(trainer);
+        let result = self.work(train, concluded);
         self.record.status = *result.as_ref().unwrap_or(&Status::Failed);
         result.and(self.sweep.write(&self.record))
     }
 
-    fn work(&mut self, trainer: &mut dyn Trainer) -> Result<Status> {
+    fn work(&mut self, train: Train, concluded: fn(&SweepRecord)) -> Result<Status> {
         loop {
             self.prune()?;
             let trial = match self.record.unfinished() {
@@ -124,7 +101,7 @@ impl Sweeper {
             };
             self.sweep.write(&self.record)?;
             let started = Instant::now();
-            let outcome = self.try_out(&trial, trainer).with_context(|| {
+            let outcome = self.run_trial(&trial, train).with_context(|| {
                 format!("run `{}` failed; once that is put right, `nomolab resume {}`", trial.run, self.sweep.name)
             })?;
             let (is_stopped, seconds) =
@@ -135,7 +112,7 @@ impl Sweeper {
                 return Ok(Status::Stopped);
             }
             self.sweep.write(&self.record)?;
-            trainer.concluded(&self.record);
+            concluded(&self.record);
         }
     }
 
@@ -183,10 +160,10 @@ impl Sweeper {
         }))
     }
 
-    fn try_out(&self, trial: &Trial, trainer: &mut dyn Trainer) -> Result<TrialOutcome> {
+    fn run_trial(&self, trial: &Trial, train: Train) -> Result<TrialOutcome> {
         let run = self.sweep.run(trial).map_or_else(|| self.create(trial), Ok)?;
         if run.standing()?.0 != Status::Finished {
-            match trainer.train(&self.record, &run) {
+            match train(&self.record, &run) {
                 Err(error) if error.is::<Diverged>() => return Ok(TrialOutcome::Diverged),
                 result => result?,
             }
@@ -198,7 +175,7 @@ impl Sweeper {
             data.map(|data| rayon::scope(|_| self.sessions.test(&run, Some(data), &|_, _| Ok(())))).transpose()?;
         run.discard_checkpoints()?;
         Ok(TrialOutcome::Scored {
-            merit: dev.merit(run.config()?.job.task.cadence().select),
+            merit: dev.merit(run.config()?.job.task.profile().cadence.select),
             dev: dev.into(),
             test: test.map(Box::new),
             data: run.recorded_splits().and_then(|recorded| recorded.digest()).ok(),

@@ -14,11 +14,9 @@ use crate::settings::{Encoding, Overrides, Resolver};
 use crate::text::Tokenizer;
 use crate::train::{Cadence, Learner, Position};
 
-/// A task's settings, which know how to train it.
+/// A task with its settings.
 pub trait Task: Send + Sync {
-    fn model_kind(&self) -> ModelKind;
-    fn cadence(&self) -> Cadence;
-    fn placement(&self) -> Placement;
+    fn profile(&self) -> Profile;
     /// Reads the data as a run would, to find its faults. Returns whether it names a test split.
     fn check_data(&self, inputs: Inputs) -> Result<bool>;
     /// Finds a fault in other data, on whose test split its model is to be scored.
@@ -29,6 +27,14 @@ pub trait Task: Send + Sync {
     fn prepare(&self, inputs: Inputs, run: &dyn Workspace) -> Result<Prepared>;
     /// The splits of a run in format 1, which trained `stored` and kept no record of them.
     fn derive_splits(&self, inputs: Inputs, stored: &Stored) -> Result<Derived>;
+}
+
+/// What the settings alone tell of a run.
+#[derive(Clone, Copy)]
+pub struct Profile {
+    pub kind: ModelKind,
+    pub cadence: Cadence,
+    pub placement: Placement,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -98,11 +104,8 @@ impl Inputs<'_> {
             _ if self.is_format_1 => {}
             Some(recorded) => recorded.restore(data)?,
             None => {
-                ensure!(
-                    !run.has_checkpoint(),
-                    "{} is gone, and with it the record of what the run held out",
-                    folder.display()
-                );
+                let name = folder.display();
+                ensure!(!run.has_checkpoint(), "{name} is gone, and with it the record of what the run held out");
                 RecordedSplits::write(&folder, data, &run.inherited_ids())?;
             }
         }

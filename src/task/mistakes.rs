@@ -11,16 +11,20 @@ use crate::data::topics::{Example, Frequency};
 const CONTEXT: usize = 8;
 const OPENING: usize = 60;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Fault {
     Missed,
     Spurious,
+    #[strum(to_string = "wrong type")]
     WrongType,
+    #[strum(to_string = "wrong boundary")]
     WrongBoundary,
+    #[strum(to_string = "wrong topic")]
     WrongTopic,
 }
 
-/// A label, and the words of the mistake's context that bear it. A topic is borne by none.
+/// A label, and the words of the mistake's context that have it. A topic has no words.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Marked {
     pub label: String,
@@ -90,10 +94,8 @@ impl Review {
             let start = first.saturating_sub(CONTEXT);
             let end = sentence.words.len().min(spans().map(|span| span.end).max().unwrap_or(0) + CONTEXT);
             let mark = |span: &Span| Marked { label: span.label.clone(), words: span.start - start..span.end - start };
-            let (context, origin) = (
-                sentence.words[start..end].to_vec(),
-                format!("{}:{}", file_name(file), line_of(file, sentence, first)),
-            );
+            let context = sentence.words[start..end].to_vec();
+            let origin = format!("{}:{}", file_name(file), line_of(file, sentence, first));
             self.mistakes.push(Mistake { fault, context, gold: pair.0.map(mark), predicted: pair.1.map(mark), origin });
         }
     }

@@ -17,7 +17,7 @@ use crate::metrics::Evaluation;
 use crate::model::{Head, Placement, Stored};
 use crate::settings::{Method, Overrides, Parent, Resolver, TaskKind, WrongUsage};
 
-pub use job::{Checkpoint, DataSettings, Derived, Inputs, ModelKind, Prepared, Task, Workspace};
+pub use job::{Checkpoint, DataSettings, Derived, Inputs, ModelKind, Prepared, Profile, Task, Workspace};
 pub use mistakes::{Fault, Marked, Mistake, Review};
 pub use scoring::Scoring;
 
@@ -55,7 +55,7 @@ impl Job {
         let of_method = |&method: &Method| {
             let layers = [&Overrides { method: Some(method), ..Overrides::default() }];
             let mut given = Resolver::new(&layers, Parent::default());
-            read(kind, &mut given).map(|_| given.into_names_read()).unwrap_or_default()
+            read(kind, &mut given).map(|_| given.read).unwrap_or_default()
         };
         methods.iter().flat_map(of_method).collect()
     }

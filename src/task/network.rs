@@ -2,11 +2,10 @@
 
 use anyhow::{Context, Result};
 
-use super::{Prepared, Workspace};
-use crate::model::{Config, Head, Model, Placement, Stored};
+use super::{ModelKind, Prepared, Profile, Workspace};
+use crate::model::{Blueprint, Config, Head, Model, Placement, Stored};
 use crate::ops::Purpose;
 use crate::settings::{DeviceChoice, Overrides, Precision, Resolver};
-use crate::text::Tokenizer;
 use crate::train::{Cadence, Descent, Objective, Optimization, Position, Schedule};
 
 pub const CHANGED_LABELS: &str =
@@ -35,15 +34,15 @@ impl NetworkTraining {
         }
     }
 
+    pub fn profile(&self, kind: ModelKind) -> Profile {
+        Profile { kind, cadence: self.cadence, placement: self.placement }
+    }
+
     /// The config and tokenizer in the run's model folder; the first time, those that `make` gives.
-    pub fn frame(
-        &self,
-        run: &dyn Workspace,
-        make: impl FnOnce() -> Result<(Config, Tokenizer)>,
-    ) -> Result<(Config, Tokenizer)> {
+    pub fn blueprint(&self, run: &dyn Workspace, make: impl FnOnce() -> Result<Blueprint>) -> Result<Blueprint> {
         let folder = run.model_folder();
         if Stored::is_created(&folder) {
-            return Stored::Folder(folder).frame();
+            return Stored::Folder(folder).blueprint();
         }
         let (config, tokenizer) = make()?;
         let config = config.for_training(self.seq_len, self.optimization.dropout);
@@ -73,11 +72,8 @@ impl NetworkTraining {
         let schedule = Schedule::new(self.optimization, objective.examples());
         let eval_every = Some(*self.cadence.eval_every.get_or_insert_with(|| usual_eval(schedule)));
         run.decide(Overrides { eval_every, ..Overrides::default() })?;
-        Ok(Prepared {
-            learner: Box::new(Descent::new(model, Box::new(objective), schedule)),
-            position,
-            cadence: self.cadence,
-        })
+        let learner = Box::new(Descent::new(model, Box::new(objective), schedule));
+        Ok(Prepared { learner, position, cadence: self.cadence })
     }
 
     /// Gives `model` its parent's encoder, and the parent's head too if it is wanted and fits.

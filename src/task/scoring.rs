@@ -13,7 +13,6 @@ use crate::data::selection::Selected;
 use crate::data::source::excerpt;
 use crate::data::splits::Split;
 use crate::metrics::Evaluation;
-
 use crate::settings::Encoding;
 use crate::text::Progress;
 
@@ -51,10 +50,8 @@ impl Scoring<'_> {
             (self.note)(&format!("without --split, this is {split}"));
         }
         if also_in_train > 0 {
-            let (scored, plural) = (examples.len(), E::PLURAL);
-            (self.note)(&format!(
-                "{also_in_train} of the {scored} {plural} that are scored are also in the training data"
-            ));
+            let scored = format!("{} {} that are scored", examples.len(), E::PLURAL);
+            (self.note)(&format!("{also_in_train} of the {scored} are also in the training data"));
         }
         Ok(Evaluation { also_in_train, ..score(examples)? })
     }

@@ -13,13 +13,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::metrics::Evaluation;
 use crate::model::Trained;
-
 use crate::text::Progress;
-pub use descent::Descent;
+pub use descent::{Descent, Diverged};
 pub use objective::{Draw, MaskCandidates, Objective};
 pub use schedule::Schedule;
 pub use settings::{Cadence, Length, Optimization};
-pub use step::{Diverged, PerStep, Step, take_step, zero_for_none};
+pub use step::{PerStep, Step, zero_for_none};
 
 /// How far training has come. With the model's state, it is all that resuming needs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,74 +1,16 @@
 //! Every key, defined once for dispatch, the footer and the help page.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
 
+use super::action::Action::{self, *};
 use super::dialogs::{Dialog, form};
-use super::panes::{Pane, View, scores};
+use super::layout::{Pane, View};
+use super::paint::Theme;
+use super::panes::scores;
 use super::state::State;
 use crate::run::Status;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Action {
-    Quit,
-    Leave,
-    StopAndLeave,
-    Help,
-    Back,
-    Focus(Pane),
-    NextPane(isize),
-    Show(View),
-    NextView(isize),
-    FullScreen,
-    Type,
-    Copy,
-    Glyphs,
-
-    Pause,
-    Resume,
-    Save,
-    AskToStop,
-    Stop,
-
-    Up,
-    Down,
-    Page(isize),
-    First,
-    Last,
-    Select(usize),
-
-    /// Moves the plots' cursor by so many columns.
-    Cursor(i16),
-    /// Puts that cursor at a place on the x axis.
-    Point(f64),
-    ZoomIn,
-    ZoomOut,
-    Smooth,
-    LogScale,
-    Axis,
-    Metric,
-
-    NextSort,
-    Sort(usize),
-    Reverse,
-    NextLevel,
-    NextFault,
-
-    /// Opens or takes whatever is selected.
-    Enter,
-    Runs,
-    Overlay,
-    NewRun,
-    NextKind(isize),
-    Complete,
-    Report,
-
-    Compare,
-    StopComparing,
-    LoadTerms,
-    MaskWord,
-    Pin,
-    Recall(isize),
-}
 
 pub struct Binding {
     /// Each action with its keys, which spaces divide.
@@ -87,6 +29,12 @@ impl Binding {
         self.keys.iter().map(first).collect::<Vec<_>>().join(" ")
     }
 
+    /// Its keys and its hint, as the footer shows them.
+    pub fn line(&self, theme: Theme) -> Line<'static> {
+        let label = Span::styled(self.label().replace("ctrl-", "^"), Style::new().bold());
+        Line::from(vec![label, Span::styled(format!(" {}  ", self.hint), theme.muted())])
+    }
+
     const fn when(self, applies: fn(&State) -> bool) -> Self {
         Self { applies, ..self }
     }
@@ -102,8 +50,6 @@ pub struct Group {
 const fn key(keys: &'static [(&'static str, Action)], hint: &'static str, help: &'static str) -> Binding {
     Binding { keys, hint, help, applies: |_| true }
 }
-
-use Action::*;
 
 /// Where two bindings that apply share a key, the earlier one has it.
 #[rustfmt::skip]
@@ -251,10 +197,4 @@ fn name(key: &KeyEvent) -> Option<String> {
         _ => return None,
     };
     Some(if key.modifiers.contains(KeyModifiers::CONTROL) { format!("ctrl-{name}") } else { name })
-}
-
-/// The item `by` places after `current`, going round.
-pub fn cycled<T: std::marker::Copy + PartialEq>(items: &[T], current: T, by: isize) -> T {
-    let place = items.iter().position(|&item| item == current).unwrap_or(0) as isize;
-    items[(place + by).rem_euclid(items.len() as isize) as usize]
 }

@@ -1,10 +1,15 @@
 //! The workbench. [`update`] turns a message into a new state and effects, [`view`] draws the state, and only
 //! [`outside`] touches the terminal, the disk or a model.
 
+mod action;
+mod asked;
+mod chore;
 mod dialogs;
 mod field;
 mod header;
 mod keys;
+mod layout;
+mod listing;
 mod messages;
 mod outside;
 mod paint;
@@ -41,7 +46,7 @@ pub fn open(lab: &Lab, run: Option<Run>, worker: Option<Worker>) -> Result<()> {
     });
     let watched = state.run.filter(|run| Some(run) != own_run.as_ref());
     for run in own_run.iter().chain(&watched) {
-        if let Ok(line) = farewell(sessions, run) {
+        if let Ok(line) = status_line(sessions, run) {
             // The terminal may have gone.
             writeln!(io::stderr(), "{}", printable(&line)).ok();
         }
@@ -50,7 +55,7 @@ pub fn open(lab: &Lab, run: Option<Run>, worker: Option<Worker>) -> Result<()> {
 }
 
 /// Where the run stands, and the command that takes it further.
-fn farewell(sessions: &Sessions, run: &Run) -> Result<String> {
+fn status_line(sessions: &Sessions, run: &Run) -> Result<String> {
     let (status, step) = run.standing()?;
     let is_usual = sessions.folder == std::env::var_os("NOMOLAB_SESSIONS").unwrap_or("sessions".into());
     let by_name = is_usual && Run::at(&sessions.folder.join(&run.name)).as_ref() == Some(run);

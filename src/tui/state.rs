@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use super::dialogs::Dialog;
 use super::dialogs::completion::Completion;
 use super::field::Field;
-use super::messages::Listing;
+use super::layout::{Pane, View};
+use super::listing::Listing;
 use super::paint::{Drawn, Theme};
-use super::panes::{Pane, View, fill, scores, tokenizer, training};
+use super::panes::{fill, scores, tokenizer, training};
 use super::trace::Trace;
 use crate::lab::ModelKind;
 use crate::probe::Subject;
@@ -18,6 +19,7 @@ use crate::sweep::SweepRecord;
 
 const NOTICE_SECONDS: u64 = 6;
 
+#[derive(Default)]
 pub struct State {
     pub theme: Theme,
     /// The run that the panes are about.
@@ -57,31 +59,7 @@ pub struct State {
 
 impl State {
     pub fn new(theme: Theme, run: Option<Run>, own_run: Option<Run>) -> Self {
-        Self {
-            theme,
-            run,
-            own_run,
-            overlays: Vec::new(),
-            followed: Vec::new(),
-            traces: HashMap::new(),
-            listing: Listing::default(),
-            sweep: None,
-            focus: Pane::Training,
-            is_zoomed: false,
-            wants_to_type: false,
-            views: Pane::ALL.map(|pane| pane.views()[0]),
-            rows: [0; 4],
-            training: Default::default(),
-            scores: Default::default(),
-            tokenizer: Default::default(),
-            fill: Default::default(),
-            dialog: None,
-            dialog_row: 0,
-            completion: Completion::default(),
-            clock: 0,
-            notice: None,
-            drawn: Drawn::default(),
-        }
+        Self { theme, run, own_run, views: Pane::ALL.map(|pane| pane.views()[0]), ..Self::default() }
     }
 
     pub fn trace_of(&self, run: &Run) -> Option<&Trace> {
@@ -110,9 +88,8 @@ impl State {
     }
 
     fn model_kind(&self) -> ModelKind {
-        self.trace()
-            .and_then(|trace| trace.config.as_ref())
-            .map_or(ModelKind::Encoder, |config| config.job.task.model_kind())
+        let config = self.trace().and_then(|trace| trace.config.as_ref());
+        config.map_or(ModelKind::Encoder, |config| config.job.task.profile().kind)
     }
 
     pub fn is_bag(&self) -> bool {

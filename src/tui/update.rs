@@ -3,15 +3,17 @@
 use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
+use super::action::{Action, cycled};
+use super::chore::Chore;
 use super::dialogs::entries::FormPurpose;
 use super::dialogs::form::{self, Form};
 use super::dialogs::{Dialog, completion, runs};
 use super::field::Field;
-use super::keys::{self, Action, cycled};
-use super::messages::{Chore, Effect, Message};
-use super::panes::{Pane, View, fill, scores, tokenizer, training};
+use super::layout::{Pane, View};
+use super::messages::{Effect, Message};
+use super::panes::{fill, scores, tokenizer, training};
 use super::state::State;
-use super::view;
+use super::{keys, view};
 use crate::run::{Request, Status};
 use crate::sweep::SweepRecord;
 

@@ -2,14 +2,14 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::style::Style;
-use ratatui::text::{Line, Span};
+use ratatui::text::Span;
 
-use super::keys::{self, Action, Binding};
-use super::paint::{Drawn, Painter, Theme, split_bottom, split_left, split_top, text};
-use super::panes::{self, Pane};
+use super::action::Action;
+use super::keys::{self, Binding};
+use super::layout::Pane;
+use super::paint::{Drawn, Painter, split_bottom, split_left, split_top, text};
 use super::state::State;
-use super::{dialogs, header};
+use super::{dialogs, header, panes};
 
 /// Below this size only the focused pane is shown.
 const FOUR_PANES: (u16, u16) = (76, 20);
@@ -37,11 +37,6 @@ pub fn draw(state: &State, buffer: &mut Buffer) -> Drawn {
     painter.drawn
 }
 
-pub fn hint(theme: Theme, binding: &Binding) -> Line<'static> {
-    let label = Span::styled(binding.label().replace("ctrl-", "^"), Style::new().bold());
-    Line::from(vec![label, Span::styled(format!(" {}  ", binding.hint), theme.muted())])
-}
-
 fn draw_footer(state: &State, painter: &mut Painter, mut area: Rect) {
     if let Some((notice, _)) = &state.notice {
         // A long one grows upwards, over the panes.
@@ -58,15 +53,15 @@ fn draw_footer(state: &State, painter: &mut Painter, mut area: Rect) {
     };
     let (lasting, others): (Vec<_>, Vec<_>) =
         keys::applying(state).filter(|it| !it.hint.is_empty()).partition(is_lasting);
-    let width = |binding: &Binding| text::line_width(&hint(state.theme, binding)) as u16;
+    let width = |binding: &Binding| text::line_width(&binding.line(state.theme)) as u16;
     let mut corner;
     (area, corner) = split_left(area, area.width.saturating_sub(lasting.iter().map(|it| width(it)).sum()));
     for binding in lasting {
-        corner = painter.button(corner, hint(state.theme, binding), binding.keys[0].1);
+        corner = painter.button(corner, binding.line(state.theme), binding.keys[0].1);
     }
     for binding in others {
         if width(binding) <= area.width {
-            area = painter.button(area, hint(state.theme, binding), binding.keys[0].1);
+            area = painter.button(area, binding.line(state.theme), binding.keys[0].1);
         }
     }
 }

@@ -152,10 +152,9 @@ impl Cli {
         for set in if wanted.is_empty() { Published::value_variants() } else { wanted } {
             let folder = set.is_fetched().then(|| set.folder()).transpose()?.map(|it| it.display().to_string());
             let state = folder.as_ref().map_or("not fetched".into(), |folder| format!("in {}", printable(folder)));
-            text.push(format!("{set}: {state}\n  licence: {}\n  credit: {}", set.licence(), set.credit()));
-            sets.push(
-                json!({ "name": set.to_string(), "folder": folder, "licence": set.licence(), "credit": set.credit() }),
-            );
+            let (licence, credit) = (set.licence(), set.credit());
+            text.push(format!("{set}: {state}\n  licence: {licence}\n  credit: {credit}"));
+            sets.push(json!({ "name": set.to_string(), "folder": folder, "licence": licence, "credit": credit }));
         }
         self.format.print(&json!({ "sets": sets }), || text.join("\n"))
     }

@@ -111,13 +111,8 @@ impl Encoder {
             }
         };
         let layers = (0..config.num_hidden_layers).map(layer).collect();
-        Self {
-            embeddings,
-            embedding_norm,
-            layers,
-            heads: config.num_attention_heads,
-            first_position: config.first_position(),
-        }
+        let (heads, first_position) = (config.num_attention_heads, config.first_position());
+        Self { embeddings, embedding_norm, layers, heads, first_position }
     }
 
     pub fn pass<D: Device>(&self, device: &mut D, batch: &Batch, purpose: Purpose, dropout: f32) -> Result<Pass<D>> {
@@ -201,13 +196,9 @@ impl Encoder {
             let dropout = Some(pass.dropout(index, Site::AttentionOutput, rows));
             let (mut d_sum, d_dropped) =
                 device.norm_backward(kept.attention_norm, dropout, layer.attention_norm, d_middle)?;
-            let (context, d_projected) = (kept.selected_context.as_ref(), d_dropped.as_ref().unwrap_or(&d_sum));
-            let mut d_context = device.linear_backward(
-                context.unwrap_or(&kept.context),
-                layer.attention_output,
-                d_projected,
-                Merge::Nothing,
-            )?;
+            let context = kept.selected_context.as_ref().unwrap_or(&kept.context);
+            let d_projected = d_dropped.as_ref().unwrap_or(&d_sum);
+            let mut d_context = device.linear_backward(context, layer.attention_output, d_projected, Merge::Nothing)?;
             if rows == Rows::Selected {
                 d_context = device.select_backward(&d_context, &pass.selected, pass.sequences.rows())?;
                 d_sum = device.select_backward(&d_sum, &pass.selected, pass.sequences.rows())?;

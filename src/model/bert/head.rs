@@ -104,9 +104,8 @@ impl HeadLayers {
                 let (documents, keys) =
                     (Bounds::upload(device, batch.documents())?, device.upload(&batch.document_keys())?);
                 let pooled = device.pool(&hidden, &documents)?;
-                let above = |device: &mut D, features| {
-                    dropped_loss(device, features, Dropout { rate: dropout.rate, site: dropout.site, keys: &keys })
-                };
+                let above =
+                    |device: &mut D, features| dropped_loss(device, features, Dropout { keys: &keys, ..dropout });
                 let gradient = match dense {
                     Some(dense) => through(device, &pooled, dense, Activation::Tanh, above)?,
                     None => above(device, pooled)?,

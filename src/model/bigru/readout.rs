@@ -66,12 +66,9 @@ impl Pooler {
         gradient: &D::Matrix,
     ) -> Result<D::Matrix> {
         let input = divided.as_ref().unwrap_or(states);
-        let (mut d_states, d_scores) = device.summarize_backward(
-            values.as_ref().unwrap_or(input),
-            scores.as_ref(),
-            &documents.bounds,
-            gradient,
-        )?;
+        let values = values.as_ref().unwrap_or(input);
+        let (mut d_states, d_scores) =
+            device.summarize_backward(values, scores.as_ref(), &documents.bounds, gradient)?;
         if let Some(layer) = self.values {
             d_states = device.linear_backward(input, layer, &d_states, Merge::Nothing)?;
         }

@@ -89,13 +89,13 @@ impl Card<'_> {
 
     fn kind(&self) -> String {
         match self.model {
-            Described::Network(model) => format!(
-                "{} for Greek legal text, of {} layers and width {}, that reads {} tokens at a time.",
-                if model.check_encoder().is_ok() { "An encoder" } else { "A BiGRU" },
-                model.shape().depth_and_width().0,
-                model.shape().depth_and_width().1,
-                model.window()
-            ),
+            Described::Network(model) => {
+                let kind = if model.check_encoder().is_ok() { "An encoder" } else { "A BiGRU" };
+                let ((layers, width), window) = (model.shape().depth_and_width(), model.window());
+                format!(
+                    "{kind} for Greek legal text, of {layers} layers and width {width}, that reads {window} tokens at a time."
+                )
+            }
             Described::Bag(bag) if bag.model_type.has_machines() => format!(
                 "Support vector machines{} on the word n-grams of Greek legal text.",
                 if bag.model_type.has_trees() { " and gradient-boosted trees" } else { "" }
@@ -114,12 +114,8 @@ impl Card<'_> {
             Described::Network(Config { head: Head::Topics(topics), architecture: Architecture::Bigru(_), .. })
             | Described::Bag(BagConfig { topics, .. }) => {
                 let levels = text(&topics.labels.levels().join(", "));
-                return (
-                    None,
-                    format!(
-                        "It classifies documents by {levels}. Transformers cannot load it, so use `nomolab classify`."
-                    ),
-                );
+                let usage = "Transformers cannot load it, so use `nomolab classify`";
+                return (None, format!("It classifies documents by {levels}. {usage}."));
             }
             Described::Network(model) => &model.head,
         };
@@ -195,15 +191,11 @@ impl Card<'_> {
             let value = if Path::new(&value).is_absolute() { short_name(value.as_ref()) } else { value };
             vec![Cell::Text(name), Cell::Text(value)]
         };
-        let (step, steps) = (self.history.best().map_or(0, |best| best.step), self.history.step);
+        let [step, steps] = [self.history.best().map_or(0, |best| best.step), self.history.step].map(grouped);
         let end = if self.status == Status::Finished { "" } else { ", in a run that had not finished" };
         Ok(markdown::table(&Sheet {
             name: "settings".into(),
-            caption: format!(
-                "These are the weights of step {} of {}, the best on dev{end}.",
-                grouped(step),
-                grouped(steps)
-            ),
+            caption: format!("These are the weights of step {step} of {steps}, the best on dev{end}."),
             columns: ["setting", "value"].map(|title| SheetColumn::new("", title)).into(),
             blocks: vec![settings.into_iter().map(row).collect()],
         }))
@@ -220,12 +212,8 @@ impl Card<'_> {
         }));
         parts.push("## Scores\n\nThe dev data chose the weights, so scores on new data may be lower.".into());
         let results = Vec::from_iter(self.history.best().map(|best| best.dev.clone()));
-        parts.extend(
-            Comparison::new(&[ModelResults { name: self.name.into(), results }], Split::Dev)
-                .sheets
-                .iter()
-                .map(markdown::table),
-        );
+        let comparison = Comparison::new(&[ModelResults { name: self.name.into(), results }], Split::Dev);
+        parts.extend(comparison.sheets.iter().map(markdown::table));
         parts.extend(["## Data and credit".into(), self.origin(), "## Training".into(), self.settings()?]);
         parts.push(format!("Made with nomolab {}.", env!("CARGO_PKG_VERSION")));
         Ok(parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n\n") + "\n")

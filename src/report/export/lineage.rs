@@ -5,10 +5,9 @@ use std::path::Path;
 use crate::data::store::Published;
 use crate::data::{hub, source};
 use crate::run::{RunConfig, Sessions};
-use crate::settings::Encoding;
-use crate::settings::STARTER;
+use crate::settings::{Encoding, STARTER};
 
-/// The data that a model and its forebears were trained on, and the model that they all started from.
+/// The data that a model and its ancestors were trained on, and the model that they all started from.
 #[derive(Default)]
 pub struct Lineage {
     /// Each earlier run's name and config, the parent first.

@@ -8,7 +8,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::data::output::{self, Existing};
 use crate::data::source;
 use crate::model::bag::Bag;
 use crate::model::{Bits, Placement, Stored};
@@ -28,17 +27,9 @@ pub struct ExportOptions<'a> {
     pub with_documents: bool,
 }
 
-/// Fills the new or empty folder `out`, and returns the card's warnings.
-pub fn write(sessions: &Sessions, run: &Run, out: &Path, options: ExportOptions) -> Result<Vec<String>> {
-    output::write(out, Existing::Nothing, |new| fill(sessions, run, new, options))
-}
-
-fn fill(
-    sessions: &Sessions,
-    run: &Run,
-    out: &Path,
-    ExportOptions { bits, id, with_documents }: ExportOptions,
-) -> Result<Vec<String>> {
+/// Fills the folder `out`, and returns the card's warnings.
+pub fn fill(sessions: &Sessions, run: &Run, out: &Path, options: ExportOptions) -> Result<Vec<String>> {
+    let ExportOptions { bits, id, with_documents } = options;
     let (config, (history, status)) = (run.config()?, run.history()?);
     let placement = Placement { device: DeviceChoice::Cpu, precision: Precision::F32 };
     let stored = sessions.model(run.folder.to_str())?;

@@ -3,6 +3,7 @@
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 use serde::Deserialize;
 use toml::Value;
 
@@ -10,10 +11,8 @@ use super::plan::{Plan, Sampler, is_for_others};
 use super::search::{Assignment, Dimension, SearchSpace};
 use crate::data::{source, store};
 use crate::display::spell;
-use crate::report::measures::distinct;
 use crate::run::{RunConfig, Sessions, anchored, read_settings};
-use crate::settings::WrongUsage;
-use crate::settings::{Encoding, Overrides, TaskKind};
+use crate::settings::{Encoding, Overrides, TaskKind, WrongUsage};
 
 const PRESETS: [(&str, &str); 10] = [
     ("thesis-ner", include_str!("../../../assets/sweeps/thesis-ner.toml")),
@@ -269,11 +268,9 @@ impl SweepRequest {
         if let Some((name, dimension)) = file.models.as_deref().map(|names| models(beside, names)).transpose()? {
             ensure!(compared.0.insert(name, dimension).is_none(), "give `models` or `model` under [compare], not both");
         }
-        let own = distinct(each.iter().flat_map(Assignment::keys));
-        let names: Vec<_> = fixed.keys().chain(own).chain(compared.0.keys()).chain(searched.0.keys()).collect();
-        if let Some(name) =
-            names.iter().enumerate().find_map(|(place, name)| names[..place].iter().find(|it| *it == name))
-        {
+        let own = each.iter().flat_map(Assignment::keys).unique();
+        let names = fixed.keys().chain(own).chain(compared.0.keys()).chain(searched.0.keys());
+        if let Some(name) = names.duplicates().next() {
             bail!("`{name}` is given in two places; keep one");
         }
         // A masked LM's loss is over its own vocabulary, which its size or its parent brings.

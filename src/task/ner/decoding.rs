@@ -95,14 +95,11 @@ impl Decoder {
             totals = steps.iter().zip(row).map(|(step, score)| step.1 + score).collect();
         }
         let mut tag = best(totals.into_iter().enumerate()).0;
-        let mut tags: Vec<_> = sources
-            .chunks(count)
-            .rev()
-            .map(|row| {
-                let source = row[tag];
-                std::mem::replace(&mut tag, source)
-            })
-            .collect();
+        let mut tags = Vec::new();
+        for row in sources.chunks(count).rev() {
+            tags.push(tag);
+            tag = row[tag];
+        }
         tags.reverse();
         tags
     }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::EntityTagging;
-use super::Tagger;
+use anyhow::Result;
+
+use super::{EntityTagging, Tagger};
 use crate::data::atomic;
 use crate::data::entities::{self, Document, Reading, Span, sentences};
 use crate::model::{Config, Head};
 use crate::settings::HeadChoice;
 use crate::task::Workspace;
-use anyhow::Result;
 
 /// The entity types that tags stand for.
 pub fn types(tags: &[String]) -> BTreeSet<&str> {
@@ -79,10 +79,6 @@ fn kept(tags: &[String], own: &BTreeSet<&str>) -> String {
     let absent = listed(inherited.difference(own)).map(|absent| {
         format!(". The data labels no {absent}, so those stay as the parent finds them, and are not scored")
     });
-    format!(
-        "the tagger keeps its head and its {} types{}{}",
-        inherited.len(),
-        added.unwrap_or_default(),
-        absent.unwrap_or_default()
-    )
+    let [added, absent] = [added, absent].map(Option::unwrap_or_default);
+    format!("the tagger keeps its head and its {} types{added}{absent}", inherited.len())
 }

@@ -12,13 +12,13 @@ mod tagging;
 use anyhow::{Result, ensure};
 
 use super::network::{CHANGED_LABELS, NetworkTraining, twice_an_epoch};
-use super::{Derived, Inputs, ModelKind, Prepared, Task, Workspace};
+use super::{Derived, Inputs, ModelKind, Prepared, Profile, Task, Workspace};
 use crate::data::entities::{Document, sentences};
 use crate::data::recorded::RecordedSplits;
 use crate::data::splits::Split;
-use crate::model::{Model, Placement, Stored};
+use crate::model::{Model, Stored};
 use crate::settings::{Decoding, HeadChoice, MAX_SEQUENCE, Overrides, Resolver, STARTER, Size, Unlabelled};
-use crate::train::{Cadence, Length, Objective, Optimization};
+use crate::train::{Length, Objective, Optimization};
 use objective::TokenClassification;
 
 pub use tagger::{Entity, Tagger};
@@ -70,16 +70,8 @@ impl EntityTagging {
 }
 
 impl Task for EntityTagging {
-    fn model_kind(&self) -> ModelKind {
-        ModelKind::Encoder
-    }
-
-    fn cadence(&self) -> Cadence {
-        self.training.cadence
-    }
-
-    fn placement(&self) -> Placement {
-        self.training.placement
+    fn profile(&self) -> Profile {
+        self.training.profile(ModelKind::Encoder)
     }
 
     fn check_data(&self, inputs: Inputs) -> Result<bool> {
@@ -96,8 +88,8 @@ impl Task for EntityTagging {
         inputs.own_splits(&mut data, run)?;
         let [mut train, dev] = self.train_and_dev(inputs, &mut data);
         let mut adds_types = false;
-        let (config, tokenizer) = training.frame(run, || {
-            let (parent, tokenizer) = run.model(&self.parent)?.frame()?;
+        let (config, tokenizer) = training.blueprint(run, || {
+            let (parent, tokenizer) = run.model(&self.parent)?.blueprint()?;
             let own_tags = tagging::tags(&parent).map_or(usize::MAX, <[_]>::len);
             let (config, note) = head::configure(parent, &train, self);
             adds_types = self.head == HeadChoice::Keep && tagging::tags(&config)?.len() > own_tags;
@@ -119,7 +111,7 @@ impl Task for EntityTagging {
     }
 
     fn derive_splits(&self, inputs: Inputs, stored: &Stored) -> Result<Derived> {
-        let (mut data, (config, tokenizer)) = (self.read(inputs)?, stored.frame()?);
+        let (mut data, (config, tokenizer)) = (self.read(inputs)?, stored.blueprint()?);
         let (splits, [train, dev]) = (RecordedSplits::temporary(&data)?, self.train_and_dev(inputs, &mut data));
         let fingerprint = Some(TokenClassification::new(&train, &dev, (&config, &tokenizer), self)?.fingerprint());
         Ok(Derived { splits, is_named: data.is_named, fingerprint })

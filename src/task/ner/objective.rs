@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use super::EntityTagging;
 use super::punctuation::Punctuation;
 use super::tagging::{self, Tokenized, Window};
 use crate::data::entities::{Document, Span, sentences};
@@ -9,8 +10,6 @@ use crate::metrics::{self, Evaluation, Scores};
 use crate::model::{Config, Model};
 use crate::ops::Batch;
 use crate::ops::random::Key;
-
-use super::EntityTagging;
 use crate::text::{Progress, SpecialIds, Tokenizer};
 use crate::train::{Draw, Objective};
 
@@ -31,11 +30,7 @@ impl Labelled {
         let tokenized = tagging::tokenize(tokenizer, config, &words.collect::<Vec<_>>())?;
         let spans: Vec<_> = sentences(documents).map(|sentence| sentence.spans.clone()).collect();
         let tags = tagging::tags(config)?;
-        let targets = tokenized
-            .iter()
-            .zip(&spans)
-            .map(|(tokenized, spans)| align_labels(&tokenized.words, spans, tags))
-            .collect();
+        let targets = tokenized.iter().zip(&spans).map(|(it, spans)| align_labels(&it.words, spans, tags)).collect();
         Ok(Self { special: tokenizer.special(), tokenized, spans, targets })
     }
 
@@ -63,12 +58,12 @@ impl Labelled {
 }
 
 /// The thesis's alignment: a word labelled `B-X` becomes `B-X I-X I-X`, and `I-X` and `O` repeat.
-fn align_labels(tokenized: &[usize], spans: &[Span], tags: &[String]) -> Vec<[Option<u32>; 2]> {
+fn align_labels(shown: &[usize], spans: &[Span], tags: &[String]) -> Vec<[Option<u32>; 2]> {
     let id = |tag: &str| tags.iter().position(|known| known == tag).map(|id| id as u32);
-    let mut targets = vec![[id("O"); 2]; tokenized.len()];
+    let mut targets = vec![[id("O"); 2]; shown.len()];
     for span in spans {
         let [begin, inside] = ["B", "I"].map(|prefix| id(&format!("{prefix}-{}", span.label)));
-        let [start, end] = [span.start, span.end].map(|edge| tokenized.partition_point(|&word| word < edge));
+        let [start, end] = [span.start, span.end].map(|edge| shown.partition_point(|&word| word < edge));
         for (word, target) in targets[start..end].iter_mut().enumerate() {
             *target = [if word == 0 { begin } else { inside }, inside];
         }
@@ -98,10 +93,7 @@ impl TokenClassification {
         let punctuation = Punctuation::new(train, tokenizer, settings.punctuation)?;
         let outside = tagging::tags(config)?.iter().position(|tag| tag == "O").map(|tag| tag as u32);
         let (train, dev) = (Labelled::new(train, config, tokenizer)?, Labelled::new(dev, config, tokenizer)?);
-        let windows_of = |(index, tokenized): (usize, &Tokenized)| {
-            tokenized.windows().into_iter().map(move |window| (index, window))
-        };
-        let windows: Vec<_> = train.tokenized.iter().enumerate().flat_map(windows_of).collect();
+        let windows = tagging::windows_of(&train.tokenized);
         ensure!(!windows.is_empty(), "the training data has no words");
         let (classes, token_dropout) = (tagging::tags(config)?.len(), settings.token_dropout);
         Ok(Self { train, windows, dev, classes, token_dropout, punctuation, outside })
@@ -122,10 +114,9 @@ impl Objective for TokenClassification {
         let (tokenized, targets) = (&self.train.tokenized[*sentence], &self.train.targets[*sentence]);
         let mut tokens = tokenized.tokens(window);
         for word in window.words.clone() {
-            let own = tokens.iter_mut().skip(tokenized.alignment.tokens_of(word).start - window.tokens.start);
-            own.take(tokenized.alignment.tokens_of(word).len())
-                .enumerate()
-                .for_each(|(piece, it)| it.1 = targets[word][piece.min(1)]);
+            let own = tokenized.alignment.tokens_of(word);
+            let pieces = tokens.iter_mut().skip(own.start - window.tokens.start).take(own.len());
+            pieces.enumerate().for_each(|(piece, token)| token.1 = targets[word][piece.min(1)]);
         }
         // Only taggers that are shown every word get marks, so the spans count the same words as the window.
         let entities = Vec::from_iter(self.train.spans[*sentence].iter().map(|span| (span.start, span.end)));

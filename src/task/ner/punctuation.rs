@@ -1,5 +1,5 @@
 //! Inserts commas, brackets and quotes into training sentences, where the data has lost its own. A tagger that never
-//! met them would stumble on them in real text.
+//! saw them would make mistakes around them in real text.
 
 use anyhow::Result;
 

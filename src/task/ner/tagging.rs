@@ -59,15 +59,8 @@ pub fn tokenize<S: AsRef<str>>(
             let reach = context.min(room.saturating_sub(end - start) / 2);
             let (before, after) =
                 (ids[start.saturating_sub(reach)..start].to_vec(), ids[end..ids.len().min(end + reach)].to_vec());
-            tokenized.push(Tokenized {
-                words,
-                alignment,
-                brackets: Brackets::of(all),
-                length: all.len(),
-                before,
-                after,
-                room,
-            });
+            let (brackets, length) = (Brackets::of(all), all.len());
+            tokenized.push(Tokenized { words, alignment, brackets, length, before, after, room });
             start = end;
         }
     }
@@ -97,27 +90,27 @@ pub fn windows(starts: &[usize], length: usize, room: usize) -> Vec<Window> {
     windows
 }
 
+/// Every window of the sentences, each with its sentence's index.
+pub fn windows_of(sentences: &[Tokenized]) -> Vec<(usize, Window)> {
+    let of_one = |(index, Tokenized { words, alignment, room, .. }): (usize, &Tokenized)| {
+        let starts = Vec::from_iter((0..words.len()).map(|word| alignment.tokens_of(word).start));
+        windows(&starts, alignment.ids().len(), *room).into_iter().map(move |window| (index, window))
+    };
+    sentences.iter().enumerate().flat_map(of_one).collect()
+}
+
 impl Tokenized {
-    /// The first token of each word.
-    fn starts(&self) -> Vec<usize> {
-        (0..self.words.len()).map(|word| self.alignment.tokens_of(word).start).collect()
-    }
-
-    pub fn windows(&self) -> Vec<Window> {
-        windows(&self.starts(), self.alignment.ids().len(), self.room)
-    }
-
     /// Adds tokens of the sentence to a batch, between its neighbours', each with its target if it is read. A token is
-    /// masked at the rate `hidden`.
+    /// masked at the rate `mask_rate`.
     pub fn push(
         &self,
         tokens: &[(u32, Option<u32>)],
-        (special, draw, hidden): (SpecialIds, Draw, f64),
+        (special, draw, mask_rate): (SpecialIds, Draw, f64),
         batch: &mut Batch,
     ) {
         let (before, after) = (self.before.iter().copied(), self.after.iter().copied());
         let mut ids = Vec::from_iter(before.chain(tokens.iter().map(|token| token.0)).chain(after).take(self.room));
-        let masked = ids.iter_mut().zip(0..).filter(|&(_, place)| draw.mask.with(place).uniform() < hidden);
+        let masked = ids.iter_mut().zip(0..).filter(|&(_, place)| draw.mask.with(place).uniform() < mask_rate);
         masked.for_each(|(id, _)| *id = special.mask);
         let reads =
             (1 + self.before.len()..=ids.len()).zip(tokens).filter_map(|(place, token)| Some((place, token.1?)));
@@ -156,17 +149,13 @@ pub fn tag(
 ) -> Result<()> {
     let tags = tags(&model.config)?.to_vec();
     let decoder = Decoder::new(&tags, model.config.nomolab.decoding.unwrap_or(Decoding::Greedy));
-    let windows: Vec<(&Tokenized, Window)> = sentences
-        .iter()
-        .flat_map(|sentence| sentence.windows().into_iter().map(move |window| (sentence, window)))
-        .collect();
+    let windows = windows_of(sentences);
     let push = |index: usize, batch: &mut Batch| {
-        let (sentence, window) = &windows[index];
+        let (sentence, window) = (&sentences[windows[index].0], &windows[index].1);
         let mut tokens = sentence.tokens(window);
-        window
-            .words
-            .clone()
-            .for_each(|word| tokens[sentence.alignment.tokens_of(word).start - window.tokens.start].1 = Some(0));
+        for word in window.words.clone() {
+            tokens[sentence.alignment.tokens_of(word).start - window.tokens.start].1 = Some(0);
+        }
         sentence.push(&tokens, (special, Draw::default(), 0.0), batch);
     };
 

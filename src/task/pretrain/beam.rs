@@ -12,8 +12,8 @@ use crate::text::Tokenizer;
 const LONGEST_WORD: usize = 5;
 const BEAM: usize = 8;
 /// This many of the likeliest continuations of a word stand for all of them.
-const SEQUELS: usize = 32;
-/// A model is told a word's length by its masks, so how likely each length is must come from outside:
+const CONTINUATIONS: usize = 32;
+/// The number of masks fixes a word's length, so how likely each length is must come from outside:
 /// this is the log-odds of one token more.
 const LENGTH_ODDS: f32 = -0.7;
 
@@ -134,9 +134,10 @@ impl BeamSearch<'_> {
         let texts: Vec<_> =
             words.iter().map(|word| [before, &word.ids, &[tokenizer.special().mask], after].concat()).collect();
         let questions: Vec<_> = texts.iter().map(|text| (text.as_slice(), text.len() - after.len() - 1)).collect();
-        let sequels = self.ask(&questions, SEQUELS, |_, id| !tokenizer.piece(id).starts_word)?;
-        for (word, sequels) in words.iter_mut().zip(sequels) {
-            word.likelihood += (1.0 - sequels.iter().map(|sequel| sequel.likelihood.exp()).sum::<f32>()).max(1e-6).ln();
+        let continuations = self.ask(&questions, CONTINUATIONS, |_, id| !tokenizer.piece(id).starts_word)?;
+        for (word, continuations) in words.iter_mut().zip(continuations) {
+            word.likelihood +=
+                (1.0 - continuations.iter().map(|next| next.likelihood.exp()).sum::<f32>()).max(1e-6).ln();
         }
         Ok(words)
     }

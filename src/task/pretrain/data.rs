@@ -1,18 +1,19 @@
 //! The text that a pretraining run trains on and is evaluated on.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::data::corpus::Corpus;
 use crate::data::corpus_split::CorpusSplit;
 use crate::data::dataset::{Dataset, Id, Instance, ids};
 use crate::data::splits::{Split, Splits};
 use crate::settings::Encoding;
-use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
-use std::sync::Arc;
-use xxhash_rust::xxh3::Xxh3Default;
 
 /// A document's file, and the hash of its text.
 #[derive(Clone, Serialize, Deserialize)]
@@ -69,9 +70,7 @@ pub fn read_as_named(path: &Path, encoding: Encoding) -> Result<Dataset<CorpusDo
 
 /// A run keeps no copy of a corpus's text, so its files must still hold these documents and no others.
 pub fn corpus_of(wanted: &[CorpusDocument], encoding: Encoding) -> Result<Corpus> {
-    let mut files = Vec::from_iter(wanted.iter().map(|document| document.file.to_path_buf()));
-    files.sort();
-    files.dedup();
+    let files = wanted.iter().map(|document| document.file.to_path_buf()).sorted().dedup().collect_vec();
     let corpus = Corpus::open(&files, encoding)?;
     let [mut found, mut wanted] = [&documents(&corpus, &|| Ok(()))?[..], wanted].map(ids);
     [&mut found, &mut wanted].into_iter().for_each(|ids| ids.sort_unstable());

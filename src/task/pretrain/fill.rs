@@ -50,12 +50,7 @@ pub struct Filling {
     pub text: String,
 }
 
-pub fn fill(
-    model: &mut Model,
-    (tokenizer, accents): (&Tokenizer, &Accents),
-    prompt: &str,
-    top: usize,
-) -> Result<Filling> {
+pub fn fill(model: &mut Model, tokenizer: &Tokenizer, accents: &Accents, prompt: &str, top: usize) -> Result<Filling> {
     model.config.check_encoder()?;
     if model.config.head != Head::MaskedLm {
         bail!("this model was fine-tuned and does not predict masked words; ask the model that it started from");
@@ -72,18 +67,18 @@ pub fn fill(
             (guess.text(tokenizer), guess.ids.first().is_some_and(|&id| tokenizer.piece(id).starts_word));
         accents.restore(&spelling).filter(|_| starts_word).unwrap_or(spelling)
     };
-    let mut reader = BeamSearch { model, tokenizer };
+    let mut search = BeamSearch { model, tokenizer };
 
     let at = |gap| masks.iter().filter(move |mask| mask.gap == gap).map(|mask| (ids.as_slice(), mask.index));
-    let mut tokens = reader.tokens(&at(Gap::Token).collect::<Vec<_>>(), top)?.into_iter();
+    let mut tokens = search.tokens(&at(Gap::Token).collect::<Vec<_>>(), top)?.into_iter();
     let mut words =
-        at(Gap::Word).map(|(ids, index)| reader.words(ids, index, top)).collect::<Result<Vec<_>>>()?.into_iter();
+        at(Gap::Word).map(|(ids, index)| search.words(ids, index, top)).collect::<Result<Vec<_>>>()?.into_iter();
     let next = |mask: &Mask| if mask.gap == Gap::Token { tokens.next() } else { words.next() };
     let alone: Vec<Vec<Guess>> = masks.iter().filter_map(next).collect();
 
     let written = |fillers: &[Guess]| write(prompt, &masks, fillers, tokenizer, &shown);
     let joined =
-        if (2..=MOST_JOINED).contains(&masks.len()) { join(&mut reader, &ids, &masks, top)? } else { Vec::new() };
+        if (2..=MOST_JOINED).contains(&masks.len()) { join(&mut search, &ids, &masks, top)? } else { Vec::new() };
     let joint = |fillers: &Vec<Guess>| Joint {
         fillers: fillers.iter().map(shown).collect(),
         text: written(fillers),
@@ -108,8 +103,8 @@ fn likelihood(fillers: &[Guess]) -> f32 {
 }
 
 /// Beam search over the gaps. Words go first, since an open one misleads the others about its length.
-fn join(reader: &mut BeamSearch, ids: &[u32], masks: &[Mask], top: usize) -> Result<Vec<Vec<Guess>>> {
-    let open = Guess { ids: vec![reader.tokenizer.special().mask], likelihood: 0.0 };
+fn join(search: &mut BeamSearch, ids: &[u32], masks: &[Mask], top: usize) -> Result<Vec<Vec<Guess>>> {
+    let open = Guess { ids: vec![search.tokenizer.special().mask], likelihood: 0.0 };
     let (mut beam, width) = (vec![vec![open; masks.len()]], top.clamp(JOINT_BEAM, 4 * JOINT_BEAM));
     let gaps = |gap| masks.iter().enumerate().filter(move |(_, mask)| mask.gap == gap);
     for (place, mask) in gaps(Gap::Word).chain(gaps(Gap::Token)) {
@@ -123,17 +118,15 @@ fn join(reader: &mut BeamSearch, ids: &[u32], masks: &[Mask], top: usize) -> Res
         let texts: Vec<_> = beam.iter().map(filled).collect();
         let guesses = match mask.gap {
             Gap::Token => {
-                reader.tokens(&texts.iter().map(|(ids, index)| (ids.as_slice(), *index)).collect::<Vec<_>>(), width)?
+                search.tokens(&texts.iter().map(|(ids, index)| (ids.as_slice(), *index)).collect::<Vec<_>>(), width)?
             }
-            Gap::Word => texts.iter().map(|(ids, index)| reader.words(ids, *index, width)).collect::<Result<_>>()?,
+            Gap::Word => texts.iter().map(|(ids, index)| search.words(ids, *index, width)).collect::<Result<_>>()?,
         };
-        let extended = |(fillers, guesses): (&Vec<Guess>, Vec<Guess>)| {
-            guesses
-                .into_iter()
-                .map(|guess| [&fillers[..place], &[guess], &fillers[place + 1..]].concat())
-                .collect::<Vec<_>>()
-        };
-        beam = beam.iter().zip(guesses).flat_map(extended).collect();
+        let mut extended = Vec::new();
+        for (fillers, guesses) in beam.iter().zip(guesses) {
+            extended.extend(guesses.into_iter().map(|it| [&fillers[..place], &[it], &fillers[place + 1..]].concat()));
+        }
+        beam = extended;
         beam.sort_by(|a, b| likelihood(b).total_cmp(&likelihood(a)));
         beam.truncate(width);
     }

@@ -38,7 +38,7 @@ impl Filler {
 
     /// The `top` likeliest fillers of each `<mask>` and `<word>`.
     pub fn fill(&mut self, prompt: &str, top: usize) -> Result<Filling> {
-        fill(&mut self.model, (&self.tokenizer, &self.accents), prompt, top)
+        fill(&mut self.model, &self.tokenizer, &self.accents, prompt, top)
     }
 
     pub(crate) fn rank(&mut self, prompt: &str, hidden: &Hidden) -> Result<Vec<Rank>> {

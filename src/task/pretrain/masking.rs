@@ -11,7 +11,7 @@ pub struct Masker {
     special: SpecialIds,
     /// What a token may be swapped for.
     ordinary: Vec<u32>,
-    /// For each id, whether it shares the fate of the token before it. Empty where each token has its own.
+    /// For each id, whether it is masked together with the token before it. Empty where each is masked alone.
     follows: Vec<bool>,
     /// One sequence in this many is masked by whole words.
     words_every: usize,
@@ -23,12 +23,8 @@ impl Masker {
         let follows =
             ids.clone().filter(|_| masking != Masking::Tokens).map(|id| !tokenizer.piece(id).starts_word).collect();
         let ordinary = ids.filter(|&id| !tokenizer.is_special(id)).collect();
-        Self {
-            special: tokenizer.special(),
-            ordinary,
-            follows,
-            words_every: if masking == Masking::Mixed { 3 } else { 1 },
-        }
+        let words_every = if masking == Masking::Mixed { 3 } else { 1 };
+        Self { special: tokenizer.special(), ordinary, follows, words_every }
     }
 
     /// For text that no tokenizer made: the five special tokens come first, as in RoBERTa.
@@ -43,17 +39,17 @@ impl Masker {
 
     /// Chooses `rate` of the tokens, or words, as targets. Of those 80% become masks, 10% random tokens, and 10% stay.
     pub fn push(&self, text: &[u32], rate: f64, draw: Draw, batch: &mut Batch) {
-        let (mut ids, mut targets, mut fate) = (framed(text, self.special), Vec::new(), draw.mask);
+        let (mut ids, mut targets, mut unit_key) = (framed(text, self.special), Vec::new(), draw.mask);
         // No token has this place, so its key is free.
         let by_words = draw.mask.with(u64::MAX).below(self.words_every) == 0;
         for (position, id) in ids.iter_mut().enumerate().skip(1).take(text.len()) {
             let key = draw.mask.with(position as u64);
             if !by_words || self.follows.get(*id as usize) != Some(&true) {
-                fate = key;
+                unit_key = key;
             }
-            if fate.uniform() < rate {
+            if unit_key.uniform() < rate {
                 targets.push((position, *id));
-                match fate.with(0).below(10) {
+                match unit_key.with(0).below(10) {
                     0 => {}
                     1 => *id = self.ordinary[key.with(1).below(self.ordinary.len())],
                     _ => *id = self.special.mask,

@@ -13,15 +13,15 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::network::NetworkTraining;
-use super::{Derived, Inputs, ModelKind, Prepared, Task, Workspace};
+use super::{Derived, Inputs, ModelKind, Prepared, Profile, Task, Workspace};
 use crate::data::corpus::Corpus;
 use crate::data::corpus_split::CorpusSplit;
 use crate::data::recorded::RecordedSplits;
 use crate::data::splits::Split;
-use crate::model::{Architecture, BertConfig, Config, Head, Model, Placement, Stored};
+use crate::model::{Architecture, BertConfig, Blueprint, Config, Head, Model, Stored};
 use crate::settings::{Init, Masking, Recipe, Resolver, Size, within};
-use crate::text::{ACCENTS_FILE, Accents, TokenCache, Tokenizer, train_tokenizer};
-use crate::train::{Cadence, Length, Optimization, Schedule};
+use crate::text::{ACCENTS_FILE, Accents, TokenCache, train_tokenizer};
+use crate::train::{Length, Optimization, Schedule};
 use objective::MaskedLm;
 
 pub use fill::{Candidate, FilledMask, Filling};
@@ -95,13 +95,11 @@ impl Pretraining {
         CorpusSplit::open(data, reading.dev.as_deref(), reading.encoding)
     }
 
-    fn new_frame(&self, corpus: &Corpus, run: &dyn Workspace) -> Result<(Config, Tokenizer)> {
+    fn new_blueprint(&self, corpus: &Corpus, run: &dyn Workspace) -> Result<Blueprint> {
         let (size, tokenizer) = match &self.start {
             Start::Parent(name) => {
-                return run
-                    .model(name)?
-                    .frame()
-                    .map(|(config, tokenizer)| (config.with_head(Head::MaskedLm), tokenizer));
+                let (config, tokenizer) = run.model(name)?.blueprint()?;
+                return Ok((config.with_head(Head::MaskedLm), tokenizer));
             }
             Start::Scratch(size, _, Vocabulary::Named(name)) => (size, run.tokenizer(name)?),
             Start::Scratch(size, _, Vocabulary::Trained(recipe, tokens)) => {
@@ -113,7 +111,7 @@ impl Pretraining {
     }
 
     /// With weights, the part of `whole` that lies under each of the `paths` that the user named.
-    fn weighed(&self, whole: Corpus, paths: &[PathBuf]) -> Result<Vec<(Corpus, f64)>> {
+    fn weighted_corpora(&self, whole: Corpus, paths: &[PathBuf]) -> Result<Vec<(Corpus, f64)>> {
         let Some(weights) = &self.weights else { return Ok(vec![(whole, 1.0)]) };
         let part = |(path, &weight): (&PathBuf, _)| {
             let files =
@@ -126,16 +124,8 @@ impl Pretraining {
 }
 
 impl Task for Pretraining {
-    fn model_kind(&self) -> ModelKind {
-        ModelKind::Encoder
-    }
-
-    fn cadence(&self) -> Cadence {
-        self.training.cadence
-    }
-
-    fn placement(&self) -> Placement {
-        self.training.placement
+    fn profile(&self) -> Profile {
+        self.training.profile(ModelKind::Encoder)
     }
 
     fn check_data(&self, inputs: Inputs) -> Result<bool> {
@@ -149,7 +139,7 @@ impl Task for Pretraining {
         if !run.has_checkpoint() {
             inputs.own_splits(&mut data::read_for_run(&corpus, &|| run.progress("reading the data", 0, 1))?, run)?;
         }
-        let (config, tokenizer) = self.training.frame(run, || self.new_frame(&corpus.train, run))?;
+        let (config, tokenizer) = self.training.blueprint(run, || self.new_blueprint(&corpus.train, run))?;
         if !folder.join(ACCENTS_FILE).exists() {
             run.progress("counting accents", 0, 1)?;
             Accents::count(&corpus.train, &folder)?;
@@ -159,17 +149,14 @@ impl Task for Pretraining {
         };
         let dev = corpus.dev.map(|dev| cache(&dev, "tokenizing the dev text")).transpose()?;
         let mut corpora = Vec::new();
-        for (corpus, weight) in self.weighed(corpus.train, inputs.data)? {
+        for (corpus, weight) in self.weighted_corpora(corpus.train, inputs.data)? {
             corpora.push((cache(&corpus, "tokenizing the corpus")?, weight));
         }
         let tokens: Vec<_> = corpora.iter().map(|(cache, _)| cache.tokens().to_string()).collect();
         run.note(format!("the corpus has {} tokens", tokens.join(" + ")))?;
         let objective = MaskedLm::new((&tokenizer, Accents::of(&tokenizer, Some(&folder))?), corpora, dev, self)?;
-        if objective.held_out() > 0 {
-            run.note(format!(
-                "there is no dev text, so {} sequences of the corpus are held out",
-                objective.held_out()
-            ))?;
+        if let count @ 1.. = objective.held_out() {
+            run.note(format!("there is no dev text, so {count} sequences of the corpus are held out"))?;
         }
         let start = |model: &mut Model| match &self.start {
             Start::Parent(name) => self.training.inherit(run, name, model, true),

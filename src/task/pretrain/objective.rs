@@ -74,7 +74,7 @@ pub struct MaskedLm {
     rates: (f64, f64),
     parts: Vec<Part>,
     /// With the number of its chunks that an evaluation reads.
-    dev: Option<(Chunks, usize)>,
+    dev: Option<(usize, Chunks)>,
     fingerprint: u64,
 }
 
@@ -86,11 +86,9 @@ impl MaskedLm {
         dev: Option<TokenCache>,
         settings: &Pretraining,
     ) -> Result<Self> {
-        let caches = corpora
-            .iter()
-            .map(|(cache, _)| cache.fingerprint())
-            .chain([dev.as_ref().map_or(0, TokenCache::fingerprint)]);
-        let fingerprint = caches.fold(Key::default(), Key::with).bits();
+        let caches = corpora.iter().map(|(cache, _)| cache.fingerprint());
+        let fingerprint =
+            caches.fold(Key::default(), Key::with).with(dev.as_ref().map_or(0, TokenCache::fingerprint)).bits();
         let (room, evaluated) = (settings.training.seq_len - 2, DEV_TOKENS / settings.training.seq_len);
         let dev = dev.map(|dev| dev.into_chunks(room)).map(|chunks| (evaluated.min(chunks.len()), chunks));
 
@@ -113,15 +111,8 @@ impl MaskedLm {
         let epoch = parts.iter().zip(&shares).map(|(part, share)| part.examples as f64 / share).fold(0.0, f64::max);
         parts.iter_mut().zip(shares).for_each(|(part, share)| part.examples = (epoch * share).round() as usize);
 
-        Ok(Self {
-            tokenizer: tokenizer.clone(),
-            masker: Masker::new(tokenizer, settings.masking),
-            accents,
-            rates: settings.mask_rates,
-            parts,
-            dev: dev.map(|(count, chunks)| (chunks, count)),
-            fingerprint,
-        })
+        let masker = Masker::new(tokenizer, settings.masking);
+        Ok(Self { tokenizer: tokenizer.clone(), accents, masker, rates: settings.mask_rates, parts, dev, fingerprint })
     }
 
     pub fn held_out(&self) -> usize {
@@ -150,7 +141,7 @@ impl Objective for MaskedLm {
 
     fn evaluate(&self, model: &mut Model, progress: Progress) -> Result<Evaluation> {
         let texts: Vec<_> = match &self.dev {
-            Some((chunks, count)) => vec![(chunks, *count)],
+            Some((count, chunks)) => vec![(chunks, *count)],
             None => self.parts.iter().map(|part| (&part.chunks, part.held_out)).collect(),
         };
         evaluate(model, &self.tokenizer, &texts, progress)
@@ -161,7 +152,7 @@ impl Objective for MaskedLm {
     }
 
     fn fill(&self, model: &mut Model, prompt: &str) -> Option<Result<MaskCandidates>> {
-        let filling = super::fill::fill(model, (&self.tokenizer, &self.accents), prompt, 5);
+        let filling = super::fill::fill(model, &self.tokenizer, &self.accents, prompt, 5);
         let candidates = |mask: super::FilledMask| mask.candidates.into_iter().map(|it| (it.text, it.score)).collect();
         Some(filling.map(|filling| filling.masks.into_iter().take(4).map(candidates).collect()))
     }

@@ -29,11 +29,11 @@ pub fn rank(model: &mut Model, tokenizer: &Tokenizer, prompt: &str, hidden: &Hid
     let encoded = tokenizer.encode_prompt(prompt)?;
     let index = encoded.masks.iter().find(|mask| mask.bytes.start == hidden.at).context("the mask has gone")?.index;
     let truth = tokenizer.encode_prompt(&format!(" {}", hidden.word))?.ids;
-    let (mut ids, mut reader) = (encoded.ids, BeamSearch { model, tokenizer });
+    let (mut ids, mut search) = (encoded.ids, BeamSearch { model, tokenizer });
     ids.splice(index..=index, vec![tokenizer.special().mask; truth.len()]);
     let mut ranks = Vec::new();
     for (place, &id) in (index..).zip(&truth).take(MOST_PIECES) {
-        let guesses = reader.tokens(&[(&ids, place)], tokenizer.vocab_size())?.concat();
+        let guesses = search.tokens(&[(&ids, place)], tokenizer.vocab_size())?.concat();
         let (guess, rank) = guesses.iter().zip(1..).find(|(guess, _)| guess.ids == [id]).context("it is no token")?;
         ranks.push(Rank { piece: tokenizer.piece(id).text, rank, score: guess.likelihood.exp() });
         ids[place] = id;
@@ -51,7 +51,7 @@ mod tests {
         let (mut model, tokenizer) = Stored::Starter.load(crate::model::Placement::CPU).unwrap();
         let (prompt, hidden) = ("του άρθρου 5 <mask> νόμου", Hidden { word: "της".into(), at: 22 });
         let [found] = &rank(&mut model, &tokenizer, prompt, &hidden).unwrap()[..] else { panic!("it is one piece") };
-        let candidates = super::super::fill::fill(&mut model, (&tokenizer, &Default::default()), prompt, found.rank)
+        let candidates = super::super::fill::fill(&mut model, &tokenizer, &Default::default(), prompt, found.rank)
             .unwrap()
             .masks
             .remove(0)

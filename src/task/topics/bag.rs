@@ -10,7 +10,7 @@ use crate::model::bag::trees::Growth;
 use crate::model::bag::{BagConfig, MIN_DOCUMENTS, Terms};
 use crate::model::{Placement, Stored};
 use crate::settings::{Counted, Kernel, Method, Resolver, within};
-use crate::task::{Inputs, ModelKind, Prepared, Workspace};
+use crate::task::{Inputs, ModelKind, Prepared, Profile, Workspace};
 use crate::train::Cadence;
 
 pub struct BagOfNgrams {
@@ -47,16 +47,8 @@ impl BagOfNgrams {
 }
 
 impl TopicMethod for BagOfNgrams {
-    fn model_kind(&self) -> ModelKind {
-        ModelKind::Bag
-    }
-
-    fn cadence(&self) -> Cadence {
-        self.cadence
-    }
-
-    fn placement(&self) -> Placement {
-        Placement::CPU
+    fn profile(&self) -> Profile {
+        Profile { kind: ModelKind::Bag, cadence: self.cadence, placement: Placement::CPU }
     }
 
     fn windows(&self, _: bool) -> usize {
@@ -71,12 +63,8 @@ impl TopicMethod for BagOfNgrams {
         self.solvers.svm.map_or(Ok(()), |(kernel, _)| Solver::check(kernel, train.len()))
     }
 
-    fn prepare(
-        &self,
-        TrainingSet { train, dev, topics }: TrainingSet,
-        inputs: Inputs,
-        run: &dyn Workspace,
-    ) -> Result<Prepared> {
+    fn prepare(&self, set: TrainingSet, inputs: Inputs, run: &dyn Workspace) -> Result<Prepared> {
+        let TrainingSet { train, dev, topics } = set;
         let terms = if inputs.is_format_1 { Terms { min_documents: 0, ..self.terms } } else { self.terms };
         let config = BagConfig::new(self.method, terms, self.solvers.svm.map(|(kernel, _)| kernel), topics);
         run.progress("counting n-grams", 0, 1)?;

@@ -4,15 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
+use super::TrainingSet;
 use super::fine_tuning::{NetworkBody, WindowedNetwork};
 use super::lexicon::{Lexicon, vocabulary};
-use crate::data::topics::Example;
 use crate::data::vectors::Vectors;
-use crate::model::{Architecture, Bigru, BigruConfig, Config, Head, Model, Pooling, Stored, Topics};
+use crate::model::{Architecture, Bigru, BigruConfig, Blueprint, Config, Head, Model, Pooling, Stored};
 use crate::settings::{Encoding, Resolver};
 use crate::task::network::NetworkTraining;
 use crate::task::{ModelKind, Workspace};
-use crate::text::Tokenizer;
 use crate::train::{Length, Optimization};
 
 const UNUSABLE: &str = "cannot use --vectors (for which --vectors-encoding takes the place of --encoding)";
@@ -22,7 +21,7 @@ pub struct StackedBigru {
     units: usize,
     pooling: Pooling,
     word_dropout: f64,
-    /// Vectors come from other hands than the data, so they have an encoding of their own.
+    /// Vectors come from another source than the data, so they have an encoding of their own.
     vectors: Option<(PathBuf, Encoding)>,
 }
 
@@ -54,24 +53,23 @@ impl NetworkBody for StackedBigru {
     type Kept = Option<Lexicon>;
 
     fn check(&self) -> Result<()> {
-        self.vectors
-            .iter()
-            .try_for_each(|(file, encoding)| Vectors::check_start(file, *encoding).map(drop).context(UNUSABLE))
+        let Some((file, encoding)) = &self.vectors else { return Ok(()) };
+        Vectors::check_start(file, *encoding).map(drop).context(UNUSABLE)
     }
 
-    fn frame(
+    fn blueprint(
         &self,
-        (train, topics): (&[Example], &Topics),
-        window: usize,
-        lexicon: &mut Option<Lexicon>,
+        set: &TrainingSet,
+        seq_len: usize,
+        kept: &mut Self::Kept,
         run: &dyn Workspace,
-    ) -> Result<(Config, Tokenizer)> {
-        *lexicon = self.lexicon(run)?;
-        let (tokenizer, notes) = vocabulary(train, topics, window, lexicon.as_ref())?;
+    ) -> Result<Blueprint> {
+        *kept = self.lexicon(run)?;
+        let (tokenizer, notes) = vocabulary(&set.train, &set.topics, seq_len, kept.as_ref())?;
         notes.into_iter().try_for_each(|note| run.note(note))?;
         let Self { layers, units, pooling, word_dropout, .. } = *self;
         // Vectors of its own are as wide as its state.
-        let (vector_width, unk_token_id) = (lexicon.as_ref().map_or(units, Lexicon::width), tokenizer.unknown());
+        let (vector_width, unk_token_id) = (kept.as_ref().map_or(units, Lexicon::width), tokenizer.unknown());
         let bigru = Bigru { vector_width, pooling, word_dropout, unk_token_id };
         let config = BigruConfig {
             vocab_size: tokenizer.vocab_size(),
@@ -80,14 +78,14 @@ impl NetworkBody for StackedBigru {
             hidden_dropout_prob: 0.0,
             bigru,
         };
-        Ok((Config::new(Architecture::Bigru(config), Head::Topics(topics.clone())), tokenizer))
+        Ok((Config::new(Architecture::Bigru(config), Head::Topics(set.topics.clone())), tokenizer))
     }
 
     fn start(
         &self,
         model: &mut Model,
         training: &NetworkTraining,
-        kept: Option<Lexicon>,
+        kept: Self::Kept,
         run: &dyn Workspace,
     ) -> Result<()> {
         model.initialize(training.optimization.seed)?;

@@ -1,6 +1,10 @@
-//! A finished topic model of any method, ready to answer.
+//! A trained topic classifier of any method.
+
+use std::io::Write;
 
 use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
 
 use super::data;
 use super::scorer::{Gold, PathScorer};
@@ -8,14 +12,12 @@ use super::training_texts::texts;
 use super::tree::ranking;
 use super::windows::Windows;
 use crate::data::topics::{Example, blank_page_headers, count_page_headers};
+use crate::metrics::topics::in_order;
 use crate::metrics::{Evaluation, Scores};
 use crate::model::bag::Bag;
 use crate::model::{Link, Model, Placement, Stored};
 use crate::task::{Answer, Predictor, Review, Scoring};
 use crate::text::{Progress, Tokenizer};
-use serde::Serialize;
-use serde_json::json;
-use std::io::Write;
 
 /// The documents whose n-grams are in memory at once.
 const BAG_DOCUMENTS: usize = 512;
@@ -31,15 +33,11 @@ pub struct Topic {
 pub struct Classification {
     /// Each level's name and its likeliest labels, best first. The first labels make a path that exists.
     /// A blank text has none.
-    #[serde(serialize_with = "as_object")]
+    #[serde(with = "in_order")]
     pub levels: Vec<(String, Vec<Topic>)>,
     /// The characters of the text, and how many of them the model read, from the start.
     pub characters: usize,
     pub characters_read: usize,
-}
-
-fn as_object<S: serde::Serializer>(levels: &[(String, Vec<Topic>)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(levels.iter().map(|(name, topics)| (name, topics)))
 }
 
 impl Classification {
@@ -130,50 +128,37 @@ impl Classifier {
 
     /// The scores, and for each document the index of the path that was chosen.
     fn evaluate(&mut self, examples: &[Example], progress: Progress) -> Result<(Evaluation, Vec<usize>)> {
-        let gold_labels = Gold::new(examples, &self.scorer);
-        let mut tally = gold_labels.tally(&self.scorer);
-        self.reader.logits(&texts(examples), progress, |logits| tally.add(logits))?;
-        Ok(tally.finish())
+        let gold = Gold::new(examples, &self.scorer);
+        gold.evaluate(&self.scorer, |each| self.reader.logits(&texts(examples), progress, each))
     }
 }
 
 impl Predictor for Classifier {
     fn score(&mut self, scoring: &Scoring) -> Result<Evaluation> {
         let topics = self.scorer.topics.clone();
-        scoring.of(
-            |path| data::read_as_named(path, &topics, scoring.encoding),
-            |mut examples| {
-                for (level, name) in topics.labels.levels().iter().enumerate() {
-                    let (known, given) =
-                        (topics.labels.names(level), examples.iter().map(|example| example.path[level].as_str()));
-                    scoring.note_unknown(
-                        &format!("labels of {name}"),
-                        given.filter(|label| known.binary_search(label).is_err()),
-                    );
+        let read = |path: &_| data::read_as_named(path, &topics, scoring.encoding);
+        scoring.of(read, |mut examples| {
+            for (level, name) in topics.labels.levels().iter().enumerate() {
+                let (known, given) = (topics.labels.names(level), examples.iter().map(|it| it.path[level].as_str()));
+                let unknown = given.filter(|label| known.binary_search(label).is_err());
+                scoring.note_unknown(&format!("labels of {name}"), unknown);
+            }
+            let (mut evaluation, chosen) = self.evaluate(&examples, scoring.progress)?;
+            scoring.write_predictions(|file| {
+                examples.iter().zip(chosen).try_for_each(|(example, path)| {
+                    let (document, predicted) = (example.origin.to_string(), &topics.labels.paths()[path]);
+                    writeln!(file, "{}", json!({ "document": document, "gold": example.path, "predicted": predicted }))
+                })
+            })?;
+            if examples.iter().any(|example| count_page_headers(&example.text) > 0) {
+                examples.iter_mut().for_each(|example| example.text = blank_page_headers(&example.text).into_owned());
+                let blanked = self.evaluate(&examples, scoring.progress)?.0.scores;
+                if let (Scores::Topics(scores), Scores::Topics(blanked)) = (&mut evaluation.scores, blanked) {
+                    scores.without_page_headers = Some(Box::new(blanked));
                 }
-                let (mut evaluation, chosen) = self.evaluate(&examples, scoring.progress)?;
-                scoring.write_predictions(|file| {
-                    examples.iter().zip(chosen).try_for_each(|(example, path)| {
-                        let (document, predicted) = (example.origin.to_string(), &topics.labels.paths()[path]);
-                        writeln!(
-                            file,
-                            "{}",
-                            json!({ "document": document, "gold": example.path, "predicted": predicted })
-                        )
-                    })
-                })?;
-                if examples.iter().any(|example| count_page_headers(&example.text) > 0) {
-                    examples
-                        .iter_mut()
-                        .for_each(|example| example.text = blank_page_headers(&example.text).into_owned());
-                    let blanked = self.evaluate(&examples, scoring.progress)?.0.scores;
-                    if let (Scores::Topics(scores), Scores::Topics(blanked)) = (&mut evaluation.scores, blanked) {
-                        scores.without_page_headers = Some(Box::new(blanked));
-                    }
-                }
-                Ok(evaluation)
-            },
-        )
+            }
+            Ok(evaluation)
+        })
     }
 
     fn review(&mut self, scoring: &Scoring) -> Result<Vec<Review>> {

@@ -1,14 +1,14 @@
 //! `--method encoder`: a pretrained transformer, fine-tuned.
 
+use anyhow::Result;
+
+use super::TrainingSet;
 use super::fine_tuning::{NetworkBody, WindowedNetwork};
-use crate::data::topics::Example;
-use crate::model::{Config, Model, Topics};
+use crate::model::{Blueprint, Model};
 use crate::settings::{Resolver, STARTER, Size};
 use crate::task::network::NetworkTraining;
 use crate::task::{ModelKind, Workspace};
-use crate::text::Tokenizer;
 use crate::train::{Length, Optimization};
-use anyhow::Result;
 
 /// The name of the model to start from.
 pub struct FineTunedEncoder(String);
@@ -30,14 +30,8 @@ impl NetworkBody for FineTunedEncoder {
     const KIND: ModelKind = ModelKind::Encoder;
     type Kept = ();
 
-    fn frame(
-        &self,
-        _: (&[Example], &Topics),
-        _: usize,
-        _: &mut (),
-        run: &dyn Workspace,
-    ) -> Result<(Config, Tokenizer)> {
-        run.model(&self.0)?.frame()
+    fn blueprint(&self, _: &TrainingSet, _: usize, _: &mut (), run: &dyn Workspace) -> Result<Blueprint> {
+        run.model(&self.0)?.blueprint()
     }
 
     fn start(&self, model: &mut Model, training: &NetworkTraining, (): (), run: &dyn Workspace) -> Result<()> {

@@ -8,19 +8,19 @@ use super::windows::Windows;
 use super::{TopicMethod, TrainingSet};
 use crate::data::topics::Example;
 use crate::metrics::Evaluation;
-use crate::model::{Config, Head, Model, Placement, Stored, Topics};
+use crate::model::{Blueprint, Config, Head, Model, Stored};
 use crate::ops::Batch;
 use crate::ops::random::Key;
 use crate::settings::{MAX_SEQUENCE, Resolver};
 use crate::task::network::{CHANGED_LABELS, NetworkTraining, twice_an_epoch};
-use crate::task::{Inputs, ModelKind, Prepared, Workspace};
+use crate::task::{Inputs, ModelKind, Prepared, Profile, Workspace};
 use crate::text::{Progress, Tokenizer};
-use crate::train::{Cadence, Draw, Objective, Optimization};
+use crate::train::{Draw, Objective, Optimization};
 
 /// What lies under the head.
 pub trait NetworkBody: Send + Sync {
     const KIND: ModelKind;
-    /// What making the frame leaves for the first weights.
+    /// What `blueprint` has read that `start` needs too.
     type Kept: Default;
 
     /// Finds a fault in its files, before a run is made.
@@ -28,14 +28,14 @@ pub trait NetworkBody: Send + Sync {
         Ok(())
     }
 
-    /// Its config and tokenizer, for sequences of `window` tokens.
-    fn frame(
+    /// Its config and tokenizer.
+    fn blueprint(
         &self,
-        data: (&[Example], &Topics),
-        window: usize,
+        set: &TrainingSet,
+        seq_len: usize,
         kept: &mut Self::Kept,
         run: &dyn Workspace,
-    ) -> Result<(Config, Tokenizer)>;
+    ) -> Result<Blueprint>;
 
     /// Gives `model` its first weights.
     fn start(&self, model: &mut Model, training: &NetworkTraining, kept: Self::Kept, run: &dyn Workspace)
@@ -51,25 +51,14 @@ pub struct WindowedNetwork<B> {
 
 impl<B> WindowedNetwork<B> {
     pub fn resolve(body: B, defaults: Optimization, given: &mut Resolver) -> Self {
-        Self {
-            body,
-            training: NetworkTraining::resolve(given, defaults, MAX_SEQUENCE, 6),
-            windows: given.windows().given(),
-        }
+        let training = NetworkTraining::resolve(given, defaults, MAX_SEQUENCE, 6);
+        Self { body, training, windows: given.windows().given() }
     }
 }
 
 impl<B: NetworkBody> TopicMethod for WindowedNetwork<B> {
-    fn model_kind(&self) -> ModelKind {
-        B::KIND
-    }
-
-    fn cadence(&self) -> Cadence {
-        self.training.cadence
-    }
-
-    fn placement(&self) -> Placement {
-        self.training.placement
+    fn profile(&self) -> Profile {
+        self.training.profile(B::KIND)
     }
 
     fn windows(&self, is_flat: bool) -> usize {
@@ -84,25 +73,20 @@ impl<B: NetworkBody> TopicMethod for WindowedNetwork<B> {
         self.body.check()
     }
 
-    fn prepare(
-        &self,
-        TrainingSet { train, dev, topics }: TrainingSet,
-        _: Inputs,
-        run: &dyn Workspace,
-    ) -> Result<Prepared> {
+    fn prepare(&self, set: TrainingSet, _: Inputs, run: &dyn Workspace) -> Result<Prepared> {
         let (Self { body, training, .. }, mut kept) = (self, B::Kept::default());
-        let (config, tokenizer) = training.frame(run, || {
-            let (config, tokenizer) = body.frame((&train, &topics), training.seq_len, &mut kept, run)?;
-            Ok((config.with_head(Head::Topics(topics.clone())), tokenizer))
+        let (config, tokenizer) = training.blueprint(run, || {
+            let (config, tokenizer) = body.blueprint(&set, training.seq_len, &mut kept, run)?;
+            Ok((config.with_head(Head::Topics(set.topics.clone())), tokenizer))
         })?;
-        ensure!(matches!(&config.head, Head::Topics(own) if own.labels == topics.labels), CHANGED_LABELS);
-        let objective = SequenceClassification::new(&train, &dev, &config, &tokenizer)?;
-        drop((train, dev));
+        ensure!(matches!(&config.head, Head::Topics(own) if own.labels == set.topics.labels), CHANGED_LABELS);
+        let objective = SequenceClassification::new(&set.train, &set.dev, &config, &tokenizer)?;
+        drop(set);
         training.learner(run, (config, objective), twice_an_epoch, |model| body.start(model, training, kept, run))
     }
 
     fn fingerprint(&self, train: &[Example], dev: &[Example], stored: &Stored) -> Result<u64> {
-        let (config, tokenizer) = stored.frame()?;
+        let (config, tokenizer) = stored.blueprint()?;
         Ok(SequenceClassification::new(train, dev, &config, &tokenizer)?.fingerprint())
     }
 }
@@ -113,7 +97,7 @@ struct SequenceClassification {
     /// Each example's tokens and path.
     train: Vec<(Vec<u32>, usize)>,
     dev: Vec<Vec<u32>>,
-    gold_labels: Gold,
+    gold: Gold,
 }
 
 impl SequenceClassification {
@@ -121,13 +105,8 @@ impl SequenceClassification {
         let (windows, scorer) = Windows::with_scorer(config, tokenizer)?;
         let training_texts = TrainingTexts::new(train, &scorer.topics)?;
         let train = windows.tokens(tokenizer, &training_texts.texts())?.into_iter().zip(training_texts.paths).collect();
-        Ok(Self {
-            train,
-            dev: windows.tokens(tokenizer, &texts(dev))?,
-            gold_labels: Gold::new(dev, &scorer),
-            windows,
-            scorer,
-        })
+        let (gold, dev) = (Gold::new(dev, &scorer), windows.tokens(tokenizer, &texts(dev))?);
+        Ok(Self { windows, scorer, train, dev, gold })
     }
 }
 
@@ -146,13 +125,11 @@ impl Objective for SequenceClassification {
     }
 
     fn evaluate(&self, model: &mut Model, progress: Progress) -> Result<Evaluation> {
-        let mut tally = self.gold_labels.tally(&self.scorer);
-        self.windows.logits(model, &self.dev, progress, |logits| tally.add(logits))?;
-        Ok(tally.finish().0)
+        Ok(self.gold.evaluate(&self.scorer, |each| self.windows.logits(model, &self.dev, progress, each))?.0)
     }
 
     fn fingerprint(&self) -> u64 {
         let train = self.train.iter().flat_map(|(ids, path)| ids.iter().copied().chain([*path as u32]));
-        Key::of(train.chain(self.dev.iter().flatten().copied()).chain(self.gold_labels.letters())).bits()
+        Key::of(train.chain(self.dev.iter().flatten().copied()).chain(self.gold.label_characters())).bits()
     }
 }

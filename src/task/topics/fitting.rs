@@ -1,5 +1,7 @@
 //! Labelled documents as a task for an SVM, boosted trees or both.
 
+use std::time::Instant;
+
 use anyhow::{Context, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -16,7 +18,6 @@ use crate::ops::random::{Choice, Key};
 use crate::settings::Kernel;
 use crate::text::Progress;
 use crate::train::{Learner, Observer, Outline, Step};
-use std::time::Instant;
 
 /// The machines that one step of an SVM solves: enough for many cores.
 const LABELS_A_STEP: usize = 64;
@@ -29,7 +30,7 @@ pub struct Vectorized {
     /// Each training document's path.
     paths: Vec<usize>,
     dev: Sparse,
-    gold_labels: Gold,
+    gold: Gold,
 }
 
 impl Vectorized {
@@ -39,12 +40,11 @@ impl Vectorized {
         config: &BagConfig,
         (longest, most): (usize, usize),
     ) -> Result<Self> {
-        let (scorer, training_texts) =
+        let (scorer, training) =
             (PathScorer::for_bag(config.topics.clone()), TrainingTexts::new(train, &config.topics)?);
-        let (ngrams, train) =
-            Ngrams::fit((&training_texts.texts(), training_texts.names.len()), config.terms, longest, most)?;
-        let (dev, gold_labels) = (ngrams.vectors(&texts(dev)), Gold::new(dev, &scorer));
-        Ok(Self { ngrams, scorer, train, paths: training_texts.paths, dev, gold_labels })
+        let (ngrams, train) = Ngrams::fit((&training.texts(), training.names.len()), config.terms, longest, most)?;
+        let (dev, gold) = (ngrams.vectors(&texts(dev)), Gold::new(dev, &scorer));
+        Ok(Self { ngrams, scorer, train, paths: training.paths, dev, gold })
     }
 
     /// Changes whenever the examples do. It leaves out the weights, whose last bits may differ between machines.
@@ -52,7 +52,7 @@ impl Vectorized {
         let cells = [&self.train, &self.dev].map(Sparse::parts).into_iter().flat_map(|parts| [parts.0, parts.1]);
         let cells = cells.map(|numbers| xxh3_64(bytemuck::cast_slice(numbers)));
         let known = self.scorer.topics.labels.paths().iter().flatten().map(|name| xxh3_64(name.as_bytes()));
-        let labels = Key::of(self.paths.iter().map(|&path| path as u32).chain(self.gold_labels.letters()));
+        let labels = Key::of(self.paths.iter().map(|&path| path as u32).chain(self.gold.label_characters()));
         cells.chain(known).chain([self.ngrams.fingerprint()]).fold(labels, Key::with).bits()
     }
 }
@@ -71,7 +71,7 @@ struct SvmTraining {
     holds_documents: bool,
     /// What is scored and saved in the machines' place, unless the model holds its documents.
     linear: Option<LabelWeights>,
-    /// The dev documents' margins, once the machines are solved and have been asked.
+    /// The dev documents' margins, once the machines are solved and have been evaluated.
     margins: Option<Vec<f32>>,
 }
 
@@ -87,7 +87,7 @@ pub struct Fitting {
     boosting: Option<Boosting>,
     scorer: PathScorer,
     dev: Sparse,
-    gold_labels: Gold,
+    gold: Gold,
     steps: u64,
     fingerprint: u64,
     last: Option<Step>,
@@ -102,8 +102,7 @@ impl Fitting {
         state: Option<&TensorFile>,
         proceed: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<Self> {
-        let (fingerprint, Vectorized { scorer, train, paths, dev, gold_labels, .. }) =
-            (vectorized.fingerprint(), vectorized);
+        let (fingerprint, Vectorized { scorer, train, paths, dev, gold, .. }) = (vectorized.fingerprint(), vectorized);
         let (tree, outputs) = (&scorer.tree, scorer.tree.outputs());
         let boosting = solvers.trees.map(|(growth, _)| {
             let targets: Vec<_> = paths.iter().map(|&path| tree.nodes[path].clone()).collect();
@@ -119,11 +118,11 @@ impl Fitting {
         });
         let (boosting, svm) = (boosting.transpose()?, svm.transpose()?);
         let steps = solvers.trees.map_or(outputs.div_ceil(LABELS_A_STEP) as u64, |(_, rounds)| rounds);
-        Ok(Self { svm, boosting, scorer, dev, gold_labels, steps, fingerprint, last: None })
+        Ok(Self { svm, boosting, scorer, dev, gold, steps, fingerprint, last: None })
     }
 
     /// Grows a round of trees, or without trees solves some more machines. Returns their loss on the training
-    /// documents. A blend is judged after any round, so it solves all its machines before the first.
+    /// documents. A blend is evaluated after any round, so it solves all its machines before the first.
     fn step(&mut self, step: u64, proceed: &(dyn Fn() -> Result<()> + Sync)) -> Result<f64> {
         let (outputs, mut loss) = (self.scorer.tree.outputs(), 0.0);
         let end = if self.boosting.is_some() { outputs } else { outputs.min(step as usize * LABELS_A_STEP) };
@@ -178,9 +177,11 @@ impl Learner for Fitting {
             booster.forest().add_margins(&self.dev, std::mem::replace(rounds, grown)..grown, margins);
             &margins[..]
         });
-        let mut tally = self.gold_labels.tally(&self.scorer);
-        tally.add(&mut Rule::blend(of_machines, of_trees));
-        Ok(tally.finish().0)
+        let (evaluation, _) = self.gold.evaluate(&self.scorer, |each| {
+            each(&mut Rule::blend(of_machines, of_trees));
+            Ok(())
+        })?;
+        Ok(evaluation)
     }
 
     fn model(&self) -> &dyn Trained {

@@ -10,7 +10,6 @@ use crate::data::vectors::Vectors;
 use crate::greek::words::each_word;
 use crate::model::bag::{DocumentFrequencies, MIN_DOCUMENTS, Sparse};
 use crate::model::{Model, Topics};
-
 use crate::text::{MOST_WORDS, Tokenizer, each_first_word};
 
 /// A file's vectors under the words that documents are read as.
@@ -94,11 +93,8 @@ pub fn vocabulary(
         let found = Vec::from_iter(counts.iter().filter(|(word, _)| has_vector(word)).map(|(_, &count)| count));
         ensure!(!found.is_empty(), "--vectors has none of the training words; is it for this language?");
         let share = 100.0 * found.iter().sum::<u64>() as f64 / counts.values().sum::<u64>() as f64;
-        notes.push(format!(
-            "{} of the {} training words have a vector, which is {share:.1}% of the text",
-            found.len(),
-            counts.len()
-        ));
+        let (some, all) = (found.len(), counts.len());
+        notes.push(format!("{some} of the {all} training words have a vector, which is {share:.1}% of the text"));
         let unused = vectors.words.len() - rows.len();
         notes.extend((unused > 0).then(|| {
             format!("{unused} entries of --vectors are unused: they are not one word, or differ from an earlier one only in case or accents")

@@ -16,28 +16,25 @@ mod windows;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Derived, Inputs, ModelKind, Prepared, Task, Workspace};
+use super::{Derived, Inputs, Prepared, Profile, Task, Workspace};
 use crate::data::recorded::RecordedSplits;
 use crate::data::splits::Split;
 use crate::data::topics::{Columns, Example, Labels};
-use crate::model::{Placement, Pooling, Stored, Topics};
+use crate::model::{Pooling, Stored, Topics};
 use crate::settings::{ALL_LEVELS, Attention, Method, Overrides, Resolver};
-use crate::train::Cadence;
 
 pub use classifier::{Classification, Classifier};
 
 /// A run's documents, and what its model keeps of them.
-struct TrainingSet {
+pub struct TrainingSet {
     train: Vec<Example>,
     dev: Vec<Example>,
     topics: Topics,
 }
 
-/// A method's settings, which know how to train it.
+/// A method with its settings.
 trait TopicMethod: Send + Sync {
-    fn model_kind(&self) -> ModelKind;
-    fn cadence(&self) -> Cadence;
-    fn placement(&self) -> Placement;
+    fn profile(&self) -> Profile;
     /// The windows that it reads of a document, with one level of labels or with more.
     fn windows(&self, is_flat: bool) -> usize;
     /// What the labels' names count for beside its scores, by default; chosen on dev.
@@ -104,16 +101,8 @@ impl TopicClassification {
 }
 
 impl Task for TopicClassification {
-    fn model_kind(&self) -> ModelKind {
-        self.method.model_kind()
-    }
-
-    fn cadence(&self) -> Cadence {
-        self.method.cadence()
-    }
-
-    fn placement(&self) -> Placement {
-        self.method.placement()
+    fn profile(&self) -> Profile {
+        self.method.profile()
     }
 
     fn check_data(&self, inputs: Inputs) -> Result<bool> {
@@ -129,16 +118,10 @@ impl Task for TopicClassification {
         }
         inputs.own_splits(&mut data, run)?;
         let topics = self.topics(labels, &data[Split::Train])?;
-        run.decide(Overrides {
-            name_weight: Some(topics.name_weight),
-            windows: Some(topics.windows),
-            ..Overrides::default()
-        })?;
-        self.method.prepare(
-            TrainingSet { train: data.take(Split::Train), dev: data.take(Split::Dev), topics },
-            inputs,
-            run,
-        )
+        let (name_weight, windows) = (Some(topics.name_weight), Some(topics.windows));
+        run.decide(Overrides { name_weight, windows, ..Overrides::default() })?;
+        let set = TrainingSet { train: data.take(Split::Train), dev: data.take(Split::Dev), topics };
+        self.method.prepare(set, inputs, run)
     }
 
     fn derive_splits(&self, inputs: Inputs, stored: &Stored) -> Result<Derived> {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::Result;
+
 use super::names::Names;
 use super::tree::{LabelTree, best_path};
 use crate::data::topics::Example;
@@ -58,7 +60,7 @@ impl PathScorer {
     }
 }
 
-/// What marking a model's answers takes: each document's opening, and its label for each of the model's levels.
+/// What scoring a model's answers needs: each document's opening, and its label for each of the model's levels.
 pub struct Gold(Vec<(String, Vec<String>)>);
 
 impl Gold {
@@ -66,48 +68,37 @@ impl Gold {
         Self(examples.iter().map(|example| (scorer.opening(&example.text).to_owned(), example.path.clone())).collect())
     }
 
-    /// The labels' letters, for a fingerprint.
-    pub fn letters(&self) -> impl Iterator<Item = u32> {
+    /// The labels' characters, for a fingerprint.
+    pub fn label_characters(&self) -> impl Iterator<Item = u32> {
         self.0.iter().flat_map(|(_, path)| path).flat_map(|name| name.chars().map(u32::from))
     }
 
-    pub fn tally<'a>(&'a self, scorer: &'a PathScorer) -> Tally<'a> {
-        Tally { gold_labels: self, scorer, chosen: Vec::new(), loss: 0.0, targets: 0 }
-    }
-}
-
-pub struct Tally<'a> {
-    gold_labels: &'a Gold,
-    scorer: &'a PathScorer,
-    chosen: Vec<usize>,
-    loss: f64,
-    targets: u64,
-}
-
-impl Tally<'_> {
-    /// Takes the logits of the documents that come next.
-    pub fn add(&mut self, logits: &mut [f32]) {
-        let PathScorer { topics, tree, .. } = self.scorer;
-        for nodes in logits.chunks_mut(tree.outputs()) {
-            let (opening, gold) = &self.gold_labels.0[self.chosen.len()];
-            self.chosen.push(best_path(&self.scorer.score_paths(opening, nodes)));
-            // A path that the model lacks is a miss, and has no loss.
-            for output in topics.labels.paths().binary_search(gold).into_iter().flat_map(|path| tree.outputs_of(path)) {
-                (self.loss, self.targets) = (self.loss - f64::from(nodes[output]), self.targets + 1);
+    /// The scores, and for each document the index of the path that was chosen. `predict` passes the documents' logits
+    /// to its argument, in order, some documents at a time.
+    pub fn evaluate(
+        &self,
+        scorer: &PathScorer,
+        predict: impl FnOnce(&mut dyn FnMut(&mut [f32])) -> Result<()>,
+    ) -> Result<(Evaluation, Vec<usize>)> {
+        let (tree, labels) = (&scorer.tree, &scorer.topics.labels);
+        let (mut chosen, mut loss, mut targets) = (Vec::new(), 0.0, 0u64);
+        predict(&mut |logits| {
+            for nodes in logits.chunks_mut(tree.outputs()) {
+                let (opening, gold) = &self.0[chosen.len()];
+                chosen.push(best_path(&scorer.score_paths(opening, nodes)));
+                // A path that the model lacks is a miss, and has no loss.
+                for output in labels.paths().binary_search(gold).into_iter().flat_map(|path| tree.outputs_of(path)) {
+                    (loss, targets) = (loss - f64::from(nodes[output]), targets + 1);
+                }
             }
-        }
-    }
-
-    /// The scores, and for each document the index of the path that was chosen.
-    pub fn finish(self) -> (Evaluation, Vec<usize>) {
-        let labels = &self.scorer.topics.labels;
+        })?;
         let level = |(level, name): (usize, &String)| {
-            let gold: Vec<_> = self.gold_labels.0.iter().map(|(_, path)| path[level].as_str()).collect();
-            let predicted: Vec<_> = self.chosen.iter().map(|&path| labels.paths()[path][level].as_str()).collect();
-            (name.clone(), score_level(&gold, &predicted, &self.scorer.trained(level)))
+            let gold: Vec<_> = self.0.iter().map(|(_, path)| path[level].as_str()).collect();
+            let predicted: Vec<_> = chosen.iter().map(|&path| labels.paths()[path][level].as_str()).collect();
+            (name.clone(), score_level(&gold, &predicted, &scorer.trained(level)))
         };
         let scores =
             TopicScores { levels: labels.levels().iter().enumerate().map(level).collect(), ..Default::default() };
-        (Evaluation::new(self.loss / self.targets.max(1) as f64, Scores::Topics(scores)), self.chosen)
+        Ok((Evaluation::new(loss / targets.max(1) as f64, Scores::Topics(scores)), chosen))
     }
 }

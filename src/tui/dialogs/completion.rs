@@ -1,7 +1,7 @@
 //! Suggestions for the field of a form, and what Tab does with them.
 
 use super::{Dialog, entries};
-use crate::tui::messages::Asked;
+use crate::tui::asked::Asked;
 use crate::tui::state::State;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,13 +1,14 @@
 //! The fields of a form. Those for settings come from the flags' own definitions.
 
+use std::collections::BTreeMap;
+
 use clap::{Arg, Args, Command};
 
 use crate::Lab;
-use crate::settings::STARTER;
-use crate::settings::{Overrides, TaskKind};
+use crate::settings::{Overrides, STARTER, TaskKind};
 use crate::sweep::preset_names;
-use crate::tui::messages::{LaunchKind, Listing};
-use std::collections::BTreeMap;
+use crate::tui::chore::LaunchKind;
+use crate::tui::listing::Listing;
 
 /// Hub models that read Greek, as a start for completion.
 const PUBLISHED: [&str; 4] = [
@@ -85,12 +86,8 @@ pub fn of(purpose: FormPurpose, corpora: usize) -> Vec<FormField> {
             return vec![entry("model", Needed, Model, "A run, a folder or a Hub id")];
         }
         FormPurpose::Terms => {
-            return vec![entry(
-                "file",
-                Argument,
-                Path,
-                "A term a line, or any text; with none, the bundled legal terms",
-            )];
+            let help = "A term a line, or any text; with none, the bundled legal terms";
+            return vec![entry("file", Argument, Path, help)];
         }
         FormPurpose::Run(LaunchKind::Demo) => return vec![name],
         FormPurpose::Run(LaunchKind::Sweep) => {
@@ -112,12 +109,8 @@ pub fn of(purpose: FormPurpose, corpora: usize) -> Vec<FormField> {
     };
     entries.push(name);
     entries.extend(settings(task));
-    entries.push(entry(
-        "config",
-        Flag,
-        Path,
-        "A TOML file of settings, or a preset such as thesis; the fields override it",
-    ));
+    let help = "A TOML file of settings, or a preset such as thesis; the fields override it";
+    entries.push(entry("config", Flag, Path, help));
     entries
 }
 

@@ -11,12 +11,13 @@ use super::{Dialog, completion};
 use crate::display::spell;
 use crate::probe::Subject;
 use crate::settings::TaskKind;
+use crate::tui::action::{Action, cycled};
+use crate::tui::asked::Outcome;
+use crate::tui::chore::{Chore, Launch, LaunchKind, Started};
 use crate::tui::field::Field;
-use crate::tui::keys::Action;
-use crate::tui::keys::cycled;
-use crate::tui::messages::{Chore, Launch, LaunchKind, Outcome, Started};
+use crate::tui::layout::View;
 use crate::tui::paint::{Painter, below, split_bottom, split_left, split_top, text};
-use crate::tui::panes::{View, training};
+use crate::tui::panes::training;
 use crate::tui::state::State;
 
 pub struct Form {
@@ -78,11 +79,8 @@ pub fn is_on_kind(state: &State) -> bool {
 pub fn open_for_run(state: &mut State) {
     let parent =
         state.trace().filter(|trace| state.task() == Some(TaskKind::Pretrain) && trace.history.best().is_some());
-    let mut form = Form::new(FormPurpose::Run(LaunchKind::Task(if state.run.is_some() {
-        TaskKind::Ner
-    } else {
-        TaskKind::Pretrain
-    })));
+    let task = if state.run.is_some() { TaskKind::Ner } else { TaskKind::Pretrain };
+    let mut form = Form::new(FormPurpose::Run(LaunchKind::Task(task)));
     form.fields.extend(parent.map(|trace| ("model".into(), Field::example(&trace.run.name))));
     state.open(Dialog::Form(form));
 }
@@ -151,10 +149,8 @@ pub fn draw(state: &State, painter: &mut Painter, form: &Form, area: Rect) {
         FormPurpose::Terms => "Load terms",
     };
     let inside = super::window(painter, area, title, (84, if form.lead() > 0 { 30 } else { 13 }));
-    let (list, notes) = split_bottom(
-        below(inside, (inside.height > 9).into()),
-        (inside.height / 3).min(7).max(inside.height.saturating_sub(rows as u16 + 1)),
-    );
+    let notes_height = (inside.height / 3).min(7).max(inside.height.saturating_sub(rows as u16 + 1));
+    let (list, notes) = split_bottom(below(inside, (inside.height > 9).into()), notes_height);
     let (page, hidden) = (usize::from(list.height), rows.saturating_sub(list.height.into()));
     let first = row.saturating_sub(page / 2).min(hidden);
     painter.scrolls(list, first, hidden);

@@ -11,9 +11,9 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::field::Field;
+use super::keys;
 use super::paint::{Painter, below, split_left};
 use super::state::State;
-use super::{keys, view};
 
 pub enum Dialog {
     Help,
@@ -53,6 +53,6 @@ fn ask(state: &State, painter: &mut Painter, area: Rect, title: &str, question: 
     let inside = painter.paragraph(below(inside, 1), question);
     let mut row = below(inside, 1);
     for binding in keys::applying(state).filter(|binding| !binding.hint.is_empty()) {
-        row = painter.button(row, view::hint(state.theme, binding), binding.keys[0].1);
+        row = painter.button(row, binding.line(state.theme), binding.keys[0].1);
     }
 }

@@ -11,9 +11,10 @@ use crate::run::Run;
 use crate::sweep::SweepRecord;
 use crate::tui::field::Field;
 use crate::tui::header::status_sign;
-use crate::tui::messages::{Listed, Listing};
+use crate::tui::layout::View;
+use crate::tui::listing::{Listed, Listing};
 use crate::tui::paint::{Column, Painter, TableRows, below, split_left};
-use crate::tui::panes::{View, training};
+use crate::tui::panes::training;
 use crate::tui::state::State;
 
 /// With the watched run, as many as there are colours.
@@ -139,10 +140,8 @@ pub fn draw(state: &State, painter: &mut Painter, filter: &Field, area: Rect) {
     let inside = super::window(painter, area, "Runs", (110, count.clamp(5, 60) as u16 + 5));
     let area = below(filter.draw(painter, inside, 1, true), 1);
     if filter.text().is_empty() {
-        painter.line(
-            split_left(inside, 2).1,
-            Span::styled("type to filter by name, task, status or model", theme.muted()),
-        );
+        let hint = Span::styled("type to filter by name, task, status or model", theme.muted());
+        painter.line(split_left(inside, 2).1, hint);
     }
     let row = |item: &Item| -> Vec<Line> {
         let (it, indent) = match item {
@@ -156,30 +155,26 @@ pub fn draw(state: &State, painter: &mut Painter, filter: &Field, area: Rect) {
         };
         let place = state.run.iter().chain(&state.overlays).position(|run| *run == it.run);
         let score = it.dev.as_ref().and_then(|dev| leading(dev).into_iter().next());
+        let tag = place.map(|place| Line::styled(training::tag(place).to_string(), theme.series(place).bold()));
+        let score = score.map(|(name, score)| {
+            Line::from(vec![Span::styled(name + " ", theme.muted()), format!("{:>5}", percent(score)).into()])
+        });
         vec![
-            place
-                .map(|place| Line::styled(training::tag(place).to_string(), theme.series(place).bold()))
-                .unwrap_or_default(),
+            tag.unwrap_or_default(),
             format!("{indent}{}", it.run.name).into(),
             it.task.to_string().into(),
             status_sign(theme, it.status).into(),
             grouped(it.step).into(),
-            score
-                .map(|(name, score)| {
-                    Line::from(vec![Span::styled(name + " ", theme.muted()), format!("{:>5}", percent(score)).into()])
-                })
-                .unwrap_or_default(),
+            score.unwrap_or_default(),
             Line::styled(it.parent.clone().unwrap_or_default(), theme.muted()),
         ]
     };
     let body: Vec<_> = items(&state.listing, filter.text()).iter().map(row).collect();
     if body.is_empty() {
-        return painter.advice(
-            area,
-            if count == 0 { "No runs yet. Press `ctrl-n` to start one." } else { "No run fits the filter." },
-        );
+        let advice = if count == 0 { "No runs yet. Press `ctrl-n` to start one." } else { "No run fits the filter." };
+        return painter.advice(area, advice);
     }
     let [mark, name, task, status, from] = ["", "run", "task", "status", "from"].map(Column::left);
     let columns = [mark, name, task, status, Column::right("step"), Column::right("latest dev"), from];
-    painter.table(area, &columns, TableRows { body, selected: Some(state.dialog_row), ..TableRows::default() });
+    painter.table(area, &columns, TableRows::new(body, Some(state.dialog_row)));
 }

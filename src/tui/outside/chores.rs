@@ -12,7 +12,8 @@ use super::{Post, attempt, serve};
 use crate::run::{Prompts, Request};
 use crate::settings::{Overrides, TaskKind};
 use crate::sweep::{Sweep, SweepRequest, Sweeper};
-use crate::tui::messages::{Chore, Launch, LaunchKind, Message, Started};
+use crate::tui::chore::{Chore, Launch, LaunchKind, Started};
+use crate::tui::messages::Message;
 use crate::{Lab, RunRequest};
 
 pub fn start(lab: Lab, post: Post) -> Result<(Sender<Chore>, JoinHandle<()>)> {
@@ -79,7 +80,7 @@ fn launch(lab: &Lab, Launch { kind, paths, mut fields }: Launch) -> Result<Start
             let request =
                 SweepRequest { file: data.remove(0), data, models: models.collect(), seeds, ..SweepRequest::default() };
             let sweeper = lab.sweeper(&request, name)?;
-            let name = sweeper.sweep().name.clone();
+            let name = sweeper.sweep.name.clone();
             return sweeper.detach().map(|_| Started::Sweep(name));
         }
     };

@@ -10,7 +10,8 @@ use anyhow::Result;
 use super::{Post, attempt, serve};
 use crate::run::{Prompts, Run, Sessions, Watcher};
 use crate::sweep::Sweep;
-use crate::tui::messages::{Listed, Listing, Message};
+use crate::tui::listing::{Listed, Listing};
+use crate::tui::messages::Message;
 use crate::tui::trace::Trace;
 
 /// Each look at a live run costs a frame, and so bytes on the connection.
@@ -77,14 +78,14 @@ impl Lister {
 
 /// The queue takes the runs to follow.
 pub fn start(sessions: Sessions, post: Post) -> Result<Sender<Vec<Run>>> {
-    Ok(serve("journals", move |wishes| read(&sessions, &post, &wishes))?.0)
+    Ok(serve("journals", move |requests| read(&sessions, &post, &requests))?.0)
 }
 
-fn read(sessions: &Sessions, post: &Post, wishes: &Receiver<Vec<Run>>) {
+fn read(sessions: &Sessions, post: &Post, requests: &Receiver<Vec<Run>>) {
     let (mut followed, mut lister) = (Vec::<Followed>::new(), Lister::default());
     let (mut listing, mut next_listing, mut wait) = (Ok(Listing::default()), Instant::now(), Duration::from_millis(20));
     loop {
-        match wishes.recv_timeout(wait) {
+        match requests.recv_timeout(wait) {
             Ok(runs) => {
                 followed.retain(|followed| runs.contains(&followed.run));
                 for run in runs {

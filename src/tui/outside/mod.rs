@@ -1,7 +1,6 @@
 //! The event loop, and the threads that do what must not hold up a frame.
 
 mod chores;
-
 mod journals;
 mod paths;
 pub mod probes;
@@ -17,7 +16,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
-use super::messages::{Effect, Message, Outcome};
+use super::asked::Outcome;
+use super::messages::{Effect, Message};
 use super::state::State;
 use super::update::{needs, update};
 use crate::Lab;

@@ -11,7 +11,7 @@ use crate::Lab;
 use crate::probe::{Inspected, Inspector, Prober, TermList};
 use crate::tui::dialogs::completion;
 use crate::tui::messages::Message;
-use crate::tui::panes::tokenizer::{Finding, Wish};
+use crate::tui::panes::tokenizer::{Finding, Query};
 use crate::tui::panes::{fill, scores, tokenizer};
 
 const CANDIDATES: usize = 5;
@@ -90,19 +90,19 @@ pub fn inspect(inspector: &mut Inspector, question: tokenizer::Question) -> toke
     // Only a tokenizer that does not load is a failure.
     let mut finding = |subject| {
         attempt(|| {
-            Ok(find(inspector.of(subject)?, &question.wish).unwrap_or_else(|it| Finding::Remark(format!("{it:#}"))))
+            Ok(find(inspector.of(subject)?, &question.query).unwrap_or_else(|it| Finding::Remark(format!("{it:#}"))))
         })
     };
     question.subjects.iter().map(|subject| (subject.clone(), finding(subject))).collect()
 }
 
-fn find(inspected: &Inspected, wish: &Wish) -> Result<Finding> {
-    Ok(match wish {
-        Wish::Pieces(text) => Finding::Pieces(inspected.inspect(text)?),
-        Wish::Stages(text) => Finding::Stages(inspected.stages(text)?),
-        Wish::Merges(word) => Finding::Merges(inspected.merges(word)?),
-        Wish::Vocabulary(query) => Finding::Vocabulary(inspected.search(query)?),
-        Wish::Terms(file) => {
+fn find(inspected: &Inspected, query: &Query) -> Result<Finding> {
+    Ok(match query {
+        Query::Pieces(text) => Finding::Pieces(inspected.inspect(text)?),
+        Query::Stages(text) => Finding::Stages(inspected.stages(text)?),
+        Query::Merges(word) => Finding::Merges(inspected.merges(word)?),
+        Query::Vocabulary(query) => Finding::Vocabulary(inspected.search(query)?),
+        Query::Terms(file) => {
             Finding::Terms(TermList::read(file.as_deref().map(paths::expand).as_deref())?.cut(&inspected.tokenizer)?)
         }
     })

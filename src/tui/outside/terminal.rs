@@ -57,7 +57,7 @@ impl Screen {
         let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout()));
         let screen = Self { terminal: ManuallyDrop::new(Terminal::new(backend)?) };
         restore_on_panic();
-        // The theme has already heeded NO_COLOR; crossterm's way of heeding it resets bold and underline too.
+        // The theme has already applied NO_COLOR; crossterm's way of applying it resets bold and underline too.
         crossterm::style::force_color_output(true);
         terminal::enable_raw_mode().context("cannot take over the terminal")?;
         IS_TAKEN.store(true, Ordering::SeqCst);

@@ -13,7 +13,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
-use super::keys::Action;
+use super::action::Action;
 pub use scale::{evenly, round_up};
 pub use table::{Column, TableRows};
 pub use theme::{Glyphs, Theme};
@@ -167,10 +167,8 @@ impl<'a> Painter<'a> {
         let lines: Vec<_> = advice.lines().flat_map(wrapped).collect();
         let mut area = below(area, (usize::from(area.height).saturating_sub(lines.len()) / 2) as u16);
         for line in lines {
-            self.line(
-                split_left(area, (usize::from(area.width).saturating_sub(text::line_width(&line)) / 2) as u16).1,
-                line,
-            );
+            let margin = usize::from(area.width).saturating_sub(text::line_width(&line)) / 2;
+            self.line(split_left(area, margin as u16).1, line);
             area = below(area, 1);
         }
     }
@@ -180,10 +178,6 @@ impl<'a> Painter<'a> {
             cell.reset();
             cell.set_char(glyph).set_style(style);
         }
-    }
-
-    pub fn restyle(&mut self, area: Rect, style: Style) {
-        self.buffer.set_style(area, style);
     }
 
     pub fn clear(&mut self, area: Rect) {

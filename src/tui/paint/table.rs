@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use super::text::line_width;
 use super::{Painter, below, split_bottom, split_left, split_top};
 use crate::report::table::Align;
-use crate::tui::keys::Action;
+use crate::tui::action::Action;
 
 pub struct Column {
     title: String,
@@ -30,13 +30,19 @@ impl Column {
     }
 }
 
-#[derive(Default)]
 pub struct TableRows<'a> {
     pub body: Vec<Vec<Line<'a>>>,
     /// Rows that stay in view below the body.
     pub totals: Vec<Vec<Line<'a>>>,
     /// Counts through the body and on into the totals.
     pub selected: Option<usize>,
+}
+
+impl<'a> TableRows<'a> {
+    /// Without totals.
+    pub fn new(body: Vec<Vec<Line<'a>>>, selected: Option<usize>) -> Self {
+        Self { body, totals: Vec::new(), selected }
+    }
 }
 
 /// The widths of the columns, and of the gap between them. Where room is short, text gives way before numbers.
@@ -101,7 +107,7 @@ impl Painter<'_> {
                 self.hotspot(row, Action::Select(index));
             }
             if selected == Some(index) && self.has_focus && !row.is_empty() {
-                self.restyle(row, Style::new().bold());
+                self.buffer.set_style(row, Style::new().bold());
                 self.cell((row.x.saturating_sub(1), row.y).into(), '▌', self.theme.accent());
             }
             area = below(area, 1);

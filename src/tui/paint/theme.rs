@@ -4,21 +4,23 @@ use std::env;
 
 use ratatui::style::{Color, Style};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Palette {
     /// Middle tones from the 256, which stand out on black and on white.
     Wide,
     Sixteen,
+    #[default]
     Plain,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Glyphs {
+    #[default]
     Braille,
     Blocks,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Theme {
     pub palette: Palette,
     pub glyphs: Glyphs,

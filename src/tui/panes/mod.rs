@@ -1,4 +1,4 @@
-//! The four panes, and the views of each.
+//! Draws the four panes.
 
 pub mod fill;
 pub mod scores;
@@ -9,72 +9,10 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::keys::Action;
+use super::action::Action;
+use super::layout::{Pane, View};
 use super::paint::{Painter, split_bottom, split_left, split_top, text};
 use super::state::State;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Pane {
-    Training,
-    Scores,
-    Tokenizer,
-    Fill,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum View {
-    Curves,
-    Metrics,
-    Log,
-    Settings,
-
-    Table,
-    Trend,
-    Confusion,
-    Mistakes,
-    Sweep,
-
-    Pieces,
-    Stages,
-    Merges,
-    Vocabulary,
-    Terms,
-
-    Masks,
-    Pinned,
-    Tag,
-}
-
-impl Pane {
-    pub const ALL: [Self; 4] = [Self::Training, Self::Scores, Self::Tokenizer, Self::Fill];
-
-    pub fn title(self) -> &'static str {
-        ["Training", "Scores", "Tokenizer", "Fill-mask"][self as usize]
-    }
-
-    pub fn views(self) -> &'static [View] {
-        match self {
-            Self::Training => &[View::Curves, View::Metrics, View::Log, View::Settings],
-            Self::Scores => &[View::Table, View::Trend, View::Confusion, View::Mistakes, View::Sweep],
-            Self::Tokenizer => &[View::Pieces, View::Stages, View::Merges, View::Vocabulary, View::Terms],
-            Self::Fill => &[View::Masks, View::Pinned, View::Tag],
-        }
-    }
-}
-
-impl View {
-    pub fn pane(self) -> Pane {
-        Pane::ALL.into_iter().find(|pane| pane.views().contains(&self)).unwrap_or(Pane::Training)
-    }
-
-    fn title(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
-
-    pub fn has_plots(self) -> bool {
-        matches!(self, Self::Curves | Self::Metrics)
-    }
-}
 
 pub fn draw(state: &State, painter: &mut Painter, pane: Pane, area: Rect) {
     let (theme, view) = (state.theme, state.views[pane as usize]);
@@ -106,13 +44,13 @@ pub fn draw(state: &State, painter: &mut Painter, pane: Pane, area: Rect) {
 /// The names of all the pane's views, or where they do not fit, of the one that is shown.
 fn draw_tabs(painter: &mut Painter, area: Rect, shown: View) {
     let (views, theme) = (shown.pane().views(), painter.theme);
-    let width = |views: &[View]| views.iter().map(|view| view.title().len() + 1).sum::<usize>() as u16 + 1;
+    let width = |views: &[View]| views.iter().map(|view| view.to_string().len() + 1).sum::<usize>() as u16 + 1;
     let (tabs, has_all) = if width(views) < area.width { (views, true) } else { (&[shown][..], false) };
     let more = if has_all { " " } else { " › " };
     let mut area = split_left(area, area.width.saturating_sub(width(tabs) + 2 * u16::from(!has_all))).1;
     for &view in tabs {
         let style = if view == shown { Style::new().underlined() } else { theme.muted() };
-        let line = Line::from(vec![" ".into(), Span::styled(view.title(), style)]).style(Style::reset());
+        let line = Line::from(vec![" ".into(), Span::styled(view.to_string(), style)]).style(Style::reset());
         area = painter.button(area, line, if has_all { Action::Show(view) } else { Action::NextView(1) });
     }
     painter.line(area, Span::styled(more, Style::reset()));

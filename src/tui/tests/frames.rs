@@ -1,7 +1,7 @@
 //! The cases that terminals get wrong.
 
 use super::*;
-use crate::tui::panes::Pane;
+use crate::tui::layout::Pane;
 
 const HOSTILE: &str = "νο\u{301}μος\u{200B}\u{AD} \x1b[31m\u{202E}日本 \u{301}👩\u{200D}⚖\u{FE0F}\x07";
 

@@ -9,7 +9,9 @@ use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 
-use super::messages::{Chore, Effect, Listed, Listing, Message};
+use super::chore::Chore;
+use super::listing::{Listed, Listing};
+use super::messages::{Effect, Message};
 use super::outside::probes;
 use super::paint::theme::{Glyphs, Palette, Theme};
 use super::panes::{fill, tokenizer};
@@ -125,9 +127,9 @@ impl Bench {
     fn answer(&mut self, effect: &Effect) -> Option<Message> {
         let starters = |subjects: &[Subject]| vec![Subject::starter(); subjects.len()];
         Some(match effect.clone() {
-            Effect::Inspect(tokenizer::Question { subjects, wish }) => {
+            Effect::Inspect(tokenizer::Question { subjects, query }) => {
                 let reply =
-                    probes::inspect(&mut self.inspector, tokenizer::Question { subjects: starters(&subjects), wish });
+                    probes::inspect(&mut self.inspector, tokenizer::Question { subjects: starters(&subjects), query });
                 Message::Inspected(subjects.into_iter().zip(reply.into_iter().map(|(_, it)| it)).collect())
             }
             Effect::Fill(fill::Question::Fill { subjects, prompt, hidden }) => {

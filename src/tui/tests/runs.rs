@@ -72,8 +72,8 @@ fn the_form_completes_paths_and_hands_over_its_fields() {
     let effects = bench.press(&format!("{}/ν\t\t\t↓↓-x↓t\t\n\n", folder.path().display()));
     let corpus = format!("{}/νόμοι β/", folder.path().display());
     let fields = [("name", "-x"), ("size", "tiny")].map(|(name, value)| (name.into(), value.into())).into();
-    let launch = crate::tui::messages::Launch {
-        kind: crate::tui::messages::LaunchKind::Task(TaskKind::Pretrain),
+    let launch = crate::tui::chore::Launch {
+        kind: crate::tui::chore::LaunchKind::Task(TaskKind::Pretrain),
         paths: vec![corpus],
         fields,
     };
@@ -97,7 +97,7 @@ fn a_bag_shows_only_what_it_has() {
 #[test]
 fn the_mistakes_view_follows_the_best_model() {
     let mut bench = full("LAW");
-    bench.state.show(crate::tui::panes::View::Mistakes);
+    bench.state.show(crate::tui::layout::View::Mistakes);
     bench.send(Message::Tick);
     bench.shows("of step 300");
     bench.send(Message::Grew {

@@ -24,31 +24,10 @@ impl Trace {
     }
 
     pub fn apply(&mut self, event: Event) {
-        let line = self.describe(&event);
+        let line = self.history.describe(&event);
         self.history.apply(event);
         self.summary.keep_up(&self.history.steps);
         self.log.extend(line.map(|line| (self.history.step, line)));
-    }
-
-    fn describe(&self, event: &Event) -> Option<String> {
-        let is_new = |stage| self.history.preparing.as_ref().is_none_or(|(current, _)| current != stage);
-        Some(match event {
-            Event::Preparing { stage, .. } if is_new(stage) => stage.clone(),
-            Event::Started(start) => {
-                let verb = if self.history.start.is_some() { "resumed" } else { "started" };
-                format!("{verb}: {}", start)
-            }
-            Event::Evaluated(evaluated) => {
-                format!("dev {}{}", evaluated.dev.headline(), if evaluated.best { "  (best)" } else { "" })
-            }
-            Event::Saved { .. } => "saved a checkpoint".into(),
-            Event::Paused => "paused".into(),
-            Event::Continued => "continued".into(),
-            Event::Note(note) => note.clone(),
-            Event::Ended { status, reason: Some(reason), .. } => format!("{status}: {reason}"),
-            Event::Ended { status, .. } => status.to_string(),
-            _ => return None,
-        })
     }
 
     pub fn status(&self) -> Status {

@@ -7,8 +7,8 @@ use ratatui::text::{Line, Span};
 use super::Reply;
 use crate::display::grouped;
 use crate::lab::Answer;
+use crate::tui::layout::Pane;
 use crate::tui::paint::{Painter, Theme, below, text};
-use crate::tui::panes::Pane;
 use crate::tui::state::State;
 use crate::{Classification, Entity};
 

@@ -76,10 +76,8 @@ pub fn ranking(painter: &mut Painter, area: Rect, answers: &[(String, Option<Str
         let (names, row) = split_left(row, name as u16);
         painter.line(names, Span::styled(if text.trim().is_empty() { "␣" } else { text }, style));
         let (others, row) = split_left(row, other as u16);
-        painter.lines(
-            others,
-            spelling.iter().map(|it| Line::styled(format!("  {it}"), painter.theme.muted())).collect::<Vec<_>>(),
-        );
+        let muted = painter.theme.muted();
+        painter.lines(others, spelling.iter().map(|it| Line::styled(format!("  {it}"), muted)));
         let row = painter.line(row, format!("{:>6.1}%", 100.0 * score));
         let row = split_left(row, 1).1;
         painter.line(row, painter.bar((*score).into(), usize::from(row.width).min(40), colour));

@@ -7,13 +7,14 @@ mod pinned;
 use ratatui::layout::Rect;
 use unicode_normalization::char::is_combining_mark;
 
-use super::{Pane, View};
 use crate::lab::{Answer, Hidden};
 use crate::probe::{Filled, Subject};
 use crate::run::Prompts;
 use crate::settings::TaskKind;
+use crate::tui::asked::{Asked, Outcome};
+use crate::tui::chore::Chore;
 use crate::tui::field::Field;
-use crate::tui::messages::{Asked, Chore, Outcome};
+use crate::tui::layout::{Pane, View};
 use crate::tui::paint::Painter;
 use crate::tui::state::State;
 pub use pinned::pin;

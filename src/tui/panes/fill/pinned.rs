@@ -6,9 +6,9 @@ use ratatui::text::{Line, Span};
 
 use crate::display::grouped;
 use crate::run::{Answered, Prompts};
-use crate::tui::messages::Chore;
+use crate::tui::chore::Chore;
+use crate::tui::layout::{Pane, View};
 use crate::tui::paint::{Column, Painter, TableRows, below, evenly, split_top};
-use crate::tui::panes::{Pane, View};
 use crate::tui::state::State;
 
 /// Pins or unpins the prompt that is typed, or unpins the one that is selected.
@@ -48,11 +48,7 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> String {
         vec![Line::styled(other.clone(), if other == prompt { Style::new().bold() } else { state.theme.muted() })]
     };
     let (list, area) = split_top(area, (area.height / 4).clamp(1, pinned.len() as u16));
-    painter.table(
-        list,
-        &[Column::left("")],
-        TableRows { body: pinned.iter().map(line).collect(), selected: Some(row), ..TableRows::default() },
-    );
+    painter.table(list, &[Column::left("")], TableRows::new(pinned.iter().map(line).collect(), Some(row)));
 
     let all = state.trace().map_or(&[][..], |trace| &trace.history.answers);
     let answers: Vec<_> = all.iter().filter(|answered| answered.prompt == *prompt).collect();
@@ -78,10 +74,6 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> String {
         vec![Line::styled(grouped(answered.step), state.theme.muted()), bar, words]
     };
     let body = evenly(&answers, area.height.into()).map(row).collect();
-    painter.table(
-        area,
-        &[Column::right(""), Column::left(""), Column::left("")],
-        TableRows { body, ..TableRows::default() },
-    );
+    painter.table(area, &[Column::right(""), Column::left(""), Column::left("")], TableRows::new(body, None));
     format!("by step · the bar is for {latest}")
 }

@@ -80,14 +80,8 @@ pub fn draw(painter: &mut Painter, review: &Review, selected: usize, area: Rect)
             return Vec::new();
         }
         let wrong = |taken: Label| row.wrong.get(&taken).copied().unwrap_or(0);
-        let number = Span::styled(
-            format!(
-                "{:>1$} ",
-                label.map(|_| (index + 1).to_string()).unwrap_or_default(),
-                labels.len().to_string().len()
-            ),
-            theme.muted(),
-        );
+        let number = label.map(|_| (index + 1).to_string()).unwrap_or_default();
+        let number = Span::styled(format!("{number:>0$} ", labels.len().to_string().len()), theme.muted());
         let mut cells = vec![Line::from(vec![number, label.unwrap_or("none").to_owned().into()])];
         cells.extend(shown.iter().map(|&taken| match Some(taken) == *label {
             true => figure(row.right, theme.accent().bold()),
@@ -95,29 +89,18 @@ pub fn draw(painter: &mut Painter, review: &Review, selected: usize, area: Rect)
         }));
         let others = row.wrong.iter().filter(|(taken, _)| taken.is_some_and(|taken| !shown.contains(&taken)));
         let unseen_right = if label.is_some_and(|label| shown.contains(&label)) { 0 } else { row.right };
-        cells.extend(
-            has_others.then(|| figure(others.map(|(_, count)| count).sum::<u64>() + unseen_right, Style::new())),
-        );
-        cells.extend(
-            [wrong(None), row.boundary].into_iter().filter(|_| is_entities).map(|count| figure(count, theme.warning())),
-        );
+        let others = others.map(|(_, count)| count).sum::<u64>() + unseen_right;
+        cells.extend(has_others.then(|| figure(others, Style::new())));
+        if is_entities {
+            cells.extend([wrong(None), row.boundary].map(|count| figure(count, theme.warning())));
+        }
         cells
     };
     let (table, note) = split_bottom(area, if area.height > 10 { 3 } else { 0 });
-    painter.table(
-        table,
-        &columns,
-        TableRows {
-            body: rows.iter().enumerate().map(cells).collect(),
-            selected: Some(selected),
-            ..TableRows::default()
-        },
-    );
+    painter.table(table, &columns, TableRows::new(rows.iter().enumerate().map(cells).collect(), Some(selected)));
 
-    let mut line = Line::styled(
-        if is_entities { "Columns: predicted; edge: wrong boundary. " } else { "Columns: predicted. " },
-        theme.muted(),
-    );
+    let legend = if is_entities { "Columns: predicted; edge: wrong boundary. " } else { "Columns: predicted. " };
+    let mut line = Line::styled(legend, theme.muted());
     if let Some((Some(label), row)) = rows.get(selected)
         && let Some((taken, count)) =
             row.wrong.iter().filter_map(|(taken, count)| Some(((*taken)?, count))).max_by_key(|it| it.1)

@@ -8,24 +8,14 @@ use ratatui::text::{Line, Span};
 
 use super::ScoresPane;
 use crate::lab::{Fault, Marked, Mistake, Review};
+use crate::tui::layout::Pane;
 use crate::tui::paint::{Painter, Theme, below, text};
-use crate::tui::panes::Pane;
 use crate::tui::state::State;
-
-fn name(fault: Fault) -> &'static str {
-    match fault {
-        Fault::Missed => "missed",
-        Fault::Spurious => "spurious",
-        Fault::WrongType => "wrong type",
-        Fault::WrongBoundary => "wrong boundary",
-        Fault::WrongTopic => "wrong topic",
-    }
-}
 
 /// How many mistakes of each kind the chosen labels have.
 pub fn faults(pane: &ScoresPane) -> BTreeMap<Fault, usize> {
     let mut counts = BTreeMap::new();
-    for review in pane.review().into_iter() {
+    if let Some(review) = pane.review() {
         let chosen = review.mistakes.iter().filter(|mistake| pane.labels.cover(review, mistake));
         chosen.for_each(|mistake| *counts.entry(mistake.fault).or_default() += 1);
     }
@@ -43,7 +33,7 @@ pub fn draw(state: &State, painter: &mut Painter, review: &Review, area: Rect) {
     let mut title = Line::from(Span::styled(pane.labels.name(), Style::new().bold()));
     for (fault, count) in faults(pane) {
         let style = if pane.fault == Some(fault) { theme.warning().reversed() } else { theme.muted() };
-        title.extend(["  ".into(), Span::styled(format!("{count} {}", name(fault)), style)]);
+        title.extend(["  ".into(), Span::styled(format!("{count} {fault}"), style)]);
     }
     let area = painter.paragraph(area, title);
     let (area, row) = (below(area, (area.height > 8).into()), state.row(Pane::Scores).min(mistakes.len() - 1));
@@ -57,7 +47,7 @@ pub fn draw(state: &State, painter: &mut Painter, review: &Review, area: Rect) {
 fn lines(theme: Theme, mistake: &Mistake, columns: u16) -> Vec<Line<'static>> {
     let Mistake { fault, context, gold, predicted, origin } = mistake;
     let heading =
-        vec![Span::styled(name(*fault), Style::new().bold()), Span::styled(format!("  {origin}"), theme.muted())];
+        vec![Span::styled(fault.to_string(), Style::new().bold()), Span::styled(format!("  {origin}"), theme.muted())];
     let mut lines = vec![Line::from(heading)];
     let holds = |marked: &Option<Marked>, index| marked.as_ref().is_some_and(|it| it.words.contains(&index));
     let word = |(index, word): (usize, &String)| {

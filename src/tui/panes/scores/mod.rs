@@ -8,13 +8,13 @@ mod table;
 
 use ratatui::layout::Rect;
 
-use super::{Pane, View};
 use crate::display::grouped;
 use crate::lab::{Fault, Review};
 use crate::run::Run;
 use crate::settings::TaskKind;
-use crate::tui::keys::cycled;
-use crate::tui::messages::Outcome;
+use crate::tui::action::cycled;
+use crate::tui::asked::Outcome;
+use crate::tui::layout::{Pane, View};
 use crate::tui::paint::Painter;
 use crate::tui::state::State;
 use rows::{LabelFilter, Row};

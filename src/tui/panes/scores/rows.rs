@@ -63,15 +63,10 @@ pub fn of(evaluation: &Evaluation) -> Vec<Row> {
         Scores::Topics(scores) => {
             let levels = scores.levels.iter().enumerate().flat_map(|(level, (name, scores))| {
                 let groups = Frequency::ALL.map(|it| (it.name(), scores.group(Some(it)).micro, LabelFilter::Group(it)));
-                let rows = [("micro", scores.micro, LabelFilter::All), ("macro", scores.macro_, LabelFilter::All)]
-                    .into_iter()
-                    .chain(groups);
-                rows.map(move |(part, score, labels)| Row {
-                    name: format!("{name} {part}"),
-                    score,
-                    level,
-                    labels,
-                    is_total: false,
+                let averages = [("micro", scores.micro, LabelFilter::All), ("macro", scores.macro_, LabelFilter::All)];
+                averages.into_iter().chain(groups).map(move |(part, score, labels)| {
+                    let name = format!("{name} {part}");
+                    Row { name, score, level, labels, is_total: false }
                 })
             });
             levels.filter(|row| row.score.support > 0).collect()

@@ -1,5 +1,6 @@
 //! A sweep's results: mean and deviation over the winners' seeds, and how each trial went.
 
+use itertools::Itertools;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -7,11 +8,11 @@ use ratatui::text::{Line, Span};
 use super::rows;
 use crate::display::percent;
 use crate::report::comparison::ModelResults;
-use crate::report::measures::{distinct, leading};
+use crate::report::measures::leading;
 use crate::report::spread::Spread;
 use crate::sweep::{Stage, SweepRecord, Trial, describe};
+use crate::tui::layout::Pane;
 use crate::tui::paint::{Column, Painter, TableRows, below};
-use crate::tui::panes::Pane;
 use crate::tui::state::State;
 
 /// Each F1 of each of the entry's results; for a masked LM, its accuracies.
@@ -44,20 +45,15 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> String {
             Line::from(vec![percent(mean).into(), Span::styled(deviation, theme.muted())])
         })
     };
-    let names = distinct(figures.iter().flatten().map(|(name, _)| name));
+    let names = figures.iter().flatten().map(|(name, _)| name).unique();
     let cells =
         |name: &String| [name.clone().into()].into_iter().chain(figures.iter().map(|it| cell(name, it))).collect();
     let seeds = entries.iter().map(|entry| Line::styled(entry.results.len().to_string(), theme.muted()));
     let totals = vec![[Line::styled("runs", theme.muted())].into_iter().chain(seeds).collect()];
-    let columns: Vec<_> = [Column::left(sweep.split().to_string())]
-        .into_iter()
-        .chain(entries.iter().map(|it| Column::right(&it.name)))
-        .collect();
-    let rest = painter.table(
-        area,
-        &columns,
-        TableRows { body: names.into_iter().map(cells).collect(), totals, selected: Some(row) },
-    );
+    let mut columns = vec![Column::left(sweep.split().to_string())];
+    columns.extend(entries.iter().map(|it| Column::right(&it.name)));
+    let body = names.map(cells).collect();
+    let rest = painter.table(area, &columns, TableRows { body, totals, selected: Some(row) });
     if rest.height > 3 {
         let had_focus = std::mem::replace(&mut painter.has_focus, false);
         draw_trials(painter, sweep, 0, below(rest, 1));
@@ -74,12 +70,8 @@ fn draw_trials(painter: &mut Painter, sweep: &SweepRecord, row: usize, area: Rec
     let cells = |trial: &Trial| {
         let leads = sweep.leader(trial.contender).is_some_and(|leader| leader.run == trial.run);
         let name = Line::styled(trial.run.clone(), if leads { Style::new().bold() } else { Style::new() });
-        vec![name, trial.verdict().into(), Line::styled(describe(&trial.point), painter.theme.muted())]
+        vec![name, trial.summary().into(), Line::styled(describe(&trial.point), painter.theme.muted())]
     };
     let body = trials.into_iter().map(cells).collect();
-    painter.table(
-        area,
-        &["trial", "result", "settings"].map(Column::left),
-        TableRows { body, selected: Some(row), ..TableRows::default() },
-    );
+    painter.table(area, &["trial", "result", "settings"].map(Column::left), TableRows::new(body, Some(row)));
 }

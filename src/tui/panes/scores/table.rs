@@ -9,10 +9,10 @@ use crate::display::percent;
 use crate::metrics::Score;
 use crate::report::table::score_row;
 use crate::run::Evaluated;
-use crate::tui::keys::Action;
+use crate::tui::action::Action;
+use crate::tui::layout::Pane;
 use crate::tui::paint::chart::{Chart, ChartCurve};
 use crate::tui::paint::{Column, Painter, TableRows, below, evenly, split_bottom, split_left, text};
-use crate::tui::panes::Pane;
 use crate::tui::state::State;
 use crate::tui::trace::{Axis, Trace};
 
@@ -95,20 +95,10 @@ pub fn draw_trend(state: &State, painter: &mut Painter, trace: &Trace, area: Rec
     let area = if beside.is_empty() { below(rest, 1) } else { split_left(beside, 2).1 };
     let Some(row) = rows.get(state.row(Pane::Scores)).or(rows.last()).filter(|_| area.height >= 6) else { return };
     painter.line(area, Span::styled(format!("F1 of {}", row.name), Style::new().bold()));
-    let curve = ChartCurve {
-        points: trends(trace, 200)(&row.name),
-        style: theme.warning(),
-        marker: Some('◆'),
-        ..ChartCurve::default()
-    };
-    let window = (0.0, curve.points.last().map_or(0.0, |&(step, _)| step).max(1.0));
-    let chart = Chart {
-        curves: vec![curve],
-        axis: Axis::Steps,
-        window,
-        is_logarithmic: false,
-        cursor: None,
-        marks: Some(Vec::new()),
-    };
+    let points = trends(trace, 200)(&row.name);
+    let window = (0.0, points.last().map_or(0.0, |&(step, _)| step).max(1.0));
+    let curves = vec![ChartCurve { points, style: theme.warning(), marker: Some('◆'), ..ChartCurve::default() }];
+    let chart =
+        Chart { curves, axis: Axis::Steps, window, is_logarithmic: false, cursor: None, marks: Some(Vec::new()) };
     chart.draw(painter, below(area, 1));
 }

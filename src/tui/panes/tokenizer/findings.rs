@@ -7,9 +7,9 @@ use super::Finding;
 use crate::display::grouped;
 use crate::probe::{Cuts, Found, Inspection};
 use crate::text::{MergeStep, Piece, Token};
+use crate::tui::layout::View;
 use crate::tui::paint::Theme;
 use crate::tui::paint::text::{self, counted};
-use crate::tui::panes::View;
 
 impl Finding {
     /// It does not, for a moment after the view has changed.
@@ -36,11 +36,8 @@ impl Finding {
                 format!("{} of {}{}", grouped(*count as u64), grouped(*vocabulary as u64), first(entries.len(), *count))
             }
             Self::Terms(Cuts { worst, terms, pieces_per_word }) => {
-                format!(
-                    "{pieces_per_word:.2} pieces per word · {}{}",
-                    counted(*terms, "term"),
-                    first(worst.len(), *terms)
-                )
+                let (count, shown) = (counted(*terms, "term"), first(worst.len(), *terms));
+                format!("{pieces_per_word:.2} pieces per word · {count}{shown}")
             }
             _ => return None,
         })

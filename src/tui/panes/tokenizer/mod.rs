@@ -2,15 +2,15 @@
 
 mod findings;
 
+use itertools::Itertools;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::{Pane, View};
 use crate::probe::{Cuts, Found, Inspection, Oddity, Subject, oddities};
-use crate::report::measures::distinct;
 use crate::text::MergeStep;
+use crate::tui::asked::{Asked, Outcome};
 use crate::tui::field::Field;
-use crate::tui::messages::{Asked, Outcome};
+use crate::tui::layout::{Pane, View};
 use crate::tui::paint::text::{self, counted};
 use crate::tui::paint::{Painter, Theme, below};
 use crate::tui::state::State;
@@ -19,7 +19,7 @@ const EXAMPLE: &str = "Με το ν. 4172/2013 (Α΄ 167) είναι φορολ�
 const MOST_OTHERS: usize = 3;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Wish {
+pub enum Query {
     Pieces(String),
     Stages(String),
     Merges(String),
@@ -31,7 +31,7 @@ pub enum Wish {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Question {
     pub subjects: Vec<Subject>,
-    pub wish: Wish,
+    pub query: Query,
 }
 
 pub enum Finding {
@@ -40,7 +40,7 @@ pub enum Finding {
     Merges(Vec<Vec<MergeStep>>),
     Vocabulary(Found),
     Terms(Cuts),
-    /// Why the wish can't be met.
+    /// Why the query can't be met.
     Remark(String),
 }
 
@@ -80,14 +80,14 @@ fn subjects(state: &State) -> Vec<Subject> {
 
 pub fn question(state: &mut State) -> Option<Question> {
     let pane = &state.tokenizer;
-    let wish = match state.views[Pane::Tokenizer as usize] {
-        View::Stages => Wish::Stages(pane.text.text().into()),
-        View::Merges => Wish::Merges(pane.word().into()),
-        View::Vocabulary => Wish::Vocabulary(pane.query.text().into()),
-        View::Terms => Wish::Terms(pane.terms.clone()),
-        _ => Wish::Pieces(pane.text.text().into()),
+    let query = match state.views[Pane::Tokenizer as usize] {
+        View::Stages => Query::Stages(pane.text.text().into()),
+        View::Merges => Query::Merges(pane.word().into()),
+        View::Vocabulary => Query::Vocabulary(pane.query.text().into()),
+        View::Terms => Query::Terms(pane.terms.clone()),
+        _ => Query::Pieces(pane.text.text().into()),
     };
-    let question = Question { subjects: subjects(state), wish };
+    let question = Question { subjects: subjects(state), query };
     state.tokenizer.asked.ask(question)
 }
 
@@ -140,7 +140,7 @@ pub fn draw(state: &State, painter: &mut Painter, view: View, mut area: Rect) ->
         _ => None,
     };
     let own = summary(0).into_iter().chain([titles[0].to_owned()]).filter(|_| titles.len() == 1);
-    about.into_iter().chain(own).collect::<Vec<_>>().join(" · ")
+    about.into_iter().chain(own).join(" · ")
 }
 
 /// A line on the characters that are not what they seem, if there are any.
@@ -152,13 +152,12 @@ fn flags(theme: Theme, oddities: &[Oddity]) -> Option<Line<'static>> {
         None => format!("U+{:04X}", u32::from(oddity.letter)),
     };
     let part = |(found, noun): (Vec<&Oddity>, &str)| {
-        let kinds = distinct(found.iter().map(describe));
-        let listed = kinds.iter().enumerate().map(|(index, kind)| match kinds[..index].last() {
+        let kinds = found.iter().map(describe).unique().collect_vec();
+        let mut listed = kinds.iter().enumerate().map(|(index, kind)| match kinds[..index].last() {
             Some(before) if before.starts_with("Latin") => kind.trim_start_matches("Latin "),
             _ => kind,
         });
-        (!found.is_empty())
-            .then(|| format!("{} ({})", counted(found.len(), noun), listed.collect::<Vec<_>>().join(" ")))
+        (!found.is_empty()).then(|| format!("{} ({})", counted(found.len(), noun), listed.join(" ")))
     };
     let parts: Vec<_> = [(alike, "look-alike"), (unseen, "invisible")].into_iter().filter_map(part).collect();
     (!parts.is_empty()).then(|| Span::styled(format!("! {}", parts.join(", ")), theme.warning()).into())

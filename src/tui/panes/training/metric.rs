@@ -1,8 +1,7 @@
 //! What can be plotted, and the curves of each.
 
 use crate::metrics::{Evaluation, Scores};
-use crate::run::PerStep;
-use crate::run::Usage;
+use crate::run::{PerStep, Usage};
 use crate::settings::Selection;
 use crate::tui::paint::chart::ChartCurve;
 use crate::tui::state::State;

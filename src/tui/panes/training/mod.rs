@@ -7,11 +7,10 @@ mod settings;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::{Pane, View};
 use crate::display::grouped;
 use crate::run::PerStep;
-use crate::tui::keys::Action;
-use crate::tui::keys::cycled;
+use crate::tui::action::{Action, cycled};
+use crate::tui::layout::{Pane, View};
 use crate::tui::paint::{Painter, round_up, text};
 use crate::tui::state::State;
 use crate::tui::trace::{Axis, Trace};

@@ -7,11 +7,11 @@ use ratatui::text::{Line, Span};
 use super::metric::{Metric, Sampling};
 use crate::display::{duration, grouped};
 use crate::run::PerStep;
-use crate::tui::keys::Action;
+use crate::tui::action::Action;
+use crate::tui::layout::View;
 use crate::tui::paint::chart::{Chart, ChartCurve, plot_columns};
 use crate::tui::paint::text::compact;
 use crate::tui::paint::{Painter, below, side_by_side, split_bottom, split_top};
-use crate::tui::panes::View;
 use crate::tui::state::State;
 use crate::tui::trace::{Axis, Trace};
 

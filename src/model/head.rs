@@ -1,10 +1,21 @@
-//! What a topic classifier of any method keeps of its labels and its data.
+//! What a model predicts.
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::data::topics::Labels;
 
+/// What sits on top of the encoder.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Head {
+    MaskedLm,
+    /// A tag for each token, from this list.
+    Tags(Vec<String>),
+    /// A label for each level of a document.
+    Topics(Topics),
+}
+
+/// What a topic classifier of any method keeps of its labels and its data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Topics {
     #[serde(flatten)]

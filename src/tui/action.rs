@@ -1,0 +1,72 @@
+//! What a key or a click asks for.
+
+use super::layout::{Pane, View};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    Quit,
+    Leave,
+    StopAndLeave,
+    Help,
+    Back,
+    Focus(Pane),
+    NextPane(isize),
+    Show(View),
+    NextView(isize),
+    FullScreen,
+    Type,
+    Copy,
+    Glyphs,
+
+    Pause,
+    Resume,
+    Save,
+    AskToStop,
+    Stop,
+
+    Up,
+    Down,
+    Page(isize),
+    First,
+    Last,
+    Select(usize),
+
+    /// Moves the plots' cursor by so many columns.
+    Cursor(i16),
+    /// Puts that cursor at a place on the x axis.
+    Point(f64),
+    ZoomIn,
+    ZoomOut,
+    Smooth,
+    LogScale,
+    Axis,
+    Metric,
+
+    NextSort,
+    Sort(usize),
+    Reverse,
+    NextLevel,
+    NextFault,
+
+    /// Opens or takes whatever is selected.
+    Enter,
+    Runs,
+    Overlay,
+    NewRun,
+    NextKind(isize),
+    Complete,
+    Report,
+
+    Compare,
+    StopComparing,
+    LoadTerms,
+    MaskWord,
+    Pin,
+    Recall(isize),
+}
+
+/// The item `by` places after `current`, going round.
+pub fn cycled<T: Copy + PartialEq>(items: &[T], current: T, by: isize) -> T {
+    let place = items.iter().position(|&item| item == current).unwrap_or(0) as isize;
+    items[(place + by).rem_euclid(items.len() as isize) as usize]
+}
