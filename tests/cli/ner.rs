@@ -114,8 +114,8 @@ fn a_rare_mark_can_make_an_entity() {
     let filler = labelled(&["ο νόμος ισχύει ".repeat(5).trim(), "30 ημέρες", "5"], "", 0..3200);
     lab.write("ner/train.conll", filler + &entities(0));
     lab.write("ner/dev.conll", entities(50));
-    let result = lab.json("train ner ner --epochs 1");
-    assert_eq!(result["dev"]["micro"]["f1"], 1.0);
+    lab.json(&format!("{TINY} --steps 1 --name parent"));
+    assert_eq!(lab.json("train ner ner --model parent")["dev"]["micro"]["f1"], 1.0);
 }
 
 #[test]

@@ -87,12 +87,9 @@ impl Task for EntityTagging {
         let (mut data, mut training) = (self.read(inputs)?, self.training);
         inputs.own_splits(&mut data, run)?;
         let [mut train, dev] = self.train_and_dev(inputs, &mut data);
-        let mut adds_types = false;
         let (config, tokenizer) = training.blueprint(run, || {
             let (parent, tokenizer) = run.model(&self.parent)?.blueprint()?;
-            let own_tags = tagging::tags(&parent).map_or(usize::MAX, <[_]>::len);
             let (config, note) = head::configure(parent, &train, self);
-            adds_types = self.head == HeadChoice::Keep && tagging::tags(&config)?.len() > own_tags;
             data.notes.extend(note);
             Ok((config, tokenizer))
         })?;
@@ -101,6 +98,8 @@ impl Task for EntityTagging {
         ensure!(sentences(&train).flat_map(|it| &it.spans).all(|span| known.contains(&*span.label)), CHANGED_LABELS);
         head::add_inherited_entities(&mut train, &config.nomolab.inherited_types, self, run)?;
         if training.optimization.length.is_none() {
+            let own_tags = tagging::tags(&run.model(&self.parent)?.blueprint()?.0).map_or(usize::MAX, <[_]>::len);
+            let adds_types = self.head == HeadChoice::Keep && tagging::tags(&config)?.len() > own_tags;
             let epochs = usual_epochs(config.size(), &train, adds_types);
             training.optimization.length = Some(Length::Epochs(epochs));
             run.decide(Overrides { epochs: Some(epochs), ..Overrides::default() })?;
