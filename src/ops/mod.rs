@@ -24,4 +24,4 @@ pub use batch::Batch;
 pub use bounds::Bounds;
 pub use device::*;
 pub use parameters::{Buffer, Embeddings, Layout, LazyDecay, Linear, NamedParam, Norm, Param, Purpose, Role};
-pub use store::{BorrowedWeights, DeviceKind, OutOfMemory, Store};
+pub use store::{BorrowedWeights, DeviceKind, OutOfMemory, Store, release_freed_memory};

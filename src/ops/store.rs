@@ -87,3 +87,12 @@ pub trait Store: Send {
         self.write(Buffer::Weights, lazy.table, &table)
     }
 }
+
+/// glibc keeps the room of small strings that were freed, and a model's large buffers cannot use it.
+pub fn release_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::{ModelKind, Prepared, Profile, Workspace};
 use crate::model::{Blueprint, Config, Head, Model, Placement, Stored};
-use crate::ops::Purpose;
+use crate::ops::{Purpose, release_freed_memory};
 use crate::settings::{DeviceChoice, Overrides, Precision, Resolver};
 use crate::train::{Cadence, Descent, Objective, Optimization, Position, Schedule};
 
@@ -61,6 +61,7 @@ impl NetworkTraining {
         start: impl FnOnce(&mut Model) -> Result<()>,
     ) -> Result<Prepared> {
         run.progress("loading the model", 0, 1)?;
+        release_freed_memory();
         let mut model = Model::blank(config, self.placement, Purpose::Training)?;
         let position = match run.checkpoint(objective.fingerprint())? {
             Some(saved) => {

@@ -132,7 +132,11 @@ fn going_on_from_a_tagger_keeps_its_types_and_adds_the_new() {
         config["id2label"].as_object().unwrap().len()
     };
     assert_eq!([tags("still", "--steps 1 --lr 0"), tags("more", ""), tags("new", "--steps 1 --head new")], [19, 19, 5]);
-    assert_eq!(lab.json("eval ner --model still")["micro"], before["dev"]["micro"]);
+    let head = |run: &str| lab.tensors(&format!("sessions/{run}/model/model.safetensors"))["classifier.weight"].clone();
+    assert!(head("still").starts_with(&head("ner")));
+    lab.write("known.conll", labelled(&["Υπουργείο Οικονομικών"], "ORG", 0..10));
+    lab.json("train ner known.conll --model ner --name same --steps 1 --lr 0");
+    assert_eq!(lab.json("eval ner --model same")["micro"], before["dev"]["micro"]);
     assert_eq!(lab.json("eval more.conll --model more --split train")["labels"]["DATE"]["f1"], 1.0);
     let f1 = |run: &str| lab.json(&format!("eval ner/train.conll --model {run}"))["micro"]["f1"].as_f64().unwrap();
     assert!(f1("more") > 0.8 * f1("ner"), "{} of {}", f1("more"), f1("ner"));

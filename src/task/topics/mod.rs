@@ -121,6 +121,7 @@ impl Task for TopicClassification {
         let (name_weight, windows) = (Some(topics.name_weight), Some(topics.windows));
         run.decide(Overrides { name_weight, windows, ..Overrides::default() })?;
         let set = TrainingSet { train: data.take(Split::Train), dev: data.take(Split::Dev), topics };
+        drop(data);
         self.method.prepare(set, inputs, run)
     }
 
