@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::thread;
+use std::time::Instant;
 
 use anyhow::Result;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
@@ -32,7 +33,14 @@ pub fn abandon_output_on_signals() -> Result<()> {
 /// A flag that signals set, so that the worker saves first. A second Ctrl-C does not wait for that.
 pub fn interrupt_on_signals() -> Result<Arc<AtomicBool>> {
     let interrupt = Arc::new(AtomicBool::new(false));
-    flag::register_conditional_shutdown(SIGINT, 130, interrupt.clone())?;
+    let mut presses = Signals::new([SIGINT])?;
+    thread::Builder::new().name("signals".into()).spawn(move || {
+        let mut first = None;
+        // `timeout` and other wrappers send one signal twice.
+        if presses.forever().any(|_| first.get_or_insert_with(Instant::now).elapsed().as_millis() > 300) {
+            low_level::exit(130);
+        }
+    })?;
     flag::register(SIGINT, interrupt.clone())?;
     flag::register(SIGTERM, interrupt.clone())?;
     // Under nohup, or in the background, a hang-up must be ignored.

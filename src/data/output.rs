@@ -6,7 +6,6 @@ use std::fs::{self, File};
 use std::io::BufWriter;
 use std::path::{self, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
@@ -91,23 +90,15 @@ fn hash(file: &Path) -> Option<u64> {
     file.symlink_metadata().ok()?.is_file().then(|| fs::read(file).ok().map(|bytes| xxh3_64(&bytes)))?
 }
 
-/// The names of the files in `out` that `command` wrote, and that are still as it left them.
-fn untouched(out: &Path, manifest: &Path, command: &str) -> Vec<PathBuf> {
+/// The names of the files in `out` that `manifest` lists, and that are still as it left them.
+fn untouched(out: &Path, manifest: &Path) -> Vec<PathBuf> {
     let listed: Manifest = fs::read(manifest).ok().and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default();
     let same = listed.into_iter().filter(|(name, known)| hash(&out.join(name)) == Some(*known)).map(|(name, _)| name);
     // A manifest is data like any other, and may point anywhere.
     let is_inside = |name: &PathBuf| {
         out.join(name).canonicalize().is_ok_and(|file| out.canonicalize().is_ok_and(|out| file.starts_with(out)))
     };
-    same.chain(untouched_in_format_1(out, command).unwrap_or_default()).filter(is_inside).collect()
-}
-
-/// The reports in runs and sweeps of format 1 list their files without hashes, so the time of change has to tell.
-fn untouched_in_format_1(out: &Path, command: &str) -> Option<Vec<PathBuf>> {
-    let (list, changed) = (format!(".{command}-files"), |name: &str| out.join(name).metadata().ok()?.modified().ok());
-    let (names, end) = (fs::read_to_string(out.join(&list)).ok()?, changed(&list)? + Duration::from_secs(1));
-    let names = names.lines().chain(["report.md", "report.tex", &list]);
-    Some(names.filter(|name| changed(name).is_some_and(|time| time <= end)).map(PathBuf::from).collect())
+    same.filter(is_inside).collect()
 }
 
 fn deliver(new: &Path, out: &Path, existing: Existing) -> Result<()> {
@@ -120,7 +111,7 @@ fn deliver(new: &Path, out: &Path, existing: Existing) -> Result<()> {
         let name = PathBuf::from(format!(".nomolab-{command}.json"));
         let manifest: Manifest = names.iter().filter_map(|name| Some((name.clone(), hash(&new.join(name))?))).collect();
         fs::write(new.join(&name), serde_json::to_vec(&manifest)?).with_context(cannot_write)?;
-        own = untouched(out, &out.join(&name), command);
+        own = untouched(out, &out.join(&name));
         own.push(name.clone());
         files.push(new.join(&name));
         names.push(name);
@@ -214,20 +205,5 @@ mod tests {
         fs::write(out.join(".nomolab-report.json"), format!("{{\"../own\": {}}}", xxh3_64(b"mine"))).unwrap();
         report(&out, &[("a", "1")]).unwrap();
         assert_eq!(contents(folder.path()), ["out=", "out/a=1", "own=mine"]);
-    }
-
-    #[test]
-    fn a_report_of_format_1_is_replaced_unless_it_was_edited() {
-        let folder = tempfile::tempdir().unwrap();
-        let out = folder.path();
-        for (name, text) in [("a", "1"), ("report.md", "1"), (".report-files", "a")] {
-            fs::write(out.join(name), text).unwrap();
-        }
-        let change = |time| File::open(out.join("a")).unwrap().set_modified(time).unwrap();
-        change(std::time::SystemTime::now() + Duration::from_secs(60));
-        report(out, &[("a", "2")]).unwrap_err();
-        change(std::time::UNIX_EPOCH);
-        report(out, &[("a", "2")]).unwrap();
-        assert_eq!(contents(out), ["a=2"]);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use foldhash::{HashMap, HashSet};
 
 use super::dataset::{Dataset, Id, Instance, ids};
@@ -27,7 +27,7 @@ impl<E: Instance> Selected<E> {
     }
 
     /// From `data`, which was read at `path`. If it is the data of the model's own run, however edited, a split is the
-    /// run's. Otherwise it is what the data names. With no split wanted: dev, else test, else everything.
+    /// run's. Otherwise it is what the data names, dev before test, and everything if it names none.
     pub fn from(
         mut data: Dataset<E>,
         path: &Path,
@@ -56,15 +56,6 @@ impl<E: Instance> Selected<E> {
             return Ok(Self { examples: data.take(split), split: Some(split), also_in_train, notes });
         }
         let also_in_train = count(&present.concat());
-        let own_name = path.file_name().and_then(|name| Split::named(&name.to_string_lossy()));
-        if let Some(split) = wanted.filter(|&split| split != Split::Train && own_name != Some(split)) {
-            let advice = "leave out --split to score all of it";
-            let (unsplit, plural) = (format!("{name} names no splits"), E::PLURAL);
-            ensure!(recorded.is_some(), "{unsplit}, and the model has no record of its {split} {plural}; {advice}");
-            if also_in_train > 0 {
-                bail!("{unsplit}, and holds {plural} that the model was trained on, not its {split} split; {advice}");
-            }
-        }
         notes.push(format!("scores of all of {name}, which names no splits"));
         Ok(Self { examples: data.take_all(), split: None, also_in_train, notes })
     }
@@ -152,22 +143,17 @@ mod tests {
     #[test]
     fn other_data_is_scored_as_it_is_named_and_training_examples_are_counted() {
         let (rows, recorded) = run();
-        let select = |data, name: &str, recorded, wanted| {
-            let selected = Selected::from(data, name.as_ref(), recorded, wanted).map_err(|error| error.to_string())?;
-            Ok::<_, String>((selected.examples.len(), selected.also_in_train))
+        let select = |data, recorded, wanted| {
+            let selected = Selected::from(data, "a".as_ref(), recorded, wanted).unwrap();
+            (selected.examples.len(), selected.also_in_train)
         };
         let mut named = unsplit(&rows[..30]);
         named.is_named = true;
         named[Split::Test] = vec![(1, 0), (99, 0)];
         for recorded in [Some(&recorded), None] {
-            assert_eq!(select(named.clone(), "a", recorded, Some(Split::Test)), Ok((2, 1)));
+            assert_eq!(select(named.clone(), recorded, Some(Split::Test)), (2, 1));
         }
-        assert_eq!(select(unsplit(&rows[..30]), "a", Some(&recorded), None), Ok((30, 30)));
-        assert_eq!(select(unsplit(&rows[40..]), "a", Some(&recorded), Some(Split::Test)), Ok((10, 0)));
-        assert_eq!(select(unsplit(&rows[40..]), "test.csv", None, Some(Split::Test)), Ok((10, 0)));
-        let refusal = select(unsplit(&rows[..32]), "a", Some(&recorded), Some(Split::Dev)).unwrap_err();
-        assert!(refusal.contains("trained on"));
-        assert!(select(unsplit(&rows), "a", None, Some(Split::Dev)).unwrap_err().contains("no record"));
+        assert_eq!(select(unsplit(&rows[..30]), Some(&recorded), None), (30, 30));
     }
 
     #[test]

@@ -114,7 +114,8 @@ impl Lab {
         let unknown = |error: &anyhow::Error| note(&format!("the scores may include training examples: {error:#}"));
         let recorded =
             self.sessions.run_of_model(model).and_then(|run| run.recorded_splits().inspect_err(unknown).ok());
-        let scoring = Scoring { data: Some(&data), recorded, split, encoding, predictions, note, progress };
+        let (data, is_given_as_split) = (Some(&*data), false);
+        let scoring = Scoring { data, recorded, split, is_given_as_split, encoding, predictions, note, progress };
         task::load(&stored, placement)?.score(&scoring)
     }
 

@@ -45,7 +45,17 @@ impl Run {
     pub(crate) fn scoring<'a>(&self, split: Split, progress: Progress<'a>) -> Result<Scoring<'a>> {
         let (recorded, encoding) = (Some(self.recorded_splits()?), self.config()?.job.reading.encoding);
         // `eval` and `data stats` show how the data is read.
-        Ok(Scoring { data: None, recorded, split: Some(split), encoding, predictions: None, note: &|_| {}, progress })
+        let (split, note) = (Some(split), &|_: &str| {});
+        Ok(Scoring {
+            data: None,
+            recorded,
+            split,
+            is_given_as_split: true,
+            encoding,
+            predictions: None,
+            note,
+            progress,
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
 use super::{Sweep, SweepRecord};
@@ -120,6 +120,10 @@ impl Subjects {
 
     /// Writes the report, and returns its main tables as plain text.
     pub fn report(&self, folder: &Path) -> Result<String> {
+        // A report of format 1 has no hashes that would show edits, so it is set aside whole.
+        if folder == self.usual_folder() && folder.join(".report-files").exists() {
+            std::fs::rename(folder, folder.with_extension("old")).context("cannot set the earlier report aside")?;
+        }
         let tables = output::write(folder, Existing::Earlier("report"), |new| self.write(new))?;
         Ok(format!("{tables}report: {}", printable(&folder.to_string_lossy())))
     }

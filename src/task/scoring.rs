@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::BufWriter;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::data::dataset::{Dataset, Instance};
 use crate::data::output::{self, Existing};
@@ -23,8 +23,9 @@ pub struct Scoring<'a> {
     pub recorded: Option<RecordedSplits>,
     /// Without one: dev, else test, else all of the data.
     pub split: Option<Split>,
+    /// The user gave the data as that split, so it need not name it.
+    pub is_given_as_split: bool,
     pub encoding: Encoding,
-
     /// A new file for the model's answers.
     pub predictions: Option<&'a Path>,
     /// Is told what the user should know of what is scored.
@@ -45,6 +46,12 @@ impl Scoring<'_> {
             Some(path) => Selected::from(read(path)?, path, recorded, wanted)?,
             None => Selected::recorded(recorded.context("there is no data")?, wanted.unwrap_or(Split::Dev))?,
         };
+        if let (Some(path), Some(Split::Dev | Split::Test), None) = (self.data, wanted, split) {
+            let is_so_named = path.file_name().and_then(|name| Split::named(&name.to_string_lossy())) == wanted;
+            let cause = "names no splits, and is not known as the data of the model's run";
+            let advice = "leave out --split to score all of it";
+            ensure!(self.is_given_as_split || is_so_named, "{} {cause}; {advice}", path.display());
+        }
         notes.iter().for_each(|note| (self.note)(note));
         if let (None, Some(split)) = (wanted, split) {
             (self.note)(&format!("without --split, this is {split}"));

@@ -57,3 +57,23 @@ fn runs_in_format_1_answer_and_resume_as_they_did() {
     lab.refuses("eval data/topics.jsonl --model blend --split test", 1, "has changed");
     lab.refuses("report blend --split test", 1, "has changed");
 }
+
+#[test]
+fn a_report_of_format_1_is_never_lost() {
+    let lab = Lab::new();
+    copy_format_1(&lab);
+    for folder in ["sessions/classifier/report", "mine"] {
+        lab.write(&format!("{folder}/report.md"), "edited");
+        lab.write(&format!("{folder}/.report-files"), "report.md");
+    }
+    lab.json("report classifier");
+    lab.refuses("report classifier --out mine", 1, "report.md");
+    assert_eq!(["sessions/classifier/report.old/report.md", "mine/report.md"].map(|it| lab.read(it)), [b"edited"; 2]);
+}
+
+#[test]
+fn a_bigru_of_format_1_is_exported_with_a_warning() {
+    let lab = Lab::new();
+    copy_format_1(&lab);
+    assert!(lab.run("export bigru --out out", 0).1.contains("only one document"));
+}

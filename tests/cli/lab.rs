@@ -38,8 +38,15 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
+/// Twice, as `timeout` sends it.
 pub fn signal(process: &Child, name: &str) {
-    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", process.id())]).status().unwrap().success());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -{name} {0}; kill -{name} {0}", process.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 impl Default for Lab {

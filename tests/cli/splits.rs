@@ -57,7 +57,9 @@ fn edits_to_an_unsplit_topics_file_change_no_split() {
     assert!(notes.contains("new labels: 1") && notes.contains("only miss them: \"ΝΕΑ\""), "{notes}");
 
     lab.json("export svm --out exported");
-    lab.refuses("eval all.jsonl --model exported --split test", 1, "no record");
+    lab.refuses("eval all.jsonl --model exported --split test", 1, "names no splits");
+    lab.write("lower.jsonl", String::from_utf8(lab.read("all.jsonl")).unwrap().to_lowercase());
+    lab.refuses("eval lower.jsonl --model svm --split test", 1, "names no splits");
     std::fs::remove_file(lab.path("all.jsonl")).unwrap();
     assert_eq!(lab.run("report svm --split test", 0).0, report);
 }
@@ -76,7 +78,7 @@ fn an_unsplit_conll_file_is_scored_on_its_held_out_sentences_and_resumes_when_re
     assert_eq!(lab.json("eval all.conll --model whole --split dev"), dev);
     assert_eq!(lab.json("eval all.conll --model sessions/whole/model"), dev);
     assert!(lab.json("resume part")["dev"] == dev && dev.get("also_in_train").is_none());
-    lab.refuses("eval all.conll --model whole --split test", 1, "trained on");
+    lab.refuses("eval all.conll --model whole --split test", 1, "names no splits");
     lab.refuses("report whole --split test", 1, "no test split");
 }
 
@@ -97,7 +99,7 @@ fn training_examples_among_the_scored_are_announced_everywhere() {
     lab.write("more.conll", "στο\tO\nΆργος\tB-GPE\n");
     assert_eq!(lab.json("train ner more.conll --dev ner/dev.conll --model a --steps 1")["dev"]["also_in_train"], 3);
     assert_eq!(lab.json("eval corpus.txt --model parent")["also_in_train"], 1);
-    lab.refuses("eval corpus.txt --model parent --split dev", 1, "trained on");
+    lab.refuses("eval corpus.txt --model parent --split dev", 1, "names no splits");
 }
 
 #[test]

@@ -36,16 +36,17 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
     let visible = |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_stray(&entry.file_name().to_string_lossy());
     let mut found = Vec::new();
     for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible) {
-        // A link to nothing fails when it is read, like any other bad file.
-        if let Err(error) = &entry
-            && let Some(link) = error.path().filter(|link| error.depth() > 0 && link.is_symlink() && !link.exists())
-        {
-            found.push(link.to_owned());
-            continue;
-        }
-        let entry = entry.with_context(|| format!("cannot read {}", path.display()))?;
-        if !entry.file_type().is_dir() {
-            found.push(entry.into_path());
+        match entry {
+            Ok(entry) if entry.file_type().is_dir() => {}
+            Ok(entry) => found.push(entry.into_path()),
+            Err(error) => match error.path().unwrap_or(path) {
+                // A link to nothing fails when it is read, like any other bad file.
+                link if error.depth() > 0 && link.is_symlink() && !link.exists() => found.push(link.to_owned()),
+                at => match error.io_error() {
+                    Some(cause) => bail!("cannot read {}: {cause}", at.display()),
+                    None => bail!(error),
+                },
+            },
         }
     }
     ensure!(!found.is_empty(), "{} holds no files", path.display());

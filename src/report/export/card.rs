@@ -60,6 +60,10 @@ impl Card<'_> {
                  has. Its answers can differ a little from the run's, which were scored. That run took each copy of a \
                  document for another, so if the data had copies, train again before you share it."
             }),
+            Described::Network(config) if self.config.inputs().is_format_1 && config.check_encoder().is_err() => Some(
+                "This BiGRU is from nomolab 0.1, so it knows words that only one document has. Train it again before \
+                 you share it.",
+            ),
             _ => None,
         }
     }
