@@ -121,7 +121,7 @@ fn a_rare_mark_can_make_an_entity() {
 #[test]
 fn going_on_from_a_tagger_keeps_its_types_and_adds_the_new() {
     let lab = Lab::new();
-    let before = trained(&lab);
+    let before = lab.json("train ner ner --name ner --epochs 20 --eval-every 200");
     lab.write(
         "more.conll",
         labelled(&["Υπουργείο Οικονομικών"], "ORG", 0..10) + &labelled(&["# Μαΐου"], "DATE", 0..10),

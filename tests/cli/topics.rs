@@ -108,7 +108,7 @@ fn a_flat_file_is_split_the_same_way_again_and_training_ends_early() {
     let other = format!("text,label\n{}", lines(SPLITS[1].1).iter().map(row).collect::<String>());
     lab.write("both/other.csv", other);
     lab.write("both/flat.csv", lab.read("flat.csv"));
-    assert_eq!(lab.json("eval both/other.csv --model flat --split test")["levels"]["label"]["micro"]["support"], 40);
+    assert_eq!(lab.json("eval both/other.csv --model flat")["levels"]["label"]["micro"]["support"], 40);
     lab.json("train topics both --dev both/other.csv --model parent --name apart --batch 1 --steps 1");
     assert_eq!(lab.events("apart", "started")[0]["steps_per_epoch"], 150);
 

@@ -133,7 +133,7 @@ def check_their_classifiers(lab: Lab) -> None:
         (None, ["ναι"]),
     ]:
         folder, labels = lab.folder / f"theirs-{problem}", dict(enumerate(names))
-        options = {"id2label": labels, "problem_type": problem, "initializer_range": 0.2}
+        options = {"id2label": labels, "problem_type": problem, "initializer_range": 0.2, "dtype": "float32"}
         AutoModelForSequenceClassification.from_pretrained(ASSETS / "starter", **options).save_pretrained(folder)
         AutoTokenizer.from_pretrained(ASSETS / "starter").save_pretrained(folder)
         pipeline = make_pipeline("text-classification", model=str(folder), device="cpu", top_k=None)
