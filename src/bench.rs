@@ -6,11 +6,11 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use crate::metrics::Evaluation;
-use crate::model::{Architecture, BertConfig, Config, Head, Model, Placement};
+use crate::model::{Architecture, Config, Dimensions, Head, Model, Placement};
 use crate::ops::random::Key;
 use crate::ops::{Batch, Buffer, Device, Embeddings, Layout, Linear, OnDevice, Purpose, Role};
-use crate::settings::{MAX_SEQUENCE, Size, within};
-use crate::task::pretrain::{self, Masker};
+use crate::settings::{EncoderKind, MAX_SEQUENCE, Optimizer, Size, within};
+use crate::task::pretrain::{Defaults, Masker};
 use crate::text::Progress;
 use crate::train::{Descent, Draw, Objective, Optimization, Schedule};
 
@@ -28,17 +28,20 @@ pub enum Work {
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Benchmark {
     pub work: Work,
+    pub architecture: EncoderKind,
+    pub optimizer: Optimizer,
     pub size: Size,
     pub batch: usize,
     pub seq_len: usize,
     pub steps: usize,
 }
 
-pub const USUAL_JOBS: [Benchmark; 4] = [
-    Benchmark { work: Work::Pretrain, size: Size::Small, batch: 16, seq_len: 128, steps: 30 },
-    Benchmark { work: Work::Pretrain, size: Size::Base, batch: 2, seq_len: 512, steps: 6 },
-    Benchmark { work: Work::Encode, size: Size::Base, batch: 1, seq_len: 32, steps: 30 },
-    Benchmark { work: Work::Encode, size: Size::Base, batch: 1, seq_len: 512, steps: 10 },
+/// Each with its size, batch, length and steps.
+pub const USUAL_JOBS: [(Work, Size, usize, usize, usize); 4] = [
+    (Work::Pretrain, Size::Small, 16, 128, 30),
+    (Work::Pretrain, Size::Base, 2, 512, 6),
+    (Work::Encode, Size::Base, 1, 32, 30),
+    (Work::Encode, Size::Base, 1, 512, 10),
 ];
 
 #[derive(Debug, Serialize)]
@@ -48,7 +51,7 @@ pub struct Timing {
     /// The median of a step.
     pub milliseconds: f64,
     pub tokens_per_second: f64,
-    /// In the matrix products that the work needs, recomputation aside.
+    /// In the matrix products that the work needs, recomputation and Muon's aside.
     pub gflops: f64,
 }
 
@@ -97,12 +100,18 @@ impl Objective for RandomText {
 
 impl Benchmark {
     pub fn time(self, placement: Placement) -> Result<Timing> {
-        let Self { work, size, batch, seq_len, steps } = self;
+        let Self { work, architecture, optimizer, size, batch, seq_len, steps } = self;
         within("batch", batch, 1..=1 << 16).and(within("seq_len", seq_len, 8..=MAX_SEQUENCE))?;
-        let settings = Optimization { batch, accumulate: 1, ..pretrain::defaults(size).0 };
+        let usual = Defaults::of(architecture, size, optimizer, None).optimization;
+        // With dropout, as Transformers has it by default for RoBERTa alone.
+        let dropout = if architecture == EncoderKind::Roberta { 0.1 } else { 0.0 };
+        let settings = Optimization { batch, accumulate: 1, dropout, ..usual };
         let purpose = if work == Work::Pretrain { Purpose::Training } else { Purpose::Inference };
-        let config = Config::new(Architecture::Bert(BertConfig::roberta(size, size.vocabulary())), Head::MaskedLm);
+        let (layers, width) = size.layers_and_width(architecture);
+        let dimensions = Dimensions { positions: seq_len, ..Dimensions::new(layers, width, size.vocabulary()) };
+        let config = Config::new(Architecture::encoder(architecture, dimensions)?, Head::MaskedLm);
         let mut model = Model::blank(config, placement, purpose)?;
+        let flops = self.flops(&model);
         model.initialize(settings.seed)?;
 
         let seconds = if work == Work::Pretrain {
@@ -119,19 +128,21 @@ impl Benchmark {
             median_seconds(steps, |_| model.network.encode(&sequences).map(drop))?
         };
         let tokens_per_second = (batch * seq_len) as f64 / seconds;
-        let gflops = self.flops() * tokens_per_second / 1e9;
+        let gflops = flops * tokens_per_second / 1e9;
         Ok(Timing { job: self, milliseconds: 1e3 * seconds, tokens_per_second, gflops })
     }
 
     /// For each token.
-    fn flops(self) -> f64 {
-        let (layers, width, _) = self.size.shape();
-        let [layers, width, length, vocabulary] =
-            [layers, width, self.seq_len, self.size.vocabulary()].map(|count| count as f64);
-        let encoder = layers * (12.0 * width + 2.0 * length) * width;
+    fn flops(self, model: &Model) -> f64 {
+        let (layers, width) = model.config.shape().depth_and_width();
+        let weights: usize = model.layout.block_matrices().map(|matrix| matrix.size()).sum();
+        let seen =
+            |layer| model.config.shape().reach(layer).map_or(self.seq_len, |reach| self.seq_len.min(2 * reach + 1));
+        let encoder = (weights + 2 * width * (0..layers).map(seen).sum::<usize>()) as f64;
+        let (after_attention, head) = (weights / layers - 3 * width * width, (width + self.size.vocabulary()) * width);
         2.0 * match self.work {
             Work::Encode => encoder,
-            Work::Pretrain => 3.0 * (encoder - 0.85 * 9.0 * width * width + 0.15 * (width + vocabulary) * width),
+            Work::Pretrain => 3.0 * (encoder - 0.85 * after_attention as f64 + 0.15 * head as f64),
         }
     }
 }

@@ -9,12 +9,16 @@ use crate::bench::{self, Benchmark, Timing, USUAL_JOBS, Work};
 use crate::display::grouped;
 use crate::report::table::Align::{Left, Right};
 use crate::report::table::table;
-use crate::settings::Size;
+use crate::settings::{EncoderKind, Optimizer, Size};
 
 #[derive(clap::Args)]
 pub struct Bench {
     /// One kind of work to time [default: the usual four jobs]
     pub work: Option<Work>,
+    #[arg(long, default_value_t = EncoderKind::Roberta, value_name = "KIND")]
+    pub architecture: EncoderKind,
+    #[arg(long, default_value_t = Optimizer::Adamw, value_name = "KIND")]
+    pub optimizer: Optimizer,
     #[arg(long, default_value_t = Size::Small, requires = "work")]
     pub size: Size,
     /// Sequences in a step
@@ -35,9 +39,19 @@ fn title(job: &Benchmark) -> String {
 }
 
 impl Cli {
-    pub(super) fn bench(&self, &Bench { work, size, batch, seq_len, steps, placement }: &Bench) -> Result<()> {
-        let jobs = work
-            .map_or(USUAL_JOBS.to_vec(), |work| vec![Benchmark { work, size, batch, seq_len, steps: steps.into() }]);
+    pub(super) fn bench(&self, bench: &Bench) -> Result<()> {
+        let &Bench { work, architecture, optimizer, size, batch, seq_len, steps, placement } = bench;
+        let jobs = work.map_or(USUAL_JOBS.to_vec(), |work| vec![(work, size, batch, seq_len, steps.into())]);
+        let job = |(work, size, batch, seq_len, steps)| Benchmark {
+            work,
+            architecture,
+            optimizer,
+            size,
+            batch,
+            seq_len,
+            steps,
+        };
+        let jobs = Vec::from_iter(jobs.into_iter().map(job));
         let (device, limit) = bench::product_limit(placement)?;
         let time = |job: &Benchmark| {
             output::note(&format!("timing: {}", title(job)));

@@ -3,43 +3,69 @@
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
-use super::Head;
-use super::bert::{BertConfig, Transformer};
+use super::bert::BertConfig;
 use super::bigru::{BigruConfig, Recurrent};
+use super::modernbert::ModernBertConfig;
 use super::network::{Network, Placed};
-use super::shape::Shape;
+use super::shape::{Dimensions, Shape};
+use super::transformer::Transformer;
+use super::{Head, Model};
 use crate::ops::{Device, GruOps, Layout, OnDevice};
+use crate::settings::EncoderKind;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum Architecture {
     Bert(BertConfig),
+    ModernBert(ModernBertConfig),
     Bigru(BigruConfig),
 }
 
 /// A model's layers, as places in its flat buffers.
 pub(super) enum Layers {
-    Bert(Transformer),
+    Transformer(Transformer),
     Bigru(Recurrent),
 }
 
 impl Architecture {
+    pub fn encoder(kind: EncoderKind, dimensions: Dimensions) -> Result<Self> {
+        match kind {
+            EncoderKind::Roberta => Self::Bert(BertConfig::roberta(dimensions)),
+            EncoderKind::Modernbert => Self::ModernBert(ModernBertConfig::new(dimensions)),
+        }
+        .checked(&Head::MaskedLm)
+    }
+
     /// Reads a config.json, which is tagged by its `model_type`.
     pub(super) fn parse(model_type: &str, json: &str, head: &Head) -> Result<Self> {
-        const MOST_PARAMETERS: usize = 1 << 32;
-        let architecture = match model_type {
+        match model_type {
             "bert" | "roberta" | "xlm-roberta" => Self::Bert(BertConfig::parse(json)?),
+            "modernbert" => Self::ModernBert(ModernBertConfig::parse(json)?),
             "bigru" => Self::Bigru(serde_json::from_str(json)?),
-            other => bail!("its model_type is `{other}`; nomolab runs bert, roberta, xlm-roberta, bigru"),
-        };
-        let parameters = architecture.shape().check(head)?;
+            other => bail!("its model_type is `{other}`; nomolab runs bert, roberta, xlm-roberta, modernbert, bigru"),
+        }
+        .checked(head)
+    }
+
+    fn checked(self, head: &Head) -> Result<Self> {
+        const MOST_PARAMETERS: usize = 1 << 32;
+        let parameters = self.shape().check(head)?;
         ensure!(parameters <= MOST_PARAMETERS, "it has {parameters} parameters; the limit is {MOST_PARAMETERS}");
-        Ok(architecture)
+        Ok(self)
+    }
+
+    /// The encoder whose defaults suit it.
+    pub fn kind(&self) -> EncoderKind {
+        match self {
+            Self::Bert(_) | Self::Bigru(_) => EncoderKind::Roberta,
+            Self::ModernBert(_) => EncoderKind::Modernbert,
+        }
     }
 
     pub fn shape(&self) -> &dyn Shape {
         match self {
             Self::Bert(config) => config,
+            Self::ModernBert(config) => config,
             Self::Bigru(config) => config,
         }
     }
@@ -47,14 +73,30 @@ impl Architecture {
     pub(super) fn set_dropout(&mut self, rate: f64) {
         match self {
             Self::Bert(config) => (config.hidden_dropout_prob, config.attention_probs_dropout_prob) = (rate, rate),
+            Self::ModernBert(config) => {
+                [config.embedding_dropout, config.attention_dropout, config.mlp_dropout, config.classifier_dropout] =
+                    [rate; 4]
+            }
             Self::Bigru(config) => config.hidden_dropout_prob = rate,
         }
     }
 
     pub(super) fn layers(&self, head: &Head, layout: &mut Layout) -> Layers {
         match self {
-            Self::Bert(config) => Layers::Bert(Transformer::new(config, head, layout)),
+            Self::Bert(config) => Layers::Transformer(config.layers(head, layout)),
+            Self::ModernBert(config) => Layers::Transformer(config.layers(head, layout)),
             Self::Bigru(config) => Layers::Bigru(Recurrent::new(config, head, layout)),
+        }
+    }
+}
+
+impl Model {
+    /// Reshapes the weights that [`Model::initialize`] drew, so that some heads start out reading their neighbours.
+    pub fn start_local(&mut self) -> Result<()> {
+        match self.config.architecture.clone() {
+            Architecture::Bert(config) => config.start_local(self),
+            Architecture::ModernBert(config) => config.start_local(self),
+            Architecture::Bigru(_) => Ok(()),
         }
     }
 }
@@ -64,7 +106,7 @@ impl OnDevice for Layers {
 
     fn run<D: Device + GruOps + 'static>(self, device: D) -> Result<Self::Output> {
         Ok(match self {
-            Self::Bert(parts) => Box::new(Placed { parts, device }),
+            Self::Transformer(parts) => Box::new(Placed { parts, device }),
             Self::Bigru(parts) => Box::new(Placed { parts, device }),
         })
     }

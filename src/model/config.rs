@@ -184,7 +184,12 @@ impl Config {
     }
 
     pub fn as_parent(&self) -> Parent {
-        Parent { size: self.size(), window: self.window(), is_tagger: matches!(self.head, Head::Tags(_)) }
+        Parent {
+            kind: self.architecture.kind(),
+            size: self.size(),
+            window: self.window(),
+            is_tagger: matches!(self.head, Head::Tags(_)),
+        }
     }
 
     pub fn size(&self) -> Size {

@@ -45,8 +45,7 @@ impl Topics {
         Ok(())
     }
 
-    /// With one level the head is Transformers' own, on each window's first token. With more it reads
-    /// the mean of all tokens.
+    /// With one level the head is Transformers' own. With more it reads the mean of all tokens.
     pub fn is_flat(&self) -> bool {
         self.labels.levels().len() == 1
     }

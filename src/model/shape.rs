@@ -4,6 +4,27 @@ use anyhow::{Result, ensure};
 
 use super::Head;
 use crate::ops::NamedParam;
+use crate::settings::MAX_VOCABULARY;
+use crate::text::SpecialIds;
+
+/// What an encoder that starts from random weights is built to.
+#[derive(Clone, Copy)]
+pub struct Dimensions {
+    pub layers: usize,
+    pub width: usize,
+    pub heads: usize,
+    pub vocabulary: usize,
+    pub special: SpecialIds,
+    /// The longest sequence that it will be trained on.
+    pub positions: usize,
+}
+
+impl Dimensions {
+    /// With heads 64 wide, but at least two, and RoBERTa's special tokens.
+    pub fn new(layers: usize, width: usize, vocabulary: usize) -> Self {
+        Self { layers, width, heads: (width / 64).max(2), vocabulary, special: SpecialIds::ROBERTA, positions: 0 }
+    }
+}
 
 pub trait Shape {
     fn vocabulary(&self) -> usize;
@@ -21,6 +42,16 @@ pub trait Shape {
     fn part(&self, name: &str) -> WeightPart;
     /// The deviation of a matrix's first weights.
     fn spread(&self, matrix: &NamedParam) -> f32;
+
+    /// How many tokens away a layer sees; none for all.
+    fn reach(&self, _layer: usize) -> Option<usize> {
+        None
+    }
+
+    /// Whether its classifier of one level reads the mean of all tokens, and not the first token.
+    fn pools_every_token(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,4 +68,18 @@ pub fn check_sizes(sizes: &[(&str, usize, usize)]) -> Result<()> {
         ensure!((1..=most).contains(&value), "its {key} is {value}; it must be from 1 to {most}");
     }
     Ok(())
+}
+
+/// [`Shape::check`] for an encoder whose feed-forward layers are `inner` wide.
+pub fn check_encoder_sizes(shape: &dyn Shape, heads: usize, inner: usize) -> Result<usize> {
+    let ((layers, width), vocabulary) = (shape.depth_and_width(), shape.vocabulary());
+    check_sizes(&[
+        ("vocab_size", vocabulary, MAX_VOCABULARY),
+        ("hidden_size", width, 8192),
+        ("num_hidden_layers", layers, 128),
+        ("num_attention_heads", heads, 128),
+        ("intermediate_size", inner, 32_768),
+    ])?;
+    ensure!(width.is_multiple_of(2 * heads), "its hidden_size, {width}, does not make {heads} heads of even width");
+    Ok(width * (vocabulary + layers * (4 * width + 2 * inner)))
 }

@@ -65,10 +65,18 @@ impl Model {
         self.draw(&fresh, seed)
     }
 
+    /// Starts a masked LM at these odds of each token.
+    pub fn start_with_prior(&mut self, log_odds: &[f32]) -> Result<()> {
+        let Some(bias) = self.layout.entries().last().map(|entry| entry.param) else { return Ok(()) };
+        self.edit(bias, |values| values[..log_odds.len()].copy_from_slice(log_odds))
+    }
+
     /// Whether `file` has any weight of this model's head.
     pub fn finds_head_in(&self, file: &TensorFile) -> bool {
         let is_head = |entry: &NamedParam| self.config.shape().part(&entry.name) == WeightPart::Head;
-        self.layout.entries().iter().any(|entry| is_head(entry) && self.is_in(file, entry))
+        let (entries, is_in) = (self.layout.entries(), |entry| self.is_in(file, entry));
+        // A tied decoder without a bias has no weight of its own.
+        entries.iter().any(|entry| is_head(entry) && is_in(entry)) || entries.iter().rev().all(is_in)
     }
 
     fn is_in(&self, file: &TensorFile, entry: &NamedParam) -> bool {
@@ -104,7 +112,8 @@ impl Model {
             let Some(name) = names.get(&canonical(&entry.name)) else { bail!("the weight {} is missing", entry.name) };
             let (found, wanted) = (file.shape(name).context("a listed tensor has a shape")?, entry.shape());
             ensure!(found == wanted, "the weight {name} has shape {found:?}, but config.json calls for {wanted:?}");
-            match entry.name.contains("word_embeddings").then(|| file.in_place(name)).flatten() {
+            match (entry.param.offset == 0 && entry.name.contains("embeddings")).then(|| file.in_place(name)).flatten()
+            {
                 Some(table) => self.network.store_mut().borrow_table(entry.param, Box::new(table))?,
                 None => self.network.store_mut().write(Buffer::Weights, entry.param, &file.read_f32(name)?)?,
             }

@@ -10,6 +10,7 @@ use super::Backend;
 /// so a device may hand each to a thread of its own.
 pub struct Bounds<D: Backend> {
     edges: Vec<u32>,
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     on_device: D::Indices,
 }
 
@@ -42,7 +43,11 @@ impl<D: Backend> Bounds<D> {
         self.ranges().zip(0..).flat_map(|(rows, group)| rows.map(move |_| group)).collect()
     }
 
-    #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
+    pub fn longest(&self) -> usize {
+        self.ranges().map(|rows| rows.len()).max().unwrap_or(0)
+    }
+
+    #[cfg(feature = "cuda")]
     pub fn edges(&self) -> &D::Indices {
         &self.on_device
     }

@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 
-use super::{Bounds, Embeddings, Linear, Norm, Param, Purpose, Store};
+use super::{Bounds, Embeddings, Linear, Norm, Param, Purpose, Rotary, Store};
 
 /// All that an encoder and its heads need.
 pub trait Device: RowOps + LinearOps + AttentionOps + NormOps + PoolingOps + LossOps {}
@@ -78,6 +78,8 @@ pub enum Activation {
     /// The exact one, by the error function.
     Gelu,
     Tanh,
+    /// GELU of a row's first half, times its second half.
+    Geglu,
 }
 
 /// An element-wise step that a linear layer's backward pass applies to its input's gradient.
@@ -87,13 +89,15 @@ pub enum Merge<'a, M> {
     Add(&'a M),
     /// Multiplies by the slope of the activation before it.
     Multiply(&'a M),
+    /// Multiplies by each half of [`Activation::Geglu`]'s slopes, which makes the gradient twice as wide.
+    Gate(&'a M),
 }
 
 pub trait LinearOps: Backend {
     /// `input · weightᵀ + bias`
     fn linear(&mut self, input: &Self::Matrix, layer: Linear) -> Result<Self::Matrix>;
 
-    /// `activation(linear(input))`, and for training the activation's slope at each element.
+    /// `activation(linear(input))`, and for training the activation's slope at each of the layer's outputs.
     fn linear_activated(
         &mut self,
         input: &Self::Matrix,
@@ -110,7 +114,7 @@ pub trait LinearOps: Backend {
         merge: Merge<Self::Matrix>,
     ) -> Result<Self::Matrix>;
 
-    /// A [`Merge`] by itself.
+    /// A [`Merge`] by itself, other than a gate.
     fn merge(&mut self, input: Self::Matrix, merge: Merge<Self::Matrix>) -> Result<Self::Matrix>;
 }
 
@@ -118,12 +122,24 @@ pub trait LinearOps: Backend {
 pub struct SelfAttention<'a, D: Backend> {
     pub sequences: &'a Bounds<D>,
     pub heads: usize,
+    /// How many tokens away a query sees on each side; none for the whole sequence.
+    pub reach: Option<usize>,
     pub dropout: Dropout<'a, D>,
 }
 
 pub trait AttentionOps: Backend {
     /// What the backward pass needs besides the input and the output.
     type AttentionTape;
+
+    /// Turns the queries and keys of `qkv`, whose rows are as [`AttentionOps::attention`] takes them.
+    fn rotate(&mut self, qkv: Self::Matrix, rotary: &Rotary<Self>, positions: &Self::Indices) -> Result<Self::Matrix>;
+
+    fn rotate_backward(
+        &mut self,
+        gradient: Self::Matrix,
+        rotary: &Rotary<Self>,
+        positions: &Self::Indices,
+    ) -> Result<Self::Matrix>;
 
     /// A row of `qkv` is a token's query, key and value.
     fn attention(
@@ -142,25 +158,36 @@ pub trait AttentionOps: Backend {
     ) -> Result<Self::Matrix>;
 }
 
+/// What a norm adds to its input.
+pub struct Residual<'a, D: Backend> {
+    pub values: &'a D::Matrix,
+    /// Of the input.
+    pub dropout: Dropout<'a, D>,
+    /// Whether the sum goes on past the norm, as in a pre-norm encoder.
+    pub keeps_sum: bool,
+}
+
+pub struct Normalized<D: NormOps> {
+    pub output: D::Matrix,
+    pub sum: Option<D::Matrix>,
+    pub tape: D::NormTape,
+}
+
 pub trait NormOps: Backend {
     type NormTape;
 
     /// `layer_norm(input)`, or with a residual `layer_norm(dropout(input) + residual)`.
-    fn norm(
-        &mut self,
-        input: Self::Matrix,
-        residual: Option<(&Self::Matrix, Dropout<Self>)>,
-        layer: Norm,
-    ) -> Result<(Self::Matrix, Self::NormTape)>;
+    fn norm(&mut self, input: Self::Matrix, residual: Option<Residual<Self>>, layer: Norm) -> Result<Normalized<Self>>;
 
     /// Returns the gradient of the normalised sum, which is also the residual's, and where dropout
-    /// makes the input's differ from it, the input's.
+    /// makes the input's differ from it, the input's. `d_sum` is the gradient of a sum that was kept.
     fn norm_backward(
         &mut self,
         tape: Self::NormTape,
         dropout: Option<Dropout<Self>>,
         layer: Norm,
         gradient: Self::Matrix,
+        d_sum: Option<&Self::Matrix>,
     ) -> Result<(Self::Matrix, Option<Self::Matrix>)>;
 
     /// Is its own backward pass.

@@ -3,7 +3,6 @@
 //! [`Device`] and [`GruOps`] declare them. [`reference`] writes them with candle-nn and takes their gradients by
 //! autograd; [`cpu`] and [`cuda`] are the tuned versions, which [`check`] compares with the reference.
 
-mod adamw;
 #[cfg(any(test, feature = "cuda"))]
 pub mod addresses;
 mod batch;
@@ -14,14 +13,17 @@ pub mod cpu;
 #[cfg_attr(not(feature = "cuda"), path = "cuda/absent.rs")]
 pub mod cuda;
 mod device;
+mod optimizer;
 mod parameters;
 pub mod random;
 pub mod reference;
+mod rotary;
 mod store;
 
-pub use adamw::{AdamW, LossScale, UpdateResult};
 pub use batch::Batch;
 pub use bounds::Bounds;
 pub use device::*;
+pub use optimizer::{AdamW, LossScale, Muon, UpdateResult};
 pub use parameters::{Buffer, Embeddings, Layout, LazyDecay, Linear, NamedParam, Norm, Param, Purpose, Role};
+pub use rotary::Rotary;
 pub use store::{BorrowedWeights, DeviceKind, OutOfMemory, Store, release_freed_memory};

@@ -29,31 +29,41 @@ impl Param {
 pub struct Linear {
     /// `[outputs, inputs]`
     pub weight: Param,
-    pub bias: Param,
+    pub bias: Option<Param>,
 }
 
 impl Linear {
+    pub fn params(self) -> Vec<Param> {
+        [self.weight].into_iter().chain(self.bias).collect()
+    }
+
     /// The layer that gives only these of its outputs.
     pub fn outputs(self, outputs: Range<usize>) -> Self {
         assert!(outputs.end <= self.weight.rows);
         Self {
             weight: Param { rows: outputs.len(), ..self.weight.row(outputs.start) },
-            bias: Param { offset: self.bias.offset + outputs.start, rows: 1, columns: outputs.len() },
+            bias: self.bias.map(|bias| Param { offset: bias.offset + outputs.start, rows: 1, columns: outputs.len() }),
         }
     }
 
-    /// Of a BiGRU's layer, the forward half (0) or the backward one (1).
-    pub fn direction(self, direction: usize) -> Self {
+    /// Its first half (0) or its second (1): a BiGRU's two directions, or GeGLU's inputs and gates.
+    pub fn half(self, which: usize) -> Self {
         let half = self.weight.rows / 2;
-        self.outputs(direction * half..(direction + 1) * half)
+        self.outputs(which * half..(which + 1) * half)
     }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Norm {
     pub gain: Param,
-    pub bias: Param,
+    pub bias: Option<Param>,
     pub epsilon: f32,
+}
+
+impl Norm {
+    pub fn params(self) -> Vec<Param> {
+        [self.gain].into_iter().chain(self.bias).collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -110,6 +120,8 @@ pub struct Layout {
     entries: Vec<NamedParam>,
     /// A table that only lookups give gradients to.
     pub lookup_only: Option<Param>,
+    /// Where an encoder's layers lie, between its embeddings and its head.
+    blocks: Range<usize>,
 }
 
 impl Layout {
@@ -121,10 +133,26 @@ impl Layout {
         self.entries.last().map_or(0, |entry| entry.param.range().end)
     }
 
+    /// Whether Muon updates it, in a run with Muon.
+    pub fn is_block_matrix(&self, entry: &NamedParam) -> bool {
+        entry.role == Role::Matrix && self.blocks.contains(&entry.param.offset)
+    }
+
+    pub fn block_matrices(&self) -> impl Iterator<Item = Param> {
+        self.entries.iter().filter(|entry| self.is_block_matrix(entry)).map(|entry| entry.param)
+    }
+
     pub fn add(&mut self, name: String, role: Role, rows: usize, columns: usize) -> Param {
         let param = Param { offset: self.size(), rows, columns };
         self.entries.push(NamedParam { name, param, role });
         param
+    }
+
+    /// An encoder's layers, each of which `make` lays out.
+    pub fn add_blocks<T>(&mut self, count: usize, make: impl Fn(usize, &mut Self) -> T) -> Vec<T> {
+        let (start, blocks) = (self.size(), (0..count).map(|index| make(index, self)).collect());
+        self.blocks = start..self.size();
+        blocks
     }
 
     /// Layers that read the same input, laid out so that one product serves them all.
@@ -148,12 +176,21 @@ impl Layout {
         for name in names {
             self.add(spell(name, "bias"), Role::Bias, 1, outputs);
         }
-        Linear { weight, bias }
+        Linear { weight, bias: Some(bias) }
     }
 
-    pub fn norm(&mut self, name: &str, width: usize, epsilon: f32) -> Norm {
+    pub fn linear_with(&mut self, name: &str, inputs: usize, outputs: usize, has_bias: bool) -> Linear {
+        let weight = self.add(format!("{name}.weight"), Role::Matrix, outputs, inputs);
+        Linear { weight, bias: self.bias(name, outputs, has_bias) }
+    }
+
+    pub fn norm(&mut self, name: &str, width: usize, epsilon: f32, has_bias: bool) -> Norm {
         let gain = self.add(format!("{name}.weight"), Role::Gain, 1, width);
-        Norm { gain, bias: self.add(format!("{name}.bias"), Role::Bias, 1, width), epsilon }
+        Norm { gain, bias: self.bias(name, width, has_bias), epsilon }
+    }
+
+    pub fn bias(&mut self, layer: &str, width: usize, is_wanted: bool) -> Option<Param> {
+        is_wanted.then(|| self.add(format!("{layer}.bias"), Role::Bias, 1, width))
     }
 }
 

@@ -89,6 +89,12 @@ impl RowMask {
         Self { stream: mix(row_key ^ mix(site)), threshold: (rate * 65536.0) as u32, scale: 1.0 / (1.0 - rate) }
     }
 
+    /// The mask of the row's part that starts at the even `column`.
+    #[inline(always)]
+    pub fn starting_at(self, column: usize) -> Self {
+        Self { stream: self.stream.wrapping_add((column as u32 >> 1).wrapping_mul(0x9E37_79B9)), ..self }
+    }
+
     /// Zero for a dropped column, `1 / (1 - rate)` for a kept one. Two neighbours share a hash, 16 bits each.
     #[inline(always)]
     pub fn factor(self, column: u32) -> f32 {

@@ -1,6 +1,6 @@
 //! Every operation written with candle-nn's layers and losses, in f32, with gradients by autograd.
 //!
-//! candle-nn's fused `LayerNorm`, `softmax_last_dim` and `sdpa` have no gradient, so their unfused forms are used.
+//! candle-nn's fused `LayerNorm`, `softmax_last_dim`, `rope` and `sdpa` have no gradient, so their unfused forms are used.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -9,11 +9,14 @@ use anyhow::{Context, Result};
 use candle_core::Device::Cpu;
 use candle_core::{DType, Tensor, Var};
 use candle_nn::ops::{layer_norm_slow, log_softmax, softmax};
+use candle_nn::rotary_emb::rope_slow;
 use candle_nn::{Embedding, GRU, GRUConfig, Module, RNN, VarBuilder};
 
 use super::device::*;
 use super::random::RowMask;
-use super::{AdamW, Bounds, Buffer, Embeddings, Layout, Linear, Norm, Param, Purpose, Store, UpdateResult};
+use super::{
+    AdamW, Bounds, Buffer, Embeddings, Layout, Linear, Muon, Norm, Param, Purpose, Rotary, Store, UpdateResult,
+};
 
 pub struct Reference {
     layout: Layout,
@@ -73,6 +76,20 @@ fn by_group(bounds: &Bounds<Reference>, each: impl Fn(Range<usize>) -> Result<Te
     Ok(Tensor::cat(&bounds.ranges().map(each).collect::<Result<Vec<_>>>()?, 0)?)
 }
 
+fn orthogonalize(update: &Tensor) -> Result<Tensor> {
+    if update.dim(0)? > update.dim(1)? {
+        return Ok(orthogonalize(&update.t()?.contiguous()?)?.t()?);
+    }
+    let [a, b, c] = Muon::COEFFICIENTS.map(f64::from);
+    let norm = update.to_dtype(DType::F64)?.sqr()?.sum_all()?.to_scalar::<f64>()?.sqrt();
+    let mut x = (update / norm.max(Muon::EPSILON))?;
+    for _ in 0..Muon::ITERATIONS {
+        let gram = x.matmul(&x.t()?)?;
+        x = ((&x * a)? + ((&gram * b)? + (gram.matmul(&gram)? * c)?)?.matmul(&x)?)?;
+    }
+    Ok(x)
+}
+
 impl Store for Reference {
     fn description(&self) -> String {
         "reference (candle-nn, f32)".into()
@@ -94,6 +111,14 @@ impl Store for Reference {
         for entry in self.layout.entries().iter().filter(|_| outcome.is_finite()) {
             let get = |buffer| self.get(buffer, entry.param);
             let gradient = (get(Buffer::Gradients)? * step.clipping(gradient_norm))?;
+            if let Some(muon) = step.muon.filter(|_| self.layout.is_block_matrix(entry)) {
+                let towards = |old: &Tensor| (old * muon.momentum)? + (&gradient * (1.0 - muon.momentum))?;
+                let momentum = towards(&get(Buffer::FirstMoment)?)?;
+                let change = (orthogonalize(&towards(&momentum)?)? * muon.step_size(entry.param))?;
+                self.set(Buffer::Weights, entry.param, &((get(Buffer::Weights)? * muon.decay(step))? - change)?)?;
+                self.set(Buffer::FirstMoment, entry.param, &momentum)?;
+                continue;
+            }
             let first = ((get(Buffer::FirstMoment)? * step.beta1)? + (&gradient * (1.0 - step.beta1))?)?;
             let second = ((get(Buffer::SecondMoment)? * step.beta2)? + (gradient.sqr()? * (1.0 - step.beta2))?)?;
             let change =
@@ -160,12 +185,12 @@ impl RowOps for Reference {
 }
 
 fn linear(input: &Tensor, weights: &[Tensor]) -> Result<Tensor> {
-    Ok(candle_nn::Linear::new(weights[0].clone(), Some(weights[1].clone())).forward(input)?)
+    Ok(candle_nn::Linear::new(weights[0].clone(), weights.get(1).cloned()).forward(input)?)
 }
 
 impl LinearOps for Reference {
     fn linear(&mut self, input: &Tensor, layer: Linear) -> Result<Tensor> {
-        linear(input, &self.weights(&[layer.weight, layer.bias])?)
+        linear(input, &self.weights(&layer.params())?)
     }
 
     fn linear_activated(
@@ -178,9 +203,13 @@ impl LinearOps for Reference {
         let activate = |sums: &Tensor| match activation {
             Activation::Gelu => Ok(candle_nn::Activation::Gelu.forward(sums)?),
             Activation::Tanh => Ok(sums.tanh()?),
+            Activation::Geglu => {
+                let halves = sums.chunk(2, 1)?;
+                Ok((candle_nn::Activation::Gelu.forward(&halves[0].contiguous()?)? * &halves[1])?)
+            }
         };
         let sums = self.linear(input, layer)?;
-        let slope = || self.backward(&sums, &[], &sums.ones_like()?, |sums, _| activate(sums));
+        let slope = || self.backward(&sums, &[], &Tensor::new(1f32, &Cpu)?, |sums, _| activate(sums));
         Ok((activate(&sums)?, (purpose == Purpose::Training).then(slope).transpose()?))
     }
 
@@ -191,7 +220,7 @@ impl LinearOps for Reference {
         d_out: &Tensor,
         merge: Merge<Tensor>,
     ) -> Result<Tensor> {
-        let d_input = self.backward(input, &[layer.weight, layer.bias], d_out, linear)?;
+        let d_input = self.backward(input, &layer.params(), d_out, linear)?;
         self.merge(d_input, merge)
     }
 
@@ -200,6 +229,7 @@ impl LinearOps for Reference {
             Merge::Nothing => input,
             Merge::Add(other) => (input + other)?,
             Merge::Multiply(other) => (input * other)?,
+            Merge::Gate(slopes) => (Tensor::cat(&[&input, &input], 1)? * slopes)?,
         })
     }
 }
@@ -212,14 +242,27 @@ fn drop_out(input: &Tensor, Dropout { rate, site, keys }: Dropout<Reference>) ->
     Ok((input * mask.reshape(input.shape())?)?)
 }
 
-fn attend(qkv: &Tensor, SelfAttention { sequences, heads, dropout }: SelfAttention<Reference>) -> Result<Tensor> {
+fn rotated(qkv: &Tensor, Rotary { depth, table }: &Rotary<Reference>, positions: &Tensor) -> Result<Tensor> {
+    let table = Tensor::from_iter(table.to_vec1()?.into_iter().map(f32::from_bits), &Cpu)?.reshape(((), *depth))?;
+    let (angles, (tokens, columns)) = (embedding(&table, positions)?.chunk(2, 1)?, qkv.dims2()?);
+    let heads = qkv.narrow(1, 0, columns / 3 * 2)?.reshape((1, tokens, (), *depth))?.transpose(1, 2)?;
+    let turned = rope_slow(&heads, &angles[0], &angles[1])?.transpose(1, 2)?.reshape((tokens, ()))?;
+    Ok(Tensor::cat(&[turned, qkv.narrow(1, columns / 3 * 2, columns / 3)?], 1)?.contiguous()?)
+}
+
+fn attend(qkv: &Tensor, attention: SelfAttention<Reference>) -> Result<Tensor> {
+    let SelfAttention { sequences, heads, reach, dropout } = attention;
     by_group(sequences, |tokens| {
+        let length = tokens.len();
+        let is_hidden = |cell: usize| reach.is_some_and(|reach| (cell / length).abs_diff(cell % length) > reach);
+        let mask = (0..length * length).map(|cell| if is_hidden(cell) { f32::NEG_INFINITY } else { 0.0 });
+        let mask = Tensor::from_iter(mask, &Cpu)?.reshape((length, length))?;
         let (parts, keys) = (rows(qkv, tokens.clone())?.chunk(3 * heads, 1)?, rows(dropout.keys, tokens)?);
         let context = |head: usize| {
             let part = |index: usize| parts[index * heads + head].contiguous();
             let scores = (part(0)?.matmul(&part(1)?.t()?)? / (parts[0].dim(1)? as f64).sqrt())?;
             let dropout = Dropout { rate: dropout.rate, site: dropout.site + head as u32, keys: &keys };
-            Ok(drop_out(&softmax(&scores, 1)?, dropout)?.matmul(&part(2)?)?)
+            Ok(drop_out(&softmax(&(scores + &mask)?, 1)?, dropout)?.matmul(&part(2)?)?)
         };
         Ok(Tensor::cat(&(0..heads).map(context).collect::<Result<Vec<_>>>()?, 1)?)
     })
@@ -227,6 +270,14 @@ fn attend(qkv: &Tensor, SelfAttention { sequences, heads, dropout }: SelfAttenti
 
 impl AttentionOps for Reference {
     type AttentionTape = ();
+
+    fn rotate(&mut self, qkv: Tensor, rotary: &Rotary<Self>, positions: &Tensor) -> Result<Tensor> {
+        rotated(&qkv, rotary, positions)
+    }
+
+    fn rotate_backward(&mut self, gradient: Tensor, rotary: &Rotary<Self>, positions: &Tensor) -> Result<Tensor> {
+        self.backward(&gradient.zeros_like()?, &[], &gradient, |qkv, _| rotated(qkv, rotary, positions))
+    }
 
     fn attention(&mut self, qkv: &Tensor, attention: SelfAttention<Self>) -> Result<(Tensor, ())> {
         Ok((attend(qkv, attention)?, ()))
@@ -244,24 +295,21 @@ impl AttentionOps for Reference {
 }
 
 fn layer_norm(input: &Tensor, weights: &[Tensor], layer: Norm) -> Result<Tensor> {
-    Ok(layer_norm_slow(input, &weights[0], &weights[1], layer.epsilon)?)
+    let bias = weights.get(1).cloned().map_or_else(|| weights[0].zeros_like(), Ok)?;
+    Ok(layer_norm_slow(input, &weights[0], &bias, layer.epsilon)?)
 }
 
 impl NormOps for Reference {
     /// The sum that was normalised.
     type NormTape = Tensor;
 
-    fn norm(
-        &mut self,
-        input: Tensor,
-        residual: Option<(&Tensor, Dropout<Self>)>,
-        layer: Norm,
-    ) -> Result<(Tensor, Tensor)> {
-        let sum = match residual {
-            Some((residual, dropout)) => (drop_out(&input, dropout)? + residual)?,
+    fn norm(&mut self, input: Tensor, residual: Option<Residual<Self>>, layer: Norm) -> Result<Normalized<Self>> {
+        let sum = match &residual {
+            Some(residual) => (drop_out(&input, residual.dropout)? + residual.values)?,
             None => input,
         };
-        Ok((layer_norm(&sum, &self.weights(&[layer.gain, layer.bias])?, layer)?, sum))
+        let kept = residual.is_some_and(|residual| residual.keeps_sum).then(|| sum.clone());
+        Ok(Normalized { output: layer_norm(&sum, &self.weights(&layer.params())?, layer)?, sum: kept, tape: sum })
     }
 
     fn norm_backward(
@@ -270,9 +318,11 @@ impl NormOps for Reference {
         dropout: Option<Dropout<Self>>,
         layer: Norm,
         gradient: Tensor,
+        d_sum: Option<&Tensor>,
     ) -> Result<(Tensor, Option<Tensor>)> {
         let forward = |sum: &Tensor, weights: &[Tensor]| layer_norm(sum, weights, layer);
-        let d_sum = self.backward(&sum, &[layer.gain, layer.bias], &gradient, forward)?;
+        let through = self.backward(&sum, &layer.params(), &gradient, forward)?;
+        let d_sum = self.merge(through, d_sum.map_or(Merge::Nothing, Merge::Add))?;
         Ok((d_sum.clone(), dropout.map(|dropout| drop_out(&d_sum, dropout)).transpose()?))
     }
 
@@ -384,10 +434,10 @@ impl GruOps for Reference {
     type GruTape = Tensor;
 
     fn gru(&mut self, input: Tensor, layer: Linear, sequences: &Bounds<Self>) -> Result<(Tensor, Tensor)> {
-        Ok((bigru(&input, &self.weights(&[layer.weight, layer.bias])?, sequences)?, input))
+        Ok((bigru(&input, &self.weights(&layer.params())?, sequences)?, input))
     }
 
     fn gru_backward(&mut self, input: Tensor, layer: Linear, bounds: &Bounds<Self>, d_out: &Tensor) -> Result<Tensor> {
-        self.backward(&input, &[layer.weight, layer.bias], d_out, |input, weights| bigru(input, weights, bounds))
+        self.backward(&input, &layer.params(), d_out, |input, weights| bigru(input, weights, bounds))
     }
 }

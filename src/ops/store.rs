@@ -42,7 +42,7 @@ pub trait Store: Send {
         self.write(Buffer::Weights, param, (*values).as_ref())
     }
 
-    /// Clips the accumulated gradients, takes an AdamW step and clears them.
+    /// Clips the accumulated gradients, takes an optimiser step and clears them.
     /// If the loss or gradient is not finite, the weights and moments stay as they were.
     fn update(&mut self, step: &AdamW) -> Result<UpdateResult>;
 

@@ -91,6 +91,26 @@ pub fn of_several(runs: &[(&str, &History)]) -> Plot {
     Plot { across: "step", panels, marks: Vec::new() }
 }
 
+/// Runs whose steps differ in size compare fairly only by the time that they took. Evaluations and pauses are left out.
+pub fn by_time(runs: &[(&str, &History)]) -> Plot {
+    let (mut train, mut dev) = (Vec::new(), Vec::new());
+    for (index, (name, history)) in runs.iter().enumerate() {
+        let ends = history.steps.iter().scan(0.0, |minutes, step| {
+            *minutes += f64::from(step.seconds) / 60.0;
+            Some((step.step, *minutes))
+        });
+        let ends: HashMap<_, _> = ends.collect();
+        let timed = |points: Vec<Point>| {
+            Vec::from_iter(points.iter().filter_map(|it| Some((*ends.get(&(it.0 as u64))?, it.1))))
+        };
+        train.push(smooth_curve(name, index, &timed(of_steps(history, Loss))));
+        dev.push(Curve::new(name, index, Look::LineWithDots, &timed(of_evaluations(history, |dev| Some(dev.loss)))));
+    }
+    let panels = [("train loss, smoothed", train), ("dev loss", dev)]
+        .map(|(title, curves)| Panel { title: title.into(), curves });
+    Plot { across: "minutes of training", panels: panels.into(), marks: Vec::new() }
+}
+
 /// `steps.csv` with a row for each step, and `evaluations.csv` with one for each evaluation.
 pub fn write_csv(folder: &Path, history: &History) -> Result<()> {
     let header = ["step"].into_iter().chain(READINGS.map(|(name, _)| name)).map(String::from).collect();

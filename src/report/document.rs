@@ -70,7 +70,10 @@ impl ReportWriter {
         match named[..] {
             [] => {}
             [(name, history)] => self.add_plot("curves", &curves::of_one(name, history))?,
-            _ => self.add_plot("curves", &curves::of_several(&named))?,
+            _ => {
+                self.add_plot("curves", &curves::of_several(&named))?;
+                self.add_plot("curves-by-time", &curves::by_time(&named))?;
+            }
         }
         for (run, history) in runs {
             let within = if runs.len() == 1 { String::new() } else { format!("runs/{}/", run.name) };

@@ -10,7 +10,11 @@ use crate::settings::{Overrides, Parent, TaskKind};
 use crate::task::{Inputs, Job};
 
 /// What a run of format 1 did where it names no value, if the default has changed since.
-const FORMAT_1: &str = "punctuation = 0.0\ntoken-dropout = 0.0";
+const FORMAT_1: &str = "punctuation = 0.0
+token-dropout = 0.0
+architecture = 'roberta'
+optimizer = 'adamw'
+cooldown = 1.0";
 
 #[derive(Clone)]
 pub struct RunConfig {

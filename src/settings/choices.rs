@@ -22,6 +22,21 @@ choices! {
         Topics = "topics",
     }
 
+    /// The kind of encoder that is trained from random weights.
+    EncoderKind {
+        /// Rotary positions, pre-norm, GeGLU, and local attention in most layers
+        Modernbert = "modernbert",
+        /// The thesis's
+        Roberta = "roberta",
+    }
+
+    /// What updates the weights.
+    Optimizer {
+        Adamw = "adamw",
+        /// Muon for the matrices of the encoder's layers, and AdamW for the rest
+        Muon = "muon",
+    }
+
     /// The shape of a model trained from random weights.
     Size {
         Tiny = "tiny",
@@ -38,7 +53,7 @@ choices! {
 
     /// The first weights of a model trained from scratch.
     Init {
-        /// Some heads start out reading the neighbouring tokens, which saves thousands of steps
+        /// Some heads start out reading the neighbouring tokens, and the output at each token's frequency
         Local = "local",
         /// All random, as in BERT and Transformers
         Random = "random",
@@ -161,13 +176,15 @@ impl TaskKind {
 }
 
 impl Size {
-    /// Layers, width and attention heads.
-    pub fn shape(self) -> (usize, usize, usize) {
-        match self {
-            Self::Tiny => (2, 64, 2),
-            Self::Small => (4, 256, 4),
-            Self::Base => (12, 768, 12),
-            Self::Large => (24, 1024, 16),
+    /// Base and large are the published ones.
+    pub fn layers_and_width(self, kind: EncoderKind) -> (usize, usize) {
+        match (self, kind) {
+            (Self::Tiny, _) => (2, 64),
+            (Self::Small, _) => (4, 256),
+            (Self::Base, EncoderKind::Roberta) => (12, 768),
+            (Self::Base, EncoderKind::Modernbert) => (22, 768),
+            (Self::Large, EncoderKind::Roberta) => (24, 1024),
+            (Self::Large, EncoderKind::Modernbert) => (28, 1024),
         }
     }
 

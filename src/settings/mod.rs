@@ -1,6 +1,7 @@
 //! Every setting of a run, defined once for its flag, its TOML key and its range. Whoever reads a setting has its default.
 
 mod choices;
+mod count;
 mod file;
 mod resolver;
 
@@ -10,10 +11,13 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use choices::*;
+pub use count::Count;
 pub use resolver::{Parent, Resolver, Setting, WrongUsage, within};
 
 /// The longest sequence, start and end tokens included.
-pub const MAX_SEQUENCE: usize = 512;
+pub const MAX_SEQUENCE: usize = 8192;
+/// The longest that any default reads: attention costs more for each token of a longer one.
+pub const USUAL_SEQUENCE: usize = 512;
 /// The 256 bytes and the five special tokens.
 pub const MIN_VOCABULARY: usize = 261;
 pub const MAX_VOCABULARY: usize = 1 << 20;
@@ -40,11 +44,15 @@ macro_rules! settings {
                 Self::NAMES.iter().zip([$(self.$name.is_some(),)*]).filter_map(|(name, given)| given.then_some(*name))
             }
 
+            fn lengths_given(&self) -> usize {
+                self.names_given().filter(|name| ["steps", "epochs", "tokens"].contains(name)).count()
+            }
+
             /// These values, and for the other settings those of `lower`.
             pub(crate) fn over(&self, mut lower: Self) -> Self {
-                // A run's length is given one way or the other, so either replaces both.
-                if self.steps.is_some() || self.epochs.is_some() {
-                    (lower.steps, lower.epochs) = (None, None);
+                // A run's length is given in one of three ways, so each replaces all.
+                if self.lengths_given() > 0 {
+                    (lower.steps, lower.epochs, lower.tokens) = (None, None, None);
                 }
                 Self { $($name: self.$name.clone().or(lower.$name),)* }
             }
@@ -71,6 +79,8 @@ settings! {
     steps: u64 = "N" in 1..=1 << 40,
     /// Passes over the data, instead of --steps
     epochs: f64 = "N" in 1e-6..=1e6,
+    /// Tokens to train on, such as 9M, instead of --steps
+    tokens: Count = "N" in Count(1)..=Count(1 << 50),
     /// Steps between evaluations on dev
     eval_every: u64 = "N" in 1..=1 << 40,
     /// Steps between checkpoints; without it, five minutes
@@ -79,8 +89,14 @@ settings! {
     dev: PathBuf = "PATH",
     /// Stop after this many evaluations in a row that are not the best; 0 for never
     patience: u32 = "N",
+    /// The kind of encoder
+    architecture: EncoderKind = "KIND",
     /// Shape of the model
     size: Size = "SIZE",
+    /// Layers of the encoder, instead of those of its size; or stacked BiGRUs (bigru)
+    layers: usize = "N" in 1..=128,
+    /// Width of the encoder, instead of that of its size; a multiple of 64
+    width: usize = "N" in 64..=8192,
     /// The first weights
     init: Init = "KIND",
     /// A tokenizer's folder, or a model to take it from; without it one is trained on the corpus
@@ -95,10 +111,12 @@ settings! {
     final_mask_rate: f64 = "SHARE" in 0.001..=0.9,
     /// Whether single tokens or whole words are masked
     masking: Masking = "UNIT",
+    /// The share of training sequences that are put in capitals
+    capitals: f64 = "SHARE" in 0.0..=1.0,
     /// How much of the training each CORPUS gets, such as 3,1; without it, as much as it has text
     weights: Weights = "LIST",
     /// Tokens of the neighbouring sentences to show on each side
-    context: usize = "N" in 0..=MAX_SEQUENCE,
+    context: usize = "N" in 0..=USUAL_SEQUENCE,
     /// The share of tokens that training replaces with the mask
     token_dropout: f64 = "RATE" in 0.0..=0.9,
     /// The share of training sentences that get commas, brackets and quotes, where the data has almost none
@@ -141,8 +159,7 @@ settings! {
     max_depth: usize = "N" in 1..=16,
     /// The least sum of second derivatives in a leaf (xgboost, blend)
     min_child_weight: f64 = "X" in 0.0..=1e9,
-    /// Stacked BiGRUs (bigru)
-    layers: usize = "N" in 1..=8,
+
     /// The width of each direction's state (bigru)
     units: usize = "N" in 2..=2048,
     /// The share of words that training blanks (bigru)
@@ -157,13 +174,21 @@ settings! {
     batch: usize = "N" in 1..=1 << 16,
     /// Forward passes that make one optimiser step
     accumulate: usize = "N" in 1..=1 << 16,
-    /// Longest sequence in tokens, at most 512
+    /// Longest sequence in tokens, at most 8192
     seq_len: usize = "N" in 8..=MAX_SEQUENCE,
+    /// What updates the weights
+    optimizer: Optimizer = "KIND",
     /// Peak learning rate
     lr: f64 = "RATE" in 0.0..=1e6,
-    /// Share of the steps over which the learning rate rises; it then falls linearly to zero
+    /// Muon's learning rate, as a multiple of --lr
+    muon_scale: f64 = "X" in 0.0..=1e3,
+    /// Muon's memory of the gradient
+    momentum: f64 = "X" in 0.0..=0.999_999,
+    /// Share of the steps over which the learning rate rises
     warmup: f64 = "SHARE" in 0.0..=1.0,
-    /// AdamW's decay of weights; biases and norms have none
+    /// Share of the steps, at the end, over which it falls linearly to zero; until then it holds
+    cooldown: f64 = "SHARE" in 0.0..=1.0,
+    /// Decay of weights; biases and norms have none
     weight_decay: f64 = "RATE" in 0.0..=10.0,
     /// AdamW's memory of the gradient
     beta1: f64 = "X" in 0.0..=0.999_999,

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::{MAX_SEQUENCE, Overrides, Size};
+use super::{EncoderKind, MAX_SEQUENCE, Overrides, Size};
 
 /// Marks an error as the fault of what was asked, not of the data or the machine.
 #[derive(Debug, thiserror::Error)]
@@ -15,15 +15,23 @@ pub struct WrongUsage(pub anyhow::Error);
 /// What defaults depend on in the model that a run starts from.
 #[derive(Clone, Copy)]
 pub struct Parent {
+    pub kind: EncoderKind,
     pub size: Size,
     pub window: usize,
     pub is_tagger: bool,
 }
 
-/// For a parent that has not been read.
+impl Parent {
+    /// A small ModernBERT has larger weights than a RoBERTa, and is fine-tuned at a rate that much higher.
+    pub fn rate_factor(self) -> f64 {
+        if self.kind == EncoderKind::Modernbert && matches!(self.size, Size::Tiny | Size::Small) { 2.5 } else { 1.0 }
+    }
+}
+
+/// For a parent that has not been read: the starter's kind and size.
 impl Default for Parent {
     fn default() -> Self {
-        Self { size: Size::Small, window: MAX_SEQUENCE, is_tagger: false }
+        Self { kind: EncoderKind::Roberta, size: Size::Small, window: MAX_SEQUENCE, is_tagger: false }
     }
 }
 
@@ -75,11 +83,17 @@ impl<'a> Resolver<'a> {
     /// The value of each setting that was read. A config file may describe a whole experiment, so only an unread flag
     /// is an error; `suits` says whether the task could have read it.
     pub fn finish(self, suits: impl Fn(&str) -> bool) -> Result<Overrides> {
-        let has_both = self.layers.iter().any(|layer| layer.steps.is_some() && layer.epochs.is_some());
-        ensure!(!has_both, "give --steps or --epochs, not both");
+        ensure!(
+            self.layers.iter().all(|layer| layer.lengths_given() < 2),
+            "give only one of --steps, --epochs and --tokens"
+        );
         let mut flags = self.layers.last().into_iter().flat_map(|flags| flags.names_given());
         if let Some(name) = flags.find(|name| !self.read.contains(name)) {
-            let reason = if suits(name) { &self.why_unread } else { "it is for another task" };
+            let reason = match name {
+                "muon_scale" | "momentum" if self.resolved.optimizer.is_some() => "it is for --optimizer muon",
+                _ if suits(name) => &self.why_unread,
+                _ => "it is for another task",
+            };
             return Err(anyhow!("{} has no effect here: {reason}", flag(name)));
         }
         self.resolved.check_ranges().map(|()| self.resolved)

@@ -15,7 +15,7 @@ use anyhow::Result;
 
 use crate::metrics::Evaluation;
 use crate::model::{Head, Placement, Stored};
-use crate::settings::{Method, Overrides, Parent, Resolver, TaskKind, WrongUsage};
+use crate::settings::{Method, Optimizer, Overrides, Parent, Resolver, TaskKind, WrongUsage};
 
 pub use job::{Checkpoint, DataSettings, Derived, Inputs, ModelKind, Prepared, Profile, Task, Workspace};
 pub use mistakes::{Fault, Marked, Mistake, Review};
@@ -53,7 +53,8 @@ impl Job {
     pub fn settings_of(kind: TaskKind, method: Option<Method>) -> Vec<&'static str> {
         let methods = method.as_ref().map_or(clap::ValueEnum::value_variants(), std::slice::from_ref);
         let of_method = |&method: &Method| {
-            let layers = [&Overrides { method: Some(method), ..Overrides::default() }];
+            let layers =
+                [&Overrides { method: Some(method), optimizer: Some(Optimizer::Muon), ..Overrides::default() }];
             let mut given = Resolver::new(&layers, Parent::default());
             read(kind, &mut given).map(|_| given.read).unwrap_or_default()
         };
@@ -124,7 +125,13 @@ mod tests {
         let message = Overrides::parse("wieght_decay = 0.1").unwrap_err().to_string();
         assert_eq!(message, "`wieght_decay` is not a setting; the nearest is `weight-decay`");
         for (task, flags, message) in [
-            (TaskKind::Ner, "seq-len = 600", "--seq-len is 600; it must be from 8 to 512"),
+            (TaskKind::Ner, "seq-len = 9000", "--seq-len is 9000; it must be from 8 to 8192"),
+            (
+                TaskKind::Ner,
+                "optimizer = 'adamw'\nmomentum = 0.9",
+                "--momentum has no effect here: it is for --optimizer muon",
+            ),
+            (TaskKind::Pretrain, "tokens = '9M'\nsteps = 9", "give only one of --steps, --epochs and --tokens"),
             (TaskKind::Ner, "lr = nan", "--lr is NaN; it must be from 0 to 1000000"),
             (TaskKind::Ner, "size = 'base'", "--size has no effect here: it is for another task"),
             (TaskKind::Pretrain, "size = 'base'\nmodel = 'a'", "--size has no effect here: --model brings its own"),
@@ -142,7 +149,12 @@ mod tests {
                 let first = Job::resolve(
                     kind,
                     &[&file, &none],
-                    Parent { size: crate::settings::Size::Large, window: 64, is_tagger: true },
+                    Parent {
+                        kind: crate::settings::EncoderKind::Roberta,
+                        size: crate::settings::Size::Large,
+                        window: 64,
+                        is_tagger: true,
+                    },
                 );
                 let first = first.unwrap().settings;
                 assert_eq!(Job::resolve(kind, &[&first], Parent::default()).unwrap().settings, first);

@@ -39,6 +39,10 @@ pub struct SpecialIds {
     pub mask: u32,
 }
 
+impl SpecialIds {
+    pub const ROBERTA: Self = Self { start: 0, pad: 1, end: 2, mask: 4 };
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Token {
     pub id: u32,

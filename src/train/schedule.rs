@@ -1,8 +1,9 @@
 //! Which examples each step reads, and at what learning rate.
 
 use super::{Length, Optimization};
-use crate::ops::AdamW;
 use crate::ops::random::{Choice, Key};
+use crate::ops::{AdamW, Muon};
+use crate::settings::Optimizer;
 
 /// Steps count from 1.
 #[derive(Clone, Copy)]
@@ -32,16 +33,21 @@ impl Schedule {
         places.map(|place| order.permute(place, self.examples)).collect()
     }
 
-    /// Rises linearly to the peak at the end of the warm-up, then falls linearly to zero just past the end.
+    /// Rises linearly to the peak over the warm-up, holds, and over the cool-down falls linearly to zero just past the end.
     pub fn learning_rate(&self, step: u64) -> f64 {
         let (step, steps) = (step as f64, self.steps as f64);
         let warmup = (self.settings.warmup * steps).round();
-        self.settings.lr * if step <= warmup { step / warmup } else { (steps - step + 1.0) / (steps - warmup) }
+        let cooldown = (self.settings.cooldown * steps).round().min(steps - warmup);
+        self.settings.lr * if step <= warmup { step / warmup } else { ((steps - step + 1.0) / cooldown).min(1.0) }
     }
 
     pub fn optimizer(&self, step: u64) -> AdamW {
-        let Optimization { beta1, beta2, epsilon, weight_decay, clip, .. } = self.settings;
-        AdamW { step, learning_rate: self.learning_rate(step), beta1, beta2, epsilon, weight_decay, clip }
+        let Optimization { beta1, beta2, epsilon, weight_decay, clip, optimizer, muon_scale, momentum, .. } =
+            self.settings;
+        let learning_rate = self.learning_rate(step);
+        let muon = (optimizer == Some(Optimizer::Muon))
+            .then_some(Muon { learning_rate: muon_scale * learning_rate, momentum });
+        AdamW { step, learning_rate, beta1, beta2, epsilon, weight_decay, clip, muon }
     }
 }
 
@@ -52,10 +58,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_rate_warms_up_and_decays() {
-        let settings = Optimization { warmup: 0.34, ..Optimization::new(16, 1.0, Some(Length::Steps(6))) };
-        let rates: Vec<_> = (1..=6).map(|step| Schedule::new(settings, 10).learning_rate(step)).collect();
-        assert_eq!(rates, [0.5, 1.0, 1.0, 0.75, 0.5, 0.25]);
+    fn the_rate_warms_up_holds_and_falls() {
+        let rates = |cooldown| {
+            let settings =
+                Optimization { warmup: 0.34, cooldown, ..Optimization::new(16, 1.0, Some(Length::Steps(6))) };
+            Vec::from_iter((1..=6).map(|step| Schedule::new(settings, 10).learning_rate(step)))
+        };
+        assert_eq!(rates(1.0), [0.5, 1.0, 1.0, 0.75, 0.5, 0.25]);
+        assert_eq!(rates(0.34), [0.5, 1.0, 1.0, 1.0, 1.0, 0.5]);
+        assert_eq!(rates(0.0), [0.5, 1.0, 1.0, 1.0, 1.0, 1.0]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! The settings of the training loop, and of gradient descent.
 
-use crate::settings::{Resolver, Selection};
+use crate::settings::{Optimizer, Resolver, Selection};
 
 /// When a run is evaluated, saved and ended.
 #[derive(Clone, Copy)]
@@ -44,8 +44,13 @@ pub struct Optimization {
     pub accumulate: usize,
     /// None until the data has been read, where the default depends on that.
     pub length: Option<Length>,
+    /// None for a network that only AdamW can train.
+    pub optimizer: Option<Optimizer>,
     pub lr: f64,
+    pub muon_scale: f64,
+    pub momentum: f64,
     pub warmup: f64,
+    pub cooldown: f64,
     pub weight_decay: f64,
     pub beta1: f64,
     pub beta2: f64,
@@ -63,8 +68,12 @@ impl Optimization {
             batch,
             accumulate: 1,
             length,
+            optimizer: Some(Optimizer::Adamw),
             lr,
+            muon_scale: 1.0,
+            momentum: 0.95,
             warmup,
+            cooldown: 1.0,
             weight_decay,
             beta1,
             beta2,
@@ -82,12 +91,21 @@ impl Optimization {
             Length::Steps(steps) => Length::Steps(given.steps().or(steps)),
             Length::Epochs(epochs) => Length::Epochs(given.epochs().or(epochs)),
         });
+        let optimizer = self.optimizer.map(|usual| given.optimizer().or(usual));
+        let (muon_scale, momentum) = match optimizer {
+            Some(Optimizer::Muon) => (given.muon_scale().or(self.muon_scale), given.momentum().or(self.momentum)),
+            _ => (self.muon_scale, self.momentum),
+        };
         Self {
             batch: given.batch().or(self.batch),
             accumulate: given.accumulate().or(self.accumulate),
             length,
+            optimizer,
             lr: given.lr().or(self.lr),
+            muon_scale,
+            momentum,
             warmup: given.warmup().or(self.warmup),
+            cooldown: given.cooldown().or(self.cooldown),
             weight_decay: given.weight_decay().or(self.weight_decay),
             beta1: given.beta1().or(self.beta1),
             beta2: given.beta2().or(self.beta2),

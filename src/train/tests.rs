@@ -9,10 +9,10 @@ use anyhow::{bail, ensure};
 
 use super::*;
 use crate::metrics::{MaskedScores, Scores};
-use crate::model::{Architecture, BertConfig, Bits, Config, Head, Model, Network};
+use crate::model::{Architecture, BertConfig, Bits, Config, Dimensions, Head, Model, Network};
 use crate::ops::cpu::Isa;
 use crate::ops::{AdamW, Batch, Buffer, OutOfMemory, Param, Purpose, Store, TargetScore, UpdateResult};
-use crate::settings::{Precision, Resolver, Size};
+use crate::settings::{Precision, Resolver};
 use crate::task::pretrain::Masker;
 
 const VOCABULARY: usize = 40;
@@ -106,8 +106,16 @@ impl Store for StandIn {
     /// An update that is not finite only clears the gradients.
     fn discard(&mut self) -> Result<()> {
         self.write(Buffer::Gradients, Param { offset: 0, rows: 1, columns: 1 }, &[f32::NAN])?;
-        let any =
-            AdamW { step: 1, learning_rate: 0.0, beta1: 0.0, beta2: 0.0, epsilon: 1.0, weight_decay: 0.0, clip: 0.0 };
+        let any = AdamW {
+            step: 1,
+            learning_rate: 0.0,
+            beta1: 0.0,
+            beta2: 0.0,
+            epsilon: 1.0,
+            weight_decay: 0.0,
+            clip: 0.0,
+            muon: None,
+        };
         self.update(&any).map(drop)
     }
 }
@@ -159,7 +167,11 @@ impl Observer for Log {
 
 /// Five steps of six sequences: on the CPU, or on a stand-in with room for `most_sequences`.
 fn run(most_sequences: Option<usize>, stop_at_pass: Option<usize>) -> Log {
-    let shape = BertConfig { hidden_size: 16, intermediate_size: 16, ..BertConfig::roberta(Size::Tiny, VOCABULARY) };
+    let shape = BertConfig {
+        hidden_size: 16,
+        intermediate_size: 16,
+        ..BertConfig::roberta(Dimensions::new(2, 64, VOCABULARY))
+    };
     let config = Config::new(Architecture::Bert(shape), Head::MaskedLm);
     let mut model = Model::on_cpu(config, Isa::choose(Precision::F32).unwrap(), Purpose::Training).unwrap();
     model.initialize(1).unwrap();

@@ -20,6 +20,7 @@ from typing import Any
 
 PEER = Path(__file__).with_name("peer.py")
 XLM_R = "FacebookAI/xlm-roberta-base"
+MODERNBERT = "answerdotai/ModernBERT-base"
 # What holds each side to AVX2.
 AVX2 = {
     "NOMOLAB_CPU": "avx2",
@@ -71,16 +72,35 @@ class Bench:
             seconds = self.ours("tokenizer", "train", self.gazette / "train", "--out", folder, *options)["wall"]
         return folder, seconds
 
+    def pretrain(self, size: str, *options: object, environment: dict[str, str] | None = None) -> Figures:
+        tokenizer, _ = self.tokenizer(size, "--vocab-size", 16384 if size == "small" else 50264)
+        dev = min((self.gazette / "dev").iterdir(), key=lambda path: path.stat().st_size)
+        data = [self.gazette / "train", "--tokenizer", tokenizer, "--dev", dev, "--size", size]
+        return self.ours("pretrain", *data, "--accumulate", 1, "--mask-rate", 0.15, *options, environment=environment)
+
     def pretraining(
         self, size: str, steps: int, peer_options: list[str], precision: str, environment: dict[str, str]
     ) -> tuple[Figures, Figures]:
-        batch, length, vocabulary = (16, 128, 16384) if size == "small" else (2, 512, 50264)
-        shape = ["--size", size, "--batch", batch, "--seq-len", length, "--steps", steps]
-        tokenizer, _ = self.tokenizer(size, "--vocab-size", vocabulary)
-        data = [self.gazette / "train", "--tokenizer", tokenizer, "--dev", next((self.gazette / "dev").iterdir())]
-        theirs = self.theirs("pretrain", *shape, *peer_options, environment=environment)
-        options = ["--accumulate", 1, "--precision", precision]
-        return theirs, self.ours("pretrain", *data, *shape, *options, environment=environment)
+        batch, length = (16, 128) if size == "small" else (2, 512)
+        shape = ["--batch", batch, "--seq-len", length, "--steps", steps, "--architecture=roberta", "--optimizer=adamw"]
+        theirs = self.theirs("pretrain", "--size", size, *shape, *peer_options, environment=environment)
+        return theirs, self.pretrain(size, *shape, "--dropout=0.1", "--precision", precision, environment=environment)
+
+    def modernbert(self) -> Iterator[Row]:
+        for size, batch, length, steps in (("small", 32, 128, 30), ("base", 4, 512, 3)):
+            shape = ["--batch", batch, "--seq-len", length, "--steps", steps]
+            shape += ["--architecture=modernbert", "--optimizer=muon"]
+            theirs, ours = self.theirs("pretrain", "--size", size, *shape, "--tuned"), self.pretrain(size, *shape)
+            work = f"pretrain ModernBERT {size} with Muon, {batch} x {length}"
+            yield work, "tokens/s", "tuned PyTorch", *speeds(theirs, ours)
+
+    def long(self) -> Iterator[Row]:
+        theirs = self.theirs("encode", "--model", MODERNBERT, "--seq-len", 4096, "--steps", 3)
+        ours = self.ours("bench", "encode", "--architecture=modernbert", "--size=base", "--seq-len=4096", "--steps=3")
+        times = theirs["milliseconds"], ours["jobs"][0]["milliseconds"]
+        yield "ModernBERT-base, 4,096 tokens", "ms", "Transformers in bf16", *times
+        short, long = (self.pretrain("small", "--batch", 8192 // n, "--seq-len", n, "--steps=5") for n in (512, 8192))
+        yield "peak memory of small at 1 x 8,192", "GiB", "nomolab at 16 x 512", short["gb"], long["gb"]
 
     def small(self) -> Iterator[Row]:
         theirs, ours = self.pretraining("small", 100, ["--tuned"], "auto", {})
@@ -154,7 +174,8 @@ def speeds(theirs: Figures, ours: Figures) -> tuple[float, float]:
 
 def main() -> None:
     jobs: list[Callable[[Bench], Iterator[Row]]]
-    jobs = [Bench.small, Bench.base, Bench.f32, Bench.tagger, Bench.encode, Bench.tokens, Bench.svm, Bench.trees]
+    jobs = [Bench.modernbert, Bench.long, Bench.small, Bench.base, Bench.f32, Bench.tagger, Bench.encode]
+    jobs += [Bench.tokens, Bench.svm, Bench.trees]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("binary", "gazette", "ner", "topics"):
         parser.add_argument(name, type=Path)

@@ -29,6 +29,7 @@ def main() -> None:
     texts = [path.read_text().split("\n---\n", 1)[-1] for path in sorted(Path(given.corpus).iterdir())]
     words = [word for text in texts for word in text.split()]
     mask, reach = tokenizer.mask_token_id, tokenizer.model_max_length // 2 - 4
+    head = model.lm_head if hasattr(model, "lm_head") else torch.nn.Sequential(model.head, model.decoder)
 
     def encode(text: str) -> list[int]:
         return tokenizer(text, add_special_tokens=False).input_ids
@@ -40,7 +41,7 @@ def main() -> None:
         for place in range(length):
             rows = [[tokenizer.cls_token_id, *before, *guess, *[mask] * (length - place), *after] for guess in guesses]
             hidden = model.base_model(torch.tensor([[*row, tokenizer.sep_token_id] for row in rows]))[0]
-            best = model.lm_head(hidden[:, start + place]).topk(1 if place else 5).indices.tolist()
+            best = head(hidden[:, start + place]).topk(1 if place else 5).indices.tolist()
             guesses = [[*guess, token] for guess, tokens in zip(guesses, best, strict=True) for token in tokens]
         return guesses
 

@@ -19,7 +19,7 @@ fn respell(lab: &Lab, original: &[u8], rename: impl Fn(&str) -> Option<String>) 
 #[test]
 fn other_spellings_load_and_a_missing_or_misshapen_weight_is_named() {
     let lab = Lab::new();
-    lab.json(&format!("{TINY} --steps 20 --name a"));
+    lab.json(&format!("{TINY} --architecture roberta --steps 20 --name a"));
     let (original, expected) = (lab.read(WEIGHTS), lab.json(FILL));
 
     respell(&lab, &original, |name| {
@@ -41,4 +41,23 @@ fn other_spellings_load_and_a_missing_or_misshapen_weight_is_named() {
     respell(&lab, &original, |name| name.starts_with("roberta.").then(|| name.into()));
     lab.refuses(FILL, 1, "no head");
     assert_eq!(lab.json("train ner ner --model a --steps 1")["status"], "finished");
+}
+
+#[test]
+fn a_modernbert_loads_with_its_tied_weights_under_either_name_and_says_what_it_cannot_run() {
+    let (lab, file) = (Lab::new(), "sessions/a/model/config.json");
+    lab.json(&format!("{TINY} --steps 20 --name a"));
+    let (original, expected, config) = (lab.read(WEIGHTS), lab.json(FILL), String::from_utf8(lab.read(file)).unwrap());
+    respell(&lab, &original, |name| Some(name.replace("model.embeddings.tok_embeddings", "decoder")));
+    // As mmBERT's config has it.
+    lab.write(file, config.replacen('{', "{\"position_embedding_type\": \"sans_pos\", \"mask_token_id\": 4,", 1));
+    assert_eq!(lab.json(FILL), expected);
+    for (field, message) in [
+        ("\"hidden_activation\": \"silu\"", "its hidden_activation is `silu`"),
+        ("\"rope_parameters\": {\"full_attention\": {\"rope_type\": \"yarn\"}}", "scaled"),
+        ("\"layer_types\": [\"full_attention\"]", "it has 2 layers, and 1 layer_types"),
+    ] {
+        lab.write(file, config.replacen('{', &format!("{{{field},"), 1));
+        lab.refuses(FILL, 1, message);
+    }
 }

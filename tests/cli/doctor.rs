@@ -23,5 +23,5 @@ fn every_operation_of_this_cpu_is_compared_with_the_reference() {
     let errors =
         checks.iter().filter(|check| check["precision"] == "f32").map(|check| check["error"].as_f64().unwrap());
     let errors = Vec::from_iter(errors);
-    assert!(errors.len() == 13 && errors.iter().any(|&error| error > 0.0), "{errors:?}");
+    assert!(errors.len() == 16 && errors.iter().any(|&error| error > 0.0), "{errors:?}");
 }

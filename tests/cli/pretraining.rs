@@ -101,9 +101,9 @@ fn bad_requests_are_refused_before_a_run_is_made() {
     lab.refuses("pretrain old.txt", 1, "--encoding");
     lab.refuses("pretrain nowhere", 1, "nowhere");
     lab.refuses("pretrain corpus.txt --config typo.toml", 2, "the nearest is `batch`");
-    lab.refuses("pretrain corpus.txt --seq-len 513", 2, "from 8 to 512");
+    lab.refuses("pretrain corpus.txt --seq-len 8193", 2, "from 8 to 8192");
     lab.refuses("pretrain corpus.txt --batch 0", 2, "--batch is 0");
-    lab.refuses("pretrain corpus.txt --steps 1 --epochs 1", 2, "not both");
+    lab.refuses("pretrain corpus.txt --steps 1 --epochs 1", 2, "only one of");
     lab.refuses("pretrain corpus.txt --name ../out", 1, "can't name a run");
     lab.refuses("pretrain corpus.txt --dev corpus.txt", 1, "also dev data");
     lab.refuses("pretrain corpus.txt --model ./nothing", 1, "is not a run");

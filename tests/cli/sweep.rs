@@ -106,7 +106,7 @@ fn a_bad_sweep_is_refused_before_anything_trains() {
         ("[search]\nbatch = [8, 0]", 2, "batch=0: --batch is 0"),
         ("[search]\nsize = ['tiny']", 2, "--size has no effect"),
         ("[search]\nlr = [1", 2, "line 4"),
-        ("[settings]\nsteps = 1\n[search]\nepochs = [1]", 2, "--steps or --epochs"),
+        ("[settings]\nsteps = 1\n[search]\nepochs = [1]", 2, "only one of --steps, --epochs"),
         ("models = ['parent', 'parnet']", 1, "the nearest is `parent`"),
         ("[search]\nmodel = ['parent', './none']", 1, "`./none` is not a run"),
     ] {

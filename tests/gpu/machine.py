@@ -123,6 +123,8 @@ class Machine:
 
     def fine_tuning(self) -> None:
         base = ["--size", "base", "--tokenizer", "starter", "--steps", 1, "--accumulate", 1, "--device", "cuda"]
+        base += ["--architecture", "roberta"]
+
         model = self.nomolab("pretrain", self.arguments.corpus, *base)["model"]
         settings = ["--model", model, "--batch", 8, "--steps", 600, "--device", "cuda"]
         ours = self.nomolab("train", "ner", self.arguments.ner, *settings)["tokens_per_second"]

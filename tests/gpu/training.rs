@@ -7,7 +7,16 @@ const ON_CPU: &str = "--device cpu --precision f32";
 
 #[test]
 fn pretraining_follows_the_cpu_in_every_format() {
-    let (gpu, line) = (Emulated::new(), format!("{PRETRAIN} --steps 5 --accumulate 2"));
+    follows_the_cpu("--architecture roberta --optimizer adamw --dropout 0.1");
+}
+
+#[test]
+fn modernbert_with_muon_follows_the_cpu_in_every_format() {
+    follows_the_cpu("--architecture modernbert --optimizer muon --dropout 0.1");
+}
+
+fn follows_the_cpu(recipe: &str) {
+    let (gpu, line) = (Emulated::new(), format!("{PRETRAIN} {recipe} --steps 5 --accumulate 2"));
     gpu.json("", &format!("{line} {ON_CPU} --name cpu"));
     for (card, flags, format, tolerance) in
         [(HOPPER, "", "bf16", 0.02), (TURING, "", "fp16", 0.003), (TURING, "--precision f32", "f32", 1e-4)]

@@ -14,8 +14,16 @@ use super::{assert_close, assert_gradients_reach_all, norm, read};
 
 const FIXTURES: [&str; 5] =
     ["max", "self_attention-sum", "self_attention-divided", "label_wise-sum", "label_wise-divided"];
-const STEP: AdamW =
-    AdamW { step: 1, learning_rate: 1e-2, beta1: 0.9, beta2: 0.98, epsilon: 1e-4, weight_decay: 0.1, clip: 0.5 };
+const STEP: AdamW = AdamW {
+    step: 1,
+    learning_rate: 1e-2,
+    beta1: 0.9,
+    beta2: 0.98,
+    epsilon: 1e-4,
+    weight_decay: 0.1,
+    clip: 0.5,
+    muon: None,
+};
 
 /// Its windows, and its label at each level.
 type Document = (Vec<Vec<u32>>, Vec<u32>);

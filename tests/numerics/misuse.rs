@@ -4,7 +4,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::model::Placement;
 use crate::ops::{
-    Bounds, Device, Dropout, GruOps, Layout, Linear, Merge, Norm, OnDevice, Param, Purpose, Role, SelfAttention,
+    Bounds, Device, Dropout, GruOps, Layout, Linear, Merge, Norm, OnDevice, Param, Purpose, Residual, Role, Rotary,
+    SelfAttention,
 };
 use crate::settings::{DeviceChoice, Precision};
 use anyhow::Result;
@@ -39,7 +40,7 @@ impl OnDevice for Misuse {
             refuses(device, [&[0, 1, 4], wrong], |device, edges| {
                 let (sequences, qkv) = (&Bounds::upload(device, edges)?, matrix(device, 3 * WIDTH));
                 let dropout = Dropout { rate: 0.0, site: 0, keys: &keys };
-                device.attention(&qkv, SelfAttention { sequences, heads: 2, dropout }).map(drop)
+                device.attention(&qkv, SelfAttention { sequences, heads: 2, reach: None, dropout }).map(drop)
             });
             refuses(device, [&[0, 1, 4], wrong], |device, edges| {
                 let (sequences, input) = (Bounds::upload(device, edges)?, matrix(device, 6 * WIDTH));
@@ -67,8 +68,16 @@ impl OnDevice for Misuse {
         });
         refuses(device, [ROWS, 1], |device, count| {
             let (keys, input) = (&device.upload(&vec![7; count])?, matrix(device, WIDTH));
-            device.norm(input, Some((&hidden, Dropout { rate: 0.5, site: 0, keys })), norm).map(drop)
+            let dropout = Dropout { rate: 0.5, site: 0, keys };
+            device.norm(input, Some(Residual { values: &hidden, dropout, keeps_sum: true }), norm).map(drop)
         });
+        for wrong in [&[0; ROWS - 1][..], &[0, 0, 0, 9]] {
+            refuses(device, [&[8; ROWS], wrong], |device, positions| {
+                let (rotary, positions) = (Rotary::upload(device, 1e4, WIDTH / 2, 9)?, device.upload(positions)?);
+                let qkv = matrix(device, 3 * WIDTH);
+                device.rotate(qkv, &rotary, &positions).map(drop)
+            });
+        }
         Ok(())
     }
 }
@@ -79,7 +88,7 @@ pub fn is_refused_on(device: DeviceChoice) {
         table: layout.add("table".into(), Role::Matrix, 3, WIDTH),
         layer: layout.linear(&["layer".into()], WIDTH, WIDTH),
         gru: layout.linear(&["gru".into()], WIDTH, 6 * WIDTH),
-        norm: layout.norm("norm", WIDTH, 1e-5),
+        norm: layout.norm("norm", WIDTH, 1e-5, true),
     };
     Placement { device, precision: Precision::Auto }.open(&layout, Purpose::Training, misuse).unwrap();
 }

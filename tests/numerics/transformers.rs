@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use crate::data::tensors::TensorFile;
-use crate::model::{Head, Model, Stored};
+use crate::model::{Config, Head, Model, Stored};
 use crate::ops::cpu::Isa;
 use crate::ops::random::Key;
-use crate::ops::{AdamW, Batch, Buffer, Purpose};
+use crate::ops::{AdamW, Batch, Buffer, Device, Layout, Muon, OnDevice, Purpose, Role};
 use crate::settings::Precision;
 use serde_json::Value;
 
@@ -14,13 +14,14 @@ use super::{assert_close, is_key_bias, norm, read};
 
 const TOLERANCE: f64 = 1e-4;
 
-fn batch(sequences: &Value, head: &Head) -> Batch {
+fn batch(sequences: &Value, config: &Config) -> Batch {
     let mut batch = Batch::default();
     for sequence in sequences.as_array().unwrap() {
         let ids: Vec<u32> = serde_json::from_value(sequence["ids"].clone()).unwrap();
         let labels: Vec<i64> = serde_json::from_value(sequence["labels"].clone()).unwrap();
-        if let Head::Topics(topics) = head {
-            batch.push_window(&ids, Key::default(), 0..if topics.is_flat() { 1 } else { ids.len() });
+        if let Head::Topics(topics) = &config.head {
+            let pools_all = !topics.is_flat() || config.shape().pools_every_token();
+            batch.push_window(&ids, Key::default(), 0..if pools_all { ids.len() } else { 1 });
             batch.end_document(&labels.iter().map(|&label| label as u32).collect::<Vec<_>>());
             continue;
         }
@@ -36,6 +37,10 @@ fn check(name: &str) {
     let expected = |name: &str| expected.read_f32(name).unwrap().into_owned();
     let steps: Value = serde_json::from_slice(&std::fs::read(folder.join("steps.json")).unwrap()).unwrap();
     let setting = |name: &str| steps["optimizer"][name].as_f64().unwrap();
+    let muon = steps["muon"].as_object().map(|muon| {
+        let [learning_rate, momentum] = ["learning_rate", "momentum"].map(|name| muon[name].as_f64().unwrap());
+        Muon { learning_rate, momentum }
+    });
     let stored = Stored::Folder(folder);
 
     let isas = Isa::available().into_iter().filter(|isa| isa.precision() == Precision::F32);
@@ -47,7 +52,7 @@ fn check(name: &str) {
         assert_eq!(model.layout.entries().len(), stored.weights().unwrap().names().count());
 
         for (index, sequences) in steps["batches"].as_array().unwrap().iter().enumerate() {
-            let batch = batch(sequences, &model.config.head);
+            let batch = batch(sequences, &model.config);
             model.network.accumulate(&batch, 0.0, 1.0 / batch.targets().len() as f32).unwrap();
             if index == 0 {
                 let logits = model.network.logits(&batch).unwrap();
@@ -69,6 +74,7 @@ fn check(name: &str) {
                 epsilon: setting("epsilon"),
                 weight_decay: setting("weight_decay"),
                 clip: setting("clip"),
+                muon,
             };
             let loss = model.network.store_mut().update(&step).unwrap().loss as f32;
             let wanted = steps["losses"][index].as_f64().unwrap() as f32;
@@ -100,4 +106,60 @@ fn a_tagger_trains_as_in_transformers() {
 fn classifiers_train_as_in_transformers() {
     check("classifier");
     check("hierarchy");
+}
+
+#[test]
+fn modernbert_trains_as_in_transformers_under_each_head() {
+    ["modern-tagger", "modern-classifier"].into_iter().for_each(check);
+}
+
+#[test]
+fn muon_trains_both_architectures_as_pytorch_s_does() {
+    ["modern-masked", "muon-tagger"].into_iter().for_each(check);
+}
+
+/// PyTorch's own Muon iterates in bf16, which keeps eight bits.
+#[test]
+fn muon_agrees_with_pytorch_s_as_it_ships() {
+    struct Steps<'a>(&'a Layout, &'a TensorFile);
+
+    impl OnDevice for Steps<'_> {
+        type Output = ();
+
+        fn run<D: Device>(self, mut device: D) -> anyhow::Result<()> {
+            let (Self(layout, expected), muon) = (self, Some(Muon { learning_rate: 3e-3, momentum: 0.9 }));
+            for step in 0..3 {
+                for entry in layout.entries() {
+                    let gradient = expected.read_f32(&format!("gradient.{step}.{}", entry.name))?;
+                    device.write(Buffer::Gradients, entry.param, &gradient)?;
+                }
+                let (learning_rate, beta1, beta2, epsilon, weight_decay, clip) = (0.0, 0.9, 0.9, 1.0, 0.1, 0.0);
+                device.update(&AdamW {
+                    step: step + 1,
+                    learning_rate,
+                    beta1,
+                    beta2,
+                    epsilon,
+                    weight_decay,
+                    clip,
+                    muon,
+                })?;
+            }
+            for entry in layout.entries() {
+                let (found, wanted) = (device.read(Buffer::Weights, entry.param)?, expected.read_f32(&entry.name)?);
+                assert_close(&format!("{}: {}", device.description(), entry.name), &found, &wanted, 0.03);
+            }
+            Ok(())
+        }
+    }
+
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/transformers/muon.safetensors");
+    let (expected, mut layout, shapes) =
+        (TensorFile::open(&file).unwrap(), Layout::default(), [("tall", 72, 24), ("wide", 24, 72)]);
+    layout.add_blocks(2, |index, layout| {
+        layout.add(shapes[index].0.into(), Role::Matrix, shapes[index].1, shapes[index].2)
+    });
+    for isa in Isa::available() {
+        isa.open(&layout, Purpose::Training, Steps(&layout, &expected)).unwrap();
+    }
 }

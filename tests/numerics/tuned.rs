@@ -1,25 +1,46 @@
 //! Every tuned operation, forward and backward, against the reference, on random shapes.
 
-use crate::model::{Architecture, BertConfig, Config, Head, Model};
+use crate::model::{Architecture, BertConfig, Config, Dimensions, Head, Model};
 use crate::ops::cpu::Isa;
 use crate::ops::random::Key;
-use crate::ops::{AdamW, Batch, Buffer, Purpose, Role};
-use crate::settings::{Precision, Size};
+use crate::ops::{AdamW, Batch, Buffer, Muon, Purpose, Role};
+use crate::settings::Precision;
 use proptest::prelude::*;
 
 use super::{assert_close, assert_gradients_reach_all, is_key_bias, read};
 
-const STEP: AdamW =
-    AdamW { step: 1, learning_rate: 1e-2, beta1: 0.9, beta2: 0.98, epsilon: 1e-4, weight_decay: 0.1, clip: 0.5 };
+const STEP: AdamW = AdamW {
+    step: 1,
+    learning_rate: 1e-2,
+    beta1: 0.9,
+    beta2: 0.98,
+    epsilon: 1e-4,
+    weight_decay: 0.1,
+    clip: 0.5,
+    muon: None,
+};
 
 fn config(heads: usize, depth: usize, inner: usize, vocabulary: usize, tags: Option<usize>) -> Config {
     let shape = BertConfig {
         hidden_size: heads * depth,
         num_attention_heads: heads,
         intermediate_size: inner,
-        ..BertConfig::roberta(Size::Tiny, vocabulary)
+        ..BertConfig::roberta(Dimensions::new(2, 64, vocabulary))
     };
     Config::new(Architecture::Bert(shape), tags.map_or(Head::MaskedLm, |count| Head::Tags(vec![String::new(); count])))
+}
+
+/// The same shape as a ModernBERT of three layers, whose middle one is local.
+fn modern(config: Config, local_attention: usize, has_biases: bool) -> Config {
+    let Architecture::Bert(shape) = config.architecture else { panic!("it is no BERT") };
+    let json = serde_json::json!({
+        "model_type": "modernbert", "vocab_size": shape.vocab_size, "hidden_size": shape.hidden_size,
+        "num_hidden_layers": 3, "num_attention_heads": shape.num_attention_heads,
+        "intermediate_size": shape.intermediate_size, "global_attn_every_n_layers": 2, "local_attention": local_attention,
+        "norm_bias": has_biases, "mlp_bias": has_biases, "attention_bias": has_biases, "decoder_bias": has_biases,
+        "classifier_bias": has_biases, "tie_word_embeddings": !has_biases,
+    });
+    Config::new(Config::parse(&json.to_string()).unwrap().architecture, config.head)
 }
 
 fn randomized(model: anyhow::Result<Model>) -> Model {
@@ -53,7 +74,7 @@ fn all(model: &Model, buffer: Buffer) -> Vec<(String, Vec<f32>)> {
 }
 
 /// Named results of inference, a backward pass and an update.
-fn exercise(mut model: Model, batch: &Batch, dropout: f32) -> Vec<(String, Vec<f32>)> {
+fn exercise(mut model: Model, batch: &Batch, dropout: f32, step: &AdamW) -> Vec<(String, Vec<f32>)> {
     let mut results = vec![
         ("hidden".into(), model.network.encode(batch).unwrap()),
         ("logits".into(), model.network.logits(batch).unwrap()),
@@ -61,7 +82,7 @@ fn exercise(mut model: Model, batch: &Batch, dropout: f32) -> Vec<(String, Vec<f
     ];
     model.network.accumulate(batch, dropout, 0.3).unwrap();
     results.extend(all(&model, Buffer::Gradients));
-    let outcome = model.network.store_mut().update(&STEP).unwrap();
+    let outcome = model.network.store_mut().update(step).unwrap();
     results.push(("outcome".into(), vec![outcome.loss as f32, outcome.gradient_norm as f32]));
     results.extend(
         [Buffer::Weights, Buffer::FirstMoment, Buffer::Gradients].into_iter().flat_map(|buffer| all(&model, buffer)),
@@ -71,11 +92,11 @@ fn exercise(mut model: Model, batch: &Batch, dropout: f32) -> Vec<(String, Vec<f
 
 fn compare(config: &Config, lengths: &[usize], stride: usize, dropout: f32) {
     let batch = batch(config, 0, lengths, stride);
-    let expected = exercise(randomized(Model::reference(config.clone())), &batch, dropout);
+    let expected = exercise(randomized(Model::reference(config.clone())), &batch, dropout, &STEP);
     for isa in Isa::available() {
         // bf16 keeps eight bits, and the rounding of many layers adds up.
         let tolerance = if isa.precision() == Precision::F32 { 1e-4 } else { 0.08 };
-        let found = exercise(randomized(Model::on_cpu(config.clone(), isa, Purpose::Training)), &batch, dropout);
+        let found = exercise(randomized(Model::on_cpu(config.clone(), isa, Purpose::Training)), &batch, dropout, &STEP);
         for ((name, found), (_, expected)) in found.iter().zip(&expected) {
             assert_close(&format!("{isa:?}: {name}"), found, expected, tolerance);
         }
@@ -90,7 +111,7 @@ fn compare(config: &Config, lengths: &[usize], stride: usize, dropout: f32) {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 40,
+        cases: 60,
         rng_seed: proptest::test_runner::RngSeed::Fixed(2),
         failure_persistence: None,
         max_shrink_iters: 0,
@@ -104,15 +125,21 @@ proptest! {
         lengths in prop::collection::vec(1..130usize, 1..4),
         stride in 1..5usize,
         dropout in prop_oneof![Just(0.0), Just(0.1)],
+        window_and_biases in prop::option::of((2..150usize, any::<bool>())),
     ) {
         let lengths = [lengths, vec![17]].concat();
-        compare(&config(heads, 2 * half_depth, inner, vocabulary, tags), &lengths, stride, dropout);
+        let mut config = config(heads, 2 * half_depth, inner, vocabulary, tags);
+        if let Some((window, has_biases)) = window_and_biases {
+            config = modern(config, window, has_biases);
+        }
+        compare(&config, &lengths, stride, dropout);
     }
 }
 
 #[test]
 fn the_reference_gives_every_parameter_a_gradient() {
-    for config in [None, Some(5)].map(|tags| config(2, 8, 24, 30, tags)) {
+    let berts = [None, Some(5)].map(|tags| config(2, 8, 24, 30, tags));
+    for config in berts.into_iter().flat_map(|bert| [modern(bert.clone(), 4, true), bert]) {
         let mut model = randomized(Model::reference(config.clone()));
         model.network.accumulate(&batch(&config, 0, &[9, 4], 2), 0.1, 1.0).unwrap();
         assert_gradients_reach_all(&model, is_key_bias);
@@ -122,6 +149,14 @@ fn the_reference_gives_every_parameter_a_gradient() {
 #[test]
 fn products_that_are_cut_along_their_depth_agree() {
     compare(&config(1, 16, 3301, 100, Some(3)), &[512; 7], 1, 0.1);
+}
+
+#[test]
+fn attention_over_several_stretches_of_keys_agrees() {
+    // With the wider window, a stretch can hold no key that some query sees.
+    for window in [128, 1000] {
+        compare(&modern(config(2, 16, 24, 50, Some(3)), window, false), &[1301, 513], 3, 0.1);
+    }
 }
 
 #[test]
@@ -161,12 +196,15 @@ fn splitting_a_batch_leaves_its_gradient_alone_even_with_dropout() {
 
 #[test]
 fn the_number_of_threads_changes_no_bit() {
-    let (config, isa) = (config(2, 64, 700, 900, None), Isa::choose(Precision::Auto).unwrap());
-    let on = |threads| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let model = || randomized(Model::on_cpu(config.clone(), isa, Purpose::Training));
-        pool.install(|| exercise(model(), &batch(&config, 0, &[200, 31, 77], 3), 0.1))
-    };
-    let alone = on(1);
-    assert!(on(3) == alone && on(16) == alone);
+    let (bert, isa) = (config(2, 64, 700, 900, None), Isa::choose(Precision::Auto).unwrap());
+    let muon = Some(Muon { learning_rate: 1e-2, momentum: 0.95 });
+    for (config, step) in [(modern(bert.clone(), 64, false), AdamW { muon, ..STEP }), (bert, STEP)] {
+        let on = |threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            let model = || randomized(Model::on_cpu(config.clone(), isa, Purpose::Training));
+            pool.install(|| exercise(model(), &batch(&config, 0, &[200, 31, 77], 3), 0.1, &step))
+        };
+        let alone = on(1);
+        assert!(on(3) == alone && on(16) == alone);
+    }
 }

@@ -19,6 +19,9 @@ PROMPTS = [
     "Κωδικοποίηση της {} για την Κυβέρνηση και τα κυβερνητικά όργανα (ΦΕΚ Α΄ 98), «περί» προϋπολογισμού.",
     "{} ισχύς του παρόντος αρχίζει από τη δημοσίευσή του στην ΕΦΗΜΕΡΙΔΑ της Κυβερνήσεως, κατά τον ν. 4622/2019.",
 ]
+# For a model that reads that far: some thousands of tokens, with the mask in the middle.
+ARTICLES = " ".join(f"Article {n} of Law {7 * n}/2019 is repealed." for n in range(90))
+LONG_PROMPT = f"{ARTICLES} The {{}} shall enter into force today. {ARTICLES}"
 TOLERANCE = 1e-4
 
 
@@ -30,7 +33,7 @@ def check(binary: str, name: str) -> None:
     model, loading = AutoModelForMaskedLM.from_pretrained(name, dtype=torch.float32, output_loading_info=True)
     assert not loading["missing_keys"] and not loading["mismatched_keys"], loading
     worst = 0.0
-    for prompt in PROMPTS:
+    for prompt in PROMPTS + [LONG_PROMPT] * (len(tokenizer(LONG_PROMPT).input_ids) < tokenizer.model_max_length):
         text = prompt.format("νόμου")
         ids = [token["id"] for token in nomolab("tokenize", text)["tokens"]]
         assert ids == tokenizer(text, add_special_tokens=False).input_ids, text
@@ -38,7 +41,8 @@ def check(binary: str, name: str) -> None:
         encoded = tokenizer(prompt.format(tokenizer.mask_token), return_tensors="pt")
         with torch.inference_mode():
             expected = model.eval()(**encoded).logits[encoded.input_ids == tokenizer.mask_token_id][0].log_softmax(0)
-        candidates = nomolab("fill", prompt.format("<mask>"), "--top", str(len(expected)))["masks"][0]["candidates"]
+        filled = nomolab("fill", prompt.format("<mask>"), "--top", str(len(expected)), "--precision", "f32")
+        candidates = filled["masks"][0]["candidates"]
         ranked = [candidate["id"] for candidate in candidates]
         assert ranked[:5] == expected.topk(5).indices.tolist(), prompt
         # Past that, a probability no longer fits 32 bits.
@@ -46,7 +50,7 @@ def check(binary: str, name: str) -> None:
         expected = expected[ranked[: len(found)]]
         worst = max(worst, float((found - expected).norm() / (expected - expected.mean()).norm()))
     assert worst < TOLERANCE, worst
-    print(f"{name}: same ids and top 5; logits differ by {worst:.1e} of their norm")
+    print(f"{name}: same ids and top 5; logits differ by {worst:.1e} of their norm, on up to {len(ids)} tokens")
 
 
 if __name__ == "__main__":

@@ -1,16 +1,21 @@
-"""Writes tests/fixtures/transformers: what Transformers computes for a tiny RoBERTa, in f32 and without dropout.
+"""Writes tests/fixtures/transformers: what Transformers computes for tiny models, in f32 and without dropout.
 
-For each kind of head: logits, loss and gradients on the first batch, then the weights after
-ten clipped AdamW steps. tests/numerics/transformers.rs holds nomolab against them.
+For RoBERTa and ModernBERT under each kind of head: logits, loss and gradients on the first batch, then the weights
+after ten clipped steps of AdamW or Muon. tests/numerics/transformers.rs holds nomolab against them.
 """
 
 import json
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from safetensors.torch import save_file
 from transformers import (
+    ModernBertConfig,
+    ModernBertForMaskedLM,
+    ModernBertForSequenceClassification,
+    ModernBertForTokenClassification,
     PreTrainedModel,
     RobertaConfig,
     RobertaForMaskedLM,
@@ -27,6 +32,8 @@ TAGS = ["O", "B-ORG", "I-ORG", "B-GPE", "I-GPE"]
 # Not the usual 1, so that positions have to start at the pad id plus one.
 PAD = 3
 OPTIMIZER = {"learning_rate": 1e-3, "beta1": 0.9, "beta2": 0.98, "epsilon": 1e-6, "weight_decay": 0.1, "clip": 1.0}
+
+MUON = {"learning_rate": 3e-3, "momentum": 0.9}
 
 Sequence = dict[str, list[int]]
 
@@ -74,7 +81,26 @@ def padded(batch: list[Sequence], key: str, padding: int) -> torch.Tensor:
     return torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=padding)
 
 
-def record(name: str, model: PreTrainedModel, batches: list[list[Sequence]]) -> None:
+def muon_for(matrices: list[torch.Tensor]) -> torch.optim.Muon:
+    rate, decay = MUON["learning_rate"], OPTIMIZER["weight_decay"]
+    return torch.optim.Muon(matrices, rate, decay, MUON["momentum"], adjust_lr_fn="match_rms_adamw")
+
+
+def record_stock_muon() -> None:
+    """Three steps of torch.optim.Muon as it ships, from weights of zero.
+
+    It iterates in bf16, whose rounding would swamp the weak directions of a tiny model's gradient, so these are random.
+    """
+    matrices = {"tall": torch.zeros(72, 24), "wide": torch.zeros(24, 72)}
+    muon, expected = muon_for(list(matrices.values())), {}
+    for step in range(3):
+        for name, matrix in matrices.items():
+            expected[f"gradient.{step}.{name}"] = matrix.grad = torch.randn_like(matrix)
+        muon.step()
+    save_file(expected | matrices, FOLDER / "muon.safetensors")
+
+
+def record(name: str, model: PreTrainedModel, batches: list[list[Sequence]], has_muon: bool = False) -> None:
     parameters = dict(model.named_parameters())
     with torch.no_grad():
         for key, parameter in parameters.items():
@@ -87,9 +113,12 @@ def record(name: str, model: PreTrainedModel, batches: list[list[Sequence]]) -> 
     model.config.to_json_file(folder / "config.json")
     save_file({key: value.detach().half() for key, value in parameters.items()}, folder / "model.safetensors")
 
+    matrices = {key: p for key, p in parameters.items() if has_muon and p.dim() > 1 and ".layer" in key}
+    muons = [muon_for(list(matrices.values()))] if matrices else []
+    others = [parameter for key, parameter in parameters.items() if key not in matrices]
     groups = [
-        {"params": [p for p in parameters.values() if p.dim() > 1], "weight_decay": OPTIMIZER["weight_decay"]},
-        {"params": [p for p in parameters.values() if p.dim() == 1], "weight_decay": 0.0},
+        {"params": [p for p in others if p.dim() > 1], "weight_decay": OPTIMIZER["weight_decay"]},
+        {"params": [p for p in others if p.dim() == 1], "weight_decay": 0.0},
     ]
     betas = (OPTIMIZER["beta1"], OPTIMIZER["beta2"])
     optimizer = torch.optim.AdamW(groups, OPTIMIZER["learning_rate"], betas, OPTIMIZER["epsilon"])
@@ -105,10 +134,30 @@ def record(name: str, model: PreTrainedModel, batches: list[list[Sequence]]) -> 
             expected |= {f"gradient.{key}": value.grad.clone() for key, value in parameters.items()}
         torch.nn.utils.clip_grad_norm_(parameters.values(), OPTIMIZER["clip"])
         optimizer.step()
-        optimizer.zero_grad()
+        # In f32, so that ten steps can be compared as closely as AdamW's.
+        with patch.object(torch, "bfloat16", torch.float32):
+            for muon in muons:
+                muon.step()
+        model.zero_grad()
     expected |= {f"trained.{key}": value.detach() for key, value in parameters.items()}
     save_file(expected, folder / "expected.safetensors")
-    (folder / "steps.json").write_text(json.dumps({"optimizer": OPTIMIZER, "batches": batches, "losses": losses}))
+    steps = {"optimizer": OPTIMIZER, "batches": batches, "losses": losses} | ({"muon": MUON} if has_muon else {})
+    (folder / "steps.json").write_text(json.dumps(steps))
+
+
+def record_modernbert() -> None:
+    """Windows narrower than the sequences; then mmBERT's one theta; then every bias, and local layers at both ends."""
+    shape: dict[str, Any] = {"vocab_size": VOCABULARY, "hidden_size": 32, "num_attention_heads": 2}
+    shape |= {"num_hidden_layers": 3, "intermediate_size": 24, "local_attention": 16, "global_attn_every_n_layers": 2}
+    shape |= {f"{token}_token_id": PAD for token in ("pad", "bos", "eos", "cls", "sep")}
+    masked = ModernBertForMaskedLM(ModernBertConfig(**shape))
+    record("modern-masked", masked, [random_batch(VOCABULARY, 0.3) for _ in range(10)], has_muon=True)
+    config = ModernBertConfig(**shape, local_rope_theta=160_000.0, id2label=dict(enumerate(TAGS)))
+    record("modern-tagger", ModernBertForTokenClassification(config), [random_batch(len(TAGS), 0.9) for _ in range(10)])
+    shape |= {f"{part}_bias": True for part in ("norm", "attention", "mlp", "classifier")}
+    shape |= {"layer_types": ["sliding_attention", "full_attention", "sliding_attention"], "classifier_pooling": "mean"}
+    config = ModernBertConfig(**shape, num_labels=3, nomolab=topics(["label"], ["a", "b", "c"]))
+    record("modern-classifier", ModernBertForSequenceClassification(config), [random_documents([3]) for _ in range(10)])
 
 
 def main() -> None:
@@ -134,6 +183,12 @@ def main() -> None:
     record("classifier", RobertaForSequenceClassification(flat), [random_documents([3]) for _ in range(10)])
     nested = RobertaConfig(**shape, nomolab=topics(["volume", "chapter"], ["Aa", "Ab", "Ba"]))
     record("hierarchy", Hierarchy(nested), [random_documents(list(Hierarchy.WIDTHS)) for _ in range(10)])
+
+    record_modernbert()
+    shape |= {"hidden_size": 32, "intermediate_size": 48}
+    tagger = RobertaForTokenClassification(RobertaConfig(**shape, id2label=dict(enumerate(TAGS))))
+    record("muon-tagger", tagger, [random_batch(len(TAGS), 0.9) for _ in range(10)], has_muon=True)
+    record_stock_muon()
 
 
 if __name__ == "__main__":

@@ -4,10 +4,9 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::model::Head;
-use crate::model::shape::{Shape, WeightPart, check_sizes};
+use crate::model::shape::{Dimensions, Shape, WeightPart, check_encoder_sizes, check_sizes};
 use crate::ops::NamedParam;
-use crate::settings::{MAX_SEQUENCE, MAX_VOCABULARY, Size};
-use crate::text::Tokenizer;
+use crate::settings::{MAX_SEQUENCE, USUAL_SEQUENCE};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -71,8 +70,7 @@ impl Default for BertConfig {
 
 impl BertConfig {
     /// A RoBERTa as the thesis configures it (its figure 3.6), at any size.
-    pub fn roberta(size: Size, vocabulary: usize) -> Self {
-        let (layers, width, heads) = size.shape();
+    pub fn roberta(Dimensions { layers, width, heads, vocabulary, special, positions }: Dimensions) -> Self {
         Self {
             model_type: Family::Roberta,
             vocab_size: vocabulary,
@@ -80,20 +78,12 @@ impl BertConfig {
             num_hidden_layers: layers,
             num_attention_heads: heads,
             intermediate_size: 4 * width,
-            max_position_embeddings: MAX_SEQUENCE + 2,
+            max_position_embeddings: special.pad as usize + 1 + positions.max(USUAL_SEQUENCE),
             type_vocab_size: 1,
-            ..Self::default()
-        }
-    }
-
-    pub fn for_tokenizer(size: Size, tokenizer: &Tokenizer) -> Self {
-        let special = tokenizer.special();
-        Self {
-            max_position_embeddings: special.pad as usize + 1 + MAX_SEQUENCE,
             pad_token_id: Some(special.pad),
             bos_token_id: Some(special.start),
             eos_token_id: Some(special.end),
-            ..Self::roberta(size, tokenizer.vocab_size())
+            ..Self::default()
         }
     }
 
@@ -137,17 +127,10 @@ impl Shape for BertConfig {
 
     fn check(&self, _: &Head) -> Result<usize> {
         check_sizes(&[
-            ("vocab_size", self.vocab_size, MAX_VOCABULARY),
-            ("hidden_size", self.hidden_size, 8192),
-            ("num_hidden_layers", self.num_hidden_layers, 128),
-            ("num_attention_heads", self.num_attention_heads, 128),
-            ("intermediate_size", self.intermediate_size, 32_768),
             ("max_position_embeddings", self.max_position_embeddings, 1 << 16),
             ("type_vocab_size", self.type_vocab_size, 256),
         ])?;
-        let (width, heads) = (self.hidden_size, self.num_attention_heads);
-        ensure!(width.is_multiple_of(2 * heads), "its hidden_size, {width}, does not make {heads} heads of even width");
-        Ok(width * (self.vocab_size + self.num_hidden_layers * (4 * width + 2 * self.intermediate_size)))
+        check_encoder_sizes(self, self.num_attention_heads, self.intermediate_size)
     }
 
     fn canonical(&self, name: &str) -> String {

@@ -8,8 +8,8 @@
 use anyhow::Result;
 
 use super::BertConfig;
-use super::encoder::Encoder;
 use crate::model::Model;
+use crate::model::transformer::{Encoder, Positions};
 use crate::ops::Layout;
 
 /// Where the first heads of a layer look, from the token that asks.
@@ -26,13 +26,14 @@ const NOISE: f32 = 2.0 * 0.02 * 0.02;
 
 impl BertConfig {
     /// Reshapes the weights that [`Model::initialize`] drew.
-    pub fn start_local(&self, model: &mut Model) -> Result<()> {
-        let Encoder { embeddings, layers, heads, .. } = Encoder::new(self, &mut Layout::default());
+    pub(in crate::model) fn start_local(&self, model: &mut Model) -> Result<()> {
+        let Encoder { positions, layers, heads, .. } = self.encoder(&mut Layout::default());
+        let Positions::Learned { tables, .. } = positions else { return Ok(()) };
         let width = self.hidden_size;
         let (depth, waves) = (width / heads, width / heads / 2);
         let frequency = |wave: usize| FASTEST * (SLOWEST / FASTEST).powf(wave as f32 / (waves - 1) as f32);
 
-        model.edit(embeddings.positions, |table| {
+        model.edit(tables.positions, |table| {
             table.fill(0.0);
             for (position, row) in table.chunks_mut(width).enumerate() {
                 for wave in 0..waves {

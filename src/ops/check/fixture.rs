@@ -23,7 +23,7 @@ const QUICK: [Shape; 3] = [
 const LONG: [Shape; 3] = [
     Shape { heads: 12, depth: 64, outputs: 520, classes: 4203, units: 516, lengths: &[32, 17] },
     Shape { heads: 2, depth: 64, outputs: 64, classes: 40, units: 64, lengths: &[512, 257, 128, 64, 63, 96] },
-    Shape { heads: 1, depth: 32, outputs: 8, classes: 8, units: 24, lengths: &[97, 511] },
+    Shape { heads: 1, depth: 32, outputs: 8, classes: 8, units: 24, lengths: &[97, 511, 1100] },
 ];
 
 pub struct Fixture {
@@ -36,6 +36,8 @@ pub struct Fixture {
     pub layer: Linear,
     pub square: Linear,
     pub norm: Norm,
+    /// ModernBERT's feed-forward layers and norm, which have no biases. They are the block that Muon updates.
+    pub block: (Linear, Linear, Norm),
     /// These two may have any width.
     pub vectors: Param,
     pub recurrent: Linear,
@@ -53,11 +55,17 @@ impl Fixture {
             Embeddings { words: table("words", 50), positions: table("positions", 9), types: table("types", 2) };
         let head = layout.linear(&["head".into()], width, classes);
         let layer = layout.linear(&["layer".into()], width, outputs);
-        let (square, norm) = (layout.linear(&["square".into()], width, width), layout.norm("norm", width, 1e-5));
+        let (square, norm) = (layout.linear(&["square".into()], width, width), layout.norm("norm", width, 1e-5, true));
         let vectors = layout.add("vectors".into(), Role::Matrix, 11, units);
         let recurrent = layout.linear(&["recurrent".into()], units, 6 * units);
+        let inner = outputs.next_multiple_of(8);
+        let block = layout.add_blocks(1, |_, layout| {
+            let (up, down) =
+                (layout.linear_with("up", width, 2 * inner, false), layout.linear_with("down", inner, width, false));
+            (up, down, layout.norm("plain_norm", width, 1e-5, false))
+        })[0];
         let bounds = (0..=lengths.len()).map(|count| lengths[..count].iter().sum()).collect();
-        Self { layout, heads, bounds, tables, head, layer, square, norm, vectors, recurrent }
+        Self { layout, heads, bounds, tables, head, layer, square, norm, block, vectors, recurrent }
     }
 
     pub fn width(&self) -> usize {

@@ -116,6 +116,6 @@ mod tests {
     fn a_device_that_does_not_open_fails_every_operation() {
         let (open, all) = (|_: &Layout, _: Comparisons| anyhow::bail!("gone"), Operation::value_variants());
         let results = examine(open, (DeviceKind::Gpu, Precision::F32), all, Extent::Quick);
-        assert!(results.len() == 13 && results.iter().all(|result| result.failure.as_deref() == Some("gone")));
+        assert!(results.len() == 16 && results.iter().all(|result| result.failure.as_deref() == Some("gone")));
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::fixture::{Fixture, random_indices, random_values};
 use crate::ops::device::*;
-use crate::ops::{AdamW, Bounds, Buffer, Linear, LossScale, Param, Purpose};
+use crate::ops::{AdamW, Bounds, Buffer, Linear, LossScale, Muon, Norm, Param, Purpose, Rotary};
 
 /// An operation together with its backward pass, since they share what is kept between them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ValueEnum, strum::Display)]
@@ -16,7 +16,9 @@ pub enum Operation {
     Embedding,
     Linear,
     Activation,
+    Gate,
     Merge,
+    Rotary,
     Attention,
     Norm,
     Dropout,
@@ -26,12 +28,21 @@ pub enum Operation {
     Summary,
     CrossEntropy,
     Adamw,
+    Muon,
 }
 
 /// One step from doubling.
 const SCALE: LossScale = LossScale { factor: 4.0, calm_steps: LossScale::PATIENCE - 1 };
-const STEP: AdamW =
-    AdamW { step: 3, learning_rate: 0.1, beta1: 0.9, beta2: 0.98, epsilon: 1e-2, weight_decay: 2.0, clip: 20.0 };
+const STEP: AdamW = AdamW {
+    step: 3,
+    learning_rate: 0.1,
+    beta1: 0.9,
+    beta2: 0.98,
+    epsilon: 1e-2,
+    weight_decay: 2.0,
+    clip: 20.0,
+    muon: None,
+};
 
 type Results = Vec<(String, Vec<f32>)>;
 
@@ -52,6 +63,8 @@ impl Fixture {
             Operation::Embedding => exercise.embedding(),
             Operation::Linear => exercise.linear(),
             Operation::Activation => exercise.activation(),
+            Operation::Gate => exercise.gate(),
+            Operation::Rotary => exercise.rotary(),
             Operation::Merge => exercise.merge(),
             Operation::Attention => exercise.attention(),
             Operation::Norm => exercise.norm(),
@@ -61,7 +74,10 @@ impl Fixture {
             Operation::Recurrence => exercise.recurrence(),
             Operation::Summary => exercise.summary(),
             Operation::CrossEntropy => exercise.cross_entropy(),
-            Operation::Adamw => exercise.adamw(),
+            Operation::Adamw => exercise.update(STEP),
+            Operation::Muon => {
+                exercise.update(AdamW { muon: Some(Muon { learning_rate: 0.05, momentum: 0.95 }), ..STEP })
+            }
         }?;
         Ok(exercise.results)
     }
@@ -143,11 +159,12 @@ impl<D: Device + GruOps> Exercise<'_, D> {
     fn linear(&mut self) -> Result<()> {
         let Fixture { layer, recurrent, .. } = *self.fixture;
         self.linear_part(layer, layer)?;
+        self.linear_part(self.fixture.block.1, self.fixture.block.1)?;
         self.linear_part(recurrent, recurrent.outputs(0..1))
     }
 
     fn linear_part(&mut self, whole: Linear, layer: Linear) -> Result<()> {
-        self.randomize(&[whole.weight, whole.bias], 1.0)?;
+        self.randomize(&whole.params(), 1.0)?;
         let (rows, width) = (self.fixture.rows(), layer.weight.columns);
         let (input, other) = (self.matrix(rows, width)?, self.matrix(rows, width)?);
         let out = self.device.linear(&input, layer)?;
@@ -158,12 +175,12 @@ impl<D: Device + GruOps> Exercise<'_, D> {
             let d_input = self.device.linear_backward(&input, layer, &gradient, merge)?;
             self.keep("the input's gradient", &d_input)?;
         }
-        self.keep_stored(Buffer::Gradients, &[whole.weight, whole.bias])
+        self.keep_stored(Buffer::Gradients, &whole.params())
     }
 
     fn activation(&mut self) -> Result<()> {
         let (layer, input) = (self.fixture.layer, self.hidden()?);
-        self.randomize(&[layer.weight, layer.bias], 1.0)?;
+        self.randomize(&layer.params(), 1.0)?;
         for activation in [Activation::Gelu, Activation::Tanh] {
             for purpose in [Purpose::Training, Purpose::Inference] {
                 let (out, slope) = self.device.linear_activated(&input, layer, activation, purpose)?;
@@ -176,13 +193,46 @@ impl<D: Device + GruOps> Exercise<'_, D> {
         Ok(())
     }
 
+    fn gate(&mut self) -> Result<()> {
+        let ((up, down, _), input, gradient) = (self.fixture.block, self.hidden()?, self.hidden()?);
+        // Any vector of the right length serves as a bias.
+        let bias = self.fixture.recurrent.bias.map(|bias| Param { columns: 16, ..bias });
+        self.randomize(&[up.weight, down.weight], 1.0)?;
+        self.randomize(&self.fixture.recurrent.params(), 1.0)?;
+        let (out, _) = self.device.linear_activated(
+            &input,
+            Linear { bias, ..up.outputs(0..16) },
+            Activation::Geglu,
+            Purpose::Inference,
+        )?;
+        self.keep("the output with a bias", &out)?;
+        let (out, slopes) = self.device.linear_activated(&input, up, Activation::Geglu, Purpose::Training)?;
+        self.keep("the output", &out)?;
+        let d_sums =
+            self.device.linear_backward(&out, down, &gradient, Merge::Gate(&slopes.context("it kept no slope")?))?;
+        self.keep("the sums' gradient", &d_sums)
+    }
+
+    fn rotary(&mut self) -> Result<()> {
+        let (rows, width) = (self.fixture.rows(), self.fixture.width());
+        let (qkv, gradient, positions) =
+            (self.matrix(rows, 3 * width)?, self.matrix(rows, 3 * width)?, self.indices(700)?);
+        let rotary = Rotary::upload(self.device, 1e4, width / self.fixture.heads, 700)?;
+        let (out, d_qkv) = (
+            self.device.rotate(qkv, &rotary, &positions)?,
+            self.device.rotate_backward(gradient, &rotary, &positions)?,
+        );
+        self.keep("the output", &out)?;
+        self.keep("the input's gradient", &d_qkv)
+    }
+
     /// A device may sum a gradient's columns as it makes it, for the bias of the layer that it goes back through.
     fn keep_with_sums(&mut self, name: &str, gradient: &D::Matrix) -> Result<()> {
         self.keep(name, gradient)?;
         let (layer, input) = (self.fixture.square, self.hidden()?);
-        self.randomize(&[layer.weight, layer.bias], 1.0)?;
+        self.randomize(&layer.params(), 1.0)?;
         self.device.linear_backward(&input, layer, gradient, Merge::Nothing)?;
-        self.keep_stored(Buffer::Gradients, &[layer.bias])
+        self.keep_stored(Buffer::Gradients, layer.bias.as_slice())
     }
 
     fn merge(&mut self) -> Result<()> {
@@ -197,10 +247,15 @@ impl<D: Device + GruOps> Exercise<'_, D> {
     fn attention(&mut self) -> Result<()> {
         let (heads, width) = (self.fixture.heads, self.fixture.width());
         let (keys, bounds) = (self.indices(u32::MAX as usize)?, self.bounds()?);
-        for rate in [0.0, 0.25] {
+        // Windows within a tile, and wider than two.
+        for (rate, reach) in [(0.0, None), (0.25, None), (0.0, Some(5)), (0.25, Some(self.fixture.rows() / 4))] {
             let (qkv, gradient) = (self.matrix(self.fixture.rows(), 3 * width)?, self.hidden()?);
-            let attention =
-                || SelfAttention { sequences: &bounds, heads, dropout: Dropout { rate, site: 260, keys: &keys } };
+            let attention = || SelfAttention {
+                sequences: &bounds,
+                heads,
+                reach,
+                dropout: Dropout { rate, site: 260, keys: &keys },
+            };
             let (out, kept) = self.device.attention(&qkv, attention())?;
             self.keep("the output", &out)?;
             let d_qkv = self.device.attention_backward(&qkv, attention(), (&out, &kept), &gradient)?;
@@ -214,18 +269,26 @@ impl<D: Device + GruOps> Exercise<'_, D> {
     }
 
     fn norm(&mut self) -> Result<()> {
-        let (layer, keys, residual) = (self.fixture.norm, self.indices(u32::MAX as usize)?, self.hidden()?);
-        self.randomize(&[layer.gain, layer.bias], 1.0)?;
+        self.norm_of(self.fixture.norm, false)?;
+        self.norm_of(self.fixture.block.2, true)
+    }
+
+    fn norm_of(&mut self, layer: Norm, keeps_sum: bool) -> Result<()> {
+        let (keys, values) = (self.indices(u32::MAX as usize)?, &self.hidden()?);
+        self.randomize(&layer.params(), 1.0)?;
         for rate in [None, Some(0.0), Some(0.25)] {
-            let (input, gradient) = (self.hidden()?, self.hidden()?);
+            let (input, gradient, d_kept) = (self.hidden()?, self.hidden()?, self.hidden()?);
             let dropout = rate.map(|rate| Dropout { rate, site: 2, keys: &keys });
-            let (out, kept) = self.device.norm(input, dropout.map(|dropout| (&residual, dropout)), layer)?;
-            self.keep("the output", &out)?;
-            let (d_sum, d_input) = self.device.norm_backward(kept, dropout, layer, gradient)?;
+            let residual = dropout.map(|dropout| Residual { values, dropout, keeps_sum });
+            let Normalized { output, sum, tape } = self.device.norm(input, residual, layer)?;
+            self.keep("the output", &output)?;
+            ensure!(sum.is_some() == (keeps_sum && rate.is_some()), "the sum is kept only when asked for");
+            sum.iter().try_for_each(|sum| self.keep("the sum", sum))?;
+            let (d_sum, d_input) = self.device.norm_backward(tape, dropout, layer, gradient, sum.and(Some(&d_kept)))?;
             self.keep("the sum's gradient", &d_sum)?;
             self.keep_with_sums("the input's gradient", d_input.as_ref().unwrap_or(&d_sum))?;
         }
-        self.keep_stored(Buffer::Gradients, &[layer.gain, layer.bias])
+        self.keep_stored(Buffer::Gradients, &layer.params())
     }
 
     fn dropout(&mut self) -> Result<()> {
@@ -253,7 +316,7 @@ impl<D: Device + GruOps> Exercise<'_, D> {
 
     fn recurrence(&mut self) -> Result<()> {
         let layer = self.fixture.recurrent;
-        self.randomize(&[layer.weight, layer.bias], 1.0)?;
+        self.randomize(&layer.params(), 1.0)?;
         // The reference takes its steps one by one, so the sequences are cut short.
         let mut bounds = vec![0];
         for whole in self.fixture.bounds.windows(2) {
@@ -266,7 +329,7 @@ impl<D: Device + GruOps> Exercise<'_, D> {
         self.keep("the output", &out)?;
         let d_input = self.device.gru_backward(kept, layer, &bounds, &gradient)?;
         self.keep("the input's gradient", &d_input)?;
-        self.keep_stored(Buffer::Gradients, &[layer.weight, layer.bias])
+        self.keep_stored(Buffer::Gradients, &layer.params())
     }
 
     fn summary(&mut self) -> Result<()> {
@@ -290,7 +353,9 @@ impl<D: Device + GruOps> Exercise<'_, D> {
     fn cross_entropy(&mut self) -> Result<()> {
         let head = self.fixture.head;
         // A hierarchy scores parts of one layer, and must leave the rest of it alone.
-        [head, head.outputs(1..head.weight.rows / 2 + 2)].into_iter().try_for_each(|layer| self.loss_of(layer))?;
+        [head, head.outputs(1..head.weight.rows / 2 + 2), Linear { bias: None, ..head }]
+            .into_iter()
+            .try_for_each(|layer| self.loss_of(layer))?;
 
         let (logits, targets) = (self.matrix(self.fixture.rows(), head.weight.rows)?, self.indices(head.weight.rows)?);
         self.device.replace_loss(9.0)?;
@@ -302,7 +367,7 @@ impl<D: Device + GruOps> Exercise<'_, D> {
     }
 
     fn loss_of(&mut self, layer: Linear) -> Result<()> {
-        let (params, factor) = ([self.fixture.head.weight, self.fixture.head.bias], self.loss_factor()?);
+        let (params, factor) = (self.fixture.head.params(), self.loss_factor()?);
         self.randomize(&params, factor)?;
         let (input, targets) = (self.hidden()?, self.indices(layer.weight.rows)?);
         self.device.replace_loss(9.0)?;
@@ -320,7 +385,7 @@ impl<D: Device + GruOps> Exercise<'_, D> {
         Ok(())
     }
 
-    fn adamw(&mut self) -> Result<()> {
+    fn update(&mut self, step: AdamW) -> Result<()> {
         let (entries, factor) = (self.fixture.layout.entries(), self.loss_factor()?);
         let params: Vec<_> = entries.iter().map(|entry| entry.param).collect();
         self.randomize(&params, factor)?;
@@ -331,7 +396,7 @@ impl<D: Device + GruOps> Exercise<'_, D> {
             self.device.write(Buffer::SecondMoment, param, &squares)?;
         }
         self.device.replace_loss(2.5)?;
-        let outcome = self.device.update(&STEP)?;
+        let outcome = self.device.update(&step)?;
         self.results.push(("the step's loss".into(), vec![outcome.loss as f32]));
         self.results.push(("the gradient's norm".into(), vec![outcome.gradient_norm as f32]));
 
@@ -340,7 +405,7 @@ impl<D: Device + GruOps> Exercise<'_, D> {
         // This one must change nothing but the loss scale.
         let gain = self.fixture.norm.gain;
         self.device.write(Buffer::Gradients, gain, &vec![f32::INFINITY; gain.size()])?;
-        self.device.update(&STEP)?;
+        self.device.update(&step)?;
         let scales = [doubled, self.device.loss_scale()?];
         let expected =
             [2.0, 1.0].map(|times| doubled.and(Some(LossScale { factor: times * SCALE.factor, calm_steps: 0 })));
@@ -351,7 +416,9 @@ impl<D: Device + GruOps> Exercise<'_, D> {
 
         // Products read a rounded copy of the weights, which must have followed.
         let input = self.hidden()?;
-        self.results.push(("a product after the step".into(), self.device.logits(&input, self.fixture.layer)?));
+        for layer in [self.fixture.layer, self.fixture.block.0] {
+            self.results.push(("a product after the step".into(), self.device.logits(&input, layer)?));
+        }
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Clipping and AdamW: one pass to measure the gradient, and one to apply and clear it.
+//! Clipping and the optimiser step: one pass to measure the gradient, and one to apply and clear it.
 
 use std::ops::Range;
 
@@ -6,20 +6,29 @@ use rayon::prelude::*;
 
 use super::kernel::{Kernel, vectorized};
 
-use super::{Cpu, math};
-use crate::ops::{AdamW, UpdateResult};
+use super::{Cpu, math, muon};
+use crate::ops::{AdamW, Muon, Param, UpdateResult};
 
 /// Fixed, so that threads do not change the order of the norm's sum.
 const STRETCH: usize = 1 << 14;
 
+enum Rule {
+    AdamW { decays: bool },
+    Muon(Muon, Param),
+}
+
 impl<K: Kernel> Cpu<K> {
-    /// Every parameter but a table's untouched rows, as stretches of the flat buffers and whether each decays.
-    fn stretches(&self) -> Vec<(Range<usize>, bool)> {
+    /// Every parameter but a table's untouched rows, as stretches of the flat buffers. Muon needs whole matrices.
+    fn stretches(&self, muon: Option<Muon>) -> Vec<(Range<usize>, Rule)> {
         let mut stretches = Vec::new();
         for entry in self.layout.entries() {
+            if let Some(muon) = muon.filter(|_| self.layout.is_block_matrix(entry)) {
+                stretches.push((entry.param.range(), Rule::Muon(muon, entry.param)));
+                continue;
+            }
             let mut add = |whole: Range<usize>| {
                 let cut = whole.clone().step_by(STRETCH).map(|start| start..whole.end.min(start + STRETCH));
-                stretches.extend(cut.map(|stretch| (stretch, entry.decays())));
+                stretches.extend(cut.map(|stretch| (stretch, Rule::AdamW { decays: entry.decays() })));
             };
             let Some(lazy) = self.lazy_decay.as_ref().filter(|lazy| lazy.table == entry.param) else {
                 add(entry.param.range());
@@ -38,8 +47,8 @@ impl<K: Kernel> Cpu<K> {
     }
 
     pub(super) fn adamw(&mut self, step: &AdamW) -> UpdateResult {
-        let stretches = self.stretches();
-        let square = |(stretch, _): &(Range<usize>, bool)| {
+        let stretches = self.stretches(None);
+        let square = |(stretch, _): &(Range<usize>, Rule)| {
             let gradients = &self.gradients[stretch.clone()];
             f64::from(vectorized!(K, math::dot(gradients, gradients)))
         };
@@ -55,15 +64,28 @@ impl<K: Kernel> Cpu<K> {
                 .map(|value| value as f32);
         let [beta1, beta2, rest1, rest2] =
             [step.beta1, step.beta2, 1.0 - step.beta1, 1.0 - step.beta2].map(|value| value as f32);
+        let stretches = self.stretches(step.muon);
         let mut rests = [&mut *self.weights, &mut self.gradients, &mut self.first_moments, &mut self.second_moments];
         let mut end = 0;
-        let pieces = Vec::from_iter(stretches.into_iter().map(|(stretch, decays)| {
+        let pieces = Vec::from_iter(stretches.into_iter().map(|(stretch, rule)| {
             let gap = stretch.start - std::mem::replace(&mut end, stretch.end);
             let taken = rests.each_mut().map(|rest| rest.split_off_mut(..gap + stretch.len()).expect("in order"));
-            (taken.map(|values| &mut values[gap..]), decays)
+            (taken.map(|values| &mut values[gap..]), rule)
         }));
-        pieces.into_par_iter().for_each(|([weights, gradients, firsts, seconds], decays)| {
-            let decay = if decays { step.decay() as f32 } else { 1.0 };
+        // Muon's matrices take far longer than the rest, so any piece may go to another thread.
+        pieces.into_par_iter().with_max_len(1).for_each(|([weights, gradients, firsts, seconds], rule)| {
+            let decay = match rule {
+                Rule::AdamW { decays } => {
+                    if decays {
+                        step.decay() as f32
+                    } else {
+                        1.0
+                    }
+                }
+                Rule::Muon(muon, matrix) => {
+                    return muon::update::<K>(&self.pool, (step, muon, clipping), matrix, [weights, gradients, firsts]);
+                }
+            };
             vectorized!(K, {
                 for (((weight, gradient), first), second) in weights.iter_mut().zip(gradients).zip(firsts).zip(seconds)
                 {

@@ -21,8 +21,8 @@ fn portions(rows: usize, classes: usize) -> impl Iterator<Item = Range<usize>> {
 /// Replaces logits by their exponentials. Returns the target's loss, and their sum.
 #[inline(always)]
 fn exponentiate(logits: &mut [f32], target: usize) -> (f32, f32) {
-    let score = logits[target];
-    let (most, total) = math::exponentiate(logits, 1.0);
+    let (score, most) = (logits[target], math::max(logits));
+    let total = math::exponentiate(logits, most, 1.0);
     (total.ln() + (most - score), total)
 }
 
@@ -50,7 +50,7 @@ impl<K: Kernel> Cpu<K> {
 impl<K: Kernel> LossOps for Cpu<K> {
     fn logits(&mut self, input: &Self::Matrix, layer: Linear) -> Result<Vec<f32>> {
         let mut logits = vec![0.0; input.rows * layer.weight.rows];
-        self.affine(input.view(), layer, SharedMatrix::new(&mut logits, layer.weight.rows));
+        self.affine(input.view(), layer, &SharedMatrix::new(&mut logits, layer.weight.rows));
         Ok(logits)
     }
 
@@ -58,7 +58,7 @@ impl<K: Kernel> LossOps for Cpu<K> {
         let (classes, mut scratch, mut scores) = (layer.weight.rows, std::mem::take(&mut self.scratch), Vec::new());
         for rows in portions(input.rows, classes) {
             let logits = scratch.take::<f32>(rows.len() * classes);
-            self.affine(input.view().rows(rows.clone()), layer, SharedMatrix::new(logits, classes));
+            self.affine(input.view().rows(rows.clone()), layer, &SharedMatrix::new(logits, classes));
             scores.par_extend(logits.par_chunks_mut(classes).zip(&targets[rows]).map(|(logits, &target)| {
                 vectorized!(K, {
                     // Ranks come before rounding, which would make ties that count for the target.

@@ -81,8 +81,8 @@ impl<K: Kernel> GruOps for Cpu<K> {
         let mut kept = [(); 2].map(|()| GruTape { gates: matrix(4 * units), before: matrix(units) });
         let (out, cells) = (states.shared(), kept.each_mut().map(|kept| (kept.gates.shared(), kept.before.shared())));
         let forward = |scan: &Scan, [strip, panels, sums, before, after]: &mut [Aligned; 5]| {
-            let (Linear { weight, bias }, (gates, befores)) = (layer.direction(scan.direction), &cells[scan.direction]);
-            let (weights, bias) = (columns_in::<K>(self.view(weight), strip, panels), self.weights(bias));
+            let (Linear { weight, bias }, (gates, befores)) = (layer.half(scan.direction), &cells[scan.direction]);
+            let (weights, bias) = (columns_in::<K>(self.view(weight), strip, panels), &*self.biases(bias, weight.rows));
             let stride = (3 * units).next_multiple_of(K::PANEL);
             // The state goes on in f32, and only the product reads it rounded.
             let (sums, mut before, mut after) =
@@ -124,7 +124,7 @@ impl<K: Kernel> GruOps for Cpu<K> {
         let (d_tokens, cells) = (d_input.shared(), d_sums.each_mut().map(Matrix::shared));
         let backward = |scan: &Scan, [_, panels, through, past, passed]: &mut [Aligned; 5]| {
             let (direction, stride) = (scan.direction, units.next_multiple_of(K::PANEL));
-            let weights = rows_in::<K>(self.view(layer.direction(direction).weight), K::PANEL, panels);
+            let weights = rows_in::<K>(self.view(layer.half(direction).weight), K::PANEL, panels);
             // A shorter sequence joins later, and finds its rows of these still zero.
             let (through, mut past, mut passed) =
                 (scan.zeros(through, stride), scan.zeros(past, units), scan.zeros(passed, units));
@@ -151,7 +151,7 @@ impl<K: Kernel> GruOps for Cpu<K> {
         Scan::all(sequences, gradient.rows)
             .for_each(|scan| SCRATCH.with_borrow_mut(|scratch| backward(&scan, scratch)));
         for (direction, (kept, d_sums)) in kept.iter().zip(&d_sums).enumerate() {
-            self.parameter_gradients(kept.before.view(), layer.direction(direction), d_sums.view());
+            self.parameter_gradients(kept.before.view(), layer.half(direction), d_sums.view());
         }
         Ok(d_input)
     }

@@ -22,12 +22,14 @@ impl<K: Kernel> LinearOps for Cpu<K> {
         activation: Activation,
         purpose: Purpose,
     ) -> Result<(Self::Matrix, Option<Self::Matrix>)> {
-        let matrix = || self.pool.matrix(input.rows, layer.weight.rows);
-        let (mut out, mut slopes) = (matrix(), (purpose == Purpose::Training).then(matrix));
+        let width = if activation == Activation::Geglu { layer.weight.rows / 2 } else { layer.weight.rows };
+        let mut out = self.pool.matrix(input.rows, width);
+        let mut slopes = (purpose == Purpose::Training).then(|| self.pool.matrix(input.rows, layer.weight.rows));
         let cells = (out.shared(), slopes.as_mut().map(Matrix::shared));
         match activation {
             Activation::Gelu => self.affine_activated(input.view(), layer, math::gelu, cells),
             Activation::Tanh => self.affine_activated(input.view(), layer, math::tanh, cells),
+            Activation::Geglu => self.affine_gated(input.view(), layer, cells),
         }
         Ok((out, slopes))
     }
@@ -39,12 +41,13 @@ impl<K: Kernel> LinearOps for Cpu<K> {
         gradient: &Self::Matrix,
         merge: Merge<Self::Matrix>,
     ) -> Result<Self::Matrix> {
-        let mut out = self.pool.matrix(input.rows, input.columns);
+        let mut out = self.pool.matrix(input.rows, input.columns * if matches!(merge, Merge::Gate(_)) { 2 } else { 1 });
         self.affine_backward(input.view(), layer, gradient.view(), merge, (out.shared(), 0));
         Ok(out)
     }
 
     fn merge(&mut self, mut input: Self::Matrix, merge: Merge<Self::Matrix>) -> Result<Self::Matrix> {
+        assert!(!matches!(merge, Merge::Gate(_)), "a gate needs a wider output");
         input.rows_mut().for_each_init(Vec::new, |values, (row, out)| {
             values.resize(out.len(), 0.0);
             vectorized!(K, {
@@ -66,7 +69,7 @@ fn merge_into<E: Element>(out: &mut [E], values: &[f32], merge: &Merge<Matrix<E>
                 *out = E::narrow(value + other.widen());
             }
         }
-        Merge::Multiply(other) => {
+        Merge::Multiply(other) | Merge::Gate(other) => {
             for ((out, value), other) in out.iter_mut().zip(values).zip(&other.row(row)[column..]) {
                 *out = E::narrow(value * other.widen());
             }
@@ -113,15 +116,12 @@ impl<K: Kernel> Cpu<K> {
             self.cache_packed(weight);
         }
         let right = match self.packed.get(&weight) {
-            Some(Some(packed)) => Right::Packed(Panels {
-                data: packed.all(),
-                width: K::PANEL,
-                words: pack::words::<K>(weight.columns),
-                columns: weight.rows,
-            }),
+            Some(Some(packed)) => {
+                Right::Packed(Panels::new(packed.all(), K::PANEL, pack::words::<K>(weight.columns), weight.rows))
+            }
             _ => Right::Columns(self.view(weight)),
         };
-        let biases = &self.weights[bias.range()];
+        let biases = &*self.biases(bias, weight.rows);
         product::parallel::<K, f32>(
             Left::rows(input),
             right,
@@ -132,11 +132,11 @@ impl<K: Kernel> Cpu<K> {
 
     pub(super) fn project(&mut self, input: MatrixView<K::Element>, layer: Linear) -> Matrix<K::Element> {
         let mut out = self.pool.matrix(input.rows, layer.weight.rows);
-        self.affine(input, layer, out.shared());
+        self.affine(input, layer, &out.shared());
         out
     }
 
-    pub(super) fn affine<T: Element>(&mut self, input: MatrixView<K::Element>, layer: Linear, out: SharedMatrix<T>) {
+    pub(super) fn affine<T: Element>(&mut self, input: MatrixView<K::Element>, layer: Linear, out: &SharedMatrix<T>) {
         self.forward(
             input,
             layer,
@@ -186,6 +186,40 @@ impl<K: Kernel> Cpu<K> {
         );
     }
 
+    /// The gates wait in `out` for the product that they multiply.
+    fn affine_gated(
+        &mut self,
+        input: MatrixView<K::Element>,
+        layer: Linear,
+        (out, slopes): (SharedMatrix<K::Element>, Option<SharedMatrix<K::Element>>),
+    ) {
+        let width = layer.weight.rows / 2;
+        self.affine(input, layer.half(1), &out);
+        self.forward(
+            input,
+            layer.half(0),
+            #[inline(always)]
+            |row, column, sums, biases| {
+                // SAFETY: each piece of a product is finished once.
+                let cells_and_sums = unsafe { out.cells(row, column, sums.len()) }.iter_mut().zip(sums).zip(biases);
+                let Some(slopes) = &slopes else {
+                    for ((out, sum), bias) in cells_and_sums {
+                        *out = Element::narrow(math::gelu(sum + bias).0 * out.widen());
+                    }
+                    return;
+                };
+                // SAFETY: the same piece of each half of another matrix.
+                let (firsts, seconds) =
+                    unsafe { (slopes.cells(row, column, sums.len()), slopes.cells(row, width + column, sums.len())) };
+                for ((((out, sum), bias), first), second) in cells_and_sums.zip(firsts).zip(seconds) {
+                    let ((value, slope), gate) = (math::gelu(sum + bias), out.widen());
+                    *out = Element::narrow(value * gate);
+                    (*first, *second) = (Element::narrow(slope * gate), Element::narrow(value));
+                }
+            },
+        );
+    }
+
     /// Adds to the layer's gradients, and writes the input's to `out` from row `first_row` on.
     pub(super) fn affine_backward(
         &mut self,
@@ -196,13 +230,17 @@ impl<K: Kernel> Cpu<K> {
         (out, first_row): (SharedMatrix<K::Element>, usize),
     ) {
         self.parameter_gradients(input, layer, gradient);
+        let copies = if matches!(merge, Merge::Gate(_)) { 2 } else { 1 };
         product::parallel::<K, f32>(
             Left::rows(gradient),
             Right::Rows(self.view(layer.weight)),
             #[inline(always)]
             |row, column, sums| {
-                // SAFETY: each piece of a product is finished once.
-                merge_into(unsafe { out.cells(first_row + row, column, sums.len()) }, sums, &merge, (row, column));
+                for copy in 0..copies {
+                    let column = copy * input.columns + column;
+                    // SAFETY: each piece of a product is finished once.
+                    merge_into(unsafe { out.cells(first_row + row, column, sums.len()) }, sums, &merge, (row, column));
+                }
             },
         );
     }
@@ -219,11 +257,14 @@ impl<K: Kernel> Cpu<K> {
         let (words, outputs) = (pack::words::<K>(gradient.rows), gradient.columns);
         let packed = self.scratch.take(pack::packed_size::<K>(gradient.rows, outputs, BAND));
         let group = BAND * outputs.div_ceil(BAND * rayon::current_num_threads()).min(4);
-        let biases = self.gradients[layer.bias.range()].par_chunks_mut(group);
-        packed.par_chunks_mut(group * words).zip(biases).enumerate().for_each(|(index, (packed, biases))| {
-            let source = gradient.part(0..gradient.rows, index * group..index * group + biases.len());
+        let biases = layer.bias.map(|bias| SharedMatrix::new(&mut self.gradients[bias.range()], outputs));
+        packed.par_chunks_mut(group * words).enumerate().for_each(|(index, packed)| {
+            let source = gradient.part(0..gradient.rows, index * group..outputs.min((index + 1) * group));
             let bands = pack::by_rows::<K, _>(source, BAND, packed).data.chunks(BAND * words);
-            for (band, biases) in bands.zip(biases.chunks_mut(BAND)) {
+            let Some(biases) = &biases else { return };
+            // SAFETY: each group of outputs has one task.
+            for (band, biases) in bands.zip(unsafe { biases.cells(0, index * group, source.columns) }.chunks_mut(BAND))
+            {
                 let mut sums = [0.0; BAND];
                 vectorized!(K, {
                     for line in band.as_chunks::<BAND>().0 {
@@ -238,7 +279,7 @@ impl<K: Kernel> Cpu<K> {
 
         let weights = SharedMatrix::new(&mut self.gradients[layer.weight.range()], layer.weight.columns);
         product::parallel::<K, _>(
-            Left::transposed(Panels { data: packed, width: BAND, words, columns: outputs }),
+            Left::transposed(Panels::new(packed, BAND, words, outputs)),
             Right::Rows(input),
             // SAFETY: each piece of a product is finished once.
             #[inline(always)]

@@ -94,7 +94,7 @@ pub fn sum(values: &[f32]) -> f32 {
 }
 
 #[inline(always)]
-pub fn dot<E: Element>(left: &[f32], right: &[E]) -> f32 {
+pub fn dot(left: &[impl Element], right: &[impl Element]) -> f32 {
     fold(left, right, 0.0, |total, left, right| left.mul_add(right, total), |a, b| a + b)
 }
 
@@ -104,14 +104,13 @@ pub fn max(values: &[f32]) -> f32 {
     fold(values, values, f32::NEG_INFINITY, |most, value, _| larger(most, value), larger)
 }
 
-/// Replaces each score by `exp(scale · (score - max))`. Returns the maximum and the new sum.
+/// Replaces each score by `exp(scale · (score - most))`, where none exceeds `most`. Returns their sum.
 #[inline(always)]
-pub fn exponentiate(scores: &mut [f32], scale: f32) -> (f32, f32) {
-    let most = max(scores);
+pub fn exponentiate(scores: &mut [f32], most: f32, scale: f32) -> f32 {
     for score in scores.iter_mut() {
         *score = exp((*score - most) * scale);
     }
-    (most, sum(scores))
+    sum(scores)
 }
 
 /// `out = values · scale`, in `out`'s format.

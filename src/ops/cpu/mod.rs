@@ -10,10 +10,12 @@ mod kernel;
 mod linear;
 mod math;
 mod memory;
+mod muon;
 mod norm;
 mod pack;
 mod pooling;
 mod product;
+mod rotary;
 mod rows;
 mod word_table;
 
@@ -81,6 +83,11 @@ impl<K: Kernel> Cpu<K> {
             }
             _ => &self.weights[param.range()],
         }
+    }
+
+    /// Zeros for a layer that has none.
+    fn biases(&self, bias: Option<Param>, width: usize) -> Cow<'_, [f32]> {
+        bias.map_or_else(|| vec![0.0; width].into(), |bias| self.weights(bias).into())
     }
 }
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::kernel::{Element, Kernel, vectorized};
 use super::memory::Matrix;
 use super::{Cpu, math};
-use crate::ops::{Dropout, Norm, NormOps};
+use crate::ops::{Dropout, Norm, NormOps, Normalized, Residual};
 
 /// Rows whose parameter gradients are summed together; fixed, so that threads do not change the result.
 const GROUP: usize = 32;
@@ -24,20 +24,27 @@ impl<K: Kernel> NormOps for Cpu<K> {
     fn norm(
         &mut self,
         mut input: Self::Matrix,
-        residual: Option<(&Self::Matrix, Dropout<Self>)>,
+        residual: Option<Residual<Self>>,
         layer: Norm,
-    ) -> Result<(Self::Matrix, Self::NormTape)> {
+    ) -> Result<Normalized<Self>> {
         let (width, mut out) = (input.columns, self.pool.matrix(input.rows, input.columns));
-        let (gains, biases) = (&self.weights[layer.gain.range()], &self.weights[layer.bias.range()]);
+        let keeps_sum = residual.as_ref().is_some_and(|residual| residual.keeps_sum);
+        let mut sum = keeps_sum.then(|| self.pool.matrix::<K::Element>(input.rows, width));
+        let kept = sum.as_mut().map(Matrix::shared);
+        let (gains, biases) = (&self.weights[layer.gain.range()], &*self.biases(layer.bias, width));
         let rows = input.rows_mut().zip(out.rows_mut());
         let scales = rows.map_init(
             || vec![0.0f32; width],
             |sums, ((row, input), (_, out))| {
                 vectorized!(K, {
                     math::scale_into(sums, input, 1.0);
-                    if let Some((residual, dropout)) = residual {
-                        math::drop_out(sums, dropout.mask(row));
-                        math::add_to(sums, residual.row(row));
+                    if let Some(residual) = &residual {
+                        math::drop_out(sums, residual.dropout.mask(row));
+                        math::add_to(sums, residual.values.row(row));
+                    }
+                    if let Some(kept) = &kept {
+                        // SAFETY: each row has one task.
+                        math::scale_into(unsafe { kept.cells(row, 0, width) }, sums, 1.0);
                     }
                     let mean = math::sum(sums) / width as f32;
                     sums.iter_mut().for_each(|sum| *sum -= mean);
@@ -51,7 +58,7 @@ impl<K: Kernel> NormOps for Cpu<K> {
             },
         );
         let scales = scales.collect();
-        Ok((out, NormTape { standard: input, scales }))
+        Ok(Normalized { output: out, sum, tape: NormTape { standard: input, scales } })
     }
 
     fn norm_backward(
@@ -60,6 +67,7 @@ impl<K: Kernel> NormOps for Cpu<K> {
         dropout: Option<Dropout<Self>>,
         layer: Norm,
         mut gradient: Self::Matrix,
+        d_sum: Option<&Self::Matrix>,
     ) -> Result<(Self::Matrix, Option<Self::Matrix>)> {
         let dropout = dropout.filter(|dropout| dropout.rate > 0.0);
         let (width, gains) = (gradient.columns, &self.weights[layer.gain.range()]);
@@ -79,20 +87,24 @@ impl<K: Kernel> NormOps for Cpu<K> {
                     let (mean, slope) =
                         (math::sum(&scaled) / width as f32, math::dot(&scaled, standard) / width as f32);
                     for (scaled, standard) in scaled.iter_mut().zip(&*standard) {
-                        *scaled -= standard.widen().mul_add(slope, mean);
+                        *scaled = (*scaled - standard.widen().mul_add(slope, mean)) * scale;
                     }
-                    math::scale_into(gradient, &scaled, scale);
+                    if let Some(d_sum) = d_sum {
+                        math::add_to(&mut scaled, d_sum.row(row));
+                    }
+                    math::scale_into(gradient, &scaled, 1.0);
                     if let Some(dropout) = dropout {
                         math::drop_out(&mut scaled, dropout.mask(row));
-                        math::scale_into(standard, &scaled, scale);
+                        math::scale_into(standard, &scaled, 1.0);
                     }
                 }
             });
             (d_gains, d_biases)
         });
         for (d_gains, d_biases) in groups.collect::<Vec<_>>() {
-            math::add_to(&mut self.gradients[layer.gain.range()], &d_gains);
-            math::add_to(&mut self.gradients[layer.bias.range()], &d_biases);
+            for (param, sums) in layer.params().into_iter().zip([d_gains, d_biases]) {
+                math::add_to(&mut self.gradients[param.range()], &sums);
+            }
         }
         Ok((gradient, dropout.map(|_| dropped)))
     }

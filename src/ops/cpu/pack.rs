@@ -1,5 +1,7 @@
 //! Rearranges an operand into the panels that a kernel reads straight through.
 
+use std::ops::Range;
+
 use super::kernel::{Element, Kernel, prefetch, vectorized};
 use super::memory::{Aligned, MatrixView};
 
@@ -14,6 +16,26 @@ pub struct Panels<'a> {
     pub width: usize,
     pub words: usize,
     pub columns: usize,
+    /// From one panel to the next.
+    pub panel_step: usize,
+}
+
+impl<'a> Panels<'a> {
+    pub fn new(data: &'a [u32], width: usize, words: usize, columns: usize) -> Self {
+        Self { data, width, words, columns, panel_step: words * width }
+    }
+
+    /// `columns` start at a panel's edge.
+    pub fn columns(self, columns: Range<usize>) -> Self {
+        assert!(columns.start.is_multiple_of(self.width) && columns.end <= self.columns);
+        Self { data: &self.data[columns.start / self.width * self.panel_step..], columns: columns.len(), ..self }
+    }
+
+    /// `rows` start at a word's edge.
+    pub fn rows<K: Kernel>(self, rows: Range<usize>) -> Self {
+        assert!(rows.start.is_multiple_of(K::Element::PER_WORD) && words::<K>(rows.end) <= self.words);
+        Self { data: &self.data[words::<K>(rows.start) * self.width..], words: words::<K>(rows.len()), ..self }
+    }
 }
 
 pub fn words<K: Kernel>(depth: usize) -> usize {
@@ -50,7 +72,7 @@ pub fn by_rows<'a, K: Kernel, S: Element>(source: MatrixView<S>, width: usize, o
             }
         }
     });
-    Panels { data: out, width, words, columns }
+    Panels::new(out, width, words, columns)
 }
 
 #[inline(always)]
@@ -112,7 +134,7 @@ pub fn by_columns<'a, K: Kernel, S: Element>(
             }
         }
     });
-    Panels { data: out, width, words, columns }
+    Panels::new(out, width, words, columns)
 }
 
 /// [`by_rows`] into as much of `memory` as it takes.

@@ -26,7 +26,8 @@ fn maxima<E: Element>(values: MatrixView<E>) -> (Vec<f32>, Vec<u32>) {
 #[inline(always)]
 fn softmax<E: Element>(scores: MatrixView<E>) -> Vec<f32> {
     let mut probs: Vec<_> = (0..scores.rows).map(|row| scores.row(row)[0].widen()).collect();
-    let (_, total) = math::exponentiate(&mut probs, 1.0);
+    let most = math::max(&probs);
+    let total = math::exponentiate(&mut probs, most, 1.0);
     probs.iter_mut().for_each(|prob| *prob /= total);
     probs
 }

@@ -35,8 +35,8 @@ impl<'a> Left<'a> {
 
     /// The transpose of a matrix that was packed by rows, [`BAND`] wide.
     pub fn transposed(packed: Panels<'a>) -> Self {
-        let Panels { data, width, words, columns } = packed;
-        assert!(width == BAND && data.len() >= words * columns.next_multiple_of(BAND));
+        let Panels { data, width, words, columns, panel_step } = packed;
+        assert!(width == BAND && panel_step == BAND * words && data.len() >= words * columns.next_multiple_of(BAND));
         Self { data, rows: columns, words, band_step: BAND * words, row_step: 1, word_step: BAND }
     }
 }
@@ -67,10 +67,10 @@ fn tiles<K: Kernel>(
     (sums, accumulate): (&mut [f32], bool),
     ahead: &mut Ahead,
 ) {
-    let (panels, panel_size) = (right.columns.div_ceil(K::PANEL), right.words * K::PANEL);
-    let stride = panels * K::PANEL;
+    let panels = right.columns.div_ceil(K::PANEL);
+    let (stride, end) = (panels * K::PANEL, (panels - 1) * right.panel_step + right.words * K::PANEL);
     assert!(rows.end <= left.rows && rows.start.is_multiple_of(TILE_ROWS) && first_word + right.words <= left.words);
-    assert!(right.width == K::PANEL && right.data.len() >= panels * panel_size && sums.len() >= rows.len() * stride);
+    assert!(right.width == K::PANEL && right.data.len() >= end && sums.len() >= rows.len() * stride);
     for row in rows.clone().step_by(TILE_ROWS) {
         let corner = row / BAND * left.band_step + row % BAND * left.row_step + first_word * left.word_step;
         for panel in 0..panels {
@@ -78,7 +78,7 @@ fn tiles<K: Kernel>(
                 left: left.data[corner..].as_ptr(),
                 left_row_step: left.row_step,
                 left_word_step: left.word_step,
-                right: right.data[panel * panel_size..].as_ptr(),
+                right: right.data[panel * right.panel_step..].as_ptr(),
                 words: right.words,
                 sums: sums[(row - rows.start) * stride + panel * K::PANEL..].as_mut_ptr(),
                 sums_stride: stride,
@@ -198,8 +198,8 @@ fn prepare<'a, K: Kernel, S: Element>(
             (pack::by_columns::<K, S>(source, strip, block.take(size)), after(source.data, used))
         }
         Right::Packed(packed) => {
-            let data = &packed.data[columns.start * packed.words..];
-            (Panels { data, columns: columns.len(), ..packed }, after(data, size))
+            let part = packed.columns(columns);
+            (part, after(part.data, size))
         }
     }
 }

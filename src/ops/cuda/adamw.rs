@@ -12,7 +12,7 @@ use super::driver::{Allocation, Pinned};
 use super::format::NumberFormat;
 use super::launch::{KernelArguments, THREADS};
 use super::matrix::{Dimensions, Matrix};
-use crate::ops::addresses::{PAGE, VECTOR};
+use crate::ops::addresses::{PAGE, PageKind, VECTOR};
 use crate::ops::{AdamW, Buffer, DeviceKind, LossScale, Param, Store, UpdateResult};
 
 /// The most blocks that share the gradient's norm.
@@ -63,6 +63,15 @@ impl Cuda {
         self.stored_anywhere(buffer, param)
     }
 
+    /// A layer's bias in f32, or zeros.
+    pub(super) fn bias_or_zeros(&mut self, bias: Option<Param>, width: usize) -> Result<Matrix> {
+        let Some(bias) = bias else {
+            let zeros = self.matrix_in(NumberFormat::F32, 1, width)?;
+            return zeros.write(&mut self.staging, &vec![0.0; width]).map(|()| zeros);
+        };
+        self.stored_anywhere(Buffer::Weights, bias)
+    }
+
     /// The weights as products read them.
     pub(super) fn rounded(&self, param: Param) -> Result<Matrix> {
         let master = self.stored(Buffer::Weights, param)?;
@@ -81,7 +90,7 @@ impl Cuda {
         let address = |buffer| self.buffer(buffer).map(|block| block.address());
         let (weights, gradients) = (address(Buffer::Weights)?, address(Buffer::Gradients)?);
         let (firsts, seconds) = (address(Buffer::FirstMoment)?, address(Buffer::SecondMoment)?);
-        let Self { launcher, step_state, squares, decays, rounded, .. } = self;
+        let Self { launcher, step_state, squares, page_kinds, rounded, .. } = self;
 
         let count = self.addresses.size();
         let blocks = count.div_ceil(VECTOR * THREADS).min(NORM_BLOCKS);
@@ -91,10 +100,11 @@ impl Cuda {
             [step.beta1, 1.0 - step.beta1, step.beta2, 1.0 - step.beta2].map(|x| x as f32);
         let [size, correction, epsilon, decay] =
             [step.step_size(), step.root_correction(), step.epsilon, step.decay()].map(|x| x as f32);
+        let skipped = if step.muon.is_some() { PageKind::BlockMatrix as usize } else { usize::MAX };
         let buffers: KernelArguments =
-            &[&weights, &gradients, &firsts, &seconds, &rounded, decays, step_state, &count, &PAGE];
+            &[&weights, &gradients, &firsts, &seconds, &rounded, page_kinds, step_state, &count, &PAGE, &skipped];
         let settings: KernelArguments = &[&beta1, &rest1, &beta2, &rest2, &size, &correction, &epsilon, &decay];
-        // SAFETY: `Cuda::new` gave each buffer `count` elements, `decays` a byte for each page, and `squares` a value
+        // SAFETY: `Cuda::new` gave each buffer `count` elements, `page_kinds` a byte for each page, and `squares` a value
         // for each of the most blocks.
         unsafe {
             launcher.launch("square_gradients", [blocks, 1], THREADS, &[&gradients, squares, step_state, &count])?;
@@ -138,7 +148,14 @@ impl Store for Cuda {
         // All that can run out of memory comes first, since an update can't be taken back.
         let mut readback =
             self.readbacks.pop().map_or_else(|| Pinned::new(&self.stream, size_of::<StepState>()), Ok)?;
+        let room = step.muon.map(|_| self.room_for_muon()).transpose()?;
         self.launch_update(step)?;
+        if let Some((muon, room)) = step.muon.zip(room) {
+            self.block_matrices
+                .clone()
+                .into_iter()
+                .try_for_each(|matrix| self.launch_muon(step, muon, matrix, &room))?;
+        }
         readback.request(&self.step_state)?;
         self.awaited.push_back((step.step, readback));
         Ok(None)

@@ -6,13 +6,14 @@ use super::Cuda;
 use super::driver::Allocation;
 use super::format::NumberFormat;
 use super::launch::{Argument, pair};
-use super::matrix::Matrix;
+use super::matrix::{Indices, Matrix};
 use crate::ops::addresses::VECTOR;
-use crate::ops::{AttentionOps, SelfAttention};
+use crate::ops::{AttentionOps, Rotary, SelfAttention};
+use crate::settings::MAX_SEQUENCE;
 
 /// As in attention.cuh.
 const TILE: usize = 64;
-const LONGEST: usize = 512;
+
 const THREADS: usize = 128;
 
 /// For heads 32 wide and 64 wide on tensor cores, and for the rest.
@@ -38,13 +39,13 @@ impl AttentionProblem<'_> {
 
     /// Each sequence has blocks for as many tiles as the longest, and those that find no token return at once.
     fn tiles(&self) -> usize {
-        self.attention.sequences.ranges().map(|rows| rows.len().div_ceil(TILE)).max().unwrap_or(0)
+        self.attention.sequences.longest().div_ceil(TILE)
     }
 
     fn launch(&self, device: &mut Cuda, kernels: Kernels) -> Result<()> {
-        let (SelfAttention { sequences, heads, dropout }, depth) = (&self.attention, self.depth());
+        let (SelfAttention { sequences, heads, dropout, .. }, depth) = (&self.attention, self.depth());
         let (rows, width) = (sequences.rows(), heads * depth);
-        ensure!(self.tiles() * TILE <= LONGEST, "a GPU attends over at most {LONGEST} tokens");
+        ensure!(sequences.longest() <= MAX_SEQUENCE, "a GPU attends over at most {MAX_SEQUENCE} tokens");
         ensure!(width.is_multiple_of(VECTOR), "attention is {width} wide, and a GPU needs a multiple of {VECTOR}");
         let [d_out, d_qkv] = self.gradients;
         for (matrix, parts) in [(Some(self.out), 1), (Some(self.qkv), 3), (d_out, 1), (d_qkv, 3)] {
@@ -68,12 +69,21 @@ impl Argument for AttentionProblem<'_> {
         words.extend([self.qkv.address(), self.out.address(), self.summaries.address()]);
         self.attention.sequences.pack(words);
         self.gradients.iter().for_each(|gradient| gradient.pack(words));
-        words.extend([pair(self.out.rows as u32, self.depth() as u32), self.tiles() as u64]);
+        let reach = self.attention.reach.unwrap_or(MAX_SEQUENCE).min(MAX_SEQUENCE);
+        words.extend([pair(self.out.rows as u32, self.depth() as u32), pair(self.tiles() as u32, reach as u32)]);
     }
 }
 
 impl AttentionOps for Cuda {
     type AttentionTape = Allocation;
+
+    fn rotate(&mut self, qkv: Matrix, rotary: &Rotary<Self>, positions: &Indices) -> Result<Matrix> {
+        self.turn(qkv, rotary, positions, 1.0)
+    }
+
+    fn rotate_backward(&mut self, gradient: Matrix, rotary: &Rotary<Self>, positions: &Indices) -> Result<Matrix> {
+        self.turn(gradient, rotary, positions, -1.0)
+    }
 
     fn attention(&mut self, qkv: &Matrix, attention: SelfAttention<Self>) -> Result<(Matrix, Allocation)> {
         let (out, summaries) = (self.matrix(qkv.rows, qkv.columns / 3)?, self.floats(4 * attention.heads * qkv.rows)?);

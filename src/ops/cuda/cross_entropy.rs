@@ -11,7 +11,7 @@ use super::format::NumberFormat;
 use super::launch::{KernelArguments, THREADS};
 use super::matrix::{Indices, Matrix};
 use super::product::Plus;
-use crate::ops::{Buffer, Linear, LossOps, Store, TargetScore};
+use crate::ops::{Linear, LossOps, TargetScore};
 
 /// A vocabulary's row of logits keeps a large block busy.
 const ROW_THREADS: usize = 512;
@@ -50,7 +50,7 @@ impl Cuda {
 
 impl LossOps for Cuda {
     fn logits(&mut self, input: &Matrix, layer: Linear) -> Result<Vec<f32>> {
-        let (bias, mut scores) = (self.read(Buffer::Weights, layer.bias)?.into_owned(), Vec::new());
+        let (bias, mut scores) = (self.bias_or_zeros(layer.bias, layer.weight.rows)?.read()?, Vec::new());
         for (_, input) in self.portions(input, layer)? {
             let logits = self.project(&input, layer, Plus::Nothing, NumberFormat::F32)?.read()?;
             scores.extend(logits.iter().zip(bias.iter().cycle()).map(|(logit, bias)| logit + bias));
@@ -59,7 +59,7 @@ impl LossOps for Cuda {
     }
 
     fn score_targets(&mut self, input: &Matrix, layer: Linear, targets: &Indices) -> Result<Vec<TargetScore>> {
-        let (bias, classes) = (self.stored_anywhere(Buffer::Weights, layer.bias)?, layer.weight.rows);
+        let (bias, classes) = (self.bias_or_zeros(layer.bias, layer.weight.rows)?, layer.weight.rows);
         let (bias, scores) = (bias.shaped(1, classes)?, self.floats(2 * input.rows)?);
         for (first, input) in self.portions(input, layer)? {
             let logits = self.project(&input, layer, Plus::Nothing, NumberFormat::F32)?;
@@ -73,7 +73,7 @@ impl LossOps for Cuda {
     }
 
     fn cross_entropy(&mut self, input: &Matrix, layer: Linear, targets: &Indices, scale: f32) -> Result<Matrix> {
-        let (bias, losses) = (self.stored_anywhere(Buffer::Weights, layer.bias)?, self.floats(input.rows)?);
+        let (bias, losses) = (self.bias_or_zeros(layer.bias, layer.weight.rows)?, self.floats(input.rows)?);
         let d_input = self.matrix(input.rows, input.columns)?;
         for (first, input) in self.portions(input, layer)? {
             let logits = self.project(&input, layer, Plus::Nothing, self.format)?;
@@ -84,8 +84,7 @@ impl LossOps for Cuda {
     }
 
     fn logit_loss(&mut self, mut logits: Matrix, targets: &Indices, scale: f32) -> Result<Matrix> {
-        let (no_bias, losses) = (self.matrix_in(NumberFormat::F32, 1, logits.columns)?, self.floats(logits.rows)?);
-        no_bias.write(&mut self.staging, &vec![0.0; logits.columns])?;
+        let (no_bias, losses) = (self.bias_or_zeros(None, logits.columns)?, self.floats(logits.rows)?);
         self.softmax_loss(&logits, &no_bias, (targets, &losses), 0, scale)?;
         logits.sums = None;
         self.add_losses(&losses, logits.rows, scale).map(|()| logits)

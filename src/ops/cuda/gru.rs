@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::Cuda;
 use super::launch::KernelArguments;
 use super::matrix::Matrix;
-use crate::ops::{Bounds, Buffer, GruOps, Linear};
+use crate::ops::{Bounds, GruOps, Linear};
 
 /// A state must fit a block's shared memory.
 const MOST_UNITS: usize = 2048;
@@ -32,7 +32,7 @@ impl GruOps for Cuda {
 
     fn gru(&mut self, input: Matrix, layer: Linear, sequences: &Bounds<Self>) -> Result<(Matrix, GruTape)> {
         let (rows, units) = (sequences.rows(), layer.weight.columns);
-        let (weights, bias) = (self.gru_weights(layer)?, self.stored_anywhere(Buffer::Weights, layer.bias)?);
+        let (weights, bias) = (self.gru_weights(layer)?, self.bias_or_zeros(layer.bias, layer.weight.rows)?);
         let (input, bias) = (input.shaped(rows, 6 * units)?, bias.shaped(1, 6 * units)?);
         let (out, gates, befores) =
             (self.matrix(rows, 2 * units)?, self.matrix(2 * rows, 4 * units)?, self.matrix(2 * rows, units)?);
@@ -52,7 +52,7 @@ impl GruOps for Cuda {
         unsafe { self.launcher.launch("gru_backward", [bounds.groups(), 2], GRU_THREADS, arguments)? };
         for direction in 0..2 {
             let half = |matrix: &Matrix| matrix.part(direction * rows, rows);
-            self.parameter_gradients(&half(befores)?, layer.direction(direction), &half(&d_sums)?)?;
+            self.parameter_gradients(&half(befores)?, layer.half(direction), &half(&d_sums)?)?;
         }
         Ok(d_input)
     }

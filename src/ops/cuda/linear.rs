@@ -1,12 +1,13 @@
 //! Linear layers, forward and backward.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::Cuda;
 use super::format::NumberFormat;
 use super::launch::KernelArguments;
 use super::matrix::Matrix;
 use super::product::{Plus, Transpose};
+use crate::ops::addresses::VECTOR;
 use crate::ops::{Activation, Buffer, Linear, LinearOps, Merge, Purpose};
 
 impl Cuda {
@@ -24,7 +25,7 @@ impl Cuda {
     }
 
     pub(super) fn parameter_gradients(&mut self, input: &Matrix, layer: Linear, gradient: &Matrix) -> Result<()> {
-        self.add_column_sums(gradient, layer.bias)?;
+        layer.bias.map_or(Ok(()), |bias| self.add_column_sums(gradient, bias))?;
         let d_weight = &self.stored(Buffer::Gradients, layer.weight)?;
         self.products.multiply(Transpose::Left, gradient, input, Plus::Matrix(d_weight), d_weight)
     }
@@ -43,9 +44,39 @@ impl Cuda {
     }
 }
 
+/// Of GeGLU's output, whose sums or slopes are `doubled`.
+fn gated_width(doubled: &Matrix) -> Result<usize> {
+    let width = doubled.columns / 2;
+    ensure!(
+        doubled.columns.is_multiple_of(2 * VECTOR),
+        "GeGLU is {width} wide, and a GPU needs a multiple of {VECTOR}"
+    );
+    Ok(width)
+}
+
+impl Cuda {
+    fn gate(&mut self, sums: Matrix, purpose: Purpose) -> Result<(Matrix, Option<Matrix>)> {
+        let (out, is_training) = (self.matrix(sums.rows, gated_width(&sums)?)?, purpose == Purpose::Training);
+        let arguments: KernelArguments = &[&out, &sums, &out.elements(), &out.columns, &usize::from(is_training)];
+        // SAFETY: the sums are twice as wide as the output, and neither is padded.
+        unsafe { self.launcher.launch_flat("gate", out.elements(), arguments)? };
+        Ok((out, is_training.then_some(sums)))
+    }
+
+    fn gate_backward(&mut self, gradient: &Matrix, slopes: &Matrix) -> Result<Matrix> {
+        let (gradient, out) =
+            (gradient.shaped(slopes.rows, gated_width(slopes)?)?, self.matrix(slopes.rows, slopes.columns)?);
+        let arguments: KernelArguments = &[&out, gradient, slopes, &gradient.elements(), &gradient.columns];
+        // SAFETY: the output and the slopes are twice as wide as the gradient, and none is padded.
+        unsafe { self.launcher.launch_flat("gate_backward", gradient.elements(), arguments)? };
+        Ok(out)
+    }
+}
+
 impl LinearOps for Cuda {
     fn linear(&mut self, input: &Matrix, layer: Linear) -> Result<Matrix> {
-        self.project(input, layer, Plus::Bias(&self.rounded(layer.bias)?), self.format)
+        let bias = layer.bias.map(|bias| self.rounded(bias)).transpose()?;
+        self.project(input, layer, bias.as_ref().map_or(Plus::Nothing, Plus::Bias), self.format)
     }
 
     fn linear_activated(
@@ -55,13 +86,17 @@ impl LinearOps for Cuda {
         activation: Activation,
         purpose: Purpose,
     ) -> Result<(Matrix, Option<Matrix>)> {
-        let out = self.project(input, layer, Plus::Nothing, self.format)?;
-        let slopes = (purpose == Purpose::Training).then(|| self.matrix(out.rows, out.columns)).transpose()?;
-        let (bias, count) = (self.stored(Buffer::Weights, layer.bias)?, out.elements());
         let is_gelu = match activation {
             Activation::Gelu => 1usize,
             Activation::Tanh => 0,
+            Activation::Geglu => return self.linear(input, layer).and_then(|sums| self.gate(sums, purpose)),
         };
+        let out = self.project(input, layer, Plus::Nothing, self.format)?;
+        let slopes = (purpose == Purpose::Training).then(|| self.matrix(out.rows, out.columns)).transpose()?;
+        // The kernel reads whole vectors.
+        layer.bias.map(|bias| self.stored(Buffer::Weights, bias)).transpose()?;
+        let (bias, count) = (self.bias_or_zeros(layer.bias, out.columns)?, out.elements());
+
         let arguments: KernelArguments =
             &[&out, &slopes.as_ref(), bias.shaped(1, out.columns)?, &count, &out.stride(), &is_gelu];
         // SAFETY: the slopes are shaped like the output, and the bias like a row of it.
@@ -96,6 +131,7 @@ impl LinearOps for Cuda {
             }
             // A product with a slope goes back through a layer next, whose bias needs these sums.
             Merge::Multiply(other) => input.sums = Some(self.sum_chunks(&input, Some(other))?.into()),
+            Merge::Gate(slopes) => return self.gate_backward(&input, slopes),
         }
         Ok(input)
     }

@@ -13,9 +13,11 @@ mod gru;
 mod launch;
 mod linear;
 mod matrix;
+mod muon;
 mod norm;
 mod pooling;
 mod product;
+mod rotary;
 mod rows;
 mod staging;
 
@@ -26,7 +28,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::addresses::Addresses;
-use super::{Layout, Purpose};
+use super::{Layout, Param, Purpose};
 use adamw::StepState;
 use driver::{Allocation, Pinned, Stream};
 use format::NumberFormat;
@@ -47,7 +49,9 @@ struct Cuda {
     buffers: Vec<Arc<Allocation>>,
     /// The weights in 16 bits, unless products are in f32.
     rounded: Option<Arc<Allocation>>,
-    decays: Allocation,
+    page_kinds: Allocation,
+    /// The matrices that Muon updates.
+    block_matrices: Vec<Param>,
     /// Room for the partial sums of the gradient's norm.
     squares: Allocation,
     step_state: Allocation,
@@ -87,7 +91,8 @@ impl Cuda {
             products: Products::new(&stream)?,
             buffers: (0..buffers).map(|_| zeros(NumberFormat::F32)).collect::<Result<_>>()?,
             rounded: (format != NumberFormat::F32).then(|| zeros(format)).transpose()?,
-            decays: filled(&addresses.decays)?,
+            page_kinds: filled(&addresses.kinds)?,
+            block_matrices: layout.block_matrices().collect(),
             squares: stream.allocate(4 * adamw::NORM_BLOCKS)?,
             step_state: filled(bytemuck::bytes_of(&StepState::first(format)))?,
             awaited: VecDeque::new(),

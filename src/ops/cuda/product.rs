@@ -42,6 +42,8 @@ pub enum Plus<'a> {
     Bias(&'a Matrix),
     /// A matrix like the output, or the output itself.
     Matrix(&'a Matrix),
+    /// The same, with a factor for the product and one for the matrix.
+    Scaled(f32, f32, &'a Matrix),
 }
 
 /// All that the choice of an algorithm depends on.
@@ -175,9 +177,12 @@ impl Products {
             set(operation, Setting::CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias.shaped(1, columns)?.address())
                 .map_err(explain)?;
         }
-        let (addend, beta) =
-            if let Plus::Matrix(addend) = plus { (addend.shaped(rows, columns)?, 1.0f32) } else { (out, 0.0) };
-        let (alpha, pointer) = (1.0f32, |matrix: &Matrix| matrix.address() as *mut c_void);
+        let (alpha, beta, addend) = match plus {
+            Plus::Nothing | Plus::Bias(_) => (1.0f32, 0.0f32, out),
+            Plus::Matrix(addend) => (1.0, 1.0, addend.shaped(rows, columns)?),
+            Plus::Scaled(alpha, beta, addend) => (alpha, beta, addend.shaped(rows, columns)?),
+        };
+        let pointer = |matrix: &Matrix| matrix.address() as *mut c_void;
         // SAFETY: the plan is for matrices of these shapes, which agree, and only this stream uses the workspace.
         let status = unsafe {
             sys::cublasLtMatmul(

@@ -120,7 +120,15 @@ impl Plot {
             .axis_style(GREY)
             .label_style(lettering(TEXT, HPos::Left))
             .x_desc(self.across)
-            .x_label_formatter(&|step| if step.fract() == 0.0 { grouped(*step as u64) } else { String::new() })
+            .x_label_formatter(&|step| {
+                if step.fract() == 0.0 {
+                    grouped(*step as u64)
+                } else if self.across == "step" {
+                    String::new()
+                } else {
+                    format!("{step:.2}")
+                }
+            })
             .y_label_formatter(&|value| tick(*value, &axis))
             .draw()?;
         for marks in &self.marks {

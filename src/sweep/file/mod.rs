@@ -281,7 +281,7 @@ impl SweepRequest {
 
         let (flags, has_models) = (typed.settled(self.settings.clone())?, !self.models.is_empty());
         ensure!(!(has_models && flags.contains_key("model")), "give --model or --models, not both");
-        let is_length = |name: &str| matches!(name, "steps" | "epochs");
+        let is_length = |name: &str| matches!(name, "steps" | "epochs" | "tokens");
         let all = each.clone();
         let stays = |name: &str, own: &Assignment| {
             let replaces =

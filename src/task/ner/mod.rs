@@ -17,7 +17,7 @@ use crate::data::entities::{Document, sentences};
 use crate::data::recorded::RecordedSplits;
 use crate::data::splits::Split;
 use crate::model::{Model, Stored};
-use crate::settings::{Decoding, HeadChoice, MAX_SEQUENCE, Overrides, Resolver, STARTER, Size, Unlabelled};
+use crate::settings::{Decoding, HeadChoice, Overrides, Resolver, STARTER, Size, USUAL_SEQUENCE, Unlabelled};
 use crate::train::{Length, Objective, Optimization};
 use objective::TokenClassification;
 
@@ -52,13 +52,13 @@ impl EntityTagging {
             Size::Base => (8, 5e-5, 0.1),
             Size::Large => (16, 2e-5, 0.1),
         };
-        let head = given.head().or(HeadChoice::Keep);
+        let (lr, head) = (lr * given.parent.rate_factor(), given.head().or(HeadChoice::Keep));
         // A quarter of the rate, so that a few corrections do not undo what the parent learnt.
         let lr = if given.parent.is_tagger && head == HeadChoice::Keep { lr / 4.0 } else { lr };
         let optimization = Optimization { warmup: 0.1, ..Optimization::new(batch, lr, None) };
         Self {
             parent: given.model().or(STARTER.into()),
-            training: NetworkTraining::resolve(given, optimization, MAX_SEQUENCE, 0),
+            training: NetworkTraining::resolve(given, optimization, USUAL_SEQUENCE, 0),
             head,
             context: given.context().or(0),
             decoding: given.decoding().or(Decoding::Likely),
@@ -98,7 +98,7 @@ impl Task for EntityTagging {
         ensure!(sentences(&train).flat_map(|it| &it.spans).all(|span| known.contains(&*span.label)), CHANGED_LABELS);
         head::add_inherited_entities(&mut train, &config.nomolab.inherited_types, self, run)?;
         if training.optimization.length.is_none() {
-            let own_tags = tagging::tags(&run.model(&self.parent)?.blueprint()?.0).map_or(usize::MAX, <[_]>::len);
+            let own_tags = tagging::tags(&run.model(&self.parent)?.config()?).map_or(usize::MAX, <[_]>::len);
             let adds_types = self.head == HeadChoice::Keep && tagging::tags(&config)?.len() > own_tags;
             let epochs = usual_epochs(config.size(), &train, adds_types);
             training.optimization.length = Some(Length::Epochs(epochs));

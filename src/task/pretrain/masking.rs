@@ -29,8 +29,12 @@ impl Masker {
 
     /// For text that no tokenizer made: the five special tokens come first, as in RoBERTa.
     pub fn synthetic(vocabulary: usize) -> Self {
-        let special = SpecialIds { start: 0, pad: 1, end: 2, mask: 4 };
-        Self { special, ordinary: (5..vocabulary as u32).collect(), follows: Vec::new(), words_every: 1 }
+        Self {
+            special: SpecialIds::ROBERTA,
+            ordinary: (5..vocabulary as u32).collect(),
+            follows: Vec::new(),
+            words_every: 1,
+        }
     }
 
     pub fn classes(&self) -> usize {

@@ -2,6 +2,7 @@
 
 mod beam;
 mod data;
+mod defaults;
 mod fill;
 mod filler;
 mod masking;
@@ -18,12 +19,14 @@ use crate::data::corpus::Corpus;
 use crate::data::corpus_split::CorpusSplit;
 use crate::data::recorded::RecordedSplits;
 use crate::data::splits::Split;
-use crate::model::{Architecture, BertConfig, Blueprint, Config, Head, Model, Stored};
-use crate::settings::{Init, Masking, Recipe, Resolver, Size, within};
+use crate::model::{Architecture, Blueprint, Config, Dimensions, Head, Model, Stored};
+use crate::settings::{Count, EncoderKind, Init, Masking, Optimizer, Overrides, Recipe, Resolver, Size, within};
 use crate::text::{ACCENTS_FILE, Accents, TokenCache, train_tokenizer};
-use crate::train::{Length, Optimization, Schedule};
+use crate::train::{Length, Objective, Schedule};
+use defaults::usual_tokens;
 use objective::MaskedLm;
 
+pub use defaults::Defaults;
 pub use fill::{Candidate, FilledMask, Filling};
 pub use filler::Filler;
 pub use masking::Masker;
@@ -31,7 +34,7 @@ pub use rank::{Hidden, Rank};
 
 enum Start {
     Parent(String),
-    Scratch(Size, Init, Vocabulary),
+    Scratch { kind: EncoderKind, layers: usize, width: usize, init: Init, vocabulary: Vocabulary },
 }
 
 enum Vocabulary {
@@ -44,70 +47,78 @@ enum Vocabulary {
 pub struct Pretraining {
     start: Start,
     training: NetworkTraining,
+    /// The run's length, if it is given in tokens.
+    tokens: Option<Count>,
     masking: Masking,
+    capitals: f64,
     /// At the first step and at the last.
     mask_rates: (f64, f64),
     /// One for each corpus.
     weights: Option<Vec<f64>>,
 }
 
-/// The optimiser's defaults for a new model of this size, and the length of its sequences.
-pub fn defaults(size: Size) -> (Optimization, usize) {
-    let (batch, accumulate, seq_len, lr, steps) = match size {
-        Size::Tiny => (16, 1, 64, 2e-3, 10_000),
-        Size::Small => (16, 1, 128, 7e-4, 20_000),
-        Size::Base => (8, 32, 512, 4e-4, 100_000),
-        Size::Large => (4, 64, 512, 2e-4, 100_000),
-    };
-    let usual = Optimization::new(batch, lr, Some(Length::Steps(steps)));
-    (Optimization { accumulate, beta2: 0.98, epsilon: 1e-6, ..usual }, seq_len)
-}
-
 impl Pretraining {
     pub fn resolve(given: &mut Resolver) -> Result<Self> {
-        let (start, (optimization, seq_len)) = if let Some(parent) = given.model().given() {
+        let (parent, seq_len) = (given.model().given(), given.seq_len().given());
+        // Most parents were trained with AdamW, and Muon is reported to harm those.
+        let optimizer = given.optimizer().or(if parent.is_some() { Optimizer::Adamw } else { Optimizer::Muon });
+        let (start, usual) = if let Some(parent) = parent {
             given.why_unread = "--model brings its own".into();
-            let (usual, seq_len) = defaults(given.parent.size);
-            // Continued pretraining uses a quarter of the rate.
-            (Start::Parent(parent), (Optimization { lr: usual.lr / 4.0, ..usual }, seq_len))
+            (Start::Parent(parent), Defaults::of(given.parent.kind, given.parent.size, optimizer, seq_len).continued())
         } else {
             given.why_unread = "--tokenizer brings its own".into();
-            let size = given.size().or(Size::Small);
+            let (kind, size) = (given.architecture().or(EncoderKind::Modernbert), given.size().or(Size::Small));
+            let (layers, width) = size.layers_and_width(kind);
+            let (layers, width) = (given.layers().or(layers), given.width().or(width));
+            ensure!(width.is_multiple_of(64), "--width is {width}; it must be a multiple of 64");
             let vocabulary = given.tokenizer().given().map(Vocabulary::Named).unwrap_or_else(|| {
                 Vocabulary::Trained(given.recipe().or(Recipe::Greek), given.vocab_size().or(size.vocabulary()))
             });
-            (Start::Scratch(size, given.init().or(Init::Local), vocabulary), defaults(size))
+            let start = Start::Scratch { kind, layers, width, init: given.init().or(Init::Local), vocabulary };
+            (start, Defaults::of(kind, size, optimizer, seq_len))
         };
-        let (first_rate, weights) = (given.mask_rate().or(0.15), given.weights().given().map(|weights| weights.0));
+        let mask_rates = match given.mask_rate().given() {
+            Some(first) => (first, given.final_mask_rate().given().unwrap_or(first)),
+            None => (given.mask_rate().or(usual.mask_rates.0), given.final_mask_rate().or(usual.mask_rates.1)),
+        };
+        let weights = given.weights().given().map(|weights| weights.0);
         weights.iter().flatten().try_for_each(|&weight| within("weights", weight, 0.001..=1e3))?;
+        let training = NetworkTraining::resolve(given, usual.optimization, usual.seq_len, 0);
         Ok(Self {
             start,
-            training: NetworkTraining::resolve(given, optimization, seq_len, 0),
+            tokens: given.tokens().given(),
+            training,
             masking: given.masking().or(Masking::Tokens),
-            mask_rates: (first_rate, given.final_mask_rate().given().unwrap_or(first_rate)),
+            capitals: given.capitals().or(0.0),
+            mask_rates,
             weights,
         })
     }
 
-    fn open(&self, Inputs { data, reading, .. }: Inputs) -> Result<CorpusSplit> {
+    fn open(&self, Inputs { data, reading, is_format_1 }: Inputs) -> Result<CorpusSplit> {
         let weighs_each = self.weights.as_ref().is_none_or(|weights| weights.len() == data.len());
         ensure!(weighs_each, "--weights needs a number for each of the {} corpora", data.len());
-        CorpusSplit::open(data, reading.dev.as_deref(), reading.encoding)
+        CorpusSplit::open(data, reading.dev.as_deref(), reading.encoding, !is_format_1)
     }
 
     fn new_blueprint(&self, corpus: &Corpus, run: &dyn Workspace) -> Result<Blueprint> {
-        let (size, tokenizer) = match &self.start {
+        let (kind, layers, width, vocabulary) = match &self.start {
             Start::Parent(name) => {
                 let (config, tokenizer) = run.model(name)?.blueprint()?;
                 return Ok((config.with_head(Head::MaskedLm), tokenizer));
             }
-            Start::Scratch(size, _, Vocabulary::Named(name)) => (size, run.tokenizer(name)?),
-            Start::Scratch(size, _, Vocabulary::Trained(recipe, tokens)) => {
+            Start::Scratch { kind, layers, width, vocabulary, .. } => (*kind, *layers, *width, vocabulary),
+        };
+        let tokenizer = match vocabulary {
+            Vocabulary::Named(name) => run.tokenizer(name)?,
+            Vocabulary::Trained(recipe, tokens) => {
                 let progress = |done, total| run.progress("training the tokenizer", done, total);
-                (size, train_tokenizer(corpus, *recipe, *tokens, &progress)?)
+                train_tokenizer(corpus, *recipe, *tokens, &progress)?
             }
         };
-        Ok((Config::new(Architecture::Bert(BertConfig::for_tokenizer(*size, &tokenizer)), Head::MaskedLm), tokenizer))
+        let (special, positions) = (tokenizer.special(), self.training.seq_len);
+        let dimensions = Dimensions { special, positions, ..Dimensions::new(layers, width, tokenizer.vocab_size()) };
+        Ok((Config::new(Architecture::encoder(kind, dimensions)?, Head::MaskedLm), tokenizer))
     }
 
     /// With weights, the part of `whole` that lies under each of the `paths` that the user named.
@@ -158,17 +169,26 @@ impl Task for Pretraining {
         if let count @ 1.. = objective.held_out() {
             run.note(format!("there is no dev text, so {count} sequences of the corpus are held out"))?;
         }
+        let mut training = self.training;
+        if training.optimization.length.is_none() {
+            let step = (training.optimization.batch * training.optimization.accumulate) as f64;
+            let epoch = objective.tokens_per_epoch();
+            let Count(tokens) = self.tokens.unwrap_or(Count(usual_tokens(config.size(), epoch)));
+            run.decide(Overrides { tokens: Some(Count(tokens)), ..Overrides::default() })?;
+            // The last step of an epoch may be short, which counts on a small corpus.
+            let steps = tokens as f64 / epoch * (objective.examples() as f64 / step).ceil();
+            training.optimization.length = Some(Length::Steps(steps.ceil() as u64));
+        }
+        let is_shaped = matches!(self.start, Start::Scratch { init: Init::Local, .. });
+        let frequencies = is_shaped.then(|| objective.log_frequencies());
         let start = |model: &mut Model| match &self.start {
-            Start::Parent(name) => self.training.inherit(run, name, model, true),
-            Start::Scratch(_, init, _) => {
+            Start::Parent(name) => training.inherit(run, name, model, true),
+            Start::Scratch { .. } => {
                 model.initialize(inputs.reading.seed)?;
-                match (init, model.config.architecture.clone()) {
-                    (Init::Local, Architecture::Bert(config)) => config.start_local(model),
-                    _ => Ok(()),
-                }
+                frequencies.map_or(Ok(()), |frequencies| model.start_local().and(model.start_with_prior(&frequencies)))
             }
         };
-        self.training.learner(run, (config, objective), |Schedule { steps, .. }| (steps / 20).clamp(100, 1000), start)
+        training.learner(run, (config, objective), |Schedule { steps, .. }| (steps / 20).clamp(100, 1000), start)
     }
 
     fn derive_splits(&self, inputs: Inputs, _: &Stored) -> Result<Derived> {

@@ -1,9 +1,11 @@
 //! Masked language modelling on one corpus or a weighted mix.
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 
 use super::Pretraining;
 use super::masking::Masker;
+use crate::greek::letters::capitals;
 use crate::metrics::{Evaluation, MaskedScores, Scores};
 use crate::model::Model;
 use crate::ops::Batch;
@@ -72,6 +74,9 @@ pub struct MaskedLm {
     masker: Masker,
     /// At the first step and at the last.
     rates: (f64, f64),
+    capitals: f64,
+    /// The most tokens of a sequence, between its start and end.
+    room: usize,
     parts: Vec<Part>,
     /// With the number of its chunks that an evaluation reads.
     dev: Option<(usize, Chunks)>,
@@ -112,7 +117,41 @@ impl MaskedLm {
         parts.iter_mut().zip(shares).for_each(|(part, share)| part.examples = (epoch * share).round() as usize);
 
         let masker = Masker::new(tokenizer, settings.masking);
-        Ok(Self { tokenizer: tokenizer.clone(), accents, masker, rates: settings.mask_rates, parts, dev, fingerprint })
+        let (rates, capitals) = (settings.mask_rates, settings.capitals);
+        Ok(Self { tokenizer: tokenizer.clone(), accents, masker, rates, capitals, room, parts, dev, fingerprint })
+    }
+
+    /// With each sequence's start and end tokens.
+    pub fn tokens_per_epoch(&self) -> f64 {
+        self.parts.iter().map(|part| part.examples as f64 * (part.chunks.mean_tokens() + 2.0)).sum()
+    }
+
+    /// Of each token in a sample of the training text, over the mean frequency.
+    pub fn log_frequencies(&self) -> Vec<f32> {
+        let (mut counts, sample) =
+            (vec![1f32; self.tokenizer.vocab_size()], ((1 << 21) / self.room).min(self.examples()));
+        for place in 0..sample {
+            self.text(place * self.examples() / sample).into_iter().for_each(|id| counts[id as usize] += 1.0);
+        }
+        let mean = counts.iter().sum::<f32>() / counts.len() as f32;
+        counts.into_iter().map(|count| (count / mean).ln()).collect()
+    }
+
+    fn text(&self, mut example: usize) -> Vec<u32> {
+        for Part { chunks, held_out, examples } in &self.parts {
+            if example < *examples {
+                return chunks.get(shuffled(held_out + example % (chunks.len() - held_out), chunks));
+            }
+            example -= examples;
+        }
+        Vec::new()
+    }
+
+    /// As much of the same words in capitals as fits in a sequence.
+    fn in_capitals(&self, text: &[u32]) -> Result<Vec<u32>> {
+        let words = text.chunk_by(|_, &next| !self.tokenizer.piece(next).starts_word);
+        let words = words.map(|word| self.tokenizer.pieces(word).text).filter(|word| !word.contains("<0x")).join(" ");
+        Ok(self.tokenizer.encode_starts(&[&capitals(&words)], self.room)?.concat())
     }
 
     pub fn held_out(&self) -> usize {
@@ -129,14 +168,13 @@ impl Objective for MaskedLm {
         self.masker.classes()
     }
 
-    fn push(&self, mut example: usize, draw: Draw, batch: &mut Batch) {
-        for Part { chunks, held_out, examples } in &self.parts {
-            if example < *examples {
-                let text = chunks.get(shuffled(held_out + example % (chunks.len() - held_out), chunks));
-                return self.masker.push(&text, self.rates.0 + (self.rates.1 - self.rates.0) * draw.done, draw, batch);
-            }
-            example -= examples;
+    fn push(&self, example: usize, draw: Draw, batch: &mut Batch) {
+        let mut text = self.text(example);
+        // No token has this place, so its key is free.
+        if draw.mask.with(u64::MAX - 1).uniform() < self.capitals {
+            text = self.in_capitals(&text).unwrap_or(text);
         }
+        self.masker.push(&text, self.rates.0 + (self.rates.1 - self.rates.0) * draw.done, draw, batch);
     }
 
     fn evaluate(&self, model: &mut Model, progress: Progress) -> Result<Evaluation> {

@@ -9,7 +9,7 @@ use super::fine_tuning::{NetworkBody, WindowedNetwork};
 use super::lexicon::{Lexicon, vocabulary};
 use crate::data::vectors::Vectors;
 use crate::model::{Architecture, Bigru, BigruConfig, Blueprint, Config, Head, Model, Pooling, Stored};
-use crate::settings::{Encoding, Resolver};
+use crate::settings::{Encoding, Resolver, within};
 use crate::task::network::NetworkTraining;
 use crate::task::{ModelKind, Workspace};
 use crate::train::{Length, Optimization};
@@ -29,14 +29,17 @@ impl StackedBigru {
     pub fn resolve(pooling: Pooling, given: &mut Resolver) -> Result<WindowedNetwork<Self>> {
         let (file, encoding) = (given.vectors().given(), given.vectors_encoding().given());
         ensure!(file.is_some() || encoding.is_none(), "--vectors-encoding has no effect here: it is for --vectors");
+        let layers = given.layers().or(1);
+        within("layers", layers, 1..=8)?;
         let body = Self {
-            layers: given.layers().or(1),
+            layers,
             units: given.units().or(200),
             pooling,
             word_dropout: given.word_dropout().or(0.01),
             vectors: file.map(|file| (file, encoding.unwrap_or(Encoding::Utf8))),
         };
-        let optimization = Optimization { dropout: 0.3, ..Optimization::new(16, 5e-3, Some(Length::Epochs(12.0))) };
+        let optimization =
+            Optimization { dropout: 0.3, optimizer: None, ..Optimization::new(16, 5e-3, Some(Length::Epochs(12.0))) };
         Ok(WindowedNetwork::resolve(body, optimization, given))
     }
 

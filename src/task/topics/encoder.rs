@@ -22,7 +22,11 @@ impl FineTunedEncoder {
             Size::Large => (16, 2e-5, 10.0),
         };
         let body = Self(given.model().or(STARTER.into()));
-        WindowedNetwork::resolve(body, Optimization::new(batch, lr, Some(Length::Epochs(epochs))), given)
+        WindowedNetwork::resolve(
+            body,
+            Optimization::new(batch, lr * given.parent.rate_factor(), Some(Length::Epochs(epochs))),
+            given,
+        )
     }
 }
 

@@ -11,7 +11,7 @@ use crate::metrics::Evaluation;
 use crate::model::{Blueprint, Config, Head, Model, Stored};
 use crate::ops::Batch;
 use crate::ops::random::Key;
-use crate::settings::{MAX_SEQUENCE, Resolver};
+use crate::settings::{Resolver, USUAL_SEQUENCE};
 use crate::task::network::{CHANGED_LABELS, NetworkTraining, twice_an_epoch};
 use crate::task::{Inputs, ModelKind, Prepared, Profile, Workspace};
 use crate::text::{Progress, Tokenizer};
@@ -51,7 +51,7 @@ pub struct WindowedNetwork<B> {
 
 impl<B> WindowedNetwork<B> {
     pub fn resolve(body: B, defaults: Optimization, given: &mut Resolver) -> Self {
-        let training = NetworkTraining::resolve(given, defaults, MAX_SEQUENCE, 6);
+        let training = NetworkTraining::resolve(given, defaults, USUAL_SEQUENCE, 6);
         Self { body, training, windows: given.windows().given() }
     }
 }
@@ -62,7 +62,7 @@ impl<B: NetworkBody> TopicMethod for WindowedNetwork<B> {
     }
 
     fn windows(&self, is_flat: bool) -> usize {
-        self.windows.unwrap_or(if is_flat { 1 } else { MAX_SEQUENCE.div_ceil(self.training.seq_len) })
+        self.windows.unwrap_or(if is_flat { 1 } else { USUAL_SEQUENCE.div_ceil(self.training.seq_len) })
     }
 
     fn name_weight(&self) -> f64 {

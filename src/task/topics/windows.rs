@@ -25,7 +25,8 @@ impl Windows {
             bail!("this model does not classify topics; fine-tune it with `nomolab train topics`")
         };
         let (room, most, levels) = (config.window() - 2, topics.windows, topics.labels.levels().len());
-        let windows = Self { special: tokenizer.special(), room, most, pools_all: !topics.is_flat(), levels };
+        let pools_all = !topics.is_flat() || config.shape().pools_every_token();
+        let windows = Self { special: tokenizer.special(), room, most, pools_all, levels };
         Ok((windows, PathScorer::new(topics.clone(), room * most)))
     }
 

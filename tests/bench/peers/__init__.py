@@ -9,6 +9,8 @@ class Options:
     job: str
     data: Path
     model: str
+    architecture: str
+    optimizer: str
     size: str
     level: str
     batch: int

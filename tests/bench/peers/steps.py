@@ -1,4 +1,4 @@
-"""Times PyTorch, and trains as Transformers documents it: bf16 autocast, clipping and the fused AdamW."""
+"""Times PyTorch, and trains as Transformers documents it: bf16 autocast, clipping and the fused AdamW, or Muon."""
 
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -34,7 +34,12 @@ def train(
 ) -> list[float]:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     model.to(device).train()
-    optimizer = torch.optim.AdamW(model.parameters(), 5e-5, fused=True)
+    named = dict(model.named_parameters())
+    matrices = [key for key in named if options.optimizer == "muon" and ".layer" in key and named[key].dim() == 2]
+    others = [parameter for key, parameter in named.items() if key not in matrices]
+    optimizers: list[torch.optim.Optimizer] = [torch.optim.AdamW(others, 5e-5, fused=True)]
+    if matrices:
+        optimizers.append(torch.optim.Muon([named[key] for key in matrices], 5e-5, adjust_lr_fn="match_rms_adamw"))
     if options.tuned:
         loss_of = torch.compile(loss_of)
 
@@ -43,7 +48,8 @@ def train(
             loss = loss_of(*(tensor.to(device) for tensor in batch))
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimizer.step()
-        optimizer.zero_grad()
+        for optimizer in optimizers:
+            optimizer.step()
+        model.zero_grad()
 
     return seconds_each(step, batches)

@@ -10,6 +10,7 @@
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define QUOTED(text) #text
 #define SPELT(text) QUOTED(text)
+#define IN_PAIRS(threads) threads
 #define KERNEL(name, threads, ...)                                           \
     void name(__VA_ARGS__);                                                  \
     const bool name##_is_known = enlist(#name "_" SPELT(FORMAT), threads, name); \

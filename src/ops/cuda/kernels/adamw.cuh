@@ -35,14 +35,17 @@ KERNEL(plan_update, 256, StepState *state, const float *partials, int count, flo
     *state = next;
 }
 
-// `decays` has a flag for each `page` elements. `rounded` gets the weights in 16 bits, unless it is null.
+// `kinds` has a `PageKind` of addresses.rs for each `page` elements, and those of the kind `skipped` are left to Muon.
+// `rounded` gets the weights in 16 bits, unless it is null.
 KERNEL(adamw, 256, float *weights, float *gradients, float *firsts, float *seconds, Element *rounded,
-       const uint8_t *decays, const StepState *state, size_t count, uint32_t page, float beta1, float rest1,
-       float beta2, float rest2, float step_size, float correction, float epsilon, float decay) {
+       const uint8_t *kinds, const StepState *state, size_t count, uint32_t page, uint32_t skipped, float beta1,
+       float rest1, float beta2, float rest2, float step_size, float correction, float epsilon, float decay) {
     const size_t index = first_element();
     if (index >= count) return;
+    const uint32_t kind = kinds[uint32_t(index / 8) / (page / 8)];
+    if (kind == skipped) return;
     if (state->is_taken) {
-        const float multiplier = state->multiplier, kept = decays[uint32_t(index / 8) / (page / 8)] ? decay : 1;
+        const float multiplier = state->multiplier, kept = kind ? decay : 1;
         const Eight gradient = load(gradients + index);
         Eight weight = load(weights + index), first = load(firsts + index), second = load(seconds + index);
         EACH(i, 8) {

@@ -11,6 +11,8 @@
 #include "cross_entropy.cuh"
 #include "gru.cuh"
 #include "linear.cuh"
+#include "muon.cuh"
 #include "norm.cuh"
 #include "pooling.cuh"
+#include "rotary.cuh"
 #include "rows.cuh"

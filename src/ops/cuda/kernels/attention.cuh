@@ -6,7 +6,7 @@
 
 #include "numbers.cuh"
 
-constexpr int TILE = 64, LONGEST = 512;
+constexpr int TILE = 64;
 
 // What a query's row of probabilities is made again from.
 struct __align__(16) Summary {
@@ -25,7 +25,9 @@ struct AttentionProblem {
     const uint32_t *bounds;
     const Element *d_out;
     Element *d_qkv;
-    uint32_t tokens, depth, tiles, unused;
+    uint32_t tokens, depth, tiles;
+    // How many tokens away a query sees.
+    int reach;
 };
 
 // A problem as one block sees it: its pointers lead to the first token of its sequence, at its head.
@@ -41,6 +43,18 @@ struct Part : AttentionProblem {
         summaries += size_t(blockIdx.y) * tokens + start;
     }
 
+    // A token sees those from `nearest` up to `farthest`, and they see it.
+    DEVICE int nearest(int token) const { return token < reach ? 0 : token - reach; }
+    DEVICE int farthest(int token) const { return min(token + reach + 1, length); }
+    DEVICE bool sees(int token, int other) const {
+        return uint32_t(other - token + reach) <= uint32_t(2 * reach) && other < length;
+    }
+
+    // Whether any of this block's tokens does not see some of the `count` from `other` on.
+    DEVICE bool hides(int other, int count) const {
+        return other < first + TILE - 1 - reach || other + count > farthest(first);
+    }
+
     DEVICE const Element *query(int token) const { return qkv + token * 3 * width; }
     DEVICE const Element *key(int token) const { return query(token) + width; }
     DEVICE const Element *value(int token) const { return query(token) + 2 * width; }
@@ -54,18 +68,25 @@ struct Part : AttentionProblem {
     // In base 2.
     DEVICE float score(int of_query, int of_key) const { return dot(query(of_query), key(of_key)) * (scale * LOG2_E); }
 
-    // Has a warp write the sum of the sequence's `rows`, each times the weight that `weight_of` gives it.
+    // Has a warp write the sum of the `rows` that token `own` sees, each times the weight that `weight_of` gives it.
     template <class WeightOf>
-    DEVICE void blend(Element *target, const Element *rows, int stride, WeightOf weight_of) const {
-        __shared__ float of_warps[4][LONGEST];
+    DEVICE void blend(int own, Element *target, const Element *rows, int stride, WeightOf weight_of) const {
+        __shared__ float of_warps[4][32];
         float *weights = of_warps[threadIdx.x / 32];
-        __syncwarp();
-        for (int token = threadIdx.x % 32; token < length; token += 32) weights[token] = weight_of(token);
-        __syncwarp();
-        for (uint32_t i = threadIdx.x % 32; i < depth; i += 32) {
-            float sum = 0;
-            for (int token = 0; token < length; token++) sum += weights[token] * widen(rows[token * stride + i]);
-            target[i] = narrow(sum);
+        const int lane = threadIdx.x % 32, end = farthest(own);
+        for (uint32_t column = lane; column - lane < depth; column += 64) {
+            float sums[2] = {};
+            for (int from = nearest(own); from < end; from += 32) {
+                __syncwarp();
+                if (from + lane < end) weights[lane] = weight_of(from + lane);
+                __syncwarp();
+                EACH(i, 2) if (column + 32 * i < depth) {
+                    for (int token = from; token < min(from + 32, end); token++) {
+                        sums[i] += weights[token - from] * widen(rows[token * stride + column + 32 * i]);
+                    }
+                }
+            }
+            EACH(i, 2) if (column + 32 * i < depth) target[column + 32 * i] = narrow(sums[i]);
         }
     }
 
@@ -83,7 +104,7 @@ KERNEL(attend, 128, AttentionProblem problem, Dropout dropout) {
     const Part part(problem);
     EACH_TOKEN(query, part) {
         float most = -INFINITY, total = 0;
-        for (int key = threadIdx.x % 32; key < part.length; key += 32) {
+        for (int key = part.nearest(query) + threadIdx.x % 32; key < part.farthest(query); key += 32) {
             const float score = part.score(query, key), before = most;
             most = fmaxf(most, score);
             total = total * exp2_fast(before - most) + exp2_fast(score - most);
@@ -92,7 +113,7 @@ KERNEL(attend, 128, AttentionProblem problem, Dropout dropout) {
         const float shift = overall + log2f(across_lanes<32>(total * exp2_fast(most - overall), Sum()));
         const uint32_t stream = dropout.stream(part.start + query, blockIdx.y);
         if (threadIdx.x % 32 == 0) part.summaries[query] = {shift, 0, stream, 0};
-        part.blend(part.out + query * part.width, part.value(0), 3 * part.width,
+        part.blend(query, part.out + query * part.width, part.value(0), 3 * part.width,
                    [&](int key) { return exp2_fast(part.score(query, key) - shift) * dropout.factor(stream, key); });
     }
 }
@@ -102,7 +123,7 @@ KERNEL(attend_queries_backward, 128, AttentionProblem problem, Dropout dropout) 
     EACH_TOKEN(query, part) {
         Summary summary = part.summaries[query];
         summary.along = part.dot(part.out + query * part.width, part.d_out + query * part.width);
-        part.blend(part.d_qkv + query * 3 * part.width, part.key(0), 3 * part.width,
+        part.blend(query, part.d_qkv + query * 3 * part.width, part.key(0), 3 * part.width,
                    [&](int key) { return part.slope(query, key, summary, dropout); });
         if (threadIdx.x % 32 == 0) part.summaries[query].along = summary.along;
     }
@@ -112,9 +133,9 @@ KERNEL(attend_keys_backward, 128, AttentionProblem problem, Dropout dropout) {
     const Part part(problem);
     EACH_TOKEN(key, part) {
         Element *row = part.d_qkv + key * 3 * part.width;
-        part.blend(row + part.width, part.query(0), 3 * part.width,
+        part.blend(key, row + part.width, part.query(0), 3 * part.width,
                    [&](int query) { return part.slope(query, key, part.summaries[query], dropout); });
-        part.blend(row + 2 * part.width, part.d_out, part.width, [&](int query) {
+        part.blend(key, row + 2 * part.width, part.d_out, part.width, [&](int query) {
             const Summary summary = part.summaries[query];
             return exp2_fast(part.score(query, key) - summary.shift) * dropout.factor(summary.stream, key);
         });

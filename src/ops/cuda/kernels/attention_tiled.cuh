@@ -15,7 +15,8 @@ template <int DEPTH> DEVICE void attend_tiled(const Part &part, const Dropout &d
     const float scale = part.scale * LOG2_E;
     uint32_t streams[2];
     EACH(row, 2) streams[row] = dropout.stream(part.start + min(own_token(part) + row, part.length - 1), blockIdx.y);
-    float most[2] = {-INFINITY, -INFINITY}, totals[2] = {};
+    // Finite, since a tile may hold no key that a query sees.
+    float most[2] = {-1e30f, -1e30f}, totals[2] = {};
     Sums<DEPTH> out;
 
     const auto fill = [&](int slot, int first) {
@@ -25,8 +26,8 @@ template <int DEPTH> DEVICE void attend_tiled(const Part &part, const Dropout &d
     sweep(part, fill, [&](int slot, int first) {
         Sums<TILE> probs = keys[slot].template compare<TILE>(queries, 0);
         const int key = first + own_column();
-        if (first + TILE > part.length) EACH(block, TILE / 8) EACH(i, 4) {
-            if (key + 8 * block + i % 2 >= part.length) probs[block][i] = -INFINITY;
+        if (part.hides(first, TILE)) EACH(block, TILE / 8) EACH(i, 4) {
+            if (!part.sees(own_token(part) + i / 2, key + 8 * block + i % 2)) probs[block][i] = -INFINITY;
         }
         EACH(row, 2) {
             float highest = -INFINITY;
@@ -85,8 +86,8 @@ template <int DEPTH> DEVICE void attend_queries_backward_tiled(const Part &part,
             Sums<HALF> scores = keys[slot].template compare<HALF>(queries, half);
             Sums<HALF> slopes = values[slot].template compare<HALF>(d_out, half);
             const int key = first + half + own_column();
-            if (first + half + HALF > part.length) EACH(block, HALF / 8) EACH(i, 4) {
-                if (key + 8 * block + i % 2 >= part.length) scores[block][i] = -INFINITY;
+            if (part.hides(first + half, HALF)) EACH(block, HALF / 8) EACH(i, 4) {
+                if (!part.sees(own_token(part) + i / 2, key + 8 * block + i % 2)) scores[block][i] = -INFINITY;
             }
             EACH(block, HALF / 8) EACH(row, 2) {
                 const uint32_t drawn = dropout.draw(summaries[row].stream, key / 2 + 4 * block);
@@ -102,7 +103,7 @@ template <int DEPTH> DEVICE void attend_queries_backward_tiled(const Part &part,
     d_queries.write(part, part.d_qkv, 3 * part.width, part.scale, part.scale);
 }
 
-// Here the rows are keys and the columns queries. A query past the end is all zeros, and so adds nothing.
+// Here the rows are keys and the columns queries. 
 template <int DEPTH> DEVICE void attend_keys_backward_tiled(const Part &part, const Dropout &dropout) {
     __shared__ Tile<DEPTH> queries[SLOTS], d_out[SLOTS];
     __shared__ Summary summaries[SLOTS][TILE];
@@ -123,6 +124,10 @@ template <int DEPTH> DEVICE void attend_keys_backward_tiled(const Part &part, co
         for (int half = 0; half < TILE && first + half < part.length; half += HALF) {
             Sums<HALF> probs = queries[slot].template compare<HALF>(keys, half);
             Sums<HALF> slopes = d_out[slot].template compare<HALF>(values, half);
+            if (part.hides(first + half, HALF)) EACH(block, HALF / 8) EACH(i, 4) {
+                const int query = first + half + own_column() + 8 * block + i % 2;
+                if (!part.sees(own_token(part) + i / 2, query)) probs[block][i] = -INFINITY;
+            }
             EACH(block, HALF / 8) EACH(odd, 2) {
                 const Summary summary = summaries[slot][half + 8 * block + own_column() + odd];
                 const uint32_t drawn = dropout.draw(summary.stream, own_token(part) / 2);
@@ -143,7 +148,9 @@ template <int DEPTH> DEVICE void attend_keys_backward_tiled(const Part &part, co
 }
 
 #define TILED(name, depth) \
-    KERNEL(name##_##depth, 128, AttentionProblem whole, Dropout dropout) { name##_tiled<depth>(Part(whole), dropout); }
+    KERNEL(name##_##depth, IN_PAIRS(128), AttentionProblem whole, Dropout dropout) { \
+        name##_tiled<depth>(Part(whole), dropout); \
+    }
 
 TILED(attend, 32)
 TILED(attend, 64)

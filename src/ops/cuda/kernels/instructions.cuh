@@ -7,6 +7,8 @@
 #define DEVICE __device__ __forceinline__
 #define JOINED(name, format) name##_##format
 #define NAMED(name, format) JOINED(name, format)
+// For `threads`: the compiler is to aim at two blocks for each multiprocessor, and not spill registers to fit more.
+#define IN_PAIRS(threads) threads, 2
 #define KERNEL(name, threads, ...) \
     extern "C" __global__ void __launch_bounds__(threads) NAMED(name, FORMAT)(__VA_ARGS__)
 

@@ -12,8 +12,9 @@ KERNEL(drop_out, 256, Element *values, Dropout dropout, size_t count, int stride
 }
 
 // Leaves the standardised sum in `input`, and the inverse of each row's deviation in `inverses`.
-KERNEL(norm, 1024, Element *out, Element *input, float *inverses, const Element *residual, Dropout dropout,
-       const float *gain, const float *bias, int width, float epsilon) {
+// `kept` gets the sum itself. It may be null, as may `residual` and `bias`.
+KERNEL(norm, 1024, Element *out, Element *input, float *inverses, Element *kept, const Element *residual,
+       Dropout dropout, const float *gain, const float *bias, int width, float epsilon) {
     const int column = 8 * threadIdx.x;
     const size_t row = blockIdx.x, index = row * width + column;
     const bool is_inside = column < width;
@@ -23,6 +24,7 @@ KERNEL(norm, 1024, Element *out, Element *input, float *inverses, const Element 
         const Eight others = load(residual + index);
         dropout.apply(values, row, column);
         EACH(i, 8) values[i] += others[i];
+        if (kept) store(kept + index, values);
     }
 
     float sum = 0, squares = 0;
@@ -38,15 +40,16 @@ KERNEL(norm, 1024, Element *out, Element *input, float *inverses, const Element 
     if (column == 0) inverses[row] = inverse;
     EACH(i, 8) values[i] *= inverse;
     store(input + index, values);
-    const Eight gains = load(gain + column), offsets = load(bias + column);
+    const Eight gains = load(gain + column), offsets = bias ? load(bias + column) : Eight{};
     EACH(i, 8) values[i] = values[i] * gains[i] + offsets[i];
     store(out + index, values);
 }
 
 // Turns `gradient` into that of the sum, and with dropout `standardised` into that of the input. Each block gives
 // a row of partial sums for the gain, one for the bias, and in `input_partials` one of the input's gradient.
-KERNEL(norm_backward, 1024, Element *gradient, Element *standardised, const float *inverses, Dropout dropout,
-       const float *gain, float *partials, float *input_partials, int rows, int width) {
+// `d_kept` is the gradient of a sum that was kept, or null.
+KERNEL(norm_backward, 1024, Element *gradient, Element *standardised, const float *inverses, const Element *d_kept,
+       Dropout dropout, const float *gain, float *partials, float *input_partials, int rows, int width) {
     const int column = 8 * threadIdx.x;
     const bool is_inside = column < width;
     Eight of_gain = {}, of_bias = {}, of_input = {};
@@ -70,6 +73,10 @@ KERNEL(norm_backward, 1024, Element *gradient, Element *standardised, const floa
         if (!is_inside) continue;
 
         EACH(i, 8) slopes[i] = (slopes[i] - sum - values[i] * along) * inverse;
+        if (d_kept) {
+            values = load(d_kept + index);
+            EACH(i, 8) slopes[i] += values[i];
+        }
         store(gradient + index, slopes);
         dropout.apply(slopes, row, column);
         if (dropout.scale != 1) store(standardised + index, slopes);

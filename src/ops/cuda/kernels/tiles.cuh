@@ -31,12 +31,13 @@ DEVICE void stage(void *target, const void *source, bool is_there) {
 #endif
 }
 
-// Calls `fill(slot, first)` and then `read(slot, first)` for each tile of the sequence.
+// Calls `fill(slot, first)` and then `read(slot, first)` for each tile that the block's tokens see.
 template <class Fill, class Read> DEVICE void sweep(const Part &part, Fill fill, Read read) {
     const bool has_tokens = part.first + int(threadIdx.x) / 32 * 16 < part.length;
-    fill(0, 0);
-    for (int first = 0, slot = 0; first < part.length; first += TILE, slot = (slot + 1) % SLOTS) {
-        const bool has_next = first + TILE < part.length;
+    const int start = part.nearest(part.first) / TILE * TILE, end = part.farthest(part.first + TILE - 1);
+    fill(0, start);
+    for (int first = start, slot = 0; first < end; first += TILE, slot = (slot + 1) % SLOTS) {
+        const bool has_next = first + TILE < end;
 #if AMPERE
         await_copies();
         __syncthreads();

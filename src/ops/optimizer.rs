@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Param;
+
 /// AdamW as PyTorch defines it, at one step.
 #[derive(Clone, Copy, Debug)]
 pub struct AdamW {
@@ -14,6 +16,34 @@ pub struct AdamW {
     pub weight_decay: f64,
     /// The longest gradient allowed; 0 for no limit.
     pub clip: f64,
+    /// Takes over the matrices of an encoder's layers.
+    pub muon: Option<Muon>,
+}
+
+/// Muon as `torch.optim.Muon` defines it, with Nesterov's momentum and `adjust_lr_fn="match_rms_adamw"`. Its momentum
+/// is kept as the first moment, and it shares AdamW's clipping and weight decay.
+#[derive(Clone, Copy, Debug)]
+pub struct Muon {
+    pub learning_rate: f64,
+    pub momentum: f64,
+}
+
+impl Muon {
+    /// `a`, `b` and `c` of the Newton-Schulz iteration `X ← aX + (bA + cA²)X`, where `A = XXᵀ`.
+    pub const COEFFICIENTS: [f32; 3] = [3.4445, -4.775, 2.0315];
+    pub const ITERATIONS: usize = 5;
+    /// The least norm that an update is divided by before the first iteration.
+    pub const EPSILON: f64 = 1e-7;
+
+    /// What an orthogonalised update is multiplied by, so that its elements are about as large as AdamW's.
+    pub fn step_size(&self, matrix: Param) -> f64 {
+        self.learning_rate * 0.2 * (matrix.rows.max(matrix.columns) as f64).sqrt()
+    }
+
+    /// What its weights are multiplied by.
+    pub fn decay(&self, step: &AdamW) -> f64 {
+        1.0 - self.learning_rate * step.weight_decay
+    }
 }
 
 impl AdamW {
@@ -61,9 +91,10 @@ pub struct LossScale {
     pub calm_steps: u32,
 }
 
-#[cfg_attr(not(feature = "cuda"), allow(dead_code))]
 impl LossScale {
+    #[cfg(feature = "cuda")]
     pub const FIRST: f32 = 65_536.0;
+    #[cfg(feature = "cuda")]
     pub const MOST: f32 = 16_777_216.0;
     /// After this many steps without overflow the factor doubles.
     pub const PATIENCE: u32 = 2000;

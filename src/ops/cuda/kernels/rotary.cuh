@@ -1,0 +1,17 @@
+// Rotary positions, in place. A block takes a token's queries and keys, which are `pairs` pairs.
+#pragma once
+
+#include "numbers.cuh"
+
+// A row of `table` is a position's cosines and then its sines. A `sign` of -1 turns back.
+KERNEL(rotate, 256, Element *qkv, const float *table, const uint32_t *positions, int pairs, int stride, int depth,
+       float sign) {
+    const float *angles = table + size_t(positions[blockIdx.x]) * depth;
+    const int half = depth / 2;
+    for (int pair = threadIdx.x; pair < pairs; pair += blockDim.x) {
+        Element *first = qkv + size_t(blockIdx.x) * stride + pair / half * depth + pair % half;
+        const float x = widen(first[0]), y = widen(first[half]);
+        const float cosine = angles[pair % half], sine = sign * angles[half + pair % half];
+        first[0] = narrow(x * cosine - y * sine), first[half] = narrow(y * cosine + x * sine);
+    }
+}
