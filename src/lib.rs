@@ -8,6 +8,7 @@
 //! ```
 
 mod bench;
+mod citation;
 mod cli;
 mod data;
 mod display;
@@ -32,6 +33,7 @@ mod word2vec;
 #[path = "../tests/numerics/mod.rs"]
 mod numerics;
 
+pub use citation::{Citation, cite};
 pub use cli::main;
 pub use data::splits::Split;
 pub use lab::{EvalRequest, Lab, RunRequest};

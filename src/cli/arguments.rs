@@ -8,9 +8,10 @@ use clap::{Arg, ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use super::bench::Bench;
 use super::data::DataCommand;
 use super::doctor::Doctor;
+use super::documents::{Classify, Documents, Findable, Part, WithModel};
 use super::evaluate::Eval;
 use super::export::Export;
-use super::options::{Documents, Input, Showing, TrainingOptions};
+use super::options::{Input, Showing, TrainingOptions};
 use super::report::Report;
 use super::sweep::Search;
 use super::tokenizer::TrainTokenizer;
@@ -49,9 +50,9 @@ pub enum Command {
     /// Train a tokenizer
     #[command(subcommand)]
     Tokenizer(TokenizerCommand),
-    /// Train word2vec vectors on text, Markdown or JSONL files
+    /// Train word2vec vectors on a corpus
     Vectors(WordVectors),
-    /// Pretrain a RoBERTa on text, Markdown or JSONL files
+    /// Pretrain an encoder on text, Markdown, PDF, Word, HTML or JSONL files
     Pretrain {
         /// Files or folders
         #[arg(required = true)]
@@ -91,15 +92,26 @@ pub enum Command {
         #[command(flatten)]
         input: Input,
     },
-    /// Find the entities in raw text
-    Tag(Documents),
-    /// Give the likeliest topics of raw text
-    Classify {
+    /// Print the text of PDF, Word, HTML or plain documents, as it is read
+    Text {
         #[command(flatten)]
         documents: Documents,
-        /// Labels for each level
-        #[arg(long, default_value_t = 5, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-        top: u32,
+        /// Give each part as a document of its own
+        #[arg(long, value_name = "PART")]
+        by: Option<Part>,
+    },
+    /// Find and resolve the legal citations in documents; it needs no model
+    Cite(Findable),
+    /// Find the entities in documents
+    Tag(WithModel),
+    /// Give the likeliest topics of documents
+    Classify(Classify),
+    /// Read a document in the workbench, with its citations and entities marked
+    Open {
+        file: String,
+        /// The run whose tagger marks the entities [default: the latest]
+        #[arg(long)]
+        run: Option<String>,
     },
     /// Score a model on held-out data
     Eval(Eval),

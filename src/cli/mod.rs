@@ -4,6 +4,7 @@ mod arguments;
 mod bench;
 mod data;
 mod doctor;
+mod documents;
 mod evaluate;
 mod export;
 mod follow;
@@ -66,17 +67,35 @@ impl Cli {
         self.format == OutputFormat::Text && io::stdin().is_terminal() && io::stdout().is_terminal()
     }
 
+    fn need_screen(&self) -> Result<()> {
+        anyhow::ensure!(
+            self.has_screen(),
+            WrongUsage(anyhow::anyhow!("the workbench needs a terminal; see `nomolab --help`"))
+        );
+        Ok(())
+    }
+
     fn run(&self, command: Option<Command>) -> Result<()> {
         signals::fail_oversized_writes()?;
         let Some(command) = command else {
-            if !self.has_screen() {
-                return Err(WrongUsage(anyhow::anyhow!("the workbench needs a terminal; see `nomolab --help`")).into());
-            }
+            self.need_screen()?;
             return crate::tui::open(&self.lab, None, None);
         };
         {
-            use Command::{Data, Eval, Export, Man, Report, Tokenizer, Vectors};
-            if matches!(command, Data(_) | Eval(_) | Export(_) | Man { .. } | Report(_) | Tokenizer(_) | Vectors(_)) {
+            use Command::{Cite, Classify, Data, Eval, Export, Man, Report, Tag, Tokenizer, Vectors};
+            if matches!(
+                command,
+                Cite(_)
+                    | Classify(_)
+                    | Tag(_)
+                    | Data(_)
+                    | Eval(_)
+                    | Export(_)
+                    | Man { .. }
+                    | Report(_)
+                    | Tokenizer(_)
+                    | Vectors(_)
+            ) {
                 signals::abandon_output_on_signals()?;
             }
         }
@@ -93,7 +112,13 @@ impl Cli {
                 in_pool(|| self.fill(&questions::text(text, input)?, model.as_deref(), top as usize, placement))
             }
             Command::Tag(documents) => in_pool(|| self.tag(&documents)),
-            Command::Classify { documents, top } => in_pool(|| self.classify(&documents, top as usize)),
+            Command::Classify(classify) => in_pool(|| self.classify(&classify)),
+            Command::Text { documents, by } => self.text(&documents, by),
+            Command::Cite(findable) => self.cite(&findable),
+            Command::Open { file, run } => {
+                self.need_screen()?;
+                crate::tui::open_document(&self.lab, run.map(|run| self.lab.sessions.run(&run)).transpose()?, file)
+            }
             Command::Eval(eval) => in_pool(|| self.eval(&eval)),
             Command::Score { gold, predicted, strict, input } => self.score(&gold, &predicted, strict, input.encoding),
             Command::Runs => self.runs(),

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::Placement;
 use crate::settings::{Encoding, Overrides};
 
 #[derive(Args)]
@@ -39,21 +38,4 @@ pub struct Input {
     /// Encoding of text without a byte-order mark
     #[arg(long, default_value_t = Encoding::Utf8, value_name = "NAME")]
     pub encoding: Encoding,
-}
-
-#[derive(Args)]
-pub struct Documents {
-    /// Text files, tables or JSONL with a document a row, folders, or - for standard input
-    #[arg(required = true, value_name = "FILE")]
-    pub files: Vec<PathBuf>,
-    /// The column with the documents' text
-    #[arg(long, value_name = "NAME")]
-    pub text_column: Option<String>,
-    /// A run, a folder or a Hub id
-    #[arg(long, value_name = "M")]
-    pub model: String,
-    #[command(flatten)]
-    pub placement: Placement,
-    #[command(flatten)]
-    pub input: Input,
 }

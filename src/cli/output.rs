@@ -16,9 +16,12 @@ pub enum OutputFormat {
 
 impl OutputFormat {
     pub fn print(self, json: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
-        let line = if self == Self::Json { serde_json::to_string(json)? } else { text() };
-        Ok(writeln!(io::stdout(), "{line}")?)
+        line(&if self == Self::Json { serde_json::to_string(json)? } else { text() })
     }
+}
+
+pub fn line(text: &str) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{text}")?)
 }
 
 /// Says something on standard error. A terminal that has gone is no reason to fail.

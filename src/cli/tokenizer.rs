@@ -10,7 +10,7 @@ use super::{Cli, output};
 use crate::data::corpus_split::CorpusSplit;
 use crate::data::output::{Existing, write};
 use crate::display::printable;
-use crate::settings::{MAX_SEQUENCE, MAX_VOCABULARY, MIN_VOCABULARY, Recipe, Size, WrongUsage, within};
+use crate::settings::{MAX_VOCABULARY, MIN_VOCABULARY, Recipe, Size, USUAL_SEQUENCE, WrongUsage, within};
 use crate::text::train_tokenizer;
 
 #[derive(clap::Args)]
@@ -39,11 +39,11 @@ impl Cli {
             "{} exists, and models may depend on it; remove it, or give another --out",
             file.display()
         );
-        let CorpusSplit { train, notes, .. } = CorpusSplit::open(&corpus, None, input.encoding)?;
+        let CorpusSplit { train, notes, .. } = CorpusSplit::open(&corpus, None, input.encoding, true)?;
         notes.iter().for_each(|note| output::note(note));
         let tokens = write(&out, Existing::Others, |new| {
             let tokenizer = train_tokenizer(&train, recipe, vocab_size, &output::progress("training the tokenizer"))?;
-            tokenizer.save(new, MAX_SEQUENCE).map(|()| tokenizer.vocab_size())
+            tokenizer.save(new, USUAL_SEQUENCE).map(|()| tokenizer.vocab_size())
         })?;
         if tokens < vocab_size {
             output::note(&format!("the corpus has too few repeated pairs to fill a vocabulary of {vocab_size}"));

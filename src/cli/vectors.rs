@@ -39,7 +39,7 @@ impl Cli {
             return Err(WrongUsage(anyhow!("--out is {name}; it must name a plain file, such as words.bin")).into());
         }
         ensure!(out.symlink_metadata().is_err(), "{name} exists; remove it, or give another --out");
-        let CorpusSplit { train, notes, .. } = CorpusSplit::open(&corpus, None, input.encoding)?;
+        let CorpusSplit { train, notes, .. } = CorpusSplit::open(&corpus, None, input.encoding, true)?;
         notes.iter().for_each(|note| output::note(note));
         let (words, width, corpus_words) = write(&out, Existing::Nothing, |new| {
             let scratch = new.parent().unwrap_or(new);

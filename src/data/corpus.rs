@@ -1,4 +1,4 @@
-//! Plain text, Markdown, JSONL and Parquet files as one stream of documents, read in bounded blocks.
+//! Files of prose and of records as one stream of documents, read in bounded blocks.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -6,6 +6,8 @@ use std::time::SystemTime;
 use std::{fs, mem, str};
 
 use anyhow::{Context, Result, bail, ensure};
+use foldhash::HashSet;
+use rayon::prelude::*;
 
 use super::records::TableSign;
 use super::source::{self, InputFormat};
@@ -17,13 +19,15 @@ use crate::settings::Encoding;
 const BLOCK_BYTES: usize = 1 << 17;
 /// How far a block may grow in search of a clean place to end.
 const LONGEST_PART: usize = 1 << 20;
-const KINDS: &str = "a corpus is made of .txt, .md, .jsonl and .parquet files";
+const KINDS: &str = "a corpus is made of .txt, .md, .pdf, .docx, .html, .jsonl and .parquet files";
 
 /// The files to learn from. A file is a document, and so is a record.
 pub struct Corpus {
     files: Vec<CorpusFile>,
     /// The files of other kinds that were found in the folders.
     pub(super) skipped: Vec<PathBuf>,
+    /// Why each document of the folders that cannot be read is left out.
+    pub(super) refusals: Vec<String>,
     encoding: Encoding,
 }
 
@@ -40,6 +44,8 @@ pub struct CorpusFile {
 enum Format {
     Text,
     Markdown,
+    /// PDF, Word or HTML.
+    Document,
     Records,
 }
 
@@ -52,6 +58,7 @@ impl Format {
             _ if declared.is_some() => (declared == Some(InputFormat::Text)).then_some(Self::Text),
             "txt" if !topics::lists_labels(path) => Some(Self::Text),
             "md" | "markdown" => Some(Self::Markdown),
+            "pdf" | "docx" | "html" | "htm" | "xhtml" => Some(Self::Document),
             _ => None,
         }
     }
@@ -82,10 +89,15 @@ impl Block {
 }
 
 impl Corpus {
-    /// Finds the files at or below each path, without reading them.
+    /// Finds the files at or below each path. Only PDF, Word and HTML files are read, to see that they can be.
     pub fn open(paths: &[PathBuf], encoding: Encoding) -> Result<Self> {
+        Self::open_with(paths, encoding, true)
+    }
+
+    /// A run of format 1 goes on without the documents in its folders, as it began.
+    pub fn open_with(paths: &[PathBuf], encoding: Encoding, reads_documents: bool) -> Result<Self> {
         ensure!(!paths.is_empty(), "no corpus was named; {KINDS}");
-        let mut corpus = Self { files: Vec::new(), skipped: Vec::new(), encoding };
+        let mut corpus = Self { files: Vec::new(), skipped: Vec::new(), refusals: Vec::new(), encoding };
         for named in paths {
             let (before, skipped_before) = (corpus.files.len(), corpus.skipped.len());
             for path in source::files(named)? {
@@ -98,7 +110,9 @@ impl Corpus {
                     fs::metadata(&path).with_context(|| format!("cannot read {name}"))?
                 };
                 let is_data = metadata.is_file() && (path == *named || !source::is_about_the_data(&path));
-                if let Some(format) = Format::of(&path).filter(|_| is_data) {
+                if let Some(format) =
+                    Format::of(&path).filter(|&format| is_data && (reads_documents || format != Format::Document))
+                {
                     corpus.files.push(CorpusFile {
                         path,
                         bytes: metadata.len(),
@@ -109,6 +123,9 @@ impl Corpus {
                     corpus.skipped.push(path);
                 }
             }
+            let refusals = corpus.sift_documents(before);
+            ensure!(corpus.files.len() > before || refusals.is_empty(), refusals.join("\n"));
+            corpus.refusals.extend(refusals);
             if corpus.files.len() == before {
                 let refusal = format!("cannot use {}: {KINDS}", named.display());
                 let first = corpus.skipped[skipped_before..].iter().find(|file| file.is_file());
@@ -118,6 +135,28 @@ impl Corpus {
             source::refuse_duplicates(corpus.files[before..].iter().map(|file| &file.path))?;
         }
         Ok(corpus)
+    }
+
+    /// Of the files from `first` on, leaves out each document that cannot be read, or whose text lies beside it in
+    /// another format. Returns the reasons for the first kind.
+    fn sift_documents(&mut self, first: usize) -> Vec<String> {
+        let (mut files, stem) =
+            (self.files.split_off(first), |file: &CorpusFile| source::unpacked_name(&file.path).with_extension(""));
+        let mut stems = HashSet::from_iter(files.iter().filter(|file| file.format != Format::Document).map(stem));
+        self.skipped.extend(
+            files
+                .extract_if(.., |file| file.format == Format::Document && !stems.insert(stem(file)))
+                .map(|file| file.path),
+        );
+        let check = |file: &CorpusFile| {
+            let text = (file.format == Format::Document)
+                .then(|| documents::extracted_once(&file.path, file.modified, self.encoding));
+            text?.err().map(|error| format!("{error:#}"))
+        };
+        let refusals: Vec<_> = files.par_iter().map(check).collect();
+        self.files
+            .extend(files.into_iter().zip(&refusals).filter_map(|(file, refusal)| refusal.is_none().then_some(file)));
+        refusals.into_iter().flatten().collect()
     }
 
     pub fn files(&self) -> &[CorpusFile] {
@@ -134,7 +173,12 @@ impl Corpus {
 
     /// Each file as a corpus of its own.
     pub fn each_file(&self) -> impl Iterator<Item = Self> {
-        self.files.iter().map(|file| Self { files: vec![file.clone()], skipped: Vec::new(), encoding: self.encoding })
+        self.files.iter().map(|file| Self {
+            files: vec![file.clone()],
+            skipped: Vec::new(),
+            refusals: Vec::new(),
+            encoding: self.encoding,
+        })
     }
 
     /// The size of the files on disk.
@@ -160,6 +204,10 @@ impl Corpus {
             blocks.file_end += file.bytes;
             match file.format {
                 Format::Text | Format::Markdown => blocks.read_text(file, self.encoding)?,
+                Format::Document => {
+                    blocks.extend_document(&documents::extracted_once(&file.path, file.modified, self.encoding)?)?;
+                    blocks.end_document()?;
+                }
                 Format::Records => blocks.read_records(&file.path, self.encoding)?,
             }
             blocks.bytes_read = blocks.file_end;
@@ -302,14 +350,19 @@ mod tests {
 
     #[test]
     fn formats_mix_however_they_were_saved() {
-        let files: [(&str, &[u8]); 5] = [
+        let files: [(&str, &[u8]); 7] = [
+            ("a.html", b"<p>a copy of a.MD</p>"),
             ("a.MD", "\u{feff}---\r\ntitle: x\r\n---\r\nνόμος\r\nένα".as_bytes()),
             ("b.jsonl", "{\"id\": 1, \"text\": \"\\u03b1\\nβ\"}\r\n\n{\"text\": \"γ\"}".as_bytes()),
             ("c.md", "---\nκείμενο\n---\n".as_bytes()),
             ("d.pdf", b"\xff"),
             ("e.txt", b"\xff\xfe\xb1\x03"),
+            ("f.htm", b"<p>&beta;</p>"),
         ];
-        assert_eq!(documents(&files, Encoding::Utf8).unwrap(), ["νόμος\nένα", "α\nβ", "γ", "---\nκείμενο\n---\n", "α"]);
+        assert_eq!(
+            documents(&files, Encoding::Utf8).unwrap(),
+            ["νόμος\nένα", "α\nβ", "γ", "---\nκείμενο\n---\n", "α", "β"]
+        );
         assert_eq!(documents(&[("a.txt", b"\xed\xfc")], Encoding::Windows1253).unwrap(), ["νό"]);
     }
 
@@ -326,6 +379,6 @@ mod tests {
         let message = |name, content| format!("{:#}", documents(&[(name, content)], Encoding::Utf8).unwrap_err());
         assert!(message("a.txt", b"\xed\xfc\xec").contains("a.txt is not UTF-8"));
         assert!(message("a.jsonl", b"{\"text\": \"a\"}\n{\"title\": \"b\"}").contains("a.jsonl, line 2 has no `text`"));
-        assert!(message("a.pdf", b"a").contains(KINDS));
+        assert!(message("a.pdf", b"a").contains("a.pdf is named as a PDF") && message("a.xyz", b"a").contains(KINDS));
     }
 }

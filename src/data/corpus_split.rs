@@ -23,9 +23,10 @@ pub struct CorpusSplit {
 impl CorpusSplit {
     /// What is named for dev or test is held out where something beside it, in a folder or among `paths`, is named
     /// for train.
-    pub fn open(paths: &[PathBuf], dev: Option<&Path>, encoding: Encoding) -> Result<Self> {
+    pub fn open(paths: &[PathBuf], dev: Option<&Path>, encoding: Encoding, reads_documents: bool) -> Result<Self> {
         let paths = &paths.iter().map(|path| store::locate(path)).collect::<Result<Vec<_>>>()?;
-        let (whole, named) = (Corpus::open(paths, encoding)?, dev.map(named_dev_files).transpose()?);
+        let (whole, named) =
+            (Corpus::open_with(paths, encoding, reads_documents)?, dev.map(named_dev_files).transpose()?);
         let folders = paths.iter().filter(|path| path.is_dir()).map(|path| Splits::find(path));
         let (mut found_dev, mut test) = (Vec::new(), Vec::new());
         for splits in folders.chain([Splits::among(paths)]) {
@@ -40,20 +41,26 @@ impl CorpusSplit {
         ensure!(!train.is_empty(), "all of the corpus is also dev data; give --dev other text, or leave it out");
 
         let notes = [
-            count_files(&whole.skipped, "not text, Markdown, JSONL or Parquet, or only about the data, and not read"),
+            count_files(&whole.skipped, "of another kind, a copy or only about the data, and not read"),
             count_files(&left_out, "held out"),
         ];
+        let notes = whole
+            .refusals
+            .iter()
+            .map(|refusal| format!("left out: {refusal}"))
+            .chain(notes.into_iter().flatten())
+            .collect();
         let is_found = among(&found_dev)?;
         let dev: Vec<_> = match dev.zip(named) {
             Some((whole, named)) => {
                 let is_named = among(&named)?;
-                Corpus::open(&[whole.to_owned()], encoding)?.paths().filter(is_named).collect()
+                Corpus::open_with(&[whole.to_owned()], encoding, reads_documents)?.paths().filter(is_named).collect()
             }
             None => left_out.iter().filter(|path| is_found(path)).cloned().collect(),
         };
         let dev = (!dev.is_empty()).then(|| Corpus::open(&dev, encoding)).transpose()?;
         let train = if left_out.is_empty() { whole } else { Corpus::open(&train, encoding)? };
         let test = left_out.into_iter().filter(among(&test)?).collect();
-        Ok(Self { train, dev, test, notes: notes.into_iter().flatten().collect() })
+        Ok(Self { train, dev, test, notes })
     }
 }

@@ -10,6 +10,9 @@ pub const RECORD_BYTES: usize = 64 << 20;
 pub const RECORD_VALUES: usize = 2_000_000;
 /// A file that is read whole.
 pub const WHOLE_FILE_BYTES: usize = 256 << 20;
+pub const PDF_PAGES: usize = 10_000;
+/// What a PDF or a Word file may unpack to, pictures aside.
+pub const UNPACKED_DOCUMENT_BYTES: usize = 512 << 20;
 /// A pipe that is read twice, and so is copied to a temporary file.
 pub const KEPT_STREAM_BYTES: u64 = 1 << 30;
 /// The width of a spreadsheet, whose empty cells are sometimes saved too.
@@ -27,6 +30,10 @@ pub const VECTOR_WIDTH: usize = 4096;
 pub const VECTOR_VALUES: usize = 1 << 30;
 /// A word that has a vector.
 pub const WORD_BYTES: usize = 4096;
+
+pub fn unpacks_too_far() -> String {
+    format!("unpacks to over {} MB, which is the limit; divide it", UNPACKED_DOCUMENT_BYTES >> 20)
+}
 
 /// Text packs to about a tenth of its size.
 const EXPANSION: u64 = 200;

@@ -28,6 +28,13 @@ pub const AMBIGUOUS_WORDS: &[&str] = &[
 pub const NUMERALS: &[&str] =
     &["A", "B", "E", "Z", "H", "I", "IA", "IB", "IE", "IZ", "IH", "K", "KA", "KB", "KE", "KZ", "KH", "M", "N"];
 
+pub const RAISED_DIGITS: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
+
+/// A character of a superscript. A digit must not pass for part of the number before it.
+pub fn raised(character: char) -> char {
+    character.to_digit(10).map_or(character, |digit| RAISED_DIGITS[digit as usize])
+}
+
 /// Soft hyphens, and other characters without width.
 pub fn is_invisible(character: char) -> bool {
     matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
@@ -69,9 +76,31 @@ pub fn tidy(text: &str) -> String {
     composed.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// The runs of letters and digits, with their accents.
+pub fn word_spans(text: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
+    let words = text.split(|letter| !is_in_word(letter)).filter(|word| !word.is_empty());
+    words
+        .map(|word| (word.as_ptr() as usize - text.as_ptr() as usize, word.len()))
+        .map(|(start, bytes)| start..start + bytes)
+}
+
+pub fn is_in_word(letter: char) -> bool {
+    letter.is_alphanumeric() || matches!(letter, '\u{300}'..='\u{36f}' | '\u{ad}')
+}
+
+/// Greek in capitals is written without its stress accents.
+pub fn capitals(text: &str) -> String {
+    text.nfd().filter(|&mark| mark != '\u{301}').flat_map(char::to_uppercase).nfc().collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn capitals_lose_their_accents_and_keep_the_diaeresis() {
+        assert_eq!(capitals("Άρθρο 5 της προϋπόθεσης"), "ΑΡΘΡΟ 5 ΤΗΣ ΠΡΟΫΠΟΘΕΣΗΣ");
+    }
 
     #[test]
     fn look_alikes_go_from_latin_to_greek() {

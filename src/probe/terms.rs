@@ -38,7 +38,13 @@ impl TermList {
         let too_large = format!("{} has over {} MB of text; give a part of it", path.display(), MOST_BYTES >> 20);
         ensure!(path.metadata()?.len() <= MOST_BYTES as u64, too_large);
         let mut text = String::new();
-        documents::read(&[path.to_owned()], &Columns::default(), Encoding::Utf8, |documents| {
+        let reader = documents::DocumentReader {
+            columns: &Columns::default(),
+            id_column: None,
+            encoding: Encoding::Utf8,
+            group_bytes: 1 << 18,
+        };
+        reader.read(&[path.to_owned()], |documents| {
             text.extend(documents.iter().flat_map(|document| [&document.text, "\n"]));
             ensure!(text.len() <= MOST_BYTES, "{too_large}");
             Ok(())

@@ -5,6 +5,7 @@ mod curves;
 pub mod document;
 pub mod export;
 pub mod figure;
+pub mod findings;
 pub mod measures;
 pub mod series;
 pub mod sheet;

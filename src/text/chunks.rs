@@ -33,6 +33,10 @@ impl Chunks {
         self.len
     }
 
+    pub fn mean_tokens(&self) -> f64 {
+        self.cache.tokens() as f64 / self.len as f64
+    }
+
     /// The ids of a chunk, without the start and end tokens.
     pub fn get(&self, index: usize) -> Vec<u32> {
         assert!(index < self.len, "chunk {index} of {}", self.len);

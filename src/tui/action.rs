@@ -63,6 +63,16 @@ pub enum Action {
     MaskWord,
     Pin,
     Recall(isize),
+
+    /// Goes back to the open document, or asks for one.
+    Document,
+    OpenDocument,
+    /// These four move to the next, or for -1 to the one before.
+    Word(isize),
+    Mark(isize),
+    Citation(isize),
+    Article(isize),
+    SendWord(Pane),
 }
 
 /// The item `by` places after `current`, going round.

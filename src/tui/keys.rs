@@ -79,6 +79,16 @@ pub static GROUPS: &[Group] = &[
         key(&[("enter", Enter)], "start", "").when(form::starts_a_run),
         key(&[("enter", Enter)], "open", "").when(|state| !form::starts_a_run(state)),
     ] },
+    Group { title: "Document", applies: super::reader::is_open, bindings: &[
+        key(&[("n", Mark(1)), ("N", Mark(-1))], "mark", "the next and the previous citation or entity"),
+        key(&[("c", Citation(1)), ("C", Citation(-1))], "citation", "the next and the previous citation"),
+        key(&[("a", Article(1)), ("A", Article(-1))], "article", "the next and the previous article"),
+        key(&[("t", SendWord(Pane::Tokenizer))], "tokenize", "give the word to the tokenizer"),
+        key(&[("m", SendWord(Pane::Fill))], "mask", "mask the word in the fill-mask pane"),
+        key(&[("o", OpenDocument)], "open", "open another document"),
+        key(&[("← h", Word(-1)), ("→ l", Word(1)), ("↑ k", Up), ("↓ j", Down)], "move", "move by words and rows"),
+        key(&[("space", Page(1)), ("home g", First), ("end G", Last), ("d", Back), ("q", Quit)], "", ""),
+    ] },
     Group { title: "", applies: |state| state.dialog.is_some(), bindings: &[
         key(&[("esc", Back)], "back", ""),
     ] },
@@ -92,6 +102,7 @@ pub static GROUPS: &[Group] = &[
         key(&[("e", Report)], "", "export figures, CSV and TensorBoard events").when(|state| state.run.is_some()),
         key(&[("r /", Runs)], "runs", "list runs and sweeps, to watch or overlay"),
         key(&[("n", NewRun)], "new", "start a run or a sweep"),
+        key(&[("d", Document)], "document", "read a document, with its citations and entities"),
     ] },
     Group { title: "Scores", applies: |state| state.is_browsing() && state.focus == Pane::Scores, bindings: &[
         key(&[("enter", Enter)], "mistakes", "the mistakes of the selected row")

@@ -7,6 +7,7 @@ use super::chore::{Chore, Started};
 use super::dialogs::completion;
 use super::listing::Listing;
 use super::panes::{fill, scores, tokenizer};
+use super::reader;
 use super::trace::Trace;
 use crate::lab::Review;
 use crate::run::{Event, Run};
@@ -25,6 +26,7 @@ pub enum Message {
     Listed(Listing),
     Inspected(tokenizer::Reply),
     Filled(fill::Reply),
+    Read(reader::Reply),
     /// The share of the dev data that has been gone through.
     Reviewing(f64),
     Reviewed(scores::Question, Outcome<Vec<Review>>),
@@ -41,6 +43,7 @@ pub enum Effect {
     Follow(Vec<Run>),
     Inspect(tokenizer::Question),
     Fill(fill::Question),
+    Read(reader::Question),
     Review(scores::Question),
     Complete(completion::Question),
     Chore(Chore),

@@ -14,6 +14,7 @@ mod messages;
 mod outside;
 mod paint;
 mod panes;
+mod reader;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -34,10 +35,20 @@ use state::State;
 
 /// Opens the workbench on `run`, or else on the most recent run. `worker` trains that run in this process.
 pub fn open(lab: &Lab, run: Option<Run>, worker: Option<Worker>) -> Result<()> {
+    open_with(lab, run, worker, |_| {})
+}
+
+/// The same, with a document over the panes.
+pub fn open_document(lab: &Lab, run: Option<Run>, file: String) -> Result<()> {
+    open_with(lab, run, None, |state| reader::open(state, file))
+}
+
+fn open_with(lab: &Lab, run: Option<Run>, worker: Option<Worker>, prepare: impl FnOnce(&mut State)) -> Result<()> {
     let sessions = &lab.sessions;
     let own_run = run.clone().filter(|_| worker.is_some());
     let run = if run.is_some() { run } else { sessions.runs()?.into_iter().next() };
     let mut state = State::new(Theme::from_environment(), run, own_run.clone());
+    prepare(&mut state);
     // Even a fault in the workbench lets the worker save.
     let shown = catch_unwind(AssertUnwindSafe(|| outside::show(lab, &mut state)));
     let trained = worker.map_or(Ok(()), |worker| {

@@ -10,6 +10,7 @@ use super::layout::{Pane, View};
 use super::listing::Listing;
 use super::paint::{Drawn, Theme};
 use super::panes::{fill, scores, tokenizer, training};
+use super::reader::Reader;
 use super::trace::Trace;
 use crate::lab::ModelKind;
 use crate::probe::Subject;
@@ -45,6 +46,7 @@ pub struct State {
     pub scores: scores::ScoresPane,
     pub tokenizer: tokenizer::TokenizerPane,
     pub fill: fill::Fill,
+    pub reader: Reader,
     pub dialog: Option<Dialog>,
     pub dialog_row: usize,
     pub completion: Completion,

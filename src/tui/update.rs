@@ -13,7 +13,7 @@ use super::layout::{Pane, View};
 use super::messages::{Effect, Message};
 use super::panes::{fill, scores, tokenizer, training};
 use super::state::State;
-use super::{keys, view};
+use super::{keys, reader, view};
 use crate::run::{Request, Status};
 use crate::sweep::SweepRecord;
 
@@ -38,6 +38,7 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
         Message::Listed(listing) => runs::take(state, listing),
         Message::Inspected(reply) => tokenizer::take(state, reply),
         Message::Filled(reply) => fill::take(state, reply),
+        Message::Read(reply) => reader::take(state, reply),
         Message::Reviewing(share) => state.scores.progress = share,
         Message::Reviewed(question, reviews) => state.scores.take(&question, reviews),
         Message::Completed(question, suggestions) => completion::take(state, question, suggestions),
@@ -65,6 +66,7 @@ pub fn needs(state: &mut State) -> Vec<Effect> {
     }
     effects.extend(tokenizer::question(state).map(Effect::Inspect));
     effects.extend(fill::question(state).map(Effect::Fill));
+    effects.extend(reader::question(state).map(Effect::Read));
     effects.extend(scores::question(state).map(Effect::Review));
     effects.extend(completion::question(state).map(Effect::Complete));
     effects
@@ -143,6 +145,9 @@ fn scroll(state: &mut State, by: isize) {
 }
 
 fn act(state: &mut State, action: Action) -> Vec<Effect> {
+    if reader::is_open(state) && reader::navigate(state, action) {
+        return Vec::new();
+    }
     let page = state.drawn.page.max(1) as isize;
     match action {
         Action::Quit | Action::Leave | Action::StopAndLeave => return quit(state, action),
@@ -196,6 +201,10 @@ fn act(state: &mut State, action: Action) -> Vec<Effect> {
         Action::StopComparing if state.focus == Pane::Fill => state.fill.other = None,
         Action::StopComparing => drop(state.tokenizer.others.pop()),
         Action::LoadTerms => state.open(Dialog::Form(Form::new(FormPurpose::Terms))),
+        Action::Document if state.reader.has_document() => state.open(Dialog::Reader),
+        Action::Document | Action::OpenDocument => state.open(Dialog::Form(Form::new(FormPurpose::Document))),
+        Action::SendWord(pane) => reader::send_word(state, pane),
+        Action::Word(_) | Action::Mark(_) | Action::Citation(_) | Action::Article(_) => {}
         Action::MaskWord => state.fill.mask_word(),
         Action::Pin => return fill::pin(state).map(Effect::Chore).into_iter().collect(),
         Action::Recall(by) => return state.fill.recall(by).map(Effect::Chore).into_iter().collect(),

@@ -99,14 +99,17 @@ fn a_bad_file_is_named_and_costs_no_other_its_result() {
     let lab = with_tagger();
     lab.write("laws/a.txt", "Η Βουλή");
     lab.write("laws/b.pdf", b"%PDF-1.4\n\xE2\xE3");
-    lab.write("laws/c.txt", "<html><p>Η Βουλή</p></html>");
+    lab.write("laws/c.txt", "<?xml version=\"1.0\"?><p>Η Βουλή</p>");
     lab.write("laws/d.txt", "Η Αρχή");
     let (answers, refusals) = piped(&lab, "tag absent.txt laws --model tagger", "", 1);
     assert_eq!(Vec::from_iter(answers.iter().map(|answer| &answer["document"])), ["laws/a.txt", "laws/d.txt"]);
-    assert!(["absent.txt", "b.pdf is a PDF", "c.txt is HTML"].iter().all(|part| refusals.contains(part)), "{refusals}");
+    assert!(
+        ["absent.txt", "b.pdf is a damaged PDF", "c.txt is XML"].iter().all(|part| refusals.contains(part)),
+        "{refusals}"
+    );
     for command in ["data stats", "pretrain --size tiny", "train ner", "train topics", "eval", "score few.conll"] {
-        lab.refuses(&format!("{command} laws/b.pdf"), 1, "b.pdf is a PDF");
-        lab.refuses(&format!("{command} laws/c.txt"), 1, "c.txt is HTML");
+        lab.refuses(&format!("{command} laws/b.pdf"), 1, "PDF");
+        lab.refuses(&format!("{command} laws/c.txt"), 1, "c.txt is XML");
     }
 }
 

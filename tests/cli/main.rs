@@ -7,11 +7,13 @@ mod data;
 mod data_fetch;
 #[cfg(not(feature = "cuda"))]
 mod doctor;
+mod documents;
 mod export;
 mod formats;
 mod hub;
 mod input;
 mod lab;
+mod modernbert;
 mod ner;
 mod output;
 mod parquet_files;

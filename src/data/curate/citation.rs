@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::Regex;
 
+use crate::citation::{eli, first_date};
 use crate::data::topics::loosely;
 
 /// The kinds of act, longer names first, with the code that Nomothesia's ELI addresses have for them.
@@ -40,13 +41,6 @@ pub(super) fn pattern(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a valid pattern")
 }
 
-static DATE: LazyLock<Regex> = LazyLock::new(|| {
-    let month = r"(?:Ιαν|Φεβ|Μ[αά]ρ|Απρ|Μ[αά][ιίϊΐ]|Ιο[υύ][νλ]|Α[υύ]γ|Σεπ|Οκτ|Νο[εέ]|Δεκ)\p{Greek}*";
-    let (of, day) = (r"\bτη[ςν]?\s+", r"[0-9]{1,2}(?:ης?)?\s*");
-    pattern(&format!(
-        r"(?i)(?:{of}|\b)(?:{day}[/-]\s*)*{day}{month}(?:[\s0-9/.,-]|{month})*|{of}[0-9][0-9/.-]*[0-9]{{4}}"
-    ))
-});
 static YEAR: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[^0-9])((?:18|19|20)[0-9]{2})\b"));
 static MARKED_NUMBER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)\b[αA][ρP](?:[ιίI]θ\p{Greek}*\.?|\.)\s*(.{0,16}?[0-9][^\s(,]*)"));
@@ -106,13 +100,11 @@ impl Citation {
         }
         let text = [line].iter().chain(below).map(|line| opening(line)).join(" ");
         let text = &text[..SUMMARY.find(&text).map_or(opening(&text).len(), |found| found.start())];
-        let date = DATE.find(text);
-        let before = &text[..date.map_or(line.len().min(text.len()), |date| date.start())];
+        let (date, year) = first_date(text).map(|(bytes, year)| (bytes.start, year.to_string())).unzip();
+        let before = &text[..date.unwrap_or(line.len().min(text.len()))];
         let marked = MARKED_NUMBER.captures(before);
         let is_cited = date.is_some() && marked.is_some();
         let number = marked.or_else(|| NUMBER.captures(before)).map(|found| found[1].trim_end_matches('.').to_owned());
-        // Of the dates of signing and of publication, the later gives an act its year.
-        let year = date.and_then(|date| YEAR.captures_iter(date.as_str()).last()).map(|found| found[1].to_owned());
         let (number, year) = match number.as_deref().and_then(|number| number.rsplit_once('/')) {
             Some((number, last)) if year.clone().or(first_year(last)).as_deref() == Some(last) => {
                 (Some(number.into()), Some(last.into()))
@@ -121,7 +113,7 @@ impl Citation {
         };
         // ΝΟΜΟΣ ΑΤΤΙΚΗΣ is a prefecture, and ΝΟΜΟΣ ΓΥΜΕ΄ της 2 Μαΐου 1909 a law with a Greek numeral.
         let is_place =
-            words.len() > 1 && !MARKED_NUMBER.is_match(line) && date.is_none_or(|date| date.start() > line.len() + 1);
+            words.len() > 1 && !MARKED_NUMBER.is_match(line) && date.is_none_or(|date| date > line.len() + 1);
         let kind = match kind {
             Some("ΝΟΜΟΣ") if is_place && !is_cited => return None,
             Some(kind) => kind.to_owned(),
@@ -135,7 +127,7 @@ impl Citation {
     pub fn is_suggested_by(line: &str) -> bool {
         let line = opening(line);
         let words = capitals(line.trim_start_matches(|letter: char| !letter.is_uppercase()));
-        words.iter().map(|(word, _)| word.chars().count()).sum::<usize>() > 1 && DATE.is_match(line)
+        words.iter().map(|(word, _)| word.chars().count()).sum::<usize>() > 1 && first_date(line).is_some()
     }
 
     /// From a kind's name or ELI code.
@@ -156,7 +148,6 @@ impl Citation {
 
     pub fn eli(&self) -> Option<String> {
         let code = TYPES.iter().find(|&&(name, _)| name == self.kind)?.1?;
-        let number = self.number.as_ref().filter(|number| number.bytes().all(|byte| byte.is_ascii_digit()))?;
-        Some(format!("http://legislation.di.uoa.gr/eli/{code}/{}/{number}", self.year.as_ref()?))
+        eli(code, self.year.as_ref()?, self.number.as_ref()?)
     }
 }

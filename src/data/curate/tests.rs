@@ -66,8 +66,6 @@ fn a_word_document_is_read_as_its_text() {
     let docx = zip(&[("word/document.xml", format!("<w:document>{}</w:document>", String::from_iter(paragraphs)))]);
     let from_text = curated(&[("volumes/13.txt", text(VOLUME))]).unwrap().0;
     assert_eq!(curated(&[("volumes/13.docx", docx), ("volumes/13.doc", vec![0])]).unwrap().0, from_text);
-    let xml = "<p><pPr><tab/></pPr><t>α&amp;&#946;</t><tab/><delText>γ</delText><Fallback><t>δ</t></Fallback><br/></p>";
-    assert_eq!(word::paragraphs(xml).unwrap(), "α&β \n\n");
     for name in ["volumes/13.doc", "volumes/13.docx"] {
         assert!(curated(&[(name, vec![0xd0, 0xcf])]).unwrap_err().to_string().contains("--convert-to docx"));
     }

@@ -18,6 +18,7 @@ use walkdir::WalkDir;
 
 use super::limits;
 use crate::settings::Encoding;
+pub use foreign::DocumentKind;
 pub use lines::each_line;
 use packed::Packing;
 pub use stream::{InputFormat, declare_format, declared_format, is_stream, keep};
@@ -133,13 +134,34 @@ pub fn open(path: &Path, encoding: Encoding) -> Result<impl BufRead + use<>> {
 }
 
 /// The same, with a copy of the start of the text.
-pub fn open_with_start(path: &Path, encoding: Encoding) -> Result<(String, impl BufRead + use<>)> {
+pub fn open_with_start(path: &Path, encoding: Encoding) -> Result<(String, Box<dyn BufRead + Send>)> {
+    match open_any(path, encoding)? {
+        Opened::Text(start, text) => Ok((start, text)),
+        Opened::Document(kind, _) => {
+            bail!("{} is {kind}, which is not read here; `nomolab text` gives its text", path.display())
+        }
+    }
+}
+
+pub enum Opened {
+    /// With a copy of its start.
+    Text(String, Box<dyn BufRead + Send>),
+    /// HTML comes decoded, if it has a byte-order mark or an encoding was given.
+    Document(DocumentKind, Box<dyn Read + Send>),
+}
+
+/// Tells a file's kind by its content.
+pub fn open_any(path: &Path, encoding: Encoding) -> Result<Opened> {
     let (start, bytes) = peek(path, bytes(path)?)?;
-    foreign::check_bytes(path, &start)?;
+    if let Some(kind) = foreign::check_bytes(path, &start)? {
+        return Ok(Opened::Document(kind, Box::new(bytes)));
+    }
     let (start, text) = peek(path, decoded(bytes, encoding))?;
     let start = String::from_utf8_lossy(&start).into_owned();
-    foreign::check_text(path, &start)?;
-    Ok((start, BufReader::with_capacity(BLOCK_BYTES, text)))
+    Ok(match foreign::check_text(path, &start)? {
+        Some(kind) => Opened::Document(kind, Box::new(text)),
+        None => Opened::Text(start, Box::new(BufReader::with_capacity(BLOCK_BYTES, text))),
+    })
 }
 
 /// The first bytes, and a reader that still has them.
@@ -168,10 +190,14 @@ pub fn read(path: &Path, encoding: Encoding) -> Result<String> {
 
 /// All of a text that was opened from `path`.
 pub fn whole(path: &Path, text: impl Read) -> Result<String> {
+    String::from_utf8(whole_bytes(path, text)?).map_err(|_| not_utf8(path))
+}
+
+pub fn whole_bytes(path: &Path, source: impl Read) -> Result<Vec<u8>> {
     let (mut bytes, limit) = (Vec::new(), limits::WHOLE_FILE_BYTES);
-    text.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(|error| unreadable(path, error))?;
+    source.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(|error| unreadable(path, error))?;
     ensure!(bytes.len() <= limit, "{} is over {} MB, which is the limit; divide it", path.display(), limit >> 20);
-    String::from_utf8(bytes).map_err(|_| not_utf8(path))
+    Ok(bytes)
 }
 
 /// The text with LF for each CRLF and CR.

@@ -16,10 +16,14 @@ pub fn text(text: &str) -> String {
 }
 
 /// The file starts with a byte-order mark, without which Excel garbles Greek.
+pub fn writer<W: Write>(mut file: W) -> Result<csv::Writer<W>> {
+    file.write_all("\u{FEFF}".as_bytes())?;
+    Ok(csv::Writer::from_writer(file))
+}
+
 pub fn write(path: &Path, rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
     fill_file(path, |file| {
-        file.write_all("\u{FEFF}".as_bytes())?;
-        let mut writer = csv::Writer::from_writer(file);
+        let mut writer = writer(file)?;
         rows.into_iter().try_for_each(|row| writer.write_record(row))?;
         Ok(writer.flush()?)
     })

@@ -5,7 +5,9 @@ use serde::Serialize;
 
 use super::objective::Labelled;
 use super::{data, head, tagging};
+use crate::citation::{Citation, Reference, cite};
 use crate::data::entities::{Document, Scheme, Span, sentences, write_conll};
+use crate::greek::hyphens::Mended;
 use crate::greek::segment;
 use crate::metrics::Evaluation;
 use crate::model::{Model, Placement, Stored};
@@ -20,6 +22,9 @@ pub struct Entity {
     pub start: usize,
     pub end: usize,
     pub score: f32,
+    /// What it cites, if it is a legal reference.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reference: Option<Reference>,
 }
 
 pub struct Tagger {
@@ -42,8 +47,9 @@ impl Tagger {
     }
 
     /// The entities of each text.
-    pub fn tag(&mut self, texts: &[&str]) -> Result<Vec<Vec<Entity>>> {
-        let Self { model, tokenizer } = self;
+    pub fn tag(&mut self, given: &[&str]) -> Result<Vec<Vec<Entity>>> {
+        let (Self { model, tokenizer }, mended) = (self, Vec::from_iter(given.iter().map(|text| Mended::new(text))));
+        let texts = Vec::from_iter(mended.iter().map(|mended| &*mended.text));
         let sentences_of = |(index, text)| segment::sentences(text).into_iter().map(move |words| (index, words));
         let sentences: Vec<_> = texts.iter().copied().enumerate().flat_map(sentences_of).collect();
         let words: Vec<Vec<&str>> = sentences
@@ -60,18 +66,47 @@ impl Tagger {
         let (mut entities, mut walked) = (vec![Vec::new(); texts.len()], vec![(0, 0); texts.len()]);
         tagging::tag(model, tokenizer.special(), &tokenized, &|_, _| Ok(()), |sentence, _, found| {
             let (index, words) = &sentences[sentence];
-            let (text, (byte, point)) = (texts[*index], &mut walked[*index]);
+            let (text, (byte, point)) = (given[*index], &mut walked[*index]);
             for tagging::ScoredSpan { span, score } in found {
-                let bytes = words[span.start].start..words[span.end - 1].end;
+                let bytes = mended[*index].given(words[span.start].start..words[span.end - 1].end);
                 let [start, end] = [bytes.start, bytes.end].map(|next| {
                     *point += text[std::mem::replace(byte, next)..next].chars().count();
                     *point
                 });
-                entities[*index].push(Entity { label: span.label, text: text[bytes].to_owned(), start, end, score });
+                entities[*index].push(Entity {
+                    label: span.label,
+                    text: text[bytes].to_owned(),
+                    start,
+                    end,
+                    score,
+                    reference: None,
+                });
             }
         })?;
+        for (entities, text) in entities.iter_mut().zip(given).filter(|(entities, _)| !entities.is_empty()) {
+            let citations = cite(text);
+            entities.iter_mut().for_each(|entity| entity.reference = reference_of(entity, &citations));
+        }
         Ok(entities)
     }
+}
+
+/// Types have any names, so an entity is a reference if it holds a citation's number, or the end of one that has none.
+fn reference_of(entity: &Entity, citations: &[Citation]) -> Option<Reference> {
+    let overlapping = citations[citations.partition_point(|it| it.end <= entity.start)..]
+        .iter()
+        .take_while(|it| it.start < entity.end);
+    let is_held = |citation: &&Citation| match citation
+        .reference
+        .act
+        .number
+        .as_deref()
+        .and_then(|number| number.rsplit(|it: char| !it.is_ascii_digit()).find(|digits| !digits.is_empty()))
+    {
+        Some(digits) => entity.text.split(|it: char| !it.is_ascii_digit()).any(|own| own == digits),
+        None => entity.end + 1 >= citation.end,
+    };
+    overlapping.into_iter().find(is_held).map(|citation| citation.reference.clone())
 }
 
 impl Predictor for Tagger {

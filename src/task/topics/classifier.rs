@@ -7,11 +7,14 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::data;
+use super::explanation::{Evidence, explain};
 use super::scorer::{Gold, PathScorer};
 use super::training_texts::texts;
 use super::tree::ranking;
 use super::windows::Windows;
 use crate::data::topics::{Example, blank_page_headers, count_page_headers};
+use crate::greek::articles::without_notice;
+use crate::greek::hyphens::Mended;
 use crate::metrics::topics::in_order;
 use crate::metrics::{Evaluation, Scores};
 use crate::model::bag::Bag;
@@ -38,6 +41,9 @@ pub struct Classification {
     /// The characters of the text, and how many of them the model read, from the start.
     pub characters: usize,
     pub characters_read: usize,
+    /// The words that speak for the first labels, if that was asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Vec<Evidence>>,
 }
 
 impl Classification {
@@ -105,25 +111,47 @@ impl Classifier {
     }
 
     /// The `top` likeliest labels of each text, at each level.
-    pub fn classify(&mut self, texts: &[&str], top: usize) -> Result<Vec<Classification>> {
+    pub fn classify(&mut self, given: &[&str], top: usize) -> Result<Vec<Classification>> {
         let (names, mut answers) = (self.scorer.topics.labels.levels().to_vec(), Vec::new());
+        let mended = Vec::from_iter(given.iter().map(|text| Mended::new(without_notice(text))));
+        let texts = Vec::from_iter(mended.iter().map(|mended| &*mended.text));
         let reaches = texts.iter().map(|text| self.reach(text)).collect::<Result<Vec<_>>>()?;
-        self.rank(texts, |rankings| {
-            let (text, characters_read) = (texts[answers.len()], reaches[answers.len()]);
+        self.rank(&texts, |rankings| {
+            let (text, read) = (given[answers.len()], mended[answers.len()].given(0..reaches[answers.len()]));
             let top = if text.trim().is_empty() { 0 } else { top };
             let best = |ranking: Vec<(&str, f32)>| {
                 ranking.into_iter().take(top).map(|(label, score)| Topic { label: label.into(), score }).collect()
             };
             let levels = names.iter().cloned().zip(rankings.into_iter().map(best)).collect();
-            answers.push(Classification { levels, characters: text.chars().count(), characters_read });
+            let [characters, characters_read] = [text, &text[read]].map(|text| text.chars().count());
+            answers.push(Classification { levels, characters, characters_read, explanation: None });
         })?;
         Ok(answers)
     }
 
-    /// How many characters of a text are read.
+    /// Adds to a text's `answer` the words that speak for it, at all levels together.
+    pub fn explain(&mut self, text: &str, answer: &mut Classification) -> Result<()> {
+        let mended = Mended::new(without_notice(text));
+        let chosen = Vec::from_iter(answer.levels.iter().filter_map(|(_, topics)| Some(&*topics.first()?.label)));
+        let log_odds = |(ranking, chosen): (Vec<(&str, f32)>, &&str)| {
+            let share =
+                |is_chosen| ranking.iter().filter(|it| (it.0 == *chosen) == is_chosen).map(|it| it.1).sum::<f32>();
+            share(true).max(f32::MIN_POSITIVE).ln() - share(false).max(f32::MIN_POSITIVE).ln()
+        };
+        answer.explanation = Some(explain(&mended.text[..self.reach(&mended.text)?], |texts| {
+            let mut odds = Vec::new();
+            self.rank(texts, |rankings| {
+                odds.push(rankings.into_iter().zip(&chosen).map(log_odds).sum::<f32>() / chosen.len().max(1) as f32)
+            })?;
+            Ok(odds)
+        })?);
+        Ok(())
+    }
+
+    /// How many bytes of a text are read.
     fn reach(&self, text: &str) -> Result<usize> {
-        let Reader::Network(_, tokenizer, windows) = &self.reader else { return Ok(text.chars().count()) };
-        windows.reach(tokenizer, text)
+        let Reader::Network(_, tokenizer, windows) = &self.reader else { return Ok(text.len()) };
+        Ok(text.char_indices().nth(windows.reach(tokenizer, text)?).map_or(text.len(), |(end, _)| end))
     }
 
     /// The scores, and for each document the index of the path that was chosen.

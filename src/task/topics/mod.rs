@@ -5,6 +5,7 @@ mod bigru;
 mod classifier;
 mod data;
 mod encoder;
+mod explanation;
 mod fine_tuning;
 mod fitting;
 mod lexicon;
@@ -23,7 +24,7 @@ use crate::data::topics::{Columns, Example, Labels};
 use crate::model::{Pooling, Stored, Topics};
 use crate::settings::{ALL_LEVELS, Attention, Method, Overrides, Resolver};
 
-pub use classifier::{Classification, Classifier};
+pub use classifier::{Classification, Classifier, Topic};
 
 /// A run's documents, and what its model keeps of them.
 pub struct TrainingSet {

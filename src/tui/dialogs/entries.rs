@@ -25,6 +25,7 @@ pub enum FormPurpose {
     Tokenizer,
     Model,
     Terms,
+    Document,
 }
 
 #[derive(Clone, PartialEq)]
@@ -67,7 +68,8 @@ fn of_flag(flag: &Arg) -> Option<FormField> {
 }
 
 fn settings(task: TaskKind) -> Vec<FormField> {
-    const FIRST: [&str; 8] = ["size", "model", "level", "method", "steps", "epochs", "lr", "batch"];
+    const FIRST: [&str; 10] =
+        ["size", "architecture", "model", "level", "method", "tokens", "steps", "epochs", "lr", "batch"];
     let command = Overrides::augment_args(Command::new("settings"));
     let own = Lab::settings_of(task);
     let flags = command.get_arguments().filter(|flag| own.contains(&flag.get_id().as_str()));
@@ -89,6 +91,7 @@ pub fn of(purpose: FormPurpose, corpora: usize) -> Vec<FormField> {
             let help = "A term a line, or any text; with none, the bundled legal terms";
             return vec![entry("file", Argument, Path, help)];
         }
+        FormPurpose::Document => return vec![entry("file", Argument, Path, "A PDF, Word, HTML or text file")],
         FormPurpose::Run(LaunchKind::Demo) => return vec![name],
         FormPurpose::Run(LaunchKind::Sweep) => {
             return vec![
@@ -120,7 +123,22 @@ pub fn defaults(task: TaskKind, mut fields: BTreeMap<String, String>) -> Option<
         return None;
     }
     // Only these change other defaults, and the rest may be half typed.
-    fields.retain(|name, _| ["method", "model", "size", "tokenizer", "steps", "epochs"].contains(&&**name));
+    fields.retain(|name, _| {
+        [
+            "method",
+            "model",
+            "architecture",
+            "optimizer",
+            "size",
+            "seq-len",
+            "mask-rate",
+            "tokenizer",
+            "steps",
+            "epochs",
+            "tokens",
+        ]
+        .contains(&&**name)
+    });
     toml::Table::try_from(Lab::settings_with(task, &Overrides::from_flags(&fields).ok()?).ok()?).ok()
 }
 

@@ -113,6 +113,10 @@ pub fn submit(state: &mut State) -> Option<Chore> {
         }
         FormPurpose::Tokenizer => state.tokenizer.compare(Subject::Named(given?)),
         FormPurpose::Model => state.fill.other = given.map(Subject::Named),
+        FormPurpose::Document => {
+            crate::tui::reader::open(state, given?);
+            return None;
+        }
         FormPurpose::Terms => {
             state.tokenizer.terms = given;
             state.tokenizer.asked.repeat();
@@ -147,6 +151,7 @@ pub fn draw(state: &State, painter: &mut Painter, form: &Form, area: Rect) {
         FormPurpose::Tokenizer => "Compare with the tokenizer of",
         FormPurpose::Model => "Compare with the answers of",
         FormPurpose::Terms => "Load terms",
+        FormPurpose::Document => "Open a document",
     };
     let inside = super::window(painter, area, title, (84, if form.lead() > 0 { 30 } else { 13 }));
     let notes_height = (inside.height / 3).min(7).max(inside.height.saturating_sub(rows as u16 + 1));

@@ -22,12 +22,14 @@ pub enum Dialog {
     /// With its filter.
     Runs(Field),
     Form(form::Form),
+    Reader,
 }
 
 pub fn draw(state: &State, painter: &mut Painter, dialog: &Dialog, area: Rect) {
     painter.has_focus = true;
     let name = state.run.as_ref().map_or("", |run| &run.name);
     match dialog {
+        Dialog::Reader => super::reader::view::draw(state, painter, area),
         Dialog::Help => help::draw(state, painter, area),
         Dialog::Runs(filter) => runs::draw(state, painter, filter, area),
         Dialog::Form(form) => form::draw(state, painter, form, area),

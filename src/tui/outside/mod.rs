@@ -75,6 +75,7 @@ async fn run(lab: &Lab, state: &mut State) -> Result<()> {
                 Effect::Follow(runs) => drop(journals.send(runs)),
                 Effect::Inspect(question) => probes.tokenizer.send(question),
                 Effect::Fill(question) => probes.model.send(question),
+                Effect::Read(question) => probes.document.send(question),
                 Effect::Review(question) => probes.review.send(question),
                 Effect::Complete(question) => probes.completion.send(question),
                 Effect::Chore(chore) => drop(chores.send(chore)),

@@ -8,17 +8,22 @@ use anyhow::{Result, ensure};
 
 use super::{Post, attempt, paths, serve};
 use crate::Lab;
+use crate::data::documents;
+use crate::data::topics::Columns;
 use crate::probe::{Inspected, Inspector, Prober, TermList};
+use crate::settings::Encoding;
 use crate::tui::dialogs::completion;
 use crate::tui::messages::Message;
 use crate::tui::panes::tokenizer::{Finding, Query};
 use crate::tui::panes::{fill, scores, tokenizer};
+use crate::tui::reader;
 
 const CANDIDATES: usize = 5;
 
 pub struct Probes {
     pub tokenizer: Lane<tokenizer::Question>,
     pub model: Lane<fill::Question>,
+    pub document: Lane<reader::Question>,
     pub review: Lane<scores::Question>,
     pub completion: Lane<completion::Question>,
 }
@@ -57,12 +62,14 @@ impl Probes {
         let sessions = &lab.sessions;
         let mut inspector = Inspector::new(sessions.clone());
         let mut probers = [(); 2].map(|()| Prober::new(sessions.clone()));
+        let mut tagger = Prober::new(sessions.clone());
         let (lab, progress) = (lab.clone(), post.clone());
         Ok(Self {
             tokenizer: Lane::start("tokenizer", post, move |question, _| {
                 Message::Inspected(inspect(&mut inspector, question))
             })?,
             model: Lane::start("model", post, move |question, _| Message::Filled(ask(&mut probers, question)))?,
+            document: Lane::start("document", post, move |question, _| Message::Read(read(&mut tagger, question)))?,
             review: Lane::start("review", post, move |question: scores::Question, is_outdated| {
                 let report = |done: u64, total: u64| {
                     ensure!(!is_outdated(), "a newer question has come");
@@ -120,6 +127,19 @@ pub fn ask(probers: &mut [Prober; 2], question: fill::Question) -> fill::Reply {
         fill::Question::Label { subject, text, .. } => {
             let labels = attempt(|| probers[0].about(&subject).answer(&text, CANDIDATES));
             fill::Reply::Labelled(text, labels)
+        }
+    }
+}
+
+pub fn read(tagger: &mut Prober, question: reader::Question) -> reader::Reply {
+    match &question {
+        reader::Question::Open(file) => reader::Reply::Opened(attempt(|| {
+            let raw = documents::prose(&paths::expand(file), &Columns::default(), Encoding::Utf8)?;
+            Ok(Box::new(reader::Document::new(raw)))
+        })),
+        reader::Question::Tag { subject, text, .. } => {
+            let entities = attempt(|| tagger.about(subject).answer(text, 0));
+            reader::Reply::Tagged(question, entities)
         }
     }
 }

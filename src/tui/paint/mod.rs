@@ -28,6 +28,8 @@ pub struct Drawn {
     pub last_row: usize,
     pub page: usize,
     pub plot_columns: u16,
+    /// The width of a document's rows.
+    pub text_columns: usize,
 }
 
 impl Drawn {

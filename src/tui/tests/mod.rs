@@ -1,5 +1,6 @@
 //! The state and its frames, with no terminal, disk or thread.
 
+mod document;
 mod frames;
 mod questions;
 mod runs;
@@ -15,6 +16,7 @@ use super::messages::{Effect, Message};
 use super::outside::probes;
 use super::paint::theme::{Glyphs, Palette, Theme};
 use super::panes::{fill, tokenizer};
+use super::reader;
 use super::state::State;
 use super::trace::Trace;
 use super::update::update;
@@ -140,8 +142,33 @@ impl Bench {
                 ))
             }
             Effect::Fill(fill::Question::Label { text, .. }) => {
-                let entity = Entity { label: self.label.clone(), text: String::new(), start: 2, end: 17, score: 0.9 };
+                let entity = Entity {
+                    label: self.label.clone(),
+                    text: String::new(),
+                    start: 2,
+                    end: 17,
+                    score: 0.9,
+                    reference: None,
+                };
                 Message::Filled(fill::Reply::Labelled(text, Ok(Answer::Entities(vec![entity]))))
+            }
+            Effect::Read(question @ reader::Question::Open(_)) => {
+                Message::Read(probes::read(&mut self.probers[0], question))
+            }
+            Effect::Read(ref question @ reader::Question::Tag { ref text, .. }) => {
+                let entity = |(byte, word): (usize, &str)| {
+                    let start = text[..byte].chars().count();
+                    Entity {
+                        label: "ORG".into(),
+                        text: word.into(),
+                        start,
+                        end: start + 5,
+                        score: 0.9,
+                        reference: None,
+                    }
+                };
+                let entities = Answer::Entities(text.match_indices("Βουλή").map(entity).collect());
+                Message::Read(reader::Reply::Tagged(question.clone(), Ok(entities)))
             }
             Effect::Review(question) => {
                 let ((sentence, found), mut review) = (answers(&self.label), Review::default());

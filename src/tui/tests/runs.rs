@@ -78,7 +78,7 @@ fn the_form_completes_paths_and_hands_over_its_fields() {
         fields,
     };
     assert_eq!(effects, [Effect::Chore(Chore::Start(launch))]);
-    bench.shows("0.002");
+    bench.shows("0.016");
     bench.send(Message::Started(Err("that is no name".into())));
     bench.shows("that is no name");
     bench.shows("-x");
