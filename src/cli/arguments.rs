@@ -15,7 +15,7 @@ use super::options::{Input, Showing, TrainingOptions};
 use super::report::Report;
 use super::sweep::Search;
 use super::tokenizer::TrainTokenizer;
-use super::training::FineTuning;
+use super::training::{Distill, FineTuning};
 use super::vectors::WordVectors;
 use crate::data::source::{self, InputFormat};
 use crate::run::BACKGROUND_COMMAND;
@@ -63,6 +63,8 @@ pub enum Command {
     /// Train a model for entities or topics
     #[command(subcommand)]
     Train(TrainCommand),
+    /// Teach a small model from a large tagger or classifier, over unlabelled text
+    Distill(Distill),
     /// Search settings for several models, and test each winner with five seeds
     Sweep(Search),
     /// Show how a text is tokenized
@@ -202,12 +204,14 @@ impl Arguments {
                 command.mut_args(|arg| {
                     let is_foreign =
                         arg.get_help_heading() == Some("Settings") && !own.contains(&arg.get_id().as_str());
-                    arg.hide(is_foreign)
+                    let is_hidden = is_foreign || arg.is_hide_set();
+                    arg.hide(is_hidden)
                 })
             }
         };
         let command = Self::command()
             .mut_subcommand("pretrain", only(&[TaskKind::Pretrain]))
+            .mut_subcommand("distill", only(&[TaskKind::Ner, TaskKind::Topics]))
             .mut_subcommand("demo", only(&[TaskKind::Ner, TaskKind::Topics]))
             .mut_subcommand("train", |train| {
                 train.mut_subcommand("ner", only(&[TaskKind::Ner])).mut_subcommand("topics", only(&[TaskKind::Topics]))

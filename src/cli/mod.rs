@@ -107,6 +107,7 @@ impl Cli {
             Command::Pretrain { corpus, training } => self.train(TaskKind::Pretrain, corpus, training),
             Command::Train(TrainCommand::Ner(it)) => self.train(TaskKind::Ner, vec![it.data], it.training),
             Command::Train(TrainCommand::Topics(it)) => self.train(TaskKind::Topics, vec![it.data], it.training),
+            Command::Distill(distill) => self.distill(distill),
             Command::Tokenize { text, model, input } => self.tokenize(&questions::text(text, input)?, model.as_deref()),
             Command::Fill { text, model, top, placement, input } => {
                 in_pool(|| self.fill(&questions::text(text, input)?, model.as_deref(), top as usize, placement))

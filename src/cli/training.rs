@@ -20,6 +20,20 @@ pub struct FineTuning {
     pub training: TrainingOptions,
 }
 
+#[derive(clap::Args)]
+#[command(mut_arg("teacher", |it| it.required(true).help("The tagger or classifier to learn from")))]
+#[command(mut_arg("corpus", |it| it.hide(true)))]
+pub struct Distill {
+    /// Unlabelled text: files or folders
+    #[arg(required = true, value_name = "CORPUS")]
+    text: Vec<PathBuf>,
+    /// Labelled data, to train on too and to be scored on [default: that of the teacher's run]
+    #[arg(long)]
+    data: Vec<PathBuf>,
+    #[command(flatten)]
+    training: TrainingOptions,
+}
+
 impl TrainingOptions {
     fn request(&self, task: TaskKind, data: Vec<PathBuf>) -> RunRequest {
         let Self { name, config, settings, .. } = self;
@@ -30,6 +44,13 @@ impl TrainingOptions {
 impl Cli {
     pub(super) fn train(&self, task: TaskKind, data: Vec<PathBuf>, training: TrainingOptions) -> Result<()> {
         self.start(self.lab.create(&training.request(task, data))?, training.showing)
+    }
+
+    pub(super) fn distill(&self, Distill { mut text, data, training }: Distill) -> Result<()> {
+        let request = training.request(TaskKind::Ner, data);
+        text.extend(request.settings.corpus.iter().flat_map(|more| more.0.clone()));
+        let teacher = request.settings.teacher.clone().unwrap_or_default();
+        self.start(self.lab.create_student(&teacher, text, &request)?, training.showing)
     }
 
     pub(super) fn demo(&self, task: TaskKind, training: TrainingOptions) -> Result<()> {

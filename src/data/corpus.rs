@@ -22,12 +22,13 @@ const LONGEST_PART: usize = 1 << 20;
 const KINDS: &str = "a corpus is made of .txt, .md, .pdf, .docx, .html, .jsonl and .parquet files";
 
 /// The files to learn from. A file is a document, and so is a record.
+#[derive(Clone)]
 pub struct Corpus {
     files: Vec<CorpusFile>,
     /// The files of other kinds that were found in the folders.
     pub(super) skipped: Vec<PathBuf>,
     /// Why each document of the folders that cannot be read is left out.
-    pub(super) refusals: Vec<String>,
+    refusals: Vec<String>,
     encoding: Encoding,
 }
 
@@ -157,6 +158,13 @@ impl Corpus {
         self.files
             .extend(files.into_iter().zip(&refusals).filter_map(|(file, refusal)| refusal.is_none().then_some(file)));
         refusals.into_iter().flatten().collect()
+    }
+
+    /// What was left out.
+    pub fn notes(&self) -> Vec<String> {
+        let skipped =
+            source::count_files(&self.skipped, "of another kind, a copy or only about the data, and not read");
+        self.refusals.iter().map(|refusal| format!("left out: {refusal}")).chain(skipped).collect()
     }
 
     pub fn files(&self) -> &[CorpusFile] {

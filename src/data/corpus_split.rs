@@ -40,16 +40,7 @@ impl CorpusSplit {
         let (left_out, train): (Vec<_>, Vec<_>) = whole.paths().partition(is_held);
         ensure!(!train.is_empty(), "all of the corpus is also dev data; give --dev other text, or leave it out");
 
-        let notes = [
-            count_files(&whole.skipped, "of another kind, a copy or only about the data, and not read"),
-            count_files(&left_out, "held out"),
-        ];
-        let notes = whole
-            .refusals
-            .iter()
-            .map(|refusal| format!("left out: {refusal}"))
-            .chain(notes.into_iter().flatten())
-            .collect();
+        let notes = whole.notes().into_iter().chain(count_files(&left_out, "held out")).collect();
         let is_found = among(&found_dev)?;
         let dev: Vec<_> = match dev.zip(named) {
             Some((whole, named)) => {

@@ -17,6 +17,7 @@ pub(crate) mod fixtures;
 pub mod hub;
 pub mod kind;
 pub mod limits;
+pub mod lines;
 pub mod lock;
 pub mod output;
 pub mod recorded;

@@ -1,19 +1,17 @@
 //! The splits that a run began with: the ids of what it trains on, and a copy of what it holds out.
 
-use std::fs::File;
-use std::io::{BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use foldhash::HashSet;
-use serde::Serialize;
+
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
-use super::atomic;
 use super::dataset::{Dataset, Id, Instance, ids};
 use super::splits::Split;
+use super::{atomic, lines};
 
 /// The ids of what the run's parents were trained on.
 const INHERITED: &str = "inherited";
@@ -31,17 +29,6 @@ fn file(folder: &Path, name: impl std::fmt::Display) -> PathBuf {
     folder.join(format!("{name}.jsonl.zst"))
 }
 
-fn write_lines<T: Serialize>(path: &Path, values: &[T]) -> Result<()> {
-    let mut packer = zstd::Encoder::new(File::create(path)?, 1)?;
-    packer.include_checksum(true)?;
-    let mut lines = BufWriter::with_capacity(1 << 16, packer);
-    for value in values {
-        serde_json::to_writer(&mut lines, value)?;
-        lines.write_all(b"\n")?;
-    }
-    Ok(lines.into_inner().map_err(std::io::IntoInnerError::into_error)?.finish()?.sync_all()?)
-}
-
 impl RecordedSplits {
     pub fn open(folder: &Path) -> Option<Self> {
         folder.is_dir().then(|| Self { folder: folder.into(), _scratch: None })
@@ -51,10 +38,10 @@ impl RecordedSplits {
     pub fn write<E: Instance>(folder: &Path, data: &Dataset<E>, inherited: &[Id]) -> Result<Self> {
         let held_out = [Split::Dev, Split::Test];
         let write = |partial: &Path| {
-            write_lines(&file(partial, Split::Train), &ids(&data[Split::Train]))?;
-            write_lines(&file(partial, INHERITED), inherited)?;
-            write_lines(&file(partial, HELD_OUT), &held_out.map(|split| ids(&data[split])))?;
-            held_out.into_iter().try_for_each(|split| write_lines(&file(partial, split), &data[split]))
+            lines::write(&file(partial, Split::Train), &ids(&data[Split::Train]))?;
+            lines::write(&file(partial, INHERITED), inherited)?;
+            lines::write(&file(partial, HELD_OUT), &held_out.map(|split| ids(&data[split])))?;
+            held_out.into_iter().try_for_each(|split| lines::write(&file(partial, split), &data[split]))
         };
         atomic::create_folder(folder, write).with_context(|| format!("cannot write {}", folder.display()))?;
         Ok(Self { folder: folder.into(), _scratch: None })
@@ -68,12 +55,7 @@ impl RecordedSplits {
     }
 
     fn read<T: DeserializeOwned>(&self, name: impl std::fmt::Display) -> Result<Vec<T>> {
-        let path = file(&self.folder, name);
-        let read = || -> Result<_> {
-            let lines = BufReader::with_capacity(1 << 16, zstd::Decoder::new(File::open(&path)?)?);
-            Ok(serde_json::Deserializer::from_reader(lines).into_iter().collect::<Result<_, _>>()?)
-        };
-        read().with_context(|| format!("cannot read {}", path.display()))
+        lines::read(&file(&self.folder, name))
     }
 
     /// The ids of a split, in order.

@@ -26,7 +26,7 @@ static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
 });
 static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?m)^[#* ]*(?:(?:ΑΠΟ ΤΟ )?ΕΘΝΙΚΟ ΤΥΠΟΓΡΑΦΕΙΟ\b|Το Εθνικό Τυπογραφείο αποτελεί δημόσια υπηρεσία|ΤΙΜΕΣ ΠΩΛΗΣΗΣ ΦΥΛΛΩΝ)",
+        r"(?m)^[#* ]*(?:(?:ΑΠΟ ΤΟ )?ΕΘΝΙΚΟ ΤΥΠΟΓΡΑΦΕΙΟ\b|ΤΙΜΕΣ ΠΩΛΗΣΗΣ ΦΥΛΛΩΝ)|Το Εθνικό Τυπογραφείο αποτελεί δημόσια υπηρεσία|ΕΘΝΙΚΟ ΤΥΠΟΓΡΑΦΕΙΟ\s+(?:ΕΦΗΜΕΡΙ|ΕΤΗΣΙΕΣ|ΚΑΠΟΔΙΣΤΡΙΟΥ|1\. ΦΥΛΛΟ)",
     )
 });
 /// The longest notice is the price list of the 2000s.
@@ -122,6 +122,15 @@ mod tests {
             Vec::from_iter(articles(text).into_iter().map(|it| &text[it.bytes])),
             ["##### Άρθρο 1 Σκοπός\nΈνα.", "Άρθρο 2\nΙσχύς\nΔύο."]
         );
+    }
+
+    #[test]
+    fn the_notice_may_start_in_the_middle_of_a_line() {
+        for notice in
+            ["Το Εθνικό Τυπογραφείο αποτελεί δημόσια υπηρεσία. Τα ΦΕΚ", "ΕΘΝΙΚΟ ΤΥΠΟΓΡΑΦΕΙΟ ΕΦΗΜΕΡΙΣ ΤΗΣ Φ.Ε.Κ."]
+        {
+            assert_eq!(without_notice(&format!("Άρθρο 1\nΙσχύει. {notice}")), "Άρθρο 1\nΙσχύει. ");
+        }
     }
 
     #[test]

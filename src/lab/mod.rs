@@ -14,8 +14,8 @@ use crate::data::store;
 use crate::metrics::Evaluation;
 use crate::model::{Placement, Stored};
 use crate::report::export;
-use crate::run::{Run, Sessions, Worker, read_settings};
-use crate::settings::{Encoding, Overrides, Parent, TaskKind};
+use crate::run::{Run, RunConfig, Sessions, Worker, read_settings};
+use crate::settings::{Encoding, Overrides, Parent, Paths, TaskKind};
 use crate::sweep::{Subjects, Sweep, SweepRequest, Sweeper};
 use crate::task::ner::Tagger;
 use crate::task::pretrain::Filler;
@@ -84,6 +84,36 @@ impl Lab {
         let config =
             self.sessions.plan(request.task, &request.data, &[&request.file_settings()?, &request.settings])?;
         self.sessions.create(request.name.as_deref(), &request.task.to_string(), &config)
+    }
+
+    /// Makes a run in which `teacher` labels `corpus`. Its task is the teacher's, whatever the request names. Without
+    /// labelled data it takes that of the teacher's run, and reads and splits it alike.
+    pub fn create_student(&self, teacher: &str, corpus: Vec<PathBuf>, request: &RunRequest) -> Result<Run> {
+        let request = RunRequest { task: self.sessions.taught_task(teacher)?, ..request.clone() };
+        let run = self.sessions.run_of_model(Some(teacher)).filter(|_| request.data.is_empty());
+        let (data, reading) = match run.map(|run| run.config()).transpose()? {
+            Some(RunConfig { data, job, .. }) => {
+                let Overrides { dev, encoding, seed, unlabelled, level, text_column, label_column, .. } = job.settings;
+                (
+                    data,
+                    Overrides {
+                        dev,
+                        encoding,
+                        seed,
+                        unlabelled,
+                        level,
+                        text_column,
+                        label_column,
+                        ..Overrides::default()
+                    },
+                )
+            }
+            None => (request.data.clone(), Overrides::default()),
+        };
+        let flags =
+            Overrides { teacher: Some(teacher.into()), corpus: Some(Paths(corpus)), ..request.settings.clone() };
+        let config = self.sessions.plan(request.task, &data, &[&reading, &request.file_settings()?, &flags])?;
+        self.sessions.create(request.name.as_deref(), "student", &config)
     }
 
     /// Starts or resumes a run on a thread. Setting `interrupt` makes it save and stop.

@@ -1,6 +1,7 @@
 //! Entity scores, as in seqeval: an entity is right when its label and both its ends are.
 
 use std::collections::{BTreeMap, HashSet};
+use std::hash::Hash;
 use std::path::Path;
 
 use anyhow::{Result, bail};
@@ -11,20 +12,36 @@ use crate::data::entities::{Document, Sentence, Span, line_of};
 
 /// Scores each sentence's gold and predicted spans, given in that order, over the labels that occur in either.
 pub fn score<'a>(sentences: impl IntoIterator<Item = (&'a [Span], &'a [Span])>) -> LabelScores {
-    let mut counts = BTreeMap::<&str, Counts>::new();
+    let (mut by_entity, mut by_word) = (BTreeMap::new(), BTreeMap::new());
     for (gold, predicted) in sentences {
-        let (gold, predicted): (HashSet<_>, HashSet<_>) = (gold.iter().collect(), predicted.iter().collect());
-        for &span in gold.union(&predicted) {
-            let (is_gold, is_predicted) = (gold.contains(span), predicted.contains(span));
-            let counts = counts.entry(&span.label).or_default();
-            counts.gold += u64::from(is_gold);
-            counts.predicted += u64::from(is_predicted);
-            counts.right += u64::from(is_gold && is_predicted);
-        }
+        let entities = |spans: &'a [Span]| spans.iter().map(|span| (&*span.label, span.start, span.end)).collect();
+        count(entities(gold), entities(predicted), &mut by_entity);
+        let tags = |span: &'a Span| (span.start..span.end).map(|word| (&*span.label, word, word == span.start));
+        count(gold.iter().flat_map(tags).collect(), predicted.iter().flat_map(tags).collect(), &mut by_word);
     }
+    LabelScores { by_word: Some(Box::new(averaged(by_word))), ..averaged(by_entity) }
+}
+
+/// An item is a label, a place, and whatever else must agree.
+fn count<'a, T: Eq + Hash>(
+    gold: HashSet<(&'a str, usize, T)>,
+    predicted: HashSet<(&'a str, usize, T)>,
+    counts: &mut BTreeMap<&'a str, Counts>,
+) {
+    for item in gold.union(&predicted) {
+        let (is_gold, is_predicted, counts) = (gold.contains(item), predicted.contains(item), counts.entry(item.0));
+        let counts = counts.or_default();
+        counts.gold += u64::from(is_gold);
+        counts.predicted += u64::from(is_predicted);
+        counts.right += u64::from(is_gold && is_predicted);
+    }
+}
+
+fn averaged(counts: BTreeMap<&str, Counts>) -> LabelScores {
     let labels = counts.iter().map(|(&label, counts)| (label.to_owned(), counts.score())).collect();
     let all = Vec::from_iter(counts.into_values());
-    LabelScores { micro: micro(&all), macro_: mean(&all, |_| 1.0), weighted: mean(&all, |it| it.gold as f64), labels }
+    let (macro_, weighted) = (mean(&all, |_| 1.0), mean(&all, |it| it.gold as f64));
+    LabelScores { micro: micro(&all), macro_, weighted, labels, by_word: None }
 }
 
 /// Scores two labellings of the same sentences. How these are divided into files and documents does not matter.
@@ -83,11 +100,13 @@ mod tests {
         check(scores.micro, [1.0 / 3.0, 0.25, 2.0 / 7.0], 4);
         check(scores.macro_, [0.5 / 3.0, 1.0 / 9.0, 0.4 / 3.0], 4);
         check(scores.weighted, [0.375, 0.25, 0.3], 4);
+        // Of five words in entities, α and δ have the right tag, and ζ should have none.
+        check(scores.by_word.unwrap().micro, [2.0 / 3.0, 0.4, 0.5], 5);
     }
 
     #[test]
     fn no_entities_score_zero() {
-        assert_eq!(scored("α O", "α O").unwrap(), LabelScores::default());
+        assert_eq!(scored("α O", "α O").unwrap(), LabelScores { by_word: Some(Box::default()), ..Default::default() });
     }
 
     #[test]

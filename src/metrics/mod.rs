@@ -37,6 +37,9 @@ pub struct LabelScores {
     pub macro_: Score,
     pub weighted: Score,
     pub labels: BTreeMap<String, Score>,
+    /// The same over words, each of which is right if its tag is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by_word: Option<Box<LabelScores>>,
 }
 
 impl LabelScores {

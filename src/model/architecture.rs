@@ -12,6 +12,7 @@ use super::transformer::Transformer;
 use super::{Head, Model};
 use crate::ops::{Device, GruOps, Layout, OnDevice};
 use crate::settings::EncoderKind;
+use crate::text::Tokenizer;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -68,6 +69,33 @@ impl Architecture {
             Self::ModernBert(config) => config,
             Self::Bigru(config) => config,
         }
+    }
+
+    /// The same encoder for the tokens of another tokenizer.
+    pub fn with_vocabulary(mut self, tokenizer: &Tokenizer) -> Result<Self> {
+        let (size, special) = (tokenizer.vocab_size(), tokenizer.special());
+        let [pad, start, end] = [special.pad, special.start, special.end].map(Some);
+        match &mut self {
+            Self::Bert(config) => {
+                let first = config.first_position();
+                (config.vocab_size, config.pad_token_id, config.bos_token_id, config.eos_token_id) =
+                    (size, pad, start, end);
+                ensure!(
+                    config.first_position() == first,
+                    "a RoBERTa counts positions from the id of its padding token, so that must stay {}; \
+                     this tokenizer's is {}",
+                    first - 1,
+                    special.pad
+                );
+            }
+            Self::ModernBert(config) => {
+                (config.vocab_size, config.pad_token_id, config.bos_token_id, config.eos_token_id) =
+                    (size, pad, start, end);
+                (config.cls_token_id, config.sep_token_id) = (start, end);
+            }
+            Self::Bigru(_) => bail!("a BiGRU keeps its own words"),
+        }
+        self.checked(&Head::MaskedLm)
     }
 
     pub(super) fn set_dropout(&mut self, rate: f64) {

@@ -50,6 +50,15 @@ impl Placement {
         self.choose(&Layout::default()).map(drop)
     }
 
+    /// For answers in bulk: in eight bits, if that is faster where this would run.
+    pub(crate) fn quickest(self) -> Self {
+        let auto = Self { precision: Precision::Auto, ..self };
+        match auto.choose(&Layout::default()) {
+            Ok(Processor::Cpu(isa)) if isa.gains_from_int8() => Self { precision: Precision::Int8, ..Self::CPU },
+            _ => auto,
+        }
+    }
+
     /// Why `--device auto` leaves a card of this machine idle, if it does.
     pub(crate) fn idle_card(self, layout: &Layout) -> Option<String> {
         let reason = (self.device == DeviceChoice::Auto).then(|| self.gpu(layout))?.err()?;

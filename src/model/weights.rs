@@ -65,6 +65,19 @@ impl Model {
         self.draw(&fresh, seed)
     }
 
+    /// Makes a parent's weights suit this masked LM, each of whose tokens is these `pieces` of the parent's vocabulary.
+    pub fn respell(&self, parent: &mut TensorFile, pieces: &[Vec<u32>]) -> Result<()> {
+        let (shape, entries) = (self.config.shape(), self.layout.entries());
+        // The word table comes first, and the output layer's bias last, if there is one.
+        let by_token = [
+            entries.first(),
+            entries.last().filter(|entry| entry.shape() == [pieces.len()] && entry.role != Role::Gain),
+        ];
+        let names = by_token.into_iter().flatten().map(|entry| shape.canonical(&entry.name)).collect::<Vec<_>>();
+        let own = parent.names().filter(|name| names.contains(&shape.canonical(name))).map(String::from);
+        Vec::from_iter(own).iter().try_for_each(|name| parent.mix_rows(name, pieces))
+    }
+
     /// Starts a masked LM at these odds of each token.
     pub fn start_with_prior(&mut self, log_odds: &[f32]) -> Result<()> {
         let Some(bias) = self.layout.entries().last().map(|entry| entry.param) else { return Ok(()) };

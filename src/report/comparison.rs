@@ -107,6 +107,38 @@ fn by_model<T>(name: &str, subject: &str, split: Split, models: &Models<T>, meas
     Sheet { name: name.into(), caption: caption(subject, split, &rows), columns, blocks: vec![rows] }
 }
 
+/// For each group of bars, its name and each model's score.
+type Groups = Vec<(String, Vec<Option<Spread>>)>;
+
+/// The thesis's table 4.3: a row for each entity type, three columns for each model, and the best F1 marked.
+fn by_type(name: &str, (subject, items): (&str, &str), models: &Models<&LabelScores>, split: Split) -> (Sheet, Groups) {
+    let all = || models.iter().flat_map(|(_, results)| results);
+    let (mut groups, mut has_few) = (Vec::new(), false);
+    let mut row = |name: &str, pick: &dyn Fn(&LabelScores) -> Option<Score>| {
+        let widest = all().filter_map(|scores| pick(scores)).max_by_key(|score| score.support).unwrap_or_default();
+        has_few |= widest.rests_on_few();
+        let name = if widest.rests_on_few() { Cell::Starred(name.into()) } else { Cell::Text(name.into()) };
+        let of = |results: &[&LabelScores], part: Part| spread(results, |scores| pick(scores).as_ref().map(part));
+        groups.push((name.plain(), models.iter().map(|(_, results)| of(results, |it| it.f1)).collect()));
+        let cells = models.iter().flat_map(|(_, results)| PARTS.map(|(_, part)| of(results, part)));
+        let mut cells: Vec<_> = cells.map(|spread| Cell::score(spread, Unit::Percent(1))).collect();
+        mark_best(cells.iter_mut().skip(2).step_by(3));
+        [vec![name, Cell::Count(widest.support)], cells].concat()
+    };
+    let labels: BTreeSet<_> = all().flat_map(|scores| scores.labels.keys()).collect();
+    let types: Vec<_> = labels.into_iter().map(|label| row(label, &|it| it.labels.get(label).copied())).collect();
+    let averages = LabelScores::default().averages().map(|(name, _)| name).into_iter().enumerate();
+    let averages: Vec<_> = averages.map(|(index, name)| row(name, &|it| Some(*it.averages()[index].1))).collect();
+
+    let mut caption = caption(subject, split, &averages);
+    if has_few {
+        caption += &format!(" * marks fewer than {} {items}.", Score::FEW);
+    }
+    let columns = models.iter().flat_map(|(name, _)| PARTS.map(|(title, _)| SheetColumn::new(name, title)));
+    let columns = ["entity", "support"].map(|title| SheetColumn::new("", title)).into_iter().chain(columns).collect();
+    (Sheet { name: name.into(), caption, columns, blocks: vec![types, averages] }, groups)
+}
+
 impl Comparison {
     /// Models of different tasks get different tables.
     pub fn new(entries: &[ModelResults], split: Split) -> Self {
@@ -124,6 +156,13 @@ impl Comparison {
         });
         if !entities.is_empty() {
             comparison.add_entities(&entities, split);
+        }
+        let words = select(entries, |result| match &result.scores {
+            Scores::Entities(scores) => scores.by_word.as_deref(),
+            _ => None,
+        });
+        if !words.is_empty() {
+            comparison.details.push(by_type("entity-words", ("Words' tags", "words"), &words, split).0);
         }
         let topics = select(entries, |result| match &result.scores {
             Scores::Topics(scores) => Some(scores),
@@ -197,44 +236,13 @@ impl Comparison {
         self.add_bars("topics", format!("Micro-F1 on {split}, %"), models, bars);
     }
 
-    /// The thesis's table 4.3: a row for each entity type, three columns for each model, and the best F1 marked.
     fn add_entities(&mut self, models: &Models<&LabelScores>, split: Split) {
-        let all = || models.iter().flat_map(|(_, results)| results);
-        let (mut groups, mut has_few) = (Vec::new(), false);
-        let mut row = |name: &str, pick: &dyn Fn(&LabelScores) -> Option<Score>| {
-            let widest = all().filter_map(|scores| pick(scores)).max_by_key(|score| score.support).unwrap_or_default();
-            has_few |= widest.rests_on_few();
-            let name = if widest.rests_on_few() { Cell::Starred(name.into()) } else { Cell::Text(name.into()) };
-            let of = |results: &[&LabelScores], part: Part| spread(results, |scores| pick(scores).as_ref().map(part));
-            groups.push((name.plain(), models.iter().map(|(_, results)| of(results, |it| it.f1)).collect()));
-            let cells = models.iter().flat_map(|(_, results)| PARTS.map(|(_, part)| of(results, part)));
-            let mut cells: Vec<_> = cells.map(|spread| Cell::score(spread, Unit::Percent(1))).collect();
-            mark_best(cells.iter_mut().skip(2).step_by(3));
-            [vec![name, Cell::Count(widest.support)], cells].concat()
-        };
-        let labels: BTreeSet<_> = all().flat_map(|scores| scores.labels.keys()).collect();
-        let types: Vec<_> = labels.into_iter().map(|label| row(label, &|it| it.labels.get(label).copied())).collect();
-        let averages = LabelScores::default().averages().map(|(name, _)| name).into_iter().enumerate();
-        let averages: Vec<_> = averages.map(|(index, name)| row(name, &|it| Some(*it.averages()[index].1))).collect();
-
-        let mut caption = caption("Entities", split, &averages);
-        if has_few {
-            caption += &format!(" * marks fewer than {} entities.", Score::FEW);
-        }
-        let columns = models.iter().flat_map(|(name, _)| PARTS.map(|(title, _)| SheetColumn::new(name, title)));
-        let columns =
-            ["entity", "support"].map(|title| SheetColumn::new("", title)).into_iter().chain(columns).collect();
-        self.sheets.push(Sheet { name: "entities".into(), caption, columns, blocks: vec![types, averages] });
+        let (sheet, groups) = by_type("entities", ("Entities", "entities"), models, split);
+        self.sheets.push(sheet);
         self.add_bars("entities", format!("F1 on {split}, %"), models, groups);
     }
 
-    fn add_bars<T>(
-        &mut self,
-        name: &'static str,
-        title: String,
-        models: &Models<T>,
-        groups: Vec<(String, Vec<Option<Spread>>)>,
-    ) {
+    fn add_bars<T>(&mut self, name: &'static str, title: String, models: &Models<T>, groups: Groups) {
         let models = models.iter().map(|(name, _)| name.to_string()).collect();
         self.bars.push((name, Bars { title, models, groups }));
     }

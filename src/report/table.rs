@@ -51,8 +51,11 @@ pub fn aligned(aligns: &[Align], rows: impl Iterator<Item = Vec<String>>) -> Str
 
 /// A label's name, marked if its scores rest on a handful of entities, and its four figures.
 pub fn score_row(name: &str, score: &Score) -> [String; 5] {
-    let name = if score.rests_on_few() { format!("{name} *") } else { name.to_owned() };
-    [name, percent(score.precision), percent(score.recall), percent(score.f1), score.support.to_string()]
+    figures(&format!("{name}{}", if score.rests_on_few() { " *" } else { "" }), score)
+}
+
+fn figures(name: &str, score: &Score) -> [String; 5] {
+    [name.into(), percent(score.precision), percent(score.recall), percent(score.f1), score.support.to_string()]
 }
 
 /// What the mark of [`score_row`] means, if any row has it.
@@ -62,11 +65,14 @@ fn few_note(scores: &LabelScores) -> Option<String> {
 
 pub fn scores(scores: &LabelScores) -> String {
     use Align::{Left, Right};
-    let labels = scores.labels.iter().map(|(name, score)| score_row(name, score));
-    let averages = scores.averages().map(|(name, score)| score_row(name, score));
-    let columns = [("entity", Left), ("precision", Right), ("recall", Right), ("F1", Right), ("support", Right)];
-    let body = table(columns, labels.chain([Default::default()]).chain(averages));
-    [body].into_iter().chain(few_note(scores)).collect::<Vec<_>>().join("\n")
+    let of = |title, scores: &LabelScores, row: fn(&str, &Score) -> [String; 5]| {
+        let labels = scores.labels.iter().map(|(name, score)| row(name, score));
+        let averages = scores.averages().map(|(name, score)| row(name, score));
+        let columns = [(title, Left), ("precision", Right), ("recall", Right), ("F1", Right), ("support", Right)];
+        table(columns, labels.chain([Default::default()]).chain(averages))
+    };
+    let by_word = scores.by_word.as_ref().map(|words| format!("\n{}", of("by word", words, figures)));
+    [of("entity", scores, score_row)].into_iter().chain(few_note(scores)).chain(by_word).collect::<Vec<_>>().join("\n")
 }
 
 /// As tables 5 and 6 of the Greek Legal Code paper have them.

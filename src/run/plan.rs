@@ -2,10 +2,11 @@
 
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::{RunConfig, Sessions};
 use crate::data::{source, store};
+use crate::model::Head;
 use crate::settings::{Encoding, Overrides, Parent, TaskKind, WrongUsage};
 use crate::task::Job;
 
@@ -26,8 +27,13 @@ pub fn read_settings(task: TaskKind, path: &Path) -> Result<Overrides> {
 pub fn anchored(mut file: Overrides, path: &Path) -> Overrides {
     let folder = path.parent().unwrap_or(Path::new(""));
     file.dev = file.dev.map(|dev| store::relative_to(folder, &dev));
+    file.corpus.iter_mut().flat_map(|paths| &mut paths.0).for_each(|path| *path = store::relative_to(folder, path));
     file.vectors = file.vectors.map(|vectors| folder.join(vectors));
-    for name in [&mut file.model, &mut file.tokenizer].into_iter().flatten().filter(|name| folder.join(name).is_dir()) {
+    for name in [&mut file.model, &mut file.tokenizer, &mut file.teacher]
+        .into_iter()
+        .flatten()
+        .filter(|name| folder.join(name).is_dir())
+    {
         *name = folder.join(&name).display().to_string();
     }
     file
@@ -45,8 +51,14 @@ impl Sessions {
             job = Job::resolve(task, layers, parent.as_parent())?;
             let (wanted, most) = (job.settings.seq_len.unwrap_or(0), parent.shape().positions());
             ensure!(wanted <= most, "--seq-len is {wanted}, but `{name}` has positions for {most} tokens");
+            if let Some(name) = &job.settings.tokenizer {
+                parent.architecture.with_vocabulary(&self.tokenizer(Some(name))?)?;
+            }
         } else if let Some(name) = &job.settings.tokenizer {
             self.tokenizer(Some(name))?;
+        }
+        if let Some(name) = &job.settings.teacher {
+            ensure!(self.taught_task(name)? == task, "the teacher `{name}` was not trained for the task {task}");
         }
         job.task.profile().placement.check()?;
         ensure!(
@@ -57,12 +69,24 @@ impl Sessions {
         RunConfig::new(data.iter().map(|path| locate(path)).collect::<Result<_>>()?, job).with(&settings)
     }
 
+    /// The task that a model can teach.
+    pub fn taught_task(&self, teacher: &str) -> Result<TaskKind> {
+        match self.model(Some(teacher))?.head()? {
+            Head::Tags(_) => Ok(TaskKind::Ner),
+            Head::Topics(_) => Ok(TaskKind::Topics),
+            Head::MaskedLm => bail!("`{teacher}` labels nothing; a teacher is a tagger or a classifier"),
+        }
+    }
+
     /// The same settings, with names and paths that mean the same from any working folder.
     pub fn lasting(&self, mut settings: Overrides) -> Result<Overrides> {
-        for name in [&mut settings.model, &mut settings.tokenizer].into_iter().flatten() {
+        for name in [&mut settings.model, &mut settings.tokenizer, &mut settings.teacher].into_iter().flatten() {
             *name = self.lasting_name(name)?;
         }
         settings.dev = settings.dev.as_deref().map(locate).transpose()?;
+        for path in settings.corpus.iter_mut().flat_map(|paths| &mut paths.0) {
+            *path = locate(path)?;
+        }
         settings.vectors = settings.vectors.map(path::absolute).transpose()?;
         Ok(settings)
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::Result;
 
 use super::journal::JournalWriter;
-use super::{Event, Request, Run, Sessions, checkpoints};
+use super::{Event, Request, Run, RunConfig, Sessions, checkpoints};
 use crate::data::dataset::Id;
 use crate::model::Stored;
 use crate::settings::Overrides;
@@ -45,7 +45,11 @@ impl Workspace for OpenRun {
         self.run.splits()
     }
 
-    fn token_cache(&self) -> PathBuf {
+    fn taught_file(&self) -> PathBuf {
+        self.run.folder.join("taught.jsonl.zst")
+    }
+
+    fn cache_folder(&self) -> PathBuf {
         self.sessions.folder.join(".tokens")
     }
 
@@ -58,12 +62,13 @@ impl Workspace for OpenRun {
     }
 
     fn inherited_ids(&self) -> Vec<Id> {
-        let of_parent = || {
-            let job = self.run.config().ok()?.job;
-            let parent = self.sessions.run_of_model(job.settings.model.as_deref())?;
-            (parent.config().ok()?.job.kind == job.kind).then(|| parent.recorded_splits().ok()?.trained_on().ok())?
+        let Ok(RunConfig { job, .. }) = self.run.config() else { return Vec::new() };
+        let of_run = |name: &Option<String>| {
+            let earlier = self.sessions.run_of_model(name.as_deref())?;
+            (earlier.config().ok()?.job.kind == job.kind).then(|| earlier.recorded_splits().ok()?.trained_on().ok())?
         };
-        let mut ids = Vec::from_iter(of_parent().into_iter().flatten());
+        let mut ids =
+            Vec::from_iter([&job.settings.model, &job.settings.teacher].into_iter().filter_map(of_run).flatten());
         ids.sort_unstable();
         ids
     }

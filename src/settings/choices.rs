@@ -155,6 +155,8 @@ choices! {
         F32 = "f32",
         Bf16 = "bf16",
         Fp16 = "fp16",
+        /// Eight bits in the layers' products, on the CPU; it answers and does not train
+        Int8 = "int8",
     }
 
     /// The encoding of text files that have no byte-order mark.
@@ -163,6 +165,11 @@ choices! {
         Windows1253 = "windows-1253",
         Iso8859_7 = "iso-8859-7",
     }
+}
+
+impl Precision {
+    pub const INT8_CANNOT_TRAIN: &str =
+        "--precision int8 only answers; train in another, and give it to tag, classify, fill or eval";
 }
 
 impl TaskKind {
@@ -216,5 +223,17 @@ impl std::str::FromStr for Weights {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         text.split(',').map(|number| number.trim().parse()).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+/// `a,b` as a flag, `["a", "b"]` in TOML.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Paths(pub Vec<std::path::PathBuf>);
+
+impl std::str::FromStr for Paths {
+    type Err = std::convert::Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(Self(text.split(',').map(|path| path.trim().into()).collect()))
     }
 }

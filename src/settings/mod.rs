@@ -99,9 +99,9 @@ settings! {
     width: usize = "N" in 64..=8192,
     /// The first weights
     init: Init = "KIND",
-    /// A tokenizer's folder, or a model to take it from; without it one is trained on the corpus
+    /// A tokenizer's folder, or a model to take it from; without it one is trained on the corpus, or --model keeps its own
     tokenizer: String = "DIR",
-    /// Size of the tokenizer to train
+    /// Size of the tokenizer to train; with --model, the most of its own tokens to keep, of those that the corpus uses
     vocab_size: usize = "N" in MIN_VOCABULARY..=MAX_VOCABULARY,
     /// Recipe of the tokenizer to train
     recipe: Recipe = "RECIPE",
@@ -127,6 +127,14 @@ settings! {
     decoding: Decoding = "HOW",
     /// What to do with training text that has no entities but is full of their words
     unlabelled: Unlabelled = "WHAT",
+    /// A tagger or classifier that labels --corpus for this run to learn from
+    teacher: String = "M",
+    /// Unlabelled text for --teacher, with commas between files or folders
+    corpus: Paths = "PATH",
+    /// How many words of it the teacher labels, such as 2M
+    corpus_words: Count = "N" in Count(1)..=Count(1 << 30),
+    /// Number format of the teacher; without it int8, where that is faster
+    teacher_precision: Precision = "FORMAT",
     /// volume, chapter, subject, another label column, or all
     level: String = "LEVEL",
     /// The kind of classifier

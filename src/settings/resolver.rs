@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::{EncoderKind, MAX_SEQUENCE, Overrides, Size};
+use super::{EncoderKind, MAX_SEQUENCE, Overrides, Precision, Size};
 
 /// Marks an error as the fault of what was asked, not of the data or the machine.
 #[derive(Debug, thiserror::Error)]
@@ -87,10 +87,12 @@ impl<'a> Resolver<'a> {
             self.layers.iter().all(|layer| layer.lengths_given() < 2),
             "give only one of --steps, --epochs and --tokens"
         );
+        ensure!(self.resolved.precision != Some(Precision::Int8), Precision::INT8_CANNOT_TRAIN);
         let mut flags = self.layers.last().into_iter().flat_map(|flags| flags.names_given());
         if let Some(name) = flags.find(|name| !self.read.contains(name)) {
             let reason = match name {
                 "muon_scale" | "momentum" if self.resolved.optimizer.is_some() => "it is for --optimizer muon",
+                "corpus_words" | "teacher_precision" if suits(name) => "it is for --teacher",
                 _ if suits(name) => &self.why_unread,
                 _ => "it is for another task",
             };

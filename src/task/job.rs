@@ -118,12 +118,14 @@ impl Inputs<'_> {
 pub trait Workspace: Sync {
     fn model_folder(&self) -> PathBuf;
     fn splits_folder(&self) -> PathBuf;
-    /// Where tokenized corpora are kept, for all runs to share.
-    fn token_cache(&self) -> PathBuf;
+    /// Where the run keeps what its teacher labelled.
+    fn taught_file(&self) -> PathBuf;
+    /// Where tokenized corpora and teachers' labels are kept, for all runs to share.
+    fn cache_folder(&self) -> PathBuf;
     /// What `--model` would take this name for.
     fn model(&self, name: &str) -> Result<Stored>;
     fn tokenizer(&self, name: &str) -> Result<Tokenizer>;
-    /// What the run's parent was trained on, as far as that is known.
+    /// What the run's parent and teacher were trained on, as far as that is known.
     fn inherited_ids(&self) -> Vec<Id>;
     fn has_checkpoint(&self) -> bool;
     /// Where a run whose examples have this fingerprint goes on from; none for its start.

@@ -7,6 +7,7 @@ pub mod ner;
 mod network;
 pub mod pretrain;
 mod scoring;
+mod teaching;
 pub mod topics;
 
 use std::sync::Arc;
@@ -15,7 +16,7 @@ use anyhow::Result;
 
 use crate::metrics::Evaluation;
 use crate::model::{Head, Placement, Stored};
-use crate::settings::{Method, Optimizer, Overrides, Parent, Resolver, TaskKind, WrongUsage};
+use crate::settings::{Method, Optimizer, Overrides, Parent, Paths, Resolver, TaskKind, WrongUsage};
 
 pub use job::{Checkpoint, DataSettings, Derived, Inputs, ModelKind, Prepared, Profile, Task, Workspace};
 pub use mistakes::{Fault, Marked, Mistake, Review};
@@ -34,7 +35,7 @@ pub struct Job {
 fn read(kind: TaskKind, given: &mut Resolver) -> Result<(DataSettings, Arc<dyn Task>)> {
     let task: Arc<dyn Task> = match kind {
         TaskKind::Pretrain => Arc::new(pretrain::Pretraining::resolve(given)?),
-        TaskKind::Ner => Arc::new(ner::EntityTagging::resolve(given)),
+        TaskKind::Ner => Arc::new(ner::EntityTagging::resolve(given)?),
         TaskKind::Topics => Arc::new(topics::TopicClassification::resolve(given)?),
     };
     Ok((DataSettings::resolve(given), task))
@@ -53,8 +54,13 @@ impl Job {
     pub fn settings_of(kind: TaskKind, method: Option<Method>) -> Vec<&'static str> {
         let methods = method.as_ref().map_or(clap::ValueEnum::value_variants(), std::slice::from_ref);
         let of_method = |&method: &Method| {
-            let layers =
-                [&Overrides { method: Some(method), optimizer: Some(Optimizer::Muon), ..Overrides::default() }];
+            let layers = [&Overrides {
+                method: Some(method),
+                optimizer: Some(Optimizer::Muon),
+                teacher: Some(String::new()),
+                corpus: Some(Paths(Vec::new())),
+                ..Overrides::default()
+            }];
             let mut given = Resolver::new(&layers, Parent::default());
             read(kind, &mut given).map(|_| given.read).unwrap_or_default()
         };

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::{ModelKind, Prepared, Profile, Workspace};
+use crate::data::tensors::TensorFile;
 use crate::model::{Blueprint, Config, Head, Model, Placement, Stored};
 use crate::ops::{Purpose, release_freed_memory};
 use crate::settings::{DeviceChoice, Overrides, Precision, Resolver};
@@ -79,8 +80,19 @@ impl NetworkTraining {
 
     /// Gives `model` its parent's encoder, and the parent's head too if it is wanted and fits.
     pub fn inherit(&self, run: &dyn Workspace, parent: &str, model: &mut Model, wants_head: bool) -> Result<()> {
-        let (parent, seed) = (run.model(parent)?, self.optimization.seed);
-        let weights = parent.weights()?;
+        let parent = run.model(parent)?;
+        self.inherit_weights(run, (&parent, parent.weights()?), model, wants_head)
+    }
+
+    /// The same, from `weights` that stand in for the parent's.
+    pub fn inherit_weights(
+        &self,
+        run: &dyn Workspace,
+        (parent, weights): (&Stored, TensorFile),
+        model: &mut Model,
+        wants_head: bool,
+    ) -> Result<()> {
+        let seed = self.optimization.seed;
         let rows =
             parent.config()?.rows_for(&model.config.head).filter(|_| wants_head && model.finds_head_in(&weights));
         if rows.is_none() && model.config.head == Head::MaskedLm {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tokenizers::{AddedToken, ModelWrapper, NormalizerWrapper, PreTokenizerWrapper};
 
 use crate::data::source;
@@ -51,13 +51,33 @@ fn read_object<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
 #[derive(Default)]
 pub struct TokenizerConfig {
     /// Those of tokenizer_config.json and special_tokens_map.json.
-    keys: Map<String, Value>,
+    pub keys: Map<String, Value>,
     pub class: TokenizerClass,
     /// The tokens that were added to the vocabulary, by id.
     added: BTreeMap<u32, AddedToken>,
 }
 
 impl TokenizerConfig {
+    /// What is saved beside a tokenizer.
+    pub fn of(tokenizer: &super::Tokenizer) -> Self {
+        let name = |id| tokenizer.library().id_to_token(id);
+        let special = tokenizer.special();
+        let keys = json!({
+            // Under a model's own class, Transformers drops the normalizer.
+            "tokenizer_class": "PreTrainedTokenizerFast",
+            "model_input_names": ["input_ids", "attention_mask"],
+            "clean_up_tokenization_spaces": false,
+            "bos_token": name(special.start),
+            "cls_token": name(special.start),
+            "eos_token": name(special.end),
+            "sep_token": name(special.end),
+            "pad_token": name(special.pad),
+            "mask_token": name(special.mask),
+            "unk_token": name(tokenizer.unknown()),
+        });
+        Self { keys: keys.as_object().cloned().unwrap_or_default(), class: TokenizerClass::Generic, ..Self::default() }
+    }
+
     pub fn read(folder: &Path) -> Result<Self> {
         let read = |name| read_object::<Map<_, _>>(&folder.join(name));
         let mut config = Self { keys: read("tokenizer_config.json")?, ..Self::default() };

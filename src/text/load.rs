@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::json;
+use serde_json::Value;
 use tokenizers::models::{bpe::BPE, unigram::Unigram, wordpiece::WordPiece};
 use tokenizers::normalizers::BertNormalizer;
 use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
@@ -59,22 +59,8 @@ impl Tokenizer {
 
     /// Writes tokenizer.json and tokenizer_config.json, from which Transformers gets the same ids.
     pub fn save(&self, folder: &Path, max_length: usize) -> Result<()> {
-        let name = |id| self.library().id_to_token(id);
-        let special = self.special();
-        let config = json!({
-            // Under a model's own class, Transformers drops the normalizer.
-            "tokenizer_class": "PreTrainedTokenizerFast",
-            "model_max_length": max_length,
-            "model_input_names": ["input_ids", "attention_mask"],
-            "clean_up_tokenization_spaces": false,
-            "bos_token": name(special.start),
-            "cls_token": name(special.start),
-            "eos_token": name(special.end),
-            "sep_token": name(special.end),
-            "pad_token": name(special.pad),
-            "mask_token": name(special.mask),
-            "unk_token": name(self.unknown()),
-        });
+        let mut config = Value::Object(TokenizerConfig::of(self).keys);
+        config["model_max_length"] = max_length.into();
         fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         atomic::write(&folder.join("tokenizer_config.json"), format!("{config:#}\n"))?;
         atomic::write(&folder.join("tokenizer.json"), self.json())
@@ -118,7 +104,7 @@ impl Tokenizer {
 }
 
 /// Left to find the kind of model itself, the library builds the vocabulary several times over. Skimming is cheaper.
-fn parse(json: &[u8]) -> tokenizers::Result<Library> {
+pub(super) fn parse(json: &[u8]) -> tokenizers::Result<Library> {
     #[derive(Deserialize)]
     struct File {
         model: Hints,

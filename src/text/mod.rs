@@ -6,6 +6,7 @@ mod align;
 mod cache;
 mod chunks;
 mod config;
+mod cut;
 mod encoder;
 mod load;
 mod memo;
@@ -21,6 +22,7 @@ mod tests;
 mod tokenizer;
 mod train;
 mod training_text;
+mod transfer;
 mod word_ids;
 mod words;
 

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 
 /// An entry of the vocabulary in readable form.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Piece {
     /// Without the mark for a word's start or continuation. Bytes that are no whole character look like `<0xCE>`.
     pub text: String,

@@ -156,7 +156,7 @@ impl Tokenizer {
     }
 
     /// The library needs over a hundred times a text's size to keep offsets, so a long one goes through in parts.
-    fn ids_with_bytes(&self, text: &str) -> Result<Vec<(u32, Offsets)>> {
+    pub(super) fn ids_with_bytes(&self, text: &str) -> Result<Vec<(u32, Offsets)>> {
         let mut bounds = vec![0];
         for cut in corpus::clean_cuts(text).filter(|_| self.shortcut() != Shortcut::None) {
             bounds.extend((cut - bounds[bounds.len() - 1] >= PART_BYTES).then_some(cut));

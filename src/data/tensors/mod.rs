@@ -42,6 +42,8 @@ pub struct TensorFile {
     bytes: Bytes,
     tensors: BTreeMap<String, StridedTensor>,
     metadata: Metadata,
+    /// Values that stand in for those of the file.
+    replaced: HashMap<String, Vec<f32>>,
 }
 
 type Metadata = Option<HashMap<String, String>>;
@@ -67,7 +69,7 @@ impl TensorFile {
         }
         let (tensors, metadata) =
             read_index(content).with_context(|| format!("{origin} is damaged, cut short or not a file of weights"))?;
-        Ok(Self { origin, bytes, tensors, metadata })
+        Ok(Self { origin, bytes, tensors, metadata, replaced: HashMap::new() })
     }
 
     /// The tensors' names, in alphabetical order.
@@ -86,6 +88,9 @@ impl TensorFile {
 
     /// A floating-point tensor in row-major order, borrowed from the file if it lies there as aligned f32.
     pub fn read_f32(&self, name: &str) -> Result<Cow<'_, [f32]>> {
+        if let Some(values) = self.replaced.get(name) {
+            return Ok(values.into());
+        }
         let (view, bytes) = self.find(name)?;
         Ok(match view.dtype {
             Some(Dtype::F32) => view.elements(bytes),
@@ -94,6 +99,24 @@ impl TensorFile {
             Some(Dtype::F64) => view.elements::<f64>(bytes).iter().map(|&value| value as f32).collect(),
             _ => bail!("{name} in {} holds {}, not f32, f16, bf16 or f64", self.origin, view.type_name()),
         })
+    }
+
+    /// From now on, each row of the tensor reads as the mean of some rows that it had.
+    pub fn mix_rows(&mut self, name: &str, rows: &[Vec<u32>]) -> Result<()> {
+        let (old, mut shape) = (self.read_f32(name)?, self.find(name)?.0.shape.clone());
+        let width: usize = shape.iter().skip(1).product();
+        let mut values = vec![0.0; rows.len() * width];
+        for (new, sources) in values.chunks_mut(width.max(1)).zip(rows) {
+            for &source in sources {
+                let row = old.get(source as usize * width..(source as usize + 1) * width);
+                let row = row.with_context(|| format!("{name} in {} has no row {source}", self.origin))?;
+                new.iter_mut().zip(row).for_each(|(new, old)| *new += old / sources.len() as f32);
+            }
+        }
+        shape.splice(..shape.len().min(1), [rows.len()]);
+        self.tensors.insert(name.into(), StridedTensor::contiguous(None, 0, shape));
+        self.replaced.insert(name.into(), values);
+        Ok(())
     }
 
     /// The tensor, if [`TensorFile::read_f32`] would borrow it.

@@ -33,7 +33,7 @@ pub struct CheckResult {
 /// A few roundings to the format. Inputs are exact in all of them.
 fn tolerance(precision: Precision) -> f64 {
     match precision {
-        Precision::Bf16 => 2e-2,
+        Precision::Bf16 | Precision::Int8 => 2e-2,
         Precision::Fp16 => 3e-3,
         Precision::F32 | Precision::Auto => 1e-4,
     }

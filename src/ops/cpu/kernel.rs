@@ -146,12 +146,46 @@ macro_rules! kernel {
         cache: $kilobytes:literal, splat: $splat:expr, dot: $dot:expr, $vector:ty
         $(, transpose: $transpose:path)?
     ) => {
+        kernel!(@with $kernel, $name, $element, [$($feature)?], $vectors * $lanes, $kilobytes,
+            |tile, ROWS| {
+                let sums_at = |row: usize| tile.sums.add(row * tile.sums_stride).cast::<[$vector; $vectors]>();
+                let mut sums = [[$splat(0.0); $vectors]; ROWS];
+                if tile.accumulate {
+                    for row in 0..ROWS {
+                        sums[row] = sums_at(row).read_unaligned();
+                    }
+                }
+                let (mut left, mut ahead) = (tile.left.cast::<f32>(), tile.ahead);
+                let panel = tile.right.cast::<[$vector; $vectors]>();
+                for word in 0..tile.words {
+                    let right = panel.add(word).read_unaligned();
+                    prefetch(ahead);
+                    for row in 0..ROWS {
+                        let factor = $splat(left.add(row * tile.left_row_step).read());
+                        for vector in 0..$vectors {
+                            sums[row][vector] = $dot(factor, right[vector], sums[row][vector]);
+                        }
+                    }
+                    left = left.wrapping_add(tile.left_word_step);
+                    ahead = ahead.wrapping_add(tile.ahead_step);
+                }
+                for row in 0..ROWS {
+                    sums_at(row).write_unaligned(sums[row]);
+                }
+            }
+            $(, transpose: $transpose)?
+        );
+    };
+    (
+        @with $kernel:ident, $name:literal, $element:ty, [$($feature:literal)?], $panel:expr, $kilobytes:literal,
+        |$tile:ident, $rows:ident| $body:block $(, transpose: $transpose:path)?
+    ) => {
         pub struct $kernel;
 
         impl Kernel for $kernel {
             type Element = $element;
             const NAME: &str = $name;
-            const PANEL: usize = $vectors * $lanes;
+            const PANEL: usize = $panel;
             const BLOCK_WORDS: usize = $kilobytes * 256;
 
             #[inline(always)]
@@ -165,34 +199,9 @@ macro_rules! kernel {
             }
 
             $(#[target_feature(enable = $feature)])?
-            unsafe fn tile<const ROWS: usize>(tile: &Tile) {
+            unsafe fn tile<const $rows: usize>($tile: &Tile) {
                 // SAFETY: the caller guarantees the pointers, and vectors are plain bits.
-                unsafe {
-                    let sums_at = |row: usize| tile.sums.add(row * tile.sums_stride).cast::<[$vector; $vectors]>();
-                    let mut sums = [[$splat(0.0); $vectors]; ROWS];
-                    if tile.accumulate {
-                        for row in 0..ROWS {
-                            sums[row] = sums_at(row).read_unaligned();
-                        }
-                    }
-                    let (mut left, mut ahead) = (tile.left.cast::<f32>(), tile.ahead);
-                    let panel = tile.right.cast::<[$vector; $vectors]>();
-                    for word in 0..tile.words {
-                        let right = panel.add(word).read_unaligned();
-                        prefetch(ahead);
-                        for row in 0..ROWS {
-                            let factor = $splat(left.add(row * tile.left_row_step).read());
-                            for vector in 0..$vectors {
-                                sums[row][vector] = $dot(factor, right[vector], sums[row][vector]);
-                            }
-                        }
-                        left = left.wrapping_add(tile.left_word_step);
-                        ahead = ahead.wrapping_add(tile.ahead_step);
-                    }
-                    for row in 0..ROWS {
-                        sums_at(row).write_unaligned(sums[row]);
-                    }
-                }
+                unsafe { $body }
             }
 
             $(

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use super::kernel::{Element, Kernel, vectorized};
 use super::memory::{Aligned, Matrix, MatrixView, SharedMatrix};
 use super::pack::{self, Panels};
-use super::product::{self, BAND, Left, Right};
-use super::{Cpu, math};
+use super::product::{self, BAND, Left, Product, Right};
+use super::{Cpu, math, quantized};
 use crate::ops::{Activation, Linear, LinearOps, Merge, Param, Purpose};
 
 impl<K: Kernel> LinearOps for Cpu<K> {
@@ -112,18 +112,31 @@ impl<K: Kernel> Cpu<K> {
     ) {
         let Linear { weight, bias } = layer;
         assert_eq!(input.columns, weight.columns);
-        if self.purpose == Purpose::Inference {
-            self.cache_packed(weight);
-        }
-        let right = match self.packed.get(&weight) {
-            Some(Some(packed)) => {
-                Right::Packed(Panels::new(packed.all(), K::PANEL, pack::words::<K>(weight.columns), weight.rows))
+        // An output layer that is small, or is the word table, keeps its precision: it costs little, and decides ties.
+        let eight_bits = self.eight_bits.filter(|_| weight.offset > 0 && weight.rows >= 64);
+        match eight_bits {
+            Some(kernel) if !self.packed.contains_key(&weight) => {
+                self.packed.insert(weight, Some(kernel.pack(self.view(weight))));
             }
+            None if self.purpose == Purpose::Inference => self.cache_packed(weight),
+            _ => {}
+        }
+        let bytes;
+        let (left, product, width, words): (_, Product, _, _) = match eight_bits {
+            Some(kernel) => {
+                bytes = quantized::activations::<K>(input, &self.words_pool);
+                (Left::rows(bytes.view()), kernel.product, kernel.panel_width, bytes.columns)
+            }
+            None => (Left::rows(input), product::run::<K, f32>, K::PANEL, pack::words::<K>(weight.columns)),
+        };
+        let right = match self.packed.get(&weight) {
+            Some(Some(packed)) => Right::Packed(Panels::new(packed.all(), width, words, weight.rows)),
             _ => Right::Columns(self.view(weight)),
         };
         let biases = &*self.biases(bias, weight.rows);
-        product::parallel::<K, f32>(
-            Left::rows(input),
+        product::parallel_by::<K, f32>(
+            product,
+            left,
             right,
             #[inline(always)]
             |row, column, sums| finish(row, column, sums, &biases[column..][..sums.len()]),

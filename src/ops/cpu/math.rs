@@ -3,11 +3,12 @@
 use super::kernel::Element;
 use crate::ops::random::RowMask;
 
+/// Adding 1.5 · 2²³ rounds to a whole number, and leaves that in the low bits.
+pub const ROUNDER: f32 = 12_582_912.0;
+
 /// `eˣ` for `x ≤ 0`, within two units in the last place. It is zero below -80, short of the slow subnormals.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
-    // Adding 1.5 · 2²³ rounds to a whole number, and leaves that in the low bits.
-    const ROUNDER: f32 = 12_582_912.0;
     const LN_2_HIGH: f32 = 355.0 / 512.0;
     const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
     let shifted = x.mul_add(std::f32::consts::LOG2_E, ROUNDER);
@@ -102,6 +103,12 @@ pub fn dot(left: &[impl Element], right: &[impl Element]) -> f32 {
 pub fn max(values: &[f32]) -> f32 {
     let larger = |a: f32, b: f32| if a > b { a } else { b };
     fold(values, values, f32::NEG_INFINITY, |most, value, _| larger(most, value), larger)
+}
+
+#[inline(always)]
+pub fn max_magnitude(values: &[impl Element]) -> f32 {
+    // Magnitudes are in the order of their bits, and a maximum of integers vectorises.
+    f32::from_bits(values.iter().fold(0, |most, value| most.max(value.widen().abs().to_bits())))
 }
 
 /// Replaces each score by `exp(scale · (score - most))`, where none exceeds `most`. Returns their sum.

@@ -15,6 +15,7 @@ mod norm;
 mod pack;
 mod pooling;
 mod product;
+mod quantized;
 mod rotary;
 mod rows;
 mod word_table;
@@ -23,14 +24,16 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::marker::PhantomData;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::random::RowMask;
 use super::{AdamW, Backend, BorrowedWeights, Buffer, Dropout, Layout, LazyDecay, Param, Purpose, Store, UpdateResult};
+use crate::settings::Precision;
 pub use isa::Isa;
 use kernel::{Element, Kernel};
 use memory::{Aligned, Flat, Matrix, Pool};
+use quantized::EightBits;
 pub use word_table::{WordExample, WordExamples, WordTable};
 
 struct Cpu<K: Kernel> {
@@ -50,12 +53,17 @@ struct Cpu<K: Kernel> {
     scratch: Aligned,
     /// For inference, the weights that have been used, and from their second use their panels.
     packed: HashMap<Param, Option<Aligned>>,
+    /// For inference, the kernel of the layers' products, if it is not `K`.
+    eight_bits: Option<EightBits>,
+    /// For that kernel's activations, which would dirty the cells between the rows of `pool`'s.
+    words_pool: Pool,
     kernel: PhantomData<K>,
 }
 
 impl<K: Kernel> Cpu<K> {
-    fn new(layout: &Layout, purpose: Purpose) -> Result<Self> {
+    fn new(layout: &Layout, purpose: Purpose, eight_bits: Option<EightBits>) -> Result<Self> {
         let training = purpose == Purpose::Training;
+        ensure!(!training || eight_bits.is_none(), Precision::INT8_CANNOT_TRAIN);
         let sparse = layout.lookup_only.filter(|_| training);
         let dense = sparse.map_or(0, |table| table.range().end);
         let state = || Flat::new(if training { layout.size() } else { 0 }, dense).map(|flat| flat.prefaulted(dense));
@@ -72,6 +80,8 @@ impl<K: Kernel> Cpu<K> {
             pool: Pool::default(),
             scratch: Aligned::default(),
             packed: HashMap::new(),
+            eight_bits,
+            words_pool: Pool::default(),
             kernel: PhantomData,
         })
     }
@@ -100,7 +110,8 @@ impl<K: Kernel> Dropout<'_, Cpu<K>> {
 
 impl<K: Kernel> Store for Cpu<K> {
     fn description(&self) -> String {
-        format!("cpu ({} threads, {}, {})", rayon::current_num_threads(), K::NAME, K::Element::NAME)
+        let (kernel, format) = self.eight_bits.map_or((K::NAME, K::Element::NAME), |kernel| (kernel.name, "int8"));
+        format!("cpu ({} threads, {kernel}, {format})", rayon::current_num_threads())
     }
 
     fn read(&self, buffer: Buffer, param: Param) -> Result<Cow<'_, [f32]>> {

@@ -115,7 +115,17 @@ thread_local! {
 /// `left · right` on all threads. `finish(row, column, sums)` is given every sum once, a piece of a row
 /// at a time, while they are still in the nearest cache; mark it `#[inline(always)]` to have it vectorised.
 pub fn parallel<K: Kernel, S: Element>(left: Left, right: Right<S>, finish: impl Fn(usize, usize, &[f32]) + Sync) {
-    run::<K, S>(left, right, &|row, column, sums| {
+    parallel_by::<K, S>(run::<K, S>, left, right, finish);
+}
+
+/// The same by a `product` that may be another kernel's.
+pub fn parallel_by<K: Kernel, S>(
+    product: Product<S>,
+    left: Left,
+    right: Right<S>,
+    finish: impl Fn(usize, usize, &[f32]) + Sync,
+) {
+    product(left, right, &|row, column, sums| {
         vectorized!(K, {
             for offset in 0..sums.rows {
                 finish(row + offset, column, sums.row(offset));
@@ -132,7 +142,9 @@ pub fn split(count: usize, unit: usize, parts: usize, part: usize) -> Range<usiz
 
 type Finish<'a> = &'a (dyn Fn(usize, usize, MatrixView<f32>) + Sync);
 
-fn run<K: Kernel, S: Element>(left: Left, right: Right<S>, finish: Finish) {
+pub type Product<S = f32> = fn(Left, Right<S>, Finish);
+
+pub fn run<K: Kernel, S: Element>(left: Left, right: Right<S>, finish: Finish) {
     let columns = match right {
         Right::Rows(view) => view.columns,
         Right::Columns(view) => view.rows,

@@ -74,6 +74,7 @@ impl Gpu {
             (Precision::Auto | Precision::Bf16, true) => NumberFormat::Bf16,
             (Precision::Auto, false) | (Precision::Fp16, _) => NumberFormat::Fp16,
             (Precision::F32, _) => NumberFormat::F32,
+            (Precision::Int8, _) => bail!("--precision int8 is for the CPU"),
             (Precision::Bf16, false) => bail!("the {} has no bf16; leave --precision at auto", card.name),
         };
         Ok(Self { card, format })

@@ -1,6 +1,6 @@
 //! The README.md of an exported model. It names no path of the machine that trained it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -36,7 +36,18 @@ pub struct Card<'a> {
 }
 
 fn data_names(config: &RunConfig) -> String {
-    config.data.iter().map(|path| text(&short_name(path))).collect::<Vec<_>>().join(", ")
+    let names = |paths: &[PathBuf]| paths.iter().map(|path| text(&short_name(path))).collect::<Vec<_>>().join(", ");
+    let settings = &config.job.settings;
+    let taught = settings.corpus.as_ref().zip(settings.teacher.as_deref()).map(|(corpus, teacher)| {
+        let teacher = if Path::new(teacher).is_absolute() { short_name(teacher.as_ref()) } else { teacher.into() };
+        format!("{} as the model {} labelled it, whose own licence applies too", names(&corpus.0), text(&teacher))
+    });
+    [names(&config.data)]
+        .into_iter()
+        .filter(|names| !names.is_empty())
+        .chain(taught)
+        .collect::<Vec<_>>()
+        .join(", and on ")
 }
 
 impl Card<'_> {
@@ -81,7 +92,8 @@ impl Card<'_> {
         if self.lineage.sets.contains(&set) {
             Some(format!("This model was trained on {set}, and falls under its licence ({terms})."))
         } else if has_its_types
-            && !self.config.data.iter().all(|data| data.ends_with(Sessions::sample_name(self.config.job.kind)))
+            && (self.config.data.is_empty()
+                || !self.config.data.iter().all(|data| data.ends_with(Sessions::sample_name(self.config.job.kind))))
         {
             Some(format!(
                 "This model has the entity types of {set}. If it was trained on that set, its licence applies ({terms})."
@@ -189,7 +201,7 @@ impl Card<'_> {
 
     fn settings(&self) -> Result<String> {
         let mut settings = toml::Table::try_from(&self.config.job.settings)?;
-        settings.retain(|name, _| !["model", "device", "keep", "save-every"].contains(&name));
+        settings.retain(|name, _| !["model", "teacher", "corpus", "device", "keep", "save-every"].contains(&name));
         let row = |(name, value): (String, toml::Value)| {
             let value = spell(&value);
             let value = if Path::new(&value).is_absolute() { short_name(value.as_ref()) } else { value };
@@ -215,6 +227,8 @@ impl Card<'_> {
             format!("```python\nfrom transformers import pipeline\n\npipe = pipeline(\"{task}\", model=\"{model}\"{arguments})\n```")
         }));
         parts.push("## Scores\n\nThe dev data chose the weights, so scores on new data may be lower.".into());
+        let agreement = "The teacher labelled the dev data too, so these scores tell only how well the two agree.";
+        parts.extend(self.config.data.is_empty().then(|| agreement.into()));
         let results = Vec::from_iter(self.history.best().map(|best| best.dev.clone()));
         let comparison = Comparison::new(&[ModelResults { name: self.name.into(), results }], Split::Dev);
         parts.extend(comparison.sheets.iter().map(markdown::table));

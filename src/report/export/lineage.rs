@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::data::store::Published;
 use crate::data::{hub, source};
-use crate::run::{RunConfig, Sessions};
+use crate::run::{Run, RunConfig, Sessions};
 use crate::settings::{Encoding, STARTER};
 
 /// The data that a model and its ancestors were trained on, and the model that they all started from.
@@ -53,8 +53,12 @@ fn sets_named_in(path: &str) -> Vec<Published> {
 
 impl Lineage {
     pub fn trace(sessions: &Sessions, config: &RunConfig) -> Self {
-        let (mut lineage, mut parent) = (Self::default(), config.job.settings.model.clone());
-        let (mut texts, mut seen) = (Vec::new(), Vec::new());
+        Self::from(sessions, Some(config), config.job.settings.model.clone(), &mut Vec::new())
+    }
+
+    /// Of a run with this config, if there is one, and this parent.
+    fn from(sessions: &Sessions, config: Option<&RunConfig>, mut parent: Option<String>, seen: &mut Vec<Run>) -> Self {
+        let (mut lineage, mut texts) = (Self::default(), Vec::new());
         while let Some(name) = parent.take() {
             // A name that was given anew after a deletion can close a circle.
             let run = sessions.run_of_model(Some(&name));
@@ -81,8 +85,14 @@ impl Lineage {
                 }
             }
         }
-        let configs = [config].into_iter().chain(lineage.runs.iter().map(|(_, config)| config));
-        texts.splice(..0, configs.flat_map(|config| &config.data).map(|path| path.to_string_lossy().into_owned()));
+        let configs = Vec::from_iter(config.into_iter().chain(lineage.runs.iter().map(|(_, config)| config)));
+        let corpora = configs.iter().flat_map(|config| &config.job.settings.corpus).flat_map(|paths| &paths.0);
+        let paths = configs.iter().flat_map(|config| &config.data).chain(corpora);
+        texts.splice(..0, paths.map(|path| path.to_string_lossy().into_owned()));
+        // What a teacher learnt from is passed on too.
+        for teacher in configs.iter().filter_map(|config| config.job.settings.teacher.clone()) {
+            texts.extend(Self::from(sessions, None, Some(teacher), seen).sets.iter().map(Published::to_string));
+        }
         for set in texts.iter().flat_map(|text| sets_named_in(text)) {
             if !lineage.sets.contains(&set) {
                 lineage.sets.push(set);

@@ -44,12 +44,13 @@ impl Instance for PlacedSentence {
     }
 }
 
-fn placed(documents: Vec<Document>) -> Vec<PlacedSentence> {
+/// `first` is the first document's place.
+pub fn placed(documents: Vec<Document>, first: usize) -> Vec<PlacedSentence> {
     let of = |(document, Document { path, sentences })| {
         let file = Arc::<Path>::from(path);
         sentences.into_iter().map(move |sentence| PlacedSentence { file: file.clone(), document, sentence })
     };
-    documents.into_iter().enumerate().flat_map(of).collect()
+    (first..).zip(documents).flat_map(of).collect()
 }
 
 pub fn in_documents(sentences: Vec<PlacedSentence>) -> Vec<Document> {
@@ -65,7 +66,7 @@ pub fn in_documents(sentences: Vec<PlacedSentence>) -> Vec<Document> {
 }
 
 fn read(files: &[PathBuf], encoding: Encoding, notes: &mut Vec<String>) -> Result<Vec<PlacedSentence>> {
-    entities::read(&documents::files(files)?, encoding, Reading::Lenient, notes).map(placed)
+    entities::read(&documents::files(files)?, encoding, Reading::Lenient, notes).map(|documents| placed(documents, 0))
 }
 
 /// Data to score, in the splits that it names. A fault in a split that is not `wanted` only leaves that empty.
@@ -96,7 +97,7 @@ impl EntityTagging {
         data.notes.extend(splits.note());
         data[Split::Train] = read(&train_files, reading.encoding, &mut data.notes)?;
         if inputs.is_format_1 && self.unlabelled == Unlabelled::Skip {
-            data[Split::Train] = placed(entities::labelled_parts(in_documents(data.take(Split::Train))).0);
+            data[Split::Train] = placed(entities::labelled_parts(in_documents(data.take(Split::Train))).0, 0);
         }
         if dev_files.is_empty() {
             ensure!(data[Split::Train].len() >= 2, "{name} has too few sentences to train on some and hold some out");

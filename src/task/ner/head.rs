@@ -10,6 +10,7 @@ use crate::data::entities::{self, Document, Reading, Span, sentences};
 use crate::model::{Config, Head};
 use crate::settings::HeadChoice;
 use crate::task::Workspace;
+use crate::task::teaching::Teacher;
 
 /// The entity types that tags stand for.
 pub fn types(tags: &[String]) -> BTreeSet<&str> {
@@ -50,8 +51,7 @@ pub fn add_inherited_entities(
     }
     let file = run.splits_folder().join("parent-entities.json");
     if !file.exists() {
-        let mut parent = Tagger::load(&run.model(&settings.parent)?, settings.training.placement)?;
-        parent.model.config.nomolab.inherited_types.clear();
+        let mut parent: Tagger = Teacher::load(&run.model(&settings.parent)?, settings.training.placement)?;
         let found = parent.evaluate(train, &|done, total| run.progress("asking the parent", done, total))?.1;
         atomic::write(&file, serde_json::to_vec(&found)?)?;
     }

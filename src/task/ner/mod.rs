@@ -8,10 +8,12 @@ mod objective;
 mod punctuation;
 mod tagger;
 mod tagging;
+mod teacher;
 
 use anyhow::{Result, ensure};
 
 use super::network::{CHANGED_LABELS, NetworkTraining, twice_an_epoch};
+use super::teaching::{self, Teaching};
 use super::{Derived, Inputs, ModelKind, Prepared, Profile, Task, Workspace};
 use crate::data::entities::{Document, sentences};
 use crate::data::recorded::RecordedSplits;
@@ -32,6 +34,8 @@ pub struct EntityTagging {
     unlabelled: Unlabelled,
     token_dropout: f64,
     punctuation: f64,
+    capitals: f64,
+    teaching: Option<Teaching>,
 }
 
 /// A default run is longer on little data, or it would end before it has learnt much. Types that are
@@ -45,7 +49,7 @@ fn usual_epochs(size: Size, train: &[Document], adds_types: bool) -> f64 {
 }
 
 impl EntityTagging {
-    pub fn resolve(given: &mut Resolver) -> Self {
+    pub fn resolve(given: &mut Resolver) -> Result<Self> {
         let (batch, lr, token_dropout) = match given.parent.size {
             Size::Tiny => (16, 2e-3, 0.1),
             Size::Small => (16, 4e-4, 0.15),
@@ -56,7 +60,7 @@ impl EntityTagging {
         // A quarter of the rate, so that a few corrections do not undo what the parent learnt.
         let lr = if given.parent.is_tagger && head == HeadChoice::Keep { lr / 4.0 } else { lr };
         let optimization = Optimization { warmup: 0.1, ..Optimization::new(batch, lr, None) };
-        Self {
+        Ok(Self {
             parent: given.model().or(STARTER.into()),
             training: NetworkTraining::resolve(given, optimization, USUAL_SEQUENCE, 0),
             head,
@@ -65,7 +69,34 @@ impl EntityTagging {
             unlabelled: given.unlabelled().or(Unlabelled::Keep),
             token_dropout: given.token_dropout().or(token_dropout),
             punctuation: given.punctuation().or(0.8),
+            capitals: given.capitals().or(0.1),
+            teaching: Teaching::resolve(given)?,
+        })
+    }
+
+    /// The documents to train on, the teacher's among them, and those of dev.
+    fn documents(&self, inputs: Inputs, run: &dyn Workspace) -> Result<[Vec<Document>; 2]> {
+        let taught = |teaching: &Teaching| teaching.examples::<Tagger>(self.training.placement, inputs, run);
+        if let (Some(teaching), []) = (&self.teaching, inputs.data) {
+            let mut data = teaching::as_dataset(taught(teaching)?, inputs)?;
+            inputs.own_splits(&mut data, run)?;
+            let both = [Split::Train, Split::Dev].map(|split| data::in_documents(data.take(split)));
+            ensure!(sentences(&both[0]).any(|it| !it.spans.is_empty()), "the teacher finds no entity in the corpus");
+            return Ok(both);
         }
+        let mut data = self.read(inputs)?;
+        inputs.own_splits(&mut data, run)?;
+        let [mut train, dev] = self.train_and_dev(inputs, &mut data);
+        data.notes.into_iter().try_for_each(|note| run.note(note))?;
+        if let Some(teaching) = &self.teaching {
+            if !run.taught_file().exists() {
+                teacher::check_types(&run.model(&teaching.teacher)?, &train)?;
+            }
+            let mut taught = data::in_documents(teaching::without_labelled(taught(teaching)?, run)?);
+            teacher::keep_types_of(&train, &mut taught);
+            train.append(&mut taught);
+        }
+        Ok([train, dev])
     }
 }
 
@@ -84,16 +115,12 @@ impl Task for EntityTagging {
 
     fn prepare(&self, inputs: Inputs, run: &dyn Workspace) -> Result<Prepared> {
         run.progress("reading the data", 0, 1)?;
-        let (mut data, mut training) = (self.read(inputs)?, self.training);
-        inputs.own_splits(&mut data, run)?;
-        let [mut train, dev] = self.train_and_dev(inputs, &mut data);
+        let ([mut train, dev], mut training) = (self.documents(inputs, run)?, self.training);
         let (config, tokenizer) = training.blueprint(run, || {
             let (parent, tokenizer) = run.model(&self.parent)?.blueprint()?;
             let (config, note) = head::configure(parent, &train, self);
-            data.notes.extend(note);
-            Ok((config, tokenizer))
+            note.map_or(Ok(()), |note| run.note(note)).map(|()| (config, tokenizer))
         })?;
-        data.notes.into_iter().try_for_each(|note| run.note(note))?;
         let known = head::types(tagging::tags(&config)?);
         ensure!(sentences(&train).flat_map(|it| &it.spans).all(|span| known.contains(&*span.label)), CHANGED_LABELS);
         head::add_inherited_entities(&mut train, &config.nomolab.inherited_types, self, run)?;

@@ -6,6 +6,7 @@ use super::EntityTagging;
 use super::punctuation::Punctuation;
 use super::tagging::{self, Tokenized, Window};
 use crate::data::entities::{Document, Span, sentences};
+use crate::greek::letters::capitals;
 use crate::metrics::{self, Evaluation, Scores};
 use crate::model::{Config, Model};
 use crate::ops::Batch;
@@ -75,6 +76,8 @@ pub struct TokenClassification {
     train: Labelled,
     /// The examples: a sentence each, or a window of a long one.
     windows: Vec<(usize, Window)>,
+    /// The same in capitals, and the share of draws that take those.
+    capitals: (Labelled, Vec<(usize, Window)>, f64),
     dev: Labelled,
     classes: usize,
     token_dropout: f64,
@@ -92,11 +95,17 @@ impl TokenClassification {
     ) -> Result<Self> {
         let punctuation = Punctuation::new(train, tokenizer, settings.punctuation)?;
         let outside = tagging::tags(config)?.iter().position(|tag| tag == "O").map(|tag| tag as u32);
+        let mut in_capitals = if settings.capitals > 0.0 { train.to_vec() } else { Vec::new() };
+        let words = in_capitals.iter_mut().flat_map(|it| &mut it.sentences).flat_map(|it| &mut it.words);
+        words.for_each(|word| *word = capitals(word));
+        let in_capitals = Labelled::new(&in_capitals, config, tokenizer)?;
+        let their_windows = tagging::windows_of(&in_capitals.tokenized);
+        let capitals = (in_capitals, their_windows, settings.capitals);
         let (train, dev) = (Labelled::new(train, config, tokenizer)?, Labelled::new(dev, config, tokenizer)?);
         let windows = tagging::windows_of(&train.tokenized);
         ensure!(!windows.is_empty(), "the training data has no words");
         let (classes, token_dropout) = (tagging::tags(config)?.len(), settings.token_dropout);
-        Ok(Self { train, windows, dev, classes, token_dropout, punctuation, outside })
+        Ok(Self { train, windows, capitals, dev, classes, token_dropout, punctuation, outside })
     }
 }
 
@@ -110,8 +119,15 @@ impl Objective for TokenClassification {
     }
 
     fn push(&self, example: usize, draw: Draw, batch: &mut Batch) {
-        let (sentence, window) = &self.windows[example];
-        let (tokenized, targets) = (&self.train.tokenized[*sentence], &self.train.targets[*sentence]);
+        let (mut set, (sentence, window)) = (&self.train, &self.windows[example]);
+        let ((in_capitals, windows, share), key, mut window) = (&self.capitals, draw.mask.with(u64::MAX - 1), window);
+        // Capitals take more tokens, so the sentence may have more windows.
+        let own =
+            &windows[windows.partition_point(|it| it.0 < *sentence)..windows.partition_point(|it| it.0 <= *sentence)];
+        if key.uniform() < *share && !own.is_empty() {
+            (set, window) = (in_capitals, &own[key.with(0).below(own.len())].1);
+        }
+        let (tokenized, targets) = (&set.tokenized[*sentence], &set.targets[*sentence]);
         let mut tokens = tokenized.tokens(window);
         for word in window.words.clone() {
             let own = tokenized.alignment.tokens_of(word);

@@ -11,7 +11,7 @@ mod rank;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::network::NetworkTraining;
 use super::{Derived, Inputs, ModelKind, Prepared, Profile, Task, Workspace};
@@ -21,7 +21,7 @@ use crate::data::recorded::RecordedSplits;
 use crate::data::splits::Split;
 use crate::model::{Architecture, Blueprint, Config, Dimensions, Head, Model, Stored};
 use crate::settings::{Count, EncoderKind, Init, Masking, Optimizer, Overrides, Recipe, Resolver, Size, within};
-use crate::text::{ACCENTS_FILE, Accents, TokenCache, train_tokenizer};
+use crate::text::{ACCENTS_FILE, Accents, TokenCache, Tokenizer, train_tokenizer};
 use crate::train::{Length, Objective, Schedule};
 use defaults::usual_tokens;
 use objective::MaskedLm;
@@ -33,8 +33,15 @@ pub use masking::Masker;
 pub use rank::{Hidden, Rank};
 
 enum Start {
-    Parent(String),
-    Scratch { kind: EncoderKind, layers: usize, width: usize, init: Init, vocabulary: Vocabulary },
+    /// With the vocabulary that replaces its own.
+    Parent(String, Option<Vocabulary>),
+    Scratch {
+        kind: EncoderKind,
+        layers: usize,
+        width: usize,
+        init: Init,
+        vocabulary: Vocabulary,
+    },
 }
 
 enum Vocabulary {
@@ -42,6 +49,8 @@ enum Vocabulary {
     Named(String),
     /// Of this size, from the corpus.
     Trained(Recipe, usize),
+    /// At most so many of the parent's tokens: those that the corpus uses.
+    Cut(usize),
 }
 
 pub struct Pretraining {
@@ -64,7 +73,15 @@ impl Pretraining {
         let optimizer = given.optimizer().or(if parent.is_some() { Optimizer::Adamw } else { Optimizer::Muon });
         let (start, usual) = if let Some(parent) = parent {
             given.why_unread = "--model brings its own".into();
-            (Start::Parent(parent), Defaults::of(given.parent.kind, given.parent.size, optimizer, seq_len).continued())
+            let named = given.tokenizer().given().map(Vocabulary::Named);
+            let vocabulary = named.or_else(|| given.vocab_size().given().map(Vocabulary::Cut));
+            if vocabulary.is_some() {
+                given.why_unread = "--model and --tokenizer bring their own".into();
+            }
+            (
+                Start::Parent(parent, vocabulary),
+                Defaults::of(given.parent.kind, given.parent.size, optimizer, seq_len).continued(),
+            )
         } else {
             given.why_unread = "--tokenizer brings its own".into();
             let (kind, size) = (given.architecture().or(EncoderKind::Modernbert), given.size().or(Size::Small));
@@ -101,29 +118,41 @@ impl Pretraining {
         CorpusSplit::open(data, reading.dev.as_deref(), reading.encoding, !is_format_1)
     }
 
+    fn new_tokenizer(&self, vocabulary: &Vocabulary, corpus: &Corpus, run: &dyn Workspace) -> Result<Tokenizer> {
+        let progress = |done, total| run.progress("training the tokenizer", done, total);
+        match (vocabulary, &self.start) {
+            (Vocabulary::Named(name), _) => run.tokenizer(name),
+            (Vocabulary::Trained(recipe, tokens), _) => train_tokenizer(corpus, *recipe, *tokens, &progress),
+            (Vocabulary::Cut(most), Start::Parent(name, _)) => run.tokenizer(name)?.cut_to(corpus, *most, &progress),
+            (Vocabulary::Cut(_), Start::Scratch { .. }) => bail!("only a parent's vocabulary can be cut"),
+        }
+    }
+
     fn new_blueprint(&self, corpus: &Corpus, run: &dyn Workspace) -> Result<Blueprint> {
         let (kind, layers, width, vocabulary) = match &self.start {
-            Start::Parent(name) => {
+            Start::Parent(name, None) => {
                 let (config, tokenizer) = run.model(name)?.blueprint()?;
+                return Ok((config.with_head(Head::MaskedLm), tokenizer));
+            }
+            Start::Parent(name, Some(vocabulary)) => {
+                let (mut config, tokenizer) =
+                    (run.model(name)?.config()?, self.new_tokenizer(vocabulary, corpus, run)?);
+                let old = config.shape().vocabulary();
+                run.note(format!("the vocabulary has {} tokens, in place of {old}", tokenizer.vocab_size()))?;
+                config.architecture = config.architecture.with_vocabulary(&tokenizer)?;
                 return Ok((config.with_head(Head::MaskedLm), tokenizer));
             }
             Start::Scratch { kind, layers, width, vocabulary, .. } => (*kind, *layers, *width, vocabulary),
         };
-        let tokenizer = match vocabulary {
-            Vocabulary::Named(name) => run.tokenizer(name)?,
-            Vocabulary::Trained(recipe, tokens) => {
-                let progress = |done, total| run.progress("training the tokenizer", done, total);
-                train_tokenizer(corpus, *recipe, *tokens, &progress)?
-            }
-        };
+        let tokenizer = self.new_tokenizer(vocabulary, corpus, run)?;
         let (special, positions) = (tokenizer.special(), self.training.seq_len);
         let dimensions = Dimensions { special, positions, ..Dimensions::new(layers, width, tokenizer.vocab_size()) };
         Ok((Config::new(Architecture::encoder(kind, dimensions)?, Head::MaskedLm), tokenizer))
     }
 
     /// With weights, the part of `whole` that lies under each of the `paths` that the user named.
-    fn weighted_corpora(&self, whole: Corpus, paths: &[PathBuf]) -> Result<Vec<(Corpus, f64)>> {
-        let Some(weights) = &self.weights else { return Ok(vec![(whole, 1.0)]) };
+    fn weighted_corpora(&self, whole: &Corpus, paths: &[PathBuf]) -> Result<Vec<(Corpus, f64)>> {
+        let Some(weights) = &self.weights else { return Ok(vec![(whole.clone(), 1.0)]) };
         let part = |(path, &weight): (&PathBuf, _)| {
             let files =
                 Vec::from_iter(whole.files().iter().map(|file| file.path.clone()).filter(|it| it.starts_with(path)));
@@ -156,11 +185,11 @@ impl Task for Pretraining {
             Accents::count(&corpus.train, &folder)?;
         }
         let cache = |corpus: &Corpus, stage| {
-            TokenCache::build(corpus, &tokenizer, &run.token_cache(), &|done, total| run.progress(stage, done, total))
+            TokenCache::build(corpus, &tokenizer, &run.cache_folder(), &|done, total| run.progress(stage, done, total))
         };
         let dev = corpus.dev.map(|dev| cache(&dev, "tokenizing the dev text")).transpose()?;
         let mut corpora = Vec::new();
-        for (corpus, weight) in self.weighted_corpora(corpus.train, inputs.data)? {
+        for (corpus, weight) in self.weighted_corpora(&corpus.train, inputs.data)? {
             corpora.push((cache(&corpus, "tokenizing the corpus")?, weight));
         }
         let tokens: Vec<_> = corpora.iter().map(|(cache, _)| cache.tokens().to_string()).collect();
@@ -182,7 +211,14 @@ impl Task for Pretraining {
         let is_shaped = matches!(self.start, Start::Scratch { init: Init::Local, .. });
         let frequencies = is_shaped.then(|| objective.log_frequencies());
         let start = |model: &mut Model| match &self.start {
-            Start::Parent(name) => training.inherit(run, name, model, true),
+            Start::Parent(name, None) => training.inherit(run, name, model, true),
+            Start::Parent(name, Some(_)) => {
+                let (parent, progress) =
+                    (run.model(name)?, |done, total| run.progress("spelling the new tokens", done, total));
+                let mut weights = parent.weights()?;
+                model.respell(&mut weights, &parent.tokenizer()?.pieces_of(&tokenizer, &corpus.train, &progress)?)?;
+                training.inherit_weights(run, (&parent, weights), model, true)
+            }
             Start::Scratch { .. } => {
                 model.initialize(inputs.reading.seed)?;
                 frequencies.map_or(Ok(()), |frequencies| model.start_local().and(model.start_with_prior(&frequencies)))

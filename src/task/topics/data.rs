@@ -23,16 +23,20 @@ fn place_of(levels: &[String], name: &str) -> Option<usize> {
     levels.iter().position(|level| level.to_lowercase() == name.to_lowercase())
 }
 
-/// Leaves each example of the set at `data` with its labels for the `wanted` levels.
-fn keep_levels(set: TopicSet, wanted: &[String], data: &Path) -> Result<Dataset<Example>> {
-    let (levels, mut examples) = (set.labels.levels(), set.data);
+/// Where each of the `wanted` levels is among the `levels` of `data`.
+pub(super) fn places(levels: &[String], wanted: &[String], data: &Path) -> Result<Vec<usize>> {
     let place = |name: &String| match place_of(levels, name) {
         Some(place) => Ok(place),
         // One column of labels answers for any one level, whatever it is called.
         None if levels.len() == 1 && wanted.len() == 1 => Ok(0),
         None => bail!("{} has no level `{name}`; it has {}", data.display(), levels.join(", ")),
     };
-    let places = wanted.iter().map(place).collect::<Result<Vec<_>>>()?;
+    wanted.iter().map(place).collect()
+}
+
+/// Leaves each example of the set at `data` with its labels for the `wanted` levels.
+fn keep_levels(set: TopicSet, wanted: &[String], data: &Path) -> Result<Dataset<Example>> {
+    let (places, mut examples) = (places(set.labels.levels(), wanted, data)?, set.data);
     for split in Split::ALL {
         for example in &mut examples[split] {
             example.path = places.iter().map(|&place| example.path[place].clone()).collect();
@@ -89,7 +93,7 @@ impl TopicClassification {
     }
 }
 
-fn chosen_level(labels: &Labels, wanted: &str, data: &Path) -> Result<Labels> {
+pub(super) fn chosen_level(labels: &Labels, wanted: &str, data: &Path) -> Result<Labels> {
     if wanted == ALL_LEVELS {
         return Ok(labels.clone());
     }

@@ -11,12 +11,14 @@ mod fitting;
 mod lexicon;
 mod names;
 mod scorer;
+mod teacher;
 mod training_texts;
 mod tree;
 mod windows;
 
 use anyhow::{Context, Result, bail};
 
+use super::teaching::Teaching;
 use super::{Derived, Inputs, Prepared, Profile, Task, Workspace};
 use crate::data::recorded::RecordedSplits;
 use crate::data::splits::Split;
@@ -69,6 +71,7 @@ pub struct TopicClassification {
     columns: Columns,
     /// Its default depends on the data's levels.
     name_weight: Option<f64>,
+    teaching: Option<Teaching>,
 }
 
 impl TopicClassification {
@@ -80,6 +83,7 @@ impl TopicClassification {
             level: given.level().or(ALL_LEVELS.into()),
             columns: Columns { text: given.text_column().given(), labels },
             name_weight: given.name_weight().given(),
+            teaching: Teaching::resolve(given)?,
         })
     }
 
@@ -113,16 +117,9 @@ impl Task for TopicClassification {
 
     fn prepare(&self, inputs: Inputs, run: &dyn Workspace) -> Result<Prepared> {
         run.progress("reading the data", 0, 1)?;
-        let (mut data, labels) = self.read(inputs)?;
-        if !run.has_checkpoint() {
-            self.method.check(&data[Split::Train])?;
-        }
-        inputs.own_splits(&mut data, run)?;
-        let topics = self.topics(labels, &data[Split::Train])?;
-        let (name_weight, windows) = (Some(topics.name_weight), Some(topics.windows));
+        let set = self.training_set(inputs, run)?;
+        let (name_weight, windows) = (Some(set.topics.name_weight), Some(set.topics.windows));
         run.decide(Overrides { name_weight, windows, ..Overrides::default() })?;
-        let set = TrainingSet { train: data.take(Split::Train), dev: data.take(Split::Dev), topics };
-        drop(data);
         self.method.prepare(set, inputs, run)
     }
 

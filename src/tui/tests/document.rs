@@ -34,7 +34,7 @@ fn keys_jump_among_a_document_s_marks_and_send_a_word_to_the_panes() {
 
 #[test]
 fn no_key_at_any_size_leaves_the_text() {
-    for text in ["", "\n\n", "α", &"字😀\tε\u{301}\r\n\u{1b}[2J ".repeat(40), &"ω".repeat(40_000)] {
+    for text in ["", "\n\n", "α", &"字😀\tε\u{301}\r\n\u{1b}[2J α.\nβ\n".repeat(40), &"ω".repeat(40_000)] {
         let (mut bench, _folder) = reading(text);
         for size in [(120, 35), (20, 6), (3, 3)] {
             bench.size = size;

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 
 use super::Cpu;
 use super::kernel::{Kernel, Portable};
+use super::quantized::{EightBits, PortableBytes};
 use crate::ops::check::{self, CheckResult, Extent, Operation};
 use crate::ops::{DeviceKind, Layout, OnDevice, Purpose};
 use crate::settings::Precision;
@@ -24,7 +25,10 @@ enum Tier {
 
 /// An instruction set that this CPU has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Isa(Tier);
+pub struct Isa {
+    tier: Tier,
+    is_int8: bool,
+}
 
 impl Isa {
     /// From the least capable up.
@@ -38,7 +42,7 @@ impl Isa {
         #[cfg(not(target_arch = "x86_64"))]
         let found = [true];
         let tiers = [Tier::Portable, Tier::Avx2, Tier::Avx512, Tier::Avx512Bf16];
-        tiers.into_iter().zip(found).map_while(|(tier, found)| found.then_some(Self(tier))).collect()
+        tiers.into_iter().zip(found).map_while(|(tier, found)| found.then_some(Self { tier, is_int8: false })).collect()
     }
 
     /// The fastest that works in `precision`.
@@ -50,21 +54,44 @@ impl Isa {
             "portable" => Tier::Portable,
             other => bail!("{LIMIT} is `{other}`; it must be avx512, avx2 or portable"),
         };
-        let suits = |isa: &Self| isa.0 <= limit && [Precision::Auto, isa.precision()].contains(&precision);
-        match Self::available().into_iter().rfind(suits) {
-            Some(isa) => Ok(isa),
+        let is_any = matches!(precision, Precision::Auto | Precision::Int8);
+        match Self::available().into_iter().rfind(|isa| isa.tier <= limit && (is_any || isa.precision() == precision)) {
+            Some(isa) => Ok(if precision == Precision::Int8 { isa.in_int8() } else { isa }),
             None => bail!("this CPU has no {precision} instructions; use --precision auto or f32"),
         }
     }
 
+    pub fn in_int8(self) -> Self {
+        Self { is_int8: true, ..self }
+    }
+
+    /// Of activations.
     pub fn precision(self) -> Precision {
-        if self.0 == Tier::Avx512Bf16 { Precision::Bf16 } else { Precision::F32 }
+        if self.tier == Tier::Avx512Bf16 { Precision::Bf16 } else { Precision::F32 }
+    }
+
+    /// Its kernel of eight bits, where an instruction makes that faster than floating point.
+    fn vnni(self) -> Option<EightBits> {
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::is_x86_feature_detected as has;
+            if self.tier >= Tier::Avx512 && has!("avx512vnni") {
+                return Some(EightBits::of::<x86::Avx512Vnni>());
+            } else if self.tier >= Tier::Avx2 && has!("avxvnni") {
+                return Some(EightBits::of::<x86::AvxVnni>());
+            }
+        }
+        None
+    }
+
+    pub fn gains_from_int8(self) -> bool {
+        self.vnni().is_some()
     }
 
     /// Runs `work` compiled for this instruction set, provided that it is inlined.
     #[inline(always)]
     pub(super) fn vectorize<R>(self, work: impl FnOnce() -> R) -> R {
-        match self.0 {
+        match self.tier {
             #[cfg(target_arch = "x86_64")]
             Tier::Avx512 | Tier::Avx512Bf16 => x86::Avx512::with_features(work),
             #[cfg(target_arch = "x86_64")]
@@ -81,14 +108,15 @@ impl Isa {
 
     /// Gives `work` a CPU device with room for the parameters of `layout`.
     pub fn open<W: OnDevice>(self, layout: &Layout, purpose: Purpose, work: W) -> Result<W::Output> {
-        match self.0 {
+        let eight_bits = self.is_int8.then(|| self.vnni().unwrap_or(EightBits::of::<PortableBytes>()));
+        match self.tier {
             #[cfg(target_arch = "x86_64")]
-            Tier::Avx512Bf16 => work.run(Cpu::<x86::Avx512Bf16>::new(layout, purpose)?),
+            Tier::Avx512Bf16 => work.run(Cpu::<x86::Avx512Bf16>::new(layout, purpose, eight_bits)?),
             #[cfg(target_arch = "x86_64")]
-            Tier::Avx512 => work.run(Cpu::<x86::Avx512>::new(layout, purpose)?),
+            Tier::Avx512 => work.run(Cpu::<x86::Avx512>::new(layout, purpose, eight_bits)?),
             #[cfg(target_arch = "x86_64")]
-            Tier::Avx2 => work.run(Cpu::<x86::Avx2>::new(layout, purpose)?),
-            _ => work.run(Cpu::<Portable>::new(layout, purpose)?),
+            Tier::Avx2 => work.run(Cpu::<x86::Avx2>::new(layout, purpose, eight_bits)?),
+            _ => work.run(Cpu::<Portable>::new(layout, purpose, eight_bits)?),
         }
     }
 }

@@ -6,6 +6,7 @@ use std::mem::transmute;
 use half::bf16;
 
 use crate::ops::cpu::kernel::{Kernel, Tile, kernel, prefetch};
+use crate::ops::cpu::quantized::eight_bit_kernel;
 
 kernel!(Avx2, "AVX2", f32, ["avx2,fma"], 2 x 8,
     cache: 192, splat: _mm256_set1_ps, dot: _mm256_fmadd_ps, __m256,
@@ -18,6 +19,12 @@ kernel!(Avx512, "AVX-512", f32, ["avx512f,avx512bw,avx512dq,avx512vl"], 4 x 16,
 kernel!(Avx512Bf16, "AVX-512", bf16, ["avx512f,avx512bw,avx512dq,avx512vl,avx512bf16"], 4 x 16,
     cache: 256, splat: _mm512_set1_ps, dot: dot_pairs, __m512,
     transpose: transpose);
+
+eight_bit_kernel!(AvxVnni, "AVX-VNNI", ["avx2,fma,avxvnni"], 2 x 8,
+    cache: 192, dot: _mm256_dpbusd_avx_epi32, __m256i, transpose: transpose);
+
+eight_bit_kernel!(Avx512Vnni, "VNNI", ["avx512f,avx512bw,avx512dq,avx512vl,avx512vnni"], 4 x 16,
+    cache: 256, dot: _mm512_dpbusd_epi32, __m512i, transpose: transpose);
 
 #[inline]
 #[target_feature(enable = "avx512f,avx512bf16")]
