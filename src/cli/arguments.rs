@@ -13,6 +13,7 @@ use super::evaluate::Eval;
 use super::export::Export;
 use super::options::{Input, Showing, TrainingOptions};
 use super::report::Report;
+use super::review::Review;
 use super::sweep::Search;
 use super::tokenizer::TrainTokenizer;
 use super::training::{Distill, FineTuning};
@@ -20,7 +21,7 @@ use super::vectors::WordVectors;
 use crate::data::source::{self, InputFormat};
 use crate::run::BACKGROUND_COMMAND;
 use crate::settings::{DeviceChoice, Precision, TaskKind};
-use crate::{Lab, Placement};
+use crate::{Lab, Placement, Split};
 
 /// A terminal workbench for Greek legal language models. Without a command it opens the workbench.
 #[derive(Parser)]
@@ -127,6 +128,16 @@ pub enum Command {
         #[command(flatten)]
         input: Input,
     },
+    /// Find the labels that are probably wrong and correct them, or label new text
+    Review(Review),
+    /// Say whether one of two runs or sweeps is better, with an interval and a p-value
+    Compare {
+        first: String,
+        second: String,
+        /// [default: test for two sweeps that have test data, else dev]
+        #[arg(long)]
+        split: Option<Split>,
+    },
     /// List the runs
     Runs,
     /// Watch a run
@@ -224,7 +235,7 @@ impl Arguments {
 fn with_format(command: clap::Command) -> clap::Command {
     let format = Arg::new("format").long("format").value_name("FORMAT");
     match command.get_name() {
-        "tag" | "classify" | "eval" | "score" | "stats" | "convert" => command.arg(
+        "tag" | "classify" | "cite" | "text" | "eval" | "score" | "stats" | "convert" => command.arg(
             format
                 .help("What standard input holds, or a file whose name shows no format")
                 .value_parser(clap::value_parser!(InputFormat)),

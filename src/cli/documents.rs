@@ -46,7 +46,7 @@ pub struct Documents {
 pub struct Findable {
     #[command(flatten)]
     documents: Documents,
-    /// Write a table (.csv) or a page with the text marked and an index (.html)
+    /// Write a table (.csv), a page with the text marked and an index (.html), or tasks for Label Studio (.json)
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
 }
@@ -92,10 +92,15 @@ struct Line<'a, T> {
     article: Option<&'a str>,
     #[serde(flatten)]
     answer: T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text: Option<&'a str>,
 }
 
 /// An answer for one document, as it is printed.
 trait Printed: Sync {
+    /// Whether its JSON holds the text too, so that it can be read as labelled data.
+    const IS_DATA: bool = false;
+
     fn json(&self) -> impl Serialize;
     fn plain(&self) -> String;
 }
@@ -136,12 +141,16 @@ fn title(document: &RawDocument) -> String {
 }
 
 impl Cli {
-    fn line(&self, document: &RawDocument, answer: &impl Printed) -> Result<String> {
+    fn line<T: Printed>(&self, document: &RawDocument, answer: &T) -> Result<String> {
         let (id, article) = (document.id.as_deref(), document.article.as_deref());
         Ok(match self.format {
-            OutputFormat::Json => {
-                serde_json::to_string(&Line { document: &document.name, id, article, answer: answer.json() })?
-            }
+            OutputFormat::Json => serde_json::to_string(&Line {
+                document: &document.name,
+                id,
+                article,
+                answer: answer.json(),
+                text: T::IS_DATA.then_some(&document.text),
+            })?,
             OutputFormat::Text => format!("{}\n{}", title(document), answer.plain()),
         })
     }
@@ -250,6 +259,8 @@ impl Printed for Vec<Citation> {
 }
 
 impl Printed for Vec<Entity> {
+    const IS_DATA: bool = true;
+
     fn json(&self) -> impl Serialize {
         field("entities", self)
     }

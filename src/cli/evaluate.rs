@@ -25,6 +25,9 @@ pub struct Eval {
     /// Also write the predictions to this new file: CoNLL for entities, JSONL for topics
     #[arg(long, value_name = "FILE")]
     pub predictions: Option<PathBuf>,
+    /// A file of corrections to apply to DATA
+    #[arg(long, value_name = "FILE")]
+    pub corrections: Vec<PathBuf>,
     #[command(flatten)]
     pub placement: Placement,
     #[command(flatten)]
@@ -40,9 +43,15 @@ impl Cli {
             encoding: eval.input.encoding,
             placement: eval.placement,
             predictions: eval.predictions.as_deref(),
+            corrections: &eval.corrections,
         };
         let evaluation = self.lab.evaluate(&request, &output::note, &output::progress("evaluating"))?;
         self.format.print(&evaluation, || table::details(&evaluation.scores).unwrap_or_else(|| evaluation.headline()))
+    }
+
+    pub(super) fn compare(&self, names: [&str; 2], split: Option<Split>) -> Result<()> {
+        let contrast = self.lab.compare(names, split, &output::progress("asking the models"))?;
+        self.format.print(&contrast, || contrast.plain())
     }
 
     pub(super) fn score(&self, gold: &Path, predicted: &Path, strict: bool, encoding: Encoding) -> Result<()> {

@@ -13,6 +13,7 @@ mod options;
 mod output;
 mod questions;
 mod report;
+mod review;
 mod runs;
 mod signals;
 mod sweep;
@@ -105,8 +106,8 @@ impl Cli {
             Command::Tokenizer(TokenizerCommand::Train(arguments)) => self.train_tokenizer(arguments),
             Command::Vectors(vectors) => self.train_vectors(vectors),
             Command::Pretrain { corpus, training } => self.train(TaskKind::Pretrain, corpus, training),
-            Command::Train(TrainCommand::Ner(it)) => self.train(TaskKind::Ner, vec![it.data], it.training),
-            Command::Train(TrainCommand::Topics(it)) => self.train(TaskKind::Topics, vec![it.data], it.training),
+            Command::Train(TrainCommand::Ner(it)) => self.train(TaskKind::Ner, it.data, it.training),
+            Command::Train(TrainCommand::Topics(it)) => self.train(TaskKind::Topics, it.data, it.training),
             Command::Distill(distill) => self.distill(distill),
             Command::Tokenize { text, model, input } => self.tokenize(&questions::text(text, input)?, model.as_deref()),
             Command::Fill { text, model, top, placement, input } => {
@@ -122,6 +123,8 @@ impl Cli {
             }
             Command::Eval(eval) => in_pool(|| self.eval(&eval)),
             Command::Score { gold, predicted, strict, input } => self.score(&gold, &predicted, strict, input.encoding),
+            Command::Review(review) => self.review(review),
+            Command::Compare { first, second, split } => in_pool(|| self.compare([&first, &second], split)),
             Command::Runs => self.runs(),
             Command::Attach { run, plain } => self.attach(self.lab.sessions.run(&run)?, plain),
             Command::Pause { run } => self.pause(&self.lab.sessions.run(&run)?),

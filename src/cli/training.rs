@@ -14,8 +14,9 @@ use crate::settings::{DeviceChoice, Overrides, Precision, TaskKind};
 
 #[derive(clap::Args)]
 pub struct FineTuning {
-    /// A folder with train and dev in the names of its files or subfolders, or one file
-    pub data: PathBuf,
+    /// Folders with train and dev in the names of their files or subfolders, single files, and files of corrections
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
     #[command(flatten)]
     pub training: TrainingOptions,
 }

@@ -89,6 +89,13 @@ impl<E: Instance> Dataset<E> {
         Split::ALL.into_iter().flat_map(|split| self.take(split)).collect()
     }
 
+    /// Adds another set's examples, each to its own split.
+    pub fn append(&mut self, mut other: Self) {
+        Split::ALL.into_iter().for_each(|split| self[split].append(&mut other[split]));
+        self.notes.append(&mut other.notes);
+        self.is_named |= other.is_named;
+    }
+
     /// Moves each example to the first split that has a copy of it.
     pub fn unite_copies(&mut self) {
         let mut first = HashMap::default();

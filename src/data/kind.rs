@@ -56,14 +56,18 @@ impl DataRequest {
 
     /// Nothing for a file that does not show it.
     fn kind_of(&self, file: &Path) -> Result<Option<Kind>> {
-        let is_conll = || anyhow::Ok(entities::looks_like_conll(&source::open_with_start(file, self.encoding)?.0));
+        let start = || source::open_with_start(file, self.encoding).map(|(start, _)| start);
+        let is_conll = || start().map(|start| entities::looks_like_conll(&start) || entities::is_webanno(&start));
         match records::format(file) {
             Some(format @ (Jsonl | Json | Parquet)) => return self.kind_of_records(file, format),
             _ if source::extension(file) == "txt" && entities::has_annotations(file) => {
                 return Ok(Some(Kind::Entities));
             }
             Some(Tsv) if is_conll()? => return Ok(Some(Kind::Entities)),
-            Some(_) => return Ok(Some(Kind::Topics)),
+            Some(format) => {
+                let is_entities = matches!(self.kind_of_records(file, format), Ok(Some(Kind::Entities)));
+                return Ok(Some(if is_entities { Kind::Entities } else { Kind::Topics }));
+            }
             None => {}
         }
         Ok(match (source::extension(file).as_str(), source::declared_format(file)) {
@@ -78,9 +82,12 @@ impl DataRequest {
 
     fn kind_of_records(&self, file: &Path, format: InputFormat) -> Result<Option<Kind>> {
         let mut kind = None;
-        source::until_enough(records::read(file, self.encoding, &|names| self.columns.check_text(names), |record| {
+        let is_header = |names: &[&str]| {
+            self.columns.check_text(names).or_else(|error| entities::check_columns(names).or(Err(error)))
+        };
+        source::until_enough(records::read(file, self.encoding, &is_header, |mut record| {
             let has_labels = self.columns.has_labels(&record.names()) || record.fields.contains_key("accept");
-            kind = Some(match entities::holds_entities(&record) {
+            kind = Some(match entities::holds_entities(&mut record) {
                 true if self.columns.has_topic(&record) => {
                     bail!("{} has both entities and a label; say which with --kind", record.origin)
                 }

@@ -5,6 +5,7 @@ pub mod atomic;
 pub mod convert;
 pub mod corpus;
 pub mod corpus_split;
+pub mod corrections;
 pub mod curate;
 #[cfg(test)]
 mod damaged;
@@ -12,10 +13,12 @@ pub mod dataset;
 pub mod documents;
 mod download;
 pub mod entities;
+mod faults;
 #[cfg(test)]
 pub(crate) mod fixtures;
 pub mod hub;
 pub mod kind;
+pub mod labelling;
 pub mod limits;
 pub mod lines;
 pub mod lock;

@@ -1,6 +1,7 @@
 //! The library's interface. The command line and the workbench train, score, report and ask models through it.
 
 mod demo;
+mod labels;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use crate::data::splits::Split;
 use crate::data::store;
 use crate::metrics::Evaluation;
 use crate::model::{Placement, Stored};
+use crate::report::contrast::Contrast;
 use crate::report::export;
 use crate::run::{Run, RunConfig, Sessions, Worker, read_settings};
 use crate::settings::{Encoding, Overrides, Parent, Paths, TaskKind};
@@ -25,7 +27,9 @@ use crate::text::Progress;
 
 pub(crate) use crate::report::export::ExportOptions;
 pub(crate) use crate::task::pretrain::Hidden;
+pub(crate) use crate::task::suspects::{Case, Suspect, Suspects};
 pub(crate) use crate::task::{Answer, Fault, Marked, Mistake, ModelKind, Review};
+pub(crate) use labels::ReviewRequest;
 
 /// A folder of runs. Wherever a model is named it may be a run, a folder or a Hub id, and none is the starter.
 #[derive(Clone)]
@@ -54,6 +58,8 @@ pub struct EvalRequest<'a> {
     pub placement: Placement,
     /// A new file for the model's answers.
     pub predictions: Option<&'a Path>,
+    /// Files of decisions to apply to the data.
+    pub corrections: &'a [PathBuf],
 }
 
 impl RunRequest {
@@ -93,7 +99,8 @@ impl Lab {
         let run = self.sessions.run_of_model(Some(teacher)).filter(|_| request.data.is_empty());
         let (data, reading) = match run.map(|run| run.config()).transpose()? {
             Some(RunConfig { data, job, .. }) => {
-                let Overrides { dev, encoding, seed, unlabelled, level, text_column, label_column, .. } = job.settings;
+                let Overrides { dev, encoding, seed, unlabelled, level, text_column, label_column, rename, .. } =
+                    job.settings;
                 (
                     data,
                     Overrides {
@@ -104,6 +111,7 @@ impl Lab {
                         level,
                         text_column,
                         label_column,
+                        rename,
                         ..Overrides::default()
                     },
                 )
@@ -139,20 +147,21 @@ impl Lab {
 
     /// `note` is told what the user should know of what is scored.
     pub fn evaluate(&self, request: &EvalRequest, note: &dyn Fn(&str), progress: Progress) -> Result<Evaluation> {
-        let &EvalRequest { model, data, split, encoding, placement, predictions } = request;
+        let &EvalRequest { model, data, split, encoding, placement, predictions, corrections } = request;
+        let corrections = &crate::data::corrections::read_all(corrections)?;
         let (data, stored) = (store::locate(data)?, self.sessions.model(model)?);
         let unknown = |error: &anyhow::Error| note(&format!("the scores may include training examples: {error:#}"));
         let recorded =
             self.sessions.run_of_model(model).and_then(|run| run.recorded_splits().inspect_err(unknown).ok());
         let (data, is_given_as_split) = (Some(&*data), false);
-        let scoring = Scoring { data, recorded, split, is_given_as_split, encoding, predictions, note, progress };
+        let scoring =
+            Scoring { data, recorded, split, is_given_as_split, encoding, predictions, corrections, note, progress };
         task::load(&stored, placement)?.score(&scoring)
     }
 
-    /// What a run's best model gets wrong on its dev split.
-    pub(crate) fn review(&self, run: &Run, progress: Progress) -> Result<Vec<Review>> {
-        task::load(&self.sessions.model(run.folder.to_str())?, Placement::CPU)?
-            .review(&run.scoring(Split::Dev, progress)?)
+    /// How far the first of two runs or sweeps is ahead of the second.
+    pub fn compare(&self, names: [&str; 2], split: Option<Split>, progress: Progress) -> Result<Contrast> {
+        crate::sweep::contrast(&self.sessions, names, split, progress)
     }
 
     /// Writes the report of runs and sweeps. Returns its folder, and its main tables as text.

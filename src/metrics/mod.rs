@@ -1,15 +1,19 @@
 //! Scores.
 
+pub mod answers;
+pub mod bootstrap;
 mod counts;
 pub mod entities;
 pub mod topics;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::display::{grouped, percent, printable};
 use crate::settings::Selection;
+use answers::Answers;
 
 /// Precision, recall and F1 as fractions, over `support` gold items.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -73,6 +77,12 @@ pub struct Evaluation {
     /// How many of the scored examples have a copy in the training data.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub also_in_train: u64,
+    /// How many of them have labels that a correction changed.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub corrected: u64,
+    /// A run keeps those of its best model in a file of their own.
+    #[serde(skip)]
+    pub(crate) answers: Option<Arc<Answers>>,
 }
 
 fn is_zero(count: &u64) -> bool {
@@ -81,7 +91,11 @@ fn is_zero(count: &u64) -> bool {
 
 impl Evaluation {
     pub fn new(loss: f64, scores: Scores) -> Self {
-        Self { loss, scores, also_in_train: 0 }
+        Self { loss, scores, also_in_train: 0, corrected: 0, answers: None }
+    }
+
+    pub(crate) fn with_answers(self, answers: Answers) -> Self {
+        Self { corrected: answers.corrected, answers: Some(answers.into()), ..self }
     }
 
     /// In one line.
@@ -96,10 +110,10 @@ impl Evaluation {
                 format!("micro-F1 {}", scores.levels.iter().map(level).collect::<Vec<_>>().join(", "))
             }
         };
-        match self.also_in_train {
-            0 => format!("loss {:.4}  {scores}", self.loss),
-            count => format!("loss {:.4}  {scores}  ({} also in train)", self.loss, grouped(count)),
-        }
+        let remarks = [(self.also_in_train, "also in train"), (self.corrected, "corrected")];
+        let remarks =
+            remarks.into_iter().filter(|it| it.0 > 0).map(|(count, what)| format!("  ({} {what})", grouped(count)));
+        format!("loss {:.4}  {scores}{}", self.loss, String::from_iter(remarks))
     }
 
     /// The figure that models are chosen by; higher is better.

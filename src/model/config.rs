@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::shape::Shape;
 use super::{Architecture, Head, Topics};
+use crate::data::entities::Renaming;
 use crate::data::limits::check_format;
 use crate::settings::{Decoding, MAX_VOCABULARY, Parent, Size};
 use crate::text::Tokenizer;
@@ -40,6 +41,9 @@ pub struct Extras {
     /// The types that a tagger has from its parent, and that its own data did not label.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inherited_types: Vec<String>,
+    /// What its data's entity types were renamed to, so that other data is read alike.
+    #[serde(default, skip_serializing_if = "Renaming::is_empty")]
+    pub renaming: Renaming,
     /// Where a file keeps [`Head::Topics`].
     #[serde(skip_serializing_if = "Option::is_none")]
     topics: Option<Topics>,

@@ -1,5 +1,7 @@
 //! What a model predicts.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +45,15 @@ impl Topics {
         let is_whole = self.documents.len() == self.labels.paths().len() && (1..=1024).contains(&self.windows);
         ensure!(is_whole, "its topics are damaged");
         Ok(())
+    }
+
+    /// How many training documents each label of a level had.
+    pub fn trained(&self, level: usize) -> BTreeMap<String, u64> {
+        let mut counts = BTreeMap::new();
+        for (path, count) in self.labels.paths().iter().zip(&self.documents) {
+            *counts.entry(path[level].clone()).or_default() += count;
+        }
+        counts
     }
 
     /// With one level the head is Transformers' own. With more it reads the mean of all tokens.

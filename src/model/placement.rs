@@ -7,7 +7,7 @@ use crate::ops::cuda::Gpu;
 use crate::ops::{Layout, OnDevice, Purpose, cards};
 use crate::settings::{DeviceChoice, Precision};
 
-#[derive(Clone, Copy, Debug, clap::Args)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::Args)]
 pub struct Placement {
     /// Where to run the model
     #[arg(long, default_value_t = DeviceChoice::Auto)]

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
+use super::contest::{Contest, Entrants};
 use super::figure::bars::Bars;
 use super::sheet::{Cell, Sheet, SheetColumn, Unit, mark_best};
 use super::spread::Spread;
 use crate::data::splits::Split;
 use crate::data::topics::Frequency;
+use crate::metrics::answers::Answers;
 use crate::metrics::topics::{GroupScores, LevelScores, TopicScores};
 use crate::metrics::{Evaluation, LabelScores, MaskedScores, Score, Scores};
 
@@ -16,6 +18,8 @@ use crate::metrics::{Evaluation, LabelScores, MaskedScores, Score, Scores};
 pub struct ModelResults {
     pub name: String,
     pub results: Vec<Evaluation>,
+    /// For each result, as far as its run kept them. Without them there are no intervals, and no winner.
+    pub answers: Vec<Answers>,
 }
 
 type Part = fn(&Score) -> f64;
@@ -66,11 +70,12 @@ struct Measure<'a, T> {
     column: SheetColumn,
     unit: Unit,
     pick: Pick<'a, T>,
+    is_decided: bool,
 }
 
 impl<'a, T> Measure<'a, T> {
     fn new(group: &str, title: &str, unit: Unit, pick: impl Fn(&T) -> Option<f64> + 'a) -> Self {
-        Self { column: SheetColumn::new(group, title), unit, pick: Box::new(pick) }
+        Self { column: SheetColumn::new(group, title), unit, pick: Box::new(pick), is_decided: false }
     }
 
     fn of_each(&self, models: &Models<T>) -> Vec<Option<Spread>> {
@@ -91,12 +96,12 @@ fn of_level<'a, 'b>(
     })
 }
 
-/// The best of each column is marked, but for precision and recall.
+/// The best of a column is marked if its lead holds.
 fn by_model<T>(name: &str, subject: &str, split: Split, models: &Models<T>, measures: &[Measure<T>]) -> Sheet {
     let mut rows: Vec<_> = models.iter().map(|(name, _)| vec![Cell::Text(name.to_string())]).collect();
     for measure in measures {
         let mut cells: Vec<_> = measure.of_each(models).into_iter().map(|it| Cell::score(it, measure.unit)).collect();
-        if !["P", "R"].contains(&&*measure.column.title) {
+        if measure.is_decided {
             mark_best(&mut cells);
         }
         rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
@@ -110,11 +115,18 @@ fn by_model<T>(name: &str, subject: &str, split: Split, models: &Models<T>, meas
 /// For each group of bars, its name and each model's score.
 type Groups = Vec<(String, Vec<Option<Spread>>)>;
 
-/// The thesis's table 4.3: a row for each entity type, three columns for each model, and the best F1 marked.
-fn by_type(name: &str, (subject, items): (&str, &str), models: &Models<&LabelScores>, split: Split) -> (Sheet, Groups) {
+/// The thesis's table 4.3: a row for each entity type, three columns for each model, and the best F1 marked
+/// for the types that are `decided`. The micro average has no name there.
+fn by_type(
+    name: &str,
+    (subject, items): (&str, &str),
+    models: &Models<&LabelScores>,
+    split: Split,
+    decided: &[&str],
+) -> (Sheet, Groups) {
     let all = || models.iter().flat_map(|(_, results)| results);
     let (mut groups, mut has_few) = (Vec::new(), false);
-    let mut row = |name: &str, pick: &dyn Fn(&LabelScores) -> Option<Score>| {
+    let mut row = |name: &str, is_decided: bool, pick: &dyn Fn(&LabelScores) -> Option<Score>| {
         let widest = all().filter_map(|scores| pick(scores)).max_by_key(|score| score.support).unwrap_or_default();
         has_few |= widest.rests_on_few();
         let name = if widest.rests_on_few() { Cell::Starred(name.into()) } else { Cell::Text(name.into()) };
@@ -122,13 +134,18 @@ fn by_type(name: &str, (subject, items): (&str, &str), models: &Models<&LabelSco
         groups.push((name.plain(), models.iter().map(|(_, results)| of(results, |it| it.f1)).collect()));
         let cells = models.iter().flat_map(|(_, results)| PARTS.map(|(_, part)| of(results, part)));
         let mut cells: Vec<_> = cells.map(|spread| Cell::score(spread, Unit::Percent(1))).collect();
-        mark_best(cells.iter_mut().skip(2).step_by(3));
+        mark_best(cells.iter_mut().skip(2).step_by(3).filter(|_| is_decided));
         [vec![name, Cell::Count(widest.support)], cells].concat()
     };
     let labels: BTreeSet<_> = all().flat_map(|scores| scores.labels.keys()).collect();
-    let types: Vec<_> = labels.into_iter().map(|label| row(label, &|it| it.labels.get(label).copied())).collect();
+    let types: Vec<_> = labels
+        .into_iter()
+        .map(|label| row(label, decided.contains(&&**label), &|it| it.labels.get(label).copied()))
+        .collect();
     let averages = LabelScores::default().averages().map(|(name, _)| name).into_iter().enumerate();
-    let averages: Vec<_> = averages.map(|(index, name)| row(name, &|it| Some(*it.averages()[index].1))).collect();
+    let averages: Vec<_> = averages
+        .map(|(index, name)| row(name, index == 0 && decided.contains(&""), &|it| Some(*it.averages()[index].1)))
+        .collect();
 
     let mut caption = caption(subject, split, &averages);
     if has_few {
@@ -155,32 +172,35 @@ impl Comparison {
             _ => None,
         });
         if !entities.is_empty() {
-            comparison.add_entities(&entities, split);
+            let entrants = Entrants::new(entries, &entities.iter().map(|it| it.0).collect_vec());
+            comparison.add_entities(&entities, entrants.as_ref().map(Entrants::contest), split);
         }
         let words = select(entries, |result| match &result.scores {
             Scores::Entities(scores) => scores.by_word.as_deref(),
             _ => None,
         });
         if !words.is_empty() {
-            comparison.details.push(by_type("entity-words", ("Words' tags", "words"), &words, split).0);
+            comparison.details.push(by_type("entity-words", ("Words' tags", "words"), &words, split, &[]).0);
         }
         let topics = select(entries, |result| match &result.scores {
             Scores::Topics(scores) => Some(scores),
             _ => None,
         });
         if !topics.is_empty() {
-            comparison.add_topics(&topics, split);
+            let entrants = Entrants::new(entries, &topics.iter().map(|it| it.0).collect_vec());
+            comparison.add_topics(&topics, entrants.as_ref().map(Entrants::contest), split);
         }
-        if let Some(most) =
-            entries.iter().flat_map(|it| &it.results).map(|it| it.also_in_train).max().filter(|&it| it > 0)
-        {
-            let bound = if entries.iter().flat_map(|it| &it.results).all(|it| it.also_in_train == most) {
-                ""
-            } else {
-                "Up to "
-            };
-            let overlap = format!(" {bound}{most} of the {split} examples are also in the training data.");
-            comparison.sheets.iter_mut().chain(&mut comparison.details).for_each(|sheet| sheet.caption += &overlap);
+        for (place, what) in ["are also in the training data", "have corrected labels"].into_iter().enumerate() {
+            let counts = entries
+                .iter()
+                .flat_map(|it| &it.results)
+                .map(|it| [it.also_in_train, it.corrected][place])
+                .minmax()
+                .into_option();
+            let Some((least, most @ 1..)) = counts else { continue };
+            let remark =
+                format!(" {}{most} of the {split} examples {what}.", if least == most { "" } else { "Up to " });
+            comparison.sheets.iter_mut().chain(&mut comparison.details).for_each(|sheet| sheet.caption += &remark);
         }
         comparison
     }
@@ -201,11 +221,16 @@ impl Comparison {
     }
 
     /// The thesis's table 4.5, and for each level the Greek Legal Code paper's tables 5 and 6.
-    fn add_topics(&mut self, models: &Models<&TopicScores>, split: Split) {
+    fn add_topics<'a>(&mut self, models: &Models<&'a TopicScores>, contest: Option<Contest<'a>>, split: Split) {
         let all = models.iter().flat_map(|(_, results)| results);
         let levels = all.flat_map(|scores| scores.levels.iter().map(|(name, _)| name.as_str())).unique().collect_vec();
-        let overview: Vec<_> = levels.iter().flat_map(|name| of_level(name, name, |it| Some(it.micro))).collect();
+        let mut overview: Vec<_> = levels.iter().flat_map(|name| of_level(name, name, |it| Some(it.micro))).collect();
+        for (f1, level) in overview.iter_mut().skip(2).step_by(3).zip(&levels) {
+            f1.is_decided = contest.as_ref().is_some_and(|it| it.is_decided((level, "")));
+        }
         self.sheets.push(by_model("topics", "Topics by micro average", split, models, &overview));
+        self.sheets.extend(contest.map(|it| it.sheet("topics", split)));
+        overview.iter_mut().for_each(|measure| measure.is_decided = false);
         let blanked = models.iter().map(|(name, results)| {
             (*name, results.iter().filter_map(|scores| scores.without_page_headers.as_deref()).collect::<Vec<_>>())
         });
@@ -236,9 +261,12 @@ impl Comparison {
         self.add_bars("topics", format!("Micro-F1 on {split}, %"), models, bars);
     }
 
-    fn add_entities(&mut self, models: &Models<&LabelScores>, split: Split) {
-        let (sheet, groups) = by_type("entities", ("Entities", "entities"), models, split);
-        self.sheets.push(sheet);
+    fn add_entities<'a>(&mut self, models: &Models<&'a LabelScores>, contest: Option<Contest<'a>>, split: Split) {
+        let labels =
+            models.iter().flat_map(|it| &it.1).flat_map(|scores| scores.labels.keys()).map(String::as_str).unique();
+        let decided = labels.chain([""]).filter(|label| contest.as_ref().is_some_and(|it| it.is_decided(("", label))));
+        let (sheet, groups) = by_type("entities", ("Entities", "entities"), models, split, &decided.collect_vec());
+        self.sheets.extend([sheet].into_iter().chain(contest.map(|it| it.sheet("entities", split))));
         self.add_bars("entities", format!("F1 on {split}, %"), models, groups);
     }
 

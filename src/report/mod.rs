@@ -1,6 +1,8 @@
 //! Tables, figures and exports from runs.
 
 pub mod comparison;
+mod contest;
+pub mod contrast;
 mod curves;
 pub mod document;
 pub mod export;

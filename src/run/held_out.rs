@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Run, RunConfig, Sessions, checkpoints};
+use crate::data::corrections::is_corrections;
 use crate::data::documents;
 use crate::data::recorded::RecordedSplits;
 use crate::data::splits::{Split, Splits, named_dev_files};
@@ -53,6 +54,7 @@ impl Run {
             is_given_as_split: true,
             encoding,
             predictions: None,
+            corrections: &[],
             note,
             progress,
         })
@@ -77,7 +79,7 @@ impl RunConfig {
             return Ok(());
         }
         let mut used = self.job.reading.dev.as_deref().map(named_dev_files).transpose()?.unwrap_or_default();
-        for own in &self.data {
+        for own in self.data.iter().filter(|own| !is_corrections(own)) {
             let own = Splits::find(own)?;
             used.extend([own.files(Split::Train), own.files(Split::Dev), own.unsplit()].concat());
         }
@@ -92,13 +94,18 @@ impl Sessions {
     pub fn test(&self, run: &Run, other: Option<&Path>, progress: Progress) -> Result<Evaluation> {
         let test = || {
             let (config, scoring) = (run.config()?, run.scoring(Split::Test, progress)?);
+            let (step, named) = (run.best_step(), other);
             let other = other.filter(|&other| config.data.iter().all(|own| own != other));
             // The test split may have come after the run.
             let has_none =
                 scoring.recorded.as_ref().is_some_and(|own| own.ids(Split::Test).is_ok_and(|ids| ids.is_empty()));
             let data = other.or_else(|| has_none.then(|| config.named_test_data())?.map(PathBuf::as_path));
             let placement = config.job.task.profile().placement;
-            task::load(&self.model(run.folder.to_str())?, placement)?.score(&Scoring { data, ..scoring })
+            let evaluation =
+                task::load(&self.model(run.folder.to_str())?, placement)?.score(&Scoring { data, ..scoring })?;
+            // Someone else's run may not be writable.
+            step.and_then(|step| run.keep_answers(step, Split::Test, named, &evaluation)).ok();
+            anyhow::Ok(evaluation)
         };
         test().with_context(|| format!("cannot test run `{}`", run.name))
     }

@@ -1,10 +1,12 @@
 //! A run: its folder, its journal, the worker that trains it, and the ways to control that worker.
 
+mod answers;
 mod background;
 mod checkpoints;
 mod config;
 mod control;
 mod folder;
+mod folds;
 mod held_out;
 mod history;
 mod journal;

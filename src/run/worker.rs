@@ -42,6 +42,10 @@ impl Worker {
         self.interrupt.store(true, Ordering::Relaxed);
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.thread.is_finished()
+    }
+
     /// Waits for the end. The error is why the run failed.
     pub fn join(self) -> Result<()> {
         self.thread.join().unwrap_or_else(|_| Err(anyhow!("the worker panicked")))

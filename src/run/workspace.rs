@@ -45,8 +45,8 @@ impl Workspace for OpenRun {
         self.run.splits()
     }
 
-    fn taught_file(&self) -> PathBuf {
-        self.run.folder.join("taught.jsonl.zst")
+    fn file(&self, name: &str) -> PathBuf {
+        self.run.folder.join(name)
     }
 
     fn cache_folder(&self) -> PathBuf {

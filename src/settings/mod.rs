@@ -87,6 +87,8 @@ settings! {
     save_every: u64 = "N" in 1..=1 << 40,
     /// Held-out data; without it a part of the training data is set aside
     dev: PathBuf = "PATH",
+    /// For cross-validation, the part of the training data to leave out, such as 2/5
+    fold: String = "K/N",
     /// Stop after this many evaluations in a row that are not the best; 0 for never
     patience: u32 = "N",
     /// The kind of encoder
@@ -123,6 +125,8 @@ settings! {
     punctuation: f64 = "SHARE" in 0.0..=1.0,
     /// What becomes of the head, if --model is a tagger
     head: HeadChoice = "WHAT",
+    /// Entity types to rename, merge or drop, such as LOC=GPE,MISC=O
+    rename: String = "PAIRS",
     /// How scores become tags
     decoding: Decoding = "HOW",
     /// What to do with training text that has no entities but is full of their words

@@ -1,5 +1,6 @@
 //! Searches over settings, as many ordinary runs.
 
+mod contrast;
 mod file;
 mod plan;
 mod record;
@@ -8,6 +9,7 @@ mod search;
 mod subjects;
 mod sweeper;
 
+pub use contrast::contrast;
 pub use file::{SweepRequest, preset_names};
 pub use plan::Plan;
 pub use record::{Stage, Sweep, SweepRecord, Trial, TrialOutcome};

@@ -1,12 +1,14 @@
 //! What a sweep's record adds up to: winners, tables and a figure.
 
 use itertools::Itertools;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{Assignment, Stage, SweepRecord, Trial, TrialOutcome};
 use crate::data::splits::Split;
 use crate::display::{duration, spell};
 use crate::metrics::Evaluation;
+use crate::metrics::answers::Answers;
 use crate::metrics::topics::in_order;
 use crate::report::comparison::ModelResults;
 use crate::report::figure::plot::{Curve, Look, Panel, Plot};
@@ -103,7 +105,7 @@ impl SweepRecord {
     }
 
     /// The repeats' results. A model's runs at single levels make one entry, as they make one row in the papers.
-    pub fn entries(&self, split: Split) -> Vec<ModelResults> {
+    pub fn entries(&self, split: Split, answers: impl Fn(&Trial) -> Option<Answers> + Sync) -> Vec<ModelResults> {
         let name = |contender: usize| {
             let is_one_level =
                 self.plan.contenders[contender].get("level").is_some_and(|level| spell(level) != ALL_LEVELS);
@@ -111,7 +113,15 @@ impl SweepRecord {
         };
         let entry = |own: String| {
             let alike = self.contenders().filter(|&contender| name(contender) == own);
-            ModelResults { results: alike.flat_map(|contender| self.results(contender, split)).collect(), name: own }
+            let alike = alike.collect_vec();
+            let repeats =
+                alike.iter().flat_map(|&it| self.trials_of(it, Stage::Repeat)).filter(|it| it.merit().is_some());
+            let answers = repeats.collect_vec().into_par_iter().filter_map(&answers).collect();
+            ModelResults {
+                results: alike.into_iter().flat_map(|it| self.results(it, split)).collect(),
+                answers,
+                name: own,
+            }
         };
         self.contenders().map(name).unique().map(entry).collect()
     }

@@ -44,7 +44,7 @@ impl Subjects {
                 Some((record, sweep)) if subjects.admit(&sweep.folder) => {
                     ensure!(split == Split::Dev || record.plan.test.is_some(), "sweep `{name}` has no test data");
                     data.insert((record.plan.task.to_string(), record.plan.data.clone()));
-                    subjects.add_sweep(record, split, names.len() > 1);
+                    subjects.add_sweep((record, &sweep), split, names.len() > 1);
                 }
                 Some(_) => {}
                 None => {
@@ -85,9 +85,10 @@ impl Subjects {
         self.names.last().cloned().unwrap_or_default()
     }
 
-    fn add_sweep(&mut self, mut record: SweepRecord, split: Split, has_company: bool) {
+    fn add_sweep(&mut self, (mut record, sweep): (SweepRecord, &Sweep), split: Split, has_company: bool) {
         record.name = self.latest_name();
-        for mut entry in record.entries(split) {
+        let other = record.plan.test.as_deref().filter(|_| split == Split::Test);
+        for mut entry in record.entries(split, |trial| sweep.run(trial)?.kept_answers(split, other)) {
             if has_company && entry.name != record.name {
                 entry.name = format!("{}: {}", record.name, entry.name);
             }
@@ -107,7 +108,13 @@ impl Subjects {
             let scores = if result.is_none() { ", and has no scores yet" } else { "" };
             self.notes.push(format!("Run {name} is {status} at step {}{scores}.", history.step));
         }
-        self.entries.push(ModelResults { name: name.clone(), results: Vec::from_iter(result) });
+        let answers =
+            result.as_ref().and_then(|it| it.answers.as_deref().cloned()).or_else(|| run.kept_answers(split, None));
+        self.entries.push(ModelResults {
+            name: name.clone(),
+            results: Vec::from_iter(result),
+            answers: Vec::from_iter(answers),
+        });
         self.runs.push((Run { name, ..run }, history));
         Ok(())
     }

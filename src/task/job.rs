@@ -2,15 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
+use crate::data::corrections::{self, Decision, is_corrections};
 use crate::data::dataset::{Dataset, Id, Instance};
+use crate::data::lines;
 use crate::data::recorded::RecordedSplits;
 use crate::data::splits::Split;
 use crate::data::tensors::TensorFile;
 use crate::model::{Placement, Stored};
 use crate::ops::random::{Choice, Key};
-use crate::settings::{Encoding, Overrides, Resolver};
+use crate::settings::{Encoding, Overrides, Resolver, TaskKind};
 use crate::text::Tokenizer;
 use crate::train::{Cadence, Learner, Position};
 
@@ -72,12 +74,30 @@ pub struct DataSettings {
     pub dev: Option<PathBuf>,
     pub encoding: Encoding,
     pub seed: u32,
+    /// The part of the training data that is left out, from 1, and the number of parts.
+    fold: Option<(u64, u64)>,
 }
 
 impl DataSettings {
-    pub(super) fn resolve(given: &mut Resolver) -> Self {
-        Self { dev: given.dev().given(), encoding: given.encoding().or(Encoding::Utf8), seed: given.seed().or(1) }
+    pub(super) fn resolve(kind: TaskKind, given: &mut Resolver) -> Result<Self> {
+        let parse = |text: String| {
+            let parts = text.split_once('/').and_then(|(fold, folds)| Some((fold.parse().ok()?, folds.parse().ok()?)));
+            let parts = parts.filter(|&(fold, folds)| folds > 1 && (1..=folds).contains(&fold));
+            parts.with_context(|| format!("--fold is {text:?}; write a part and the number of parts, such as 2/5"))
+        };
+        let fold = kind.is_fine_tuning().then(|| given.fold().given()).flatten().map(parse).transpose()?;
+        Ok(Self {
+            dev: given.dev().given(),
+            encoding: given.encoding().or(Encoding::Utf8),
+            seed: given.seed().or(1),
+            fold,
+        })
     }
+}
+
+/// The part of `folds`, from 1, that an example and all its copies are in.
+pub fn fold_of(id: Id, folds: u64) -> u64 {
+    id % folds + 1
 }
 
 #[derive(Clone, Copy)]
@@ -89,6 +109,28 @@ pub struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
+    /// Its data, without the files of corrections.
+    pub(super) fn sets(self) -> Vec<PathBuf> {
+        self.data.iter().filter(|path| !is_corrections(path)).cloned().collect()
+    }
+
+    /// The decisions of those files. A run keeps those that it began with, since the user may go on deciding.
+    pub(super) fn decisions(self, run: Option<&dyn Workspace>) -> Result<Vec<Decision>> {
+        let files = Vec::from_iter(self.data.iter().filter(|path| is_corrections(path)).cloned());
+        match run.filter(|_| !files.is_empty()) {
+            Some(run) => lines::kept(&run.file("corrections.jsonl.zst"), || corrections::read_all(&files)),
+            None => corrections::read_all(&files),
+        }
+    }
+
+    /// Names the corrections that lie beside its data, but were not given.
+    pub(super) fn unused_corrections(self) -> impl Iterator<Item = String> {
+        let given = Vec::from_iter(self.data.iter().filter_map(|path| path.canonicalize().ok()));
+        let beside = self.sets().into_iter().filter_map(|data| corrections::beside(&data).ok());
+        let unused = beside.filter(move |file| file.exists() && !given.contains(file));
+        unused.map(|file| format!("the corrections in {} are not used; give that file beside the data", file.display()))
+    }
+
     pub(super) fn hold_out<E: Instance>(self, data: &mut Dataset<E>) {
         let (count, key) = (data[Split::Train].len(), Key::new(self.reading.seed, Choice::HoldOut));
         match self.is_format_1 {
@@ -106,6 +148,8 @@ impl Inputs<'_> {
             None => {
                 let name = folder.display();
                 ensure!(!run.has_checkpoint(), "{name} is gone, and with it the record of what the run held out");
+                data[Split::Train]
+                    .retain(|it| self.reading.fold.is_none_or(|(fold, folds)| fold_of(it.id(), folds) != fold));
                 RecordedSplits::write(&folder, data, &run.inherited_ids())?;
             }
         }
@@ -118,8 +162,8 @@ impl Inputs<'_> {
 pub trait Workspace: Sync {
     fn model_folder(&self) -> PathBuf;
     fn splits_folder(&self) -> PathBuf;
-    /// Where the run keeps what its teacher labelled.
-    fn taught_file(&self) -> PathBuf;
+    /// Where the run keeps a file of its task's.
+    fn file(&self, name: &str) -> PathBuf;
     /// Where tokenized corpora and teachers' labels are kept, for all runs to share.
     fn cache_folder(&self) -> PathBuf;
     /// What `--model` would take this name for.

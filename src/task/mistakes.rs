@@ -1,11 +1,19 @@
-//! What a run's best model gets wrong on its dev data.
+//! What a run's best model gets wrong on its dev data, or where two disagree.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
+use anyhow::Result;
+use itertools::Itertools;
+
+use super::ner::PlacedSentence;
 use crate::data::entities::{Sentence, Span, line_of};
+use crate::data::recorded::RecordedSplits;
+use crate::data::splits::Split;
 use crate::data::topics::{Example, Frequency};
+use crate::metrics::answers::{Answered, Answers};
+use crate::model::Head;
 
 /// Words kept on each side of an entity, and from the start of a document.
 const CONTEXT: usize = 8;
@@ -39,6 +47,10 @@ pub struct Mistake {
     pub predicted: Option<Marked>,
     /// Its file and line.
     pub origin: String,
+    /// The words of its sentence that either side marks.
+    words: Range<usize>,
+    /// Where the two sides are two models: the labels that the data has there.
+    pub labels: Option<String>,
 }
 
 /// The answers at one level of topics, or for all entities.
@@ -65,7 +77,15 @@ impl Review {
         let [gold, predicted] = [gold, predicted].map(|label| Some(Marked { label: label.into(), words: 0..0 }));
         let context = example.text.split_whitespace().take(OPENING).map(String::from).collect();
         let origin = format!("{}:{}", file_name(&example.origin.file), example.origin.number());
-        self.mistakes.push(Mistake { fault: Fault::WrongTopic, context, gold, predicted, origin });
+        self.mistakes.push(Mistake {
+            fault: Fault::WrongTopic,
+            context,
+            gold,
+            predicted,
+            origin,
+            words: 0..0,
+            labels: None,
+        });
     }
 
     /// Each gold entity is paired with every predicted one that it overlaps.
@@ -92,13 +112,64 @@ impl Review {
             let spans = || pair.0.into_iter().chain(pair.1);
             let first = spans().map(|span| span.start).min().unwrap_or(0);
             let start = first.saturating_sub(CONTEXT);
-            let end = sentence.words.len().min(spans().map(|span| span.end).max().unwrap_or(0) + CONTEXT);
+            let last = spans().map(|span| span.end).max().unwrap_or(0);
+            let end = sentence.words.len().min(last + CONTEXT);
             let mark = |span: &Span| Marked { label: span.label.clone(), words: span.start - start..span.end - start };
             let context = sentence.words[start..end].to_vec();
             let origin = format!("{}:{}", file_name(file), line_of(file, sentence, first));
-            self.mistakes.push(Mistake { fault, context, gold: pair.0.map(mark), predicted: pair.1.map(mark), origin });
+            self.mistakes.push(Mistake {
+                fault,
+                context,
+                gold: pair.0.map(mark),
+                predicted: pair.1.map(mark),
+                origin,
+                words: first..last,
+                labels: None,
+            });
         }
     }
+}
+
+/// A review for each level of a run's dev examples, `places` among them: of its `answers` against their labels, or
+/// against those of a `rival`. Then the run's own stand in the place of the labels.
+pub fn reviews(
+    head: &Head,
+    recorded: &RecordedSplits,
+    places: &[usize],
+    answers: &Answers,
+    rival: Option<&Answers>,
+) -> Result<Vec<Review>> {
+    let sides = |index: usize| {
+        let Answered { gold, predicted, .. } = &answers.examples[index];
+        rival.map_or((gold, predicted, None), |rival| (predicted, &rival.examples[index].predicted, Some(gold)))
+    };
+    let Head::Topics(topics) = head else {
+        let (dev, mut review) = (recorded.held_out::<PlacedSentence>(Split::Dev)?, Review::default());
+        for (index, PlacedSentence { file, sentence, .. }) in
+            places.iter().filter_map(|&place| dev.get(place)).enumerate()
+        {
+            let ((first, second, gold), before) = (sides(index), review.mistakes.len());
+            review.add_sentence(&Sentence { spans: first.clone(), ..sentence.clone() }, second, file);
+            for mistake in &mut review.mistakes[before..] {
+                let touches = |span: &&Span| span.start < mistake.words.end && mistake.words.start < span.end;
+                let spelt = |span: &Span| format!("{} {}", span.label, sentence.words[span.start..span.end].join(" "));
+                mistake.labels = gold.map(|gold| gold.iter().filter(touches).map(spelt).join("; "));
+            }
+        }
+        return Ok(vec![review]);
+    };
+    let dev = recorded.held_out::<Example>(Split::Dev)?;
+    let of_level = |(level, name): (usize, &String)| {
+        let mut review = Review { name: name.clone(), trained: topics.trained(level), ..Review::default() };
+        let theirs = rival.unwrap_or(answers).levels.iter().position(|other| other == name)?;
+        for (index, example) in places.iter().filter_map(|&place| dev.get(place)).enumerate() {
+            let ((first, second, gold), before) = (sides(index), review.mistakes.len());
+            review.add_document(example, &first[level].label, &second[theirs].label);
+            review.mistakes[before..].iter_mut().for_each(|it| it.labels = gold.map(|gold| gold[level].label.clone()));
+        }
+        Some(review)
+    };
+    Ok(answers.levels.iter().enumerate().filter_map(of_level).collect())
 }
 
 fn file_name(path: &Path) -> String {
@@ -115,7 +186,7 @@ mod tests {
         let spans = vec![span("ORG", 0, 1), span("ORG", 1, 3), span("GPE", 4, 5), span("GPE", 12, 13)];
         let found = [span("ORG", 0, 1), span("ORG", 2, 3), span("ORG", 4, 5), span("LAW", 7, 8)];
         let (words, mut review) = ((0..30).map(|word| word.to_string()).collect(), Review::default());
-        review.add_sentence(&Sentence { words, spans, line: 100 }, &found, "dev".as_ref());
+        review.add_sentence(&Sentence { words, spans, line: 100, ..Sentence::default() }, &found, "dev".as_ref());
         let faults: Vec<_> = review.mistakes.iter().map(|mistake| mistake.fault).collect();
         assert_eq!(faults, [Fault::WrongBoundary, Fault::WrongType, Fault::Missed, Fault::Spurious]);
         let Mistake { context, gold, origin, .. } = &review.mistakes[2];

@@ -7,6 +7,7 @@ pub mod ner;
 mod network;
 pub mod pretrain;
 mod scoring;
+pub mod suspects;
 mod teaching;
 pub mod topics;
 
@@ -18,8 +19,8 @@ use crate::metrics::Evaluation;
 use crate::model::{Head, Placement, Stored};
 use crate::settings::{Method, Optimizer, Overrides, Parent, Paths, Resolver, TaskKind, WrongUsage};
 
-pub use job::{Checkpoint, DataSettings, Derived, Inputs, ModelKind, Prepared, Profile, Task, Workspace};
-pub use mistakes::{Fault, Marked, Mistake, Review};
+pub use job::{Checkpoint, DataSettings, Derived, Inputs, ModelKind, Prepared, Profile, Task, Workspace, fold_of};
+pub use mistakes::{Fault, Marked, Mistake, Review, reviews};
 pub use scoring::Scoring;
 
 /// A task with all its settings.
@@ -38,7 +39,7 @@ fn read(kind: TaskKind, given: &mut Resolver) -> Result<(DataSettings, Arc<dyn T
         TaskKind::Ner => Arc::new(ner::EntityTagging::resolve(given)?),
         TaskKind::Topics => Arc::new(topics::TopicClassification::resolve(given)?),
     };
-    Ok((DataSettings::resolve(given), task))
+    Ok((DataSettings::resolve(kind, given)?, task))
 }
 
 impl Job {
@@ -78,8 +79,6 @@ pub enum Answer {
 /// A trained model of any task.
 pub trait Predictor: Send {
     fn score(&mut self, scoring: &Scoring) -> Result<Evaluation>;
-    /// Its mistakes on its run's dev split: a review for each level of its labels.
-    fn review(&mut self, scoring: &Scoring) -> Result<Vec<Review>>;
     fn answer(&mut self, text: &str, top: usize) -> Result<Answer>;
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::data::corrections::Decision;
 use crate::data::dataset::{Dataset, Instance};
 use crate::data::output::{self, Existing};
 use crate::data::recorded::RecordedSplits;
@@ -28,6 +29,8 @@ pub struct Scoring<'a> {
     pub encoding: Encoding,
     /// A new file for the model's answers.
     pub predictions: Option<&'a Path>,
+    /// To apply to `data`.
+    pub corrections: &'a [Decision],
     /// Is told what the user should know of what is scored.
     pub note: &'a dyn Fn(&str),
     pub progress: Progress<'a>,
@@ -60,12 +63,15 @@ impl Scoring<'_> {
             let scored = format!("{} {} that are scored", examples.len(), E::PLURAL);
             (self.note)(&format!("{also_in_train} of the {scored} are also in the training data"));
         }
-        Ok(Evaluation { also_in_train, ..score(examples)? })
-    }
-
-    /// The dev examples of the model's run.
-    pub(super) fn own_dev<E: Instance>(&self) -> Result<Vec<E>> {
-        self.recorded.as_ref().context("the model has no run")?.held_out(Split::Dev)
+        let evaluation = Evaluation { also_in_train, ..score(examples)? };
+        if evaluation.corrected > 0 {
+            (self.note)(&format!(
+                "{} of the {} that are scored have corrected labels",
+                evaluation.corrected,
+                E::PLURAL
+            ));
+        }
+        Ok(evaluation)
     }
 
     /// Names the labels that can only be missed.

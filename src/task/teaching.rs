@@ -16,6 +16,7 @@ use crate::display::grouped;
 use crate::model::{Placement, Stored};
 use crate::settings::{Count, Precision, Resolver};
 
+pub const TAUGHT_FILE: &str = "taught.jsonl.zst";
 /// The passages that are labelled and stored together. A stop loses no more than these.
 const SHARD: usize = 256;
 /// A longer document is cut here, so that memory stays bounded.
@@ -87,7 +88,7 @@ impl Teaching {
         inputs: Inputs,
         run: &dyn Workspace,
     ) -> Result<Vec<T::Example>> {
-        lines::kept(&run.taught_file(), || {
+        lines::kept(&run.file(TAUGHT_FILE), || {
             let placement =
                 self.precision.map_or(placement.quickest(), |precision| Placement { precision, ..placement });
             let (stored, mut name) = (run.model(&self.teacher)?, Xxh3::new());

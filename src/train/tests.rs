@@ -33,7 +33,7 @@ impl Objective for Counting {
     }
 
     fn evaluate(&self, _: &mut Model, _: Progress) -> Result<Evaluation> {
-        Ok(Evaluation { also_in_train: 0, loss: 1.0, scores: Scores::Masked(MaskedScores { top1: 0.0, top5: 0.0 }) })
+        Ok(Evaluation::new(1.0, Scores::Masked(MaskedScores { top1: 0.0, top5: 0.0 })))
     }
 
     fn fingerprint(&self) -> u64 {

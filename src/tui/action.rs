@@ -1,5 +1,6 @@
 //! What a key or a click asks for.
 
+use super::editor::Edit;
 use super::layout::{Pane, View};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -73,6 +74,11 @@ pub enum Action {
     Citation(isize),
     Article(isize),
     SendWord(Pane),
+
+    /// Goes back to the labels that are being corrected, or asks which to correct.
+    Labels,
+    OtherLabels,
+    Edit(Edit),
 }
 
 /// The item `by` places after `current`, going round.

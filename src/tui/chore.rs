@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use clap::ValueEnum;
 
+use crate::lab::ReviewRequest;
 use crate::run::{Prompts, Request, Run};
 use crate::settings::TaskKind;
 
@@ -18,6 +19,7 @@ pub enum Chore {
     Add(Prompts, String),
     Remove(Prompts, String),
     Start(Launch),
+    Retrain(ReviewRequest),
     ResumeSweep(String),
     Report(Vec<Run>),
 }
@@ -55,5 +57,7 @@ pub struct Launch {
 /// What the form started.
 pub enum Started {
     Run(Run),
+    /// With the run that it is to be compared with.
+    Corrected(Run, Option<Run>),
     Sweep(String),
 }

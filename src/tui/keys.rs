@@ -6,6 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::action::Action::{self, *};
 use super::dialogs::{Dialog, form};
+use super::editor::{self, Edit as E};
 use super::layout::{Pane, View};
 use super::paint::Theme;
 use super::panes::scores;
@@ -74,7 +75,7 @@ pub static GROUPS: &[Group] = &[
     Group { title: "", applies: |state| matches!(state.dialog, Some(Dialog::Form(_))), bindings: &[
         key(&[("←", NextKind(-1)), ("→ space", NextKind(1))], "kind", "").when(form::is_on_kind),
         key(&[("tab", Down)], "", "").when(form::is_on_kind),
-        key(&[("↑ shift-tab", Up), ("↓", Down)], "field", "").when(form::starts_a_run),
+        key(&[("↑ shift-tab", Up), ("↓", Down)], "field", "").when(form::has_several_fields),
         key(&[("tab ↓", Complete)], "complete", ""),
         key(&[("enter", Enter)], "start", "").when(form::starts_a_run),
         key(&[("enter", Enter)], "open", "").when(|state| !form::starts_a_run(state)),
@@ -88,6 +89,26 @@ pub static GROUPS: &[Group] = &[
         key(&[("o", OpenDocument)], "open", "open another document"),
         key(&[("← h", Word(-1)), ("→ l", Word(1)), ("↑ k", Up), ("↓ j", Down)], "move", "move by words and rows"),
         key(&[("space", Page(1)), ("home g", First), ("end G", Last), ("d", Back), ("q", Quit)], "", ""),
+    ] },
+    Group { title: "", applies: editor::is_searching, bindings: &[
+        key(&[("↑", Up), ("↓", Down)], "select", ""),
+        key(&[("enter", Enter)], "take", ""),
+    ] },
+    Group { title: "Labels", applies: |state| editor::is_open(state) && !editor::is_searching(state), bindings: &[
+        key(&[("enter y", Edit(E::Accept))], "accept", "save the proposal, with your changes"),
+        key(&[("k", Edit(E::Keep))], "keep", "keep the label as it is"),
+        key(&[("t", Edit(E::NextType(1))), ("T", Edit(E::NextType(-1)))], "type", "the next and the previous type or topic"),
+        key(&[("/", Edit(E::Search))], "find", "find a type or topic by its name, or name a new type"),
+        key(&[("[", Edit(E::MoveStart(-1))), ("]", Edit(E::MoveStart(1)))], "start", "move the entity's start").when(editor::has_entities),
+        key(&[(",", Edit(E::MoveEnd(-1))), (".", Edit(E::MoveEnd(1)))], "end", "move its end").when(editor::has_entities),
+        key(&[("a", Edit(E::Add)), ("x del", Edit(E::Remove))], "add, drop", "add an entity at the cursor, or drop it").when(editor::has_entities),
+        key(&[("u", Edit(E::Undo))], "undo", "take back the last decision"),
+        key(&[("R", Edit(E::Retrain))], "retrain", "train again, with the corrections"),
+        key(&[("↓ s", Edit(E::Skip(1))), ("↑", Edit(E::Skip(-1)))], "skip", "skip it, or go back to one that was skipped"),
+        key(&[("← h", Word(-1)), ("→ l", Word(1))], "word", "move the cursor").when(editor::has_entities),
+        key(&[("g", Edit(E::Reset))], "", "start from the label as it is"),
+        key(&[("o", OtherLabels)], "", "go through other data"),
+        key(&[("q", Quit)], "", ""),
     ] },
     Group { title: "", applies: |state| state.dialog.is_some(), bindings: &[
         key(&[("esc", Back)], "back", ""),
@@ -103,6 +124,7 @@ pub static GROUPS: &[Group] = &[
         key(&[("r /", Runs)], "runs", "list runs and sweeps, to watch or overlay"),
         key(&[("n", NewRun)], "new", "start a run or a sweep"),
         key(&[("d", Document)], "document", "read a document, with its citations and entities"),
+        key(&[("a", Labels)], "labels", "correct doubtful labels, or label new text"),
     ] },
     Group { title: "Scores", applies: |state| state.is_browsing() && state.focus == Pane::Scores, bindings: &[
         key(&[("enter", Enter)], "mistakes", "the mistakes of the selected row")
@@ -110,7 +132,7 @@ pub static GROUPS: &[Group] = &[
         key(&[("o", NextSort)], "sort", "sort by the next column")
             .when(|state| matches!(state.view(), View::Table | View::Trend)),
         key(&[("O", Reverse)], "", "reverse the order"),
-        key(&[("f", NextFault)], "filter", "only mistakes of the next kind").when(|state| state.view() == View::Mistakes),
+        key(&[("f", NextFault)], "filter", "only mistakes of the next kind").when(|state| matches!(state.view(), View::Mistakes | View::Versus)),
         key(&[("l", NextLevel)], "level", "the next level of topics").when(scores::has_levels),
     ] },
     Group { title: "Tokenizer and fill-mask", applies: |state| state.dialog.is_none(), bindings: &[

@@ -22,6 +22,7 @@ pub enum View {
     Trend,
     Confusion,
     Mistakes,
+    Versus,
     Sweep,
 
     Pieces,
@@ -45,7 +46,7 @@ impl Pane {
     pub fn views(self) -> &'static [View] {
         match self {
             Self::Training => &[View::Curves, View::Metrics, View::Log, View::Settings],
-            Self::Scores => &[View::Table, View::Trend, View::Confusion, View::Mistakes, View::Sweep],
+            Self::Scores => &[View::Table, View::Trend, View::Confusion, View::Mistakes, View::Versus, View::Sweep],
             Self::Tokenizer => &[View::Pieces, View::Stages, View::Merges, View::Vocabulary, View::Terms],
             Self::Fill => &[View::Masks, View::Pinned, View::Tag],
         }

@@ -7,9 +7,10 @@ use super::chore::{Chore, Started};
 use super::dialogs::completion;
 use super::listing::Listing;
 use super::panes::{fill, scores, tokenizer};
-use super::reader;
 use super::trace::Trace;
-use crate::lab::Review;
+use super::{editor, reader};
+use crate::data::corrections::Decision;
+use crate::lab::ReviewRequest;
 use crate::run::{Event, Run};
 
 pub enum Message {
@@ -27,9 +28,10 @@ pub enum Message {
     Inspected(tokenizer::Reply),
     Filled(fill::Reply),
     Read(reader::Reply),
+    Edited(editor::Reply),
     /// The share of the dev data that has been gone through.
     Reviewing(f64),
-    Reviewed(scores::Question, Outcome<Vec<Review>>),
+    Reviewed(scores::Question, Outcome<scores::Reviewed>),
     Completed(completion::Question, Vec<String>),
     /// The prompts that were asked in earlier sessions.
     Recalled(Vec<String>),
@@ -45,6 +47,9 @@ pub enum Effect {
     Fill(fill::Question),
     Read(reader::Question),
     Review(scores::Question),
+    Suspect(ReviewRequest),
+    /// It is written before the next frame is drawn.
+    Decide(PathBuf, Decision),
     Complete(completion::Question),
     Chore(Chore),
     Copy(String),

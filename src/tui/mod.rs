@@ -5,6 +5,7 @@ mod action;
 mod asked;
 mod chore;
 mod dialogs;
+mod editor;
 mod field;
 mod header;
 mod keys;
@@ -29,6 +30,7 @@ use anyhow::Result;
 
 use crate::Lab;
 use crate::display::{grouped, printable};
+use crate::lab::{ReviewRequest, Suspects};
 use crate::run::{Run, Sessions, Status, Worker};
 use paint::Theme;
 use state::State;
@@ -41,6 +43,13 @@ pub fn open(lab: &Lab, run: Option<Run>, worker: Option<Worker>) -> Result<()> {
 /// The same, with a document over the panes.
 pub fn open_document(lab: &Lab, run: Option<Run>, file: String) -> Result<()> {
     open_with(lab, run, None, |state| reader::open(state, file))
+}
+
+/// The same, with labels to correct over the panes.
+pub fn open_editor(lab: &Lab, request: ReviewRequest, found: Suspects) -> Result<()> {
+    open_with(lab, lab.sessions.run_of_model(Some(&request.model)), None, |state| {
+        editor::open(state, request, Some(found))
+    })
 }
 
 fn open_with(lab: &Lab, run: Option<Run>, worker: Option<Worker>, prepare: impl FnOnce(&mut State)) -> Result<()> {

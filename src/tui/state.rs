@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::dialogs::Dialog;
 use super::dialogs::completion::Completion;
+use super::editor::Editor;
 use super::field::Field;
 use super::layout::{Pane, View};
 use super::listing::Listing;
@@ -47,6 +48,7 @@ pub struct State {
     pub tokenizer: tokenizer::TokenizerPane,
     pub fill: fill::Fill,
     pub reader: Reader,
+    pub editor: Editor,
     pub dialog: Option<Dialog>,
     pub dialog_row: usize,
     pub completion: Completion,
@@ -178,6 +180,7 @@ impl State {
         match &mut self.dialog {
             Some(Dialog::Runs(filter)) => Some(filter),
             Some(Dialog::Form(form)) => form.field_mut(self.dialog_row),
+            Some(Dialog::Editor) => self.editor.search.as_mut(),
             _ if !is_typing => None,
             _ if view == View::Vocabulary => Some(&mut self.tokenizer.query),
             _ if view == View::Masks => Some(&mut self.fill.prompt),

@@ -13,7 +13,7 @@ use super::layout::{Pane, View};
 use super::messages::{Effect, Message};
 use super::panes::{fill, scores, tokenizer, training};
 use super::state::State;
-use super::{keys, reader, view};
+use super::{editor, keys, reader, view};
 use crate::run::{Request, Status};
 use crate::sweep::SweepRecord;
 
@@ -39,6 +39,7 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
         Message::Inspected(reply) => tokenizer::take(state, reply),
         Message::Filled(reply) => fill::take(state, reply),
         Message::Read(reply) => reader::take(state, reply),
+        Message::Edited(reply) => editor::take(state, reply),
         Message::Reviewing(share) => state.scores.progress = share,
         Message::Reviewed(question, reviews) => state.scores.take(&question, reviews),
         Message::Completed(question, suggestions) => completion::take(state, question, suggestions),
@@ -67,6 +68,7 @@ pub fn needs(state: &mut State) -> Vec<Effect> {
     effects.extend(tokenizer::question(state).map(Effect::Inspect));
     effects.extend(fill::question(state).map(Effect::Fill));
     effects.extend(reader::question(state).map(Effect::Read));
+    effects.extend(editor::question(state).map(Effect::Suspect));
     effects.extend(scores::question(state).map(Effect::Review));
     effects.extend(completion::question(state).map(Effect::Complete));
     effects
@@ -102,7 +104,7 @@ fn input(state: &mut State, event: &Event) -> Vec<Effect> {
     if let Some(Err(refusal)) = state.field_mut().map(|field| field.edit(event)) {
         state.say(refusal);
     }
-    if matches!(state.dialog, Some(Dialog::Runs(_))) {
+    if matches!(state.dialog, Some(Dialog::Runs(_) | Dialog::Editor)) {
         state.dialog_row = 0;
     }
     Vec::new()
@@ -147,6 +149,9 @@ fn scroll(state: &mut State, by: isize) {
 fn act(state: &mut State, action: Action) -> Vec<Effect> {
     if reader::is_open(state) && reader::navigate(state, action) {
         return Vec::new();
+    }
+    if let Some(effects) = editor::is_open(state).then(|| editor::act(state, action)).flatten() {
+        return effects;
     }
     let page = state.drawn.page.max(1) as isize;
     match action {
@@ -204,7 +209,9 @@ fn act(state: &mut State, action: Action) -> Vec<Effect> {
         Action::Document if state.reader.has_document() => state.open(Dialog::Reader),
         Action::Document | Action::OpenDocument => state.open(Dialog::Form(Form::new(FormPurpose::Document))),
         Action::SendWord(pane) => reader::send_word(state, pane),
-        Action::Word(_) | Action::Mark(_) | Action::Citation(_) | Action::Article(_) => {}
+        Action::Labels if state.editor.is_in_use() => state.open(Dialog::Editor),
+        Action::Labels | Action::OtherLabels => form::open_for_labels(state),
+        Action::Edit(_) | Action::Word(_) | Action::Mark(_) | Action::Citation(_) | Action::Article(_) => {}
         Action::MaskWord => state.fill.mask_word(),
         Action::Pin => return fill::pin(state).map(Effect::Chore).into_iter().collect(),
         Action::Recall(by) => return state.fill.recall(by).map(Effect::Chore).into_iter().collect(),

@@ -5,6 +5,7 @@ mod bigru;
 mod checkpoints;
 mod data;
 mod data_fetch;
+mod distillation;
 #[cfg(not(feature = "cuda"))]
 mod doctor;
 mod documents;
@@ -13,6 +14,7 @@ mod formats;
 mod hub;
 mod input;
 mod lab;
+mod labels;
 mod modernbert;
 mod ner;
 mod output;

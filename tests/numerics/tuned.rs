@@ -137,6 +137,28 @@ proptest! {
 }
 
 #[test]
+fn eight_bits_stay_close_and_every_kernel_of_them_gives_the_same() {
+    // Widths of one block and of several, with and without a ragged end.
+    for (heads, depth, inner, window) in [(2, 32, 70, None), (5, 64, 1030, None), (3, 30, 513, Some(20))] {
+        let mut config = config(heads, depth, inner, 300, Some(5));
+        config = window.map_or(config.clone(), |window| modern(config, window, false));
+        let batch = batch(&config, 0, &[1, 70, 17], 1);
+        let hidden = |model| randomized(model).network.encode(&batch).unwrap();
+        let expected = hidden(Model::reference(config.clone()));
+        let mut in_f32 = Vec::new();
+        for isa in Isa::available() {
+            let found = hidden(Model::on_cpu(config.clone(), isa.in_int8(), Purpose::Inference));
+            assert_close(&format!("{isa:?}"), &found, &expected, 0.08);
+            assert_ne!(found, hidden(Model::on_cpu(config.clone(), isa, Purpose::Inference)));
+            in_f32.extend((isa.precision() == Precision::F32).then_some(found));
+        }
+        // Rounding in attention moves the odd value to the next step of eight bits.
+        in_f32.iter().for_each(|found| assert_close("another kernel", found, &in_f32[0], 0.02));
+    }
+    assert!(Model::on_cpu(config(2, 32, 70, 300, None), Isa::available()[0].in_int8(), Purpose::Training).is_err());
+}
+
+#[test]
 fn the_reference_gives_every_parameter_a_gradient() {
     let berts = [None, Some(5)].map(|tags| config(2, 8, 24, 30, tags));
     for config in berts.into_iter().flat_map(|bert| [modern(bert.clone(), 4, true), bert]) {

@@ -1,13 +1,15 @@
-//! The CoNLL format: a word and its tag on each line, and a blank line after each sentence.
+//! The CoNLL format: a word and its tag on each line, and a blank line after each sentence. The words may be
+//! numbered, as in CoNLL-U.
 
 use std::io::{self, BufRead, Write};
-use std::mem::take;
+
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::tags::{SpanReader, is_tag};
-use super::{Document, Reading, Scheme, Sentence};
+use super::tags::{Sentences, is_tag};
+use super::{Document, Reading, Scheme};
+use crate::data::faults::Faults;
 use crate::data::source::{self, excerpt};
 
 const DOCUMENT_START: &str = "-DOCSTART-";
@@ -17,51 +19,86 @@ const SEPARATORS: [char; 2] = ['\t', ' '];
 /// The documents in the text of one file.
 #[cfg(test)]
 pub fn parse(path: &Path, text: &str, reading: Reading) -> Result<Vec<Document>> {
-    read(path, text.as_bytes(), reading)
+    read(path, (text, text.as_bytes()), reading)
 }
 
-pub(super) fn read(path: &Path, text: impl BufRead, reading: Reading) -> Result<Vec<Document>> {
-    let mut documents = Vec::new();
-    let mut sentences = Vec::new();
-    let mut sentence = Sentence::default();
-    let mut reader = SpanReader::default();
+/// `start` is a copy of the text's start.
+pub(super) fn read(path: &Path, (start, text): (&str, impl BufRead), reading: Reading) -> Result<Vec<Document>> {
+    let (mut read, mut faults, is_numbered) = (Sentences::new(path, reading), Faults::default(), is_numbered(start));
+    // A word such as στο, on a line numbered 1-2, waits for the tag of its first part, and then the rest are passed over.
+    let (mut joined, mut last_part, mut has_tag) = (None, 0, !is_numbered);
     let mut take_line = |line: &str, number| {
-        let starts_document = line.split_whitespace().next() == Some(DOCUMENT_START);
+        let starts_document = line.split_whitespace().next() == Some(DOCUMENT_START) || line.starts_with("# newdoc");
         if starts_document || line.trim().is_empty() {
-            if !sentence.words.is_empty() {
-                sentences.push(Sentence { spans: take(&mut reader).spans, ..take(&mut sentence) });
-            }
-            if starts_document && !sentences.is_empty() {
-                documents.push(Document { path: path.to_owned(), sentences: take(&mut sentences) });
-            }
+            last_part = 0;
+            read.end(true, starts_document);
             return Ok(());
         }
-        if sentence.words.is_empty() {
-            if is_comment(line) {
-                return Ok(());
-            }
-            sentence.line = number;
+        if read.is_between() && is_comment(line) || is_numbered && line.starts_with('#') {
+            return Ok(());
         }
-        let place = || format!("{}, line {number}", path.display());
-        let (word, tag) = word_and_tag(line).with_context(place)?;
-        sentence.words.push(word.to_owned());
-        reader.push(tag, reading).with_context(place)
+        if !is_numbered {
+            let (word, tag) = word_and_tag(line)?;
+            return read.push(word, tag, number);
+        }
+        let (place, word, tag) = numbered(line).with_context(|| format!("{:?} is no numbered word", excerpt(line)))?;
+        has_tag |= tag.is_some();
+        if let Some((_, last)) = place.split_once('-') {
+            (joined, last_part) = (Some((word.to_owned(), tag.map(String::from), number)), last.parse()?);
+        } else if let Some((word, own, number)) = joined.take() {
+            read.push(&word, own.as_deref().or(tag).unwrap_or("O"), number)?;
+        } else if place.parse().is_ok_and(|place: usize| place > last_part || last_part == 0) {
+            read.push(word, tag.unwrap_or("O"), number)?;
+        }
+        Ok(())
     };
-    source::each_line(path, text, &mut take_line)?;
-    take_line(DOCUMENT_START, 0)?;
-    if words_are_row_numbers(&documents) {
-        bail!("the first column of {} numbers the words; remove it, so that the word comes first", path.display());
-    }
-    Ok(documents)
+    source::each_line(path, text, |line, number| {
+        faults.note(take_line(line, number).with_context(|| format!("{}, line {number}", path.display())))
+    })?;
+    faults.finish()?;
+    ensure!(has_tag, "{} has no entity tags; in CoNLL-U they go in the last column, as ner=B-ORG", path.display());
+    read.finish(false)
+}
+
+fn rows(start: &str) -> impl Iterator<Item = &str> + Clone {
+    start.split(['\n', '\r']).filter(|line| !line.trim().is_empty() && !is_comment(line))
+}
+
+/// The number, the word and the tag of a line. In CoNLL-U the tag is among the last column's notes, and may be left out.
+fn numbered(line: &str) -> Option<(&str, &str, Option<&str>)> {
+    let columns =
+        Vec::from_iter(line.trim().split(if line.contains('\t') { '\t' } else { ' ' }).filter(|it| !it.is_empty()));
+    let [place, word, first, ..] = columns[..] else { return None };
+    place.split(['-', '.']).all(|part| part.parse::<u32>().is_ok()).then_some(())?;
+    let noted = columns[columns.len() - 1].split('|').filter_map(|note| note.split_once('='));
+    let mut noted =
+        noted.filter(|(name, _)| ["ner", "ne", "name"].contains(&&*name.to_lowercase())).map(|(_, tag)| tag);
+    let is_conllu = columns.len() >= 10;
+    let own = columns[if is_conllu { 9 } else { 2 }..].iter().copied().find(|it| is_tag(it));
+    let last =
+        Some(if columns.len() == 3 { first } else { columns[columns.len() - 1] }).filter(|it| !is_conllu && *it != "_");
+    Some((place, word, noted.next().or(own).or(last)))
+}
+
+/// Whether the first column counts up from 0 or 1, which words never do for long.
+fn is_numbered(start: &str) -> bool {
+    let lines = rows(start).filter(|line| !line.starts_with('#') && !line.starts_with(DOCUMENT_START));
+    let places = Vec::from_iter(lines.take(40).map(|line| numbered(line).map(|(place, ..)| place)));
+    let numbers = Vec::from_iter(places.iter().flatten().filter_map(|place| place.parse::<u32>().ok()));
+    let counts_up = numbers.windows(2).all(|pair| pair[1] <= 1 || pair[1] == pair[0] + 1);
+    counts_up
+        && numbers.first().is_some_and(|&first| first <= 1)
+        && places.iter().flatten().count() + 1 >= places.len()
+        && (numbers.len() > 2 || start.lines().any(|line| line.matches('\t').count() >= 9))
 }
 
 /// Whether most lines of a file's start end in a tag.
 pub fn looks_like_conll(start: &str) -> bool {
-    let lines = start.split(['\n', '\r']).filter(|line| !line.trim().is_empty() && !is_comment(line));
     // A paragraph may end in the article Ο.
-    let rows = lines.clone().filter(|line| line.split_whitespace().nth(MOST_COLUMNS).is_none());
-    let tagged = rows.filter(|line| word_and_tag(line).is_ok_and(|(_, tag)| is_tag(tag)));
-    2 * tagged.count() > lines.count()
+    let short = rows(start).filter(|line| line.split_whitespace().nth(MOST_COLUMNS).is_none());
+    let is_numbered = is_numbered(start);
+    let tag = |line| if is_numbered { numbered(line)?.2 } else { word_and_tag(line).ok().map(|(_, tag)| tag) };
+    2 * short.filter(|line| tag(line).is_some_and(is_tag)).count() > rows(start).count()
 }
 
 /// A line such as `# sent_id = 7`, as opposed to the word `#` with its tag.
@@ -78,29 +115,12 @@ fn word_and_tag(line: &str) -> Result<(&str, &str)> {
         bail!("{:?} has one column; write the word, a tab or a space, and its tag", excerpt(line));
     };
     ensure!(!first.is_empty(), "{:?} has no word in its first column", excerpt(line));
-    if !is_tag(tag.trim_start()) {
-        let columns = Vec::from_iter(line.split(separator));
-        if columns.len() == 10 && first.starts_with(|letter: char| letter.is_ascii_digit()) {
-            bail!("this is CoNLL-U, which is not read; write only the word and its tag on each line");
-        }
-        if let Some(start) = columns[1..].iter().rposition(|column| column.len() > 2 && is_tag(column))
-            && separator == ' '
-        {
-            let tag = excerpt(&columns[start + 1..].join(" "));
-            bail!("the tag {tag:?} has a space in its type; put tabs between the columns, or rename the type");
-        }
-    }
+    // Label Studio writes a type that has spaces between columns that spaces divide.
+    let is_start = |&start: &usize| line[start..].split(' ').next().is_some_and(|it| it.len() > 2 && is_tag(it));
+    let starts = line.rmatch_indices(' ').map(|(space, _)| space + 1).filter(|_| separator == ' ' && !is_tag(tag));
+    let tag = starts.into_iter().find(is_start).map_or(tag, |start| &line[start..]);
     let word = first.trim_matches(SEPARATORS);
     Ok((if word.is_empty() { first } else { word }, tag.trim_start()))
-}
-
-fn words_are_row_numbers(documents: &[Document]) -> bool {
-    let sentences = || documents.iter().flat_map(|document| &document.sentences);
-    let counts_up = |sentence: &Sentence| {
-        let Ok(first) = sentence.words[0].parse::<u32>() else { return false };
-        sentence.words.iter().zip(u64::from(first)..).all(|(word, number)| word.parse() == Ok(number))
-    };
-    sentences().all(counts_up) && sentences().any(|sentence| sentence.words.len() > 2)
 }
 
 /// Writes each word, a tab and its tag. Several documents each get a `-DOCSTART-` line.

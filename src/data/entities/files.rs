@@ -3,17 +3,16 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::marked::cuts_word;
-use super::{Annotated, Document, Reading, Sentence, brat, conll, rows};
+use super::{Annotated, Document, Reading, Sentence, brat, conll, rows, webanno};
 use crate::data::source::InputFormat::{Csv, Json, Jsonl, Parquet, Xlsx};
 use crate::data::source::{self, count_files};
 use crate::data::{records, spelling};
 use crate::settings::Encoding;
 
-pub const ENTITY_TABLE: &str =
-    "entities are not read from a table, so save them as CoNLL, or as JSONL with the lists \"words\" and \"tags\"";
+pub const ENTITY_TABLE: &str = "this looks like entities, which `train ner` reads";
 
 enum Reader {
     Conll,
@@ -25,7 +24,7 @@ enum Reader {
 impl Reader {
     fn of(path: &Path) -> Self {
         match (records::format(path), source::extension(path).as_str()) {
-            (Some(Jsonl | Json | Parquet), _) => Self::Rows,
+            (Some(Jsonl | Json | Parquet | Xlsx), _) => Self::Rows,
             (_, "ann") => Self::Brat(path.to_owned()),
             (_, "txt") => brat::partner(path, "ann").map_or(Self::Conll, Self::Brat),
             _ => Self::Conll,
@@ -40,7 +39,8 @@ pub fn has_annotations(path: &Path) -> bool {
 
 /// The line of a sentence's word: in CoNLL each has its own.
 pub fn line_of(path: &Path, sentence: &Sentence, word: usize) -> usize {
-    sentence.line + if matches!(Reader::of(path), Reader::Conll) { word } else { 0 }
+    let has_own = matches!(Reader::of(path), Reader::Conll) && records::format(path) != Some(Csv);
+    sentence.lines.get(word).copied().unwrap_or(sentence.line + if has_own { word } else { 0 })
 }
 
 /// Refuses entity types that differ only in case. `documents` are those of all splits.
@@ -78,14 +78,20 @@ pub fn read_as_given(
         match Reader::of(path) {
             _ if files.len() > 1 && source::is_about_the_data(path) => skipped.push(path.clone()),
             Reader::Conll => {
-                let is_table = || format!("{} is a table; {ENTITY_TABLE}", path.display());
-                ensure!(records::format(path) != Some(Xlsx), is_table());
                 let (start, text) = source::open_with_start(path, encoding)?;
-                if !conll::looks_like_conll(&start) {
-                    ensure!(records::format(path) != Some(Csv), is_table());
-                    records::refuse_json(path, &start)?;
+                let is_table = records::format(path).is_some_and(|format| {
+                    rows::has_header(&start) || format == Csv && !conll::looks_like_conll(&start)
+                });
+                if webanno::is_webanno(&start) {
+                    documents.push(Annotated::Words(webanno::read(path, text, notes)?));
+                } else if is_table {
+                    documents.extend(rows::read(path, encoding, reading, notes)?);
+                } else {
+                    if !conll::looks_like_conll(&start) {
+                        records::refuse_json(path, &start)?;
+                    }
+                    documents.extend(conll::read(path, (&start, text), reading)?.into_iter().map(Annotated::Words));
                 }
-                documents.extend(conll::read(path, text, reading)?.into_iter().map(Annotated::Words));
             }
             Reader::Rows => documents.extend(rows::read(path, encoding, reading, notes)?),
             Reader::Brat(annotations) if seen.insert(annotations.clone()) => {

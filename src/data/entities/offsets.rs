@@ -68,7 +68,8 @@ impl<'a> Offsets<'a> {
     /// Checks the text that a file quotes beside its offsets, which shows offsets that count something else.
     pub fn check(&self, pieces: &[Range<usize>], quoted: &str) -> Result<()> {
         let found = pieces.iter().map(|bytes| &self.text[bytes.clone()]).join(" ");
-        if !found.split_whitespace().eq(quoted.split_whitespace()) {
+        // Label Studio spells the line breaks in a quote.
+        if ![quoted, &quoted.replace("\\n", " ")].iter().any(|it| found.split_whitespace().eq(it.split_whitespace())) {
             let [found, quoted] = [&found, quoted].map(excerpt);
             bail!("the offsets of {quoted:?} point at {found:?}; {RULE}");
         }

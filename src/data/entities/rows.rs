@@ -1,4 +1,4 @@
-//! Entities in JSONL, JSON or Parquet. A record is a sentence with a tag for each word, or a text with spans.
+//! Entities in records. A record is a sentence with a tag for each word, a text with spans, or one word with its tag.
 
 use std::path::Path;
 
@@ -7,13 +7,16 @@ use serde_json::Value;
 
 use super::marked::{MarkedText, cuts_word};
 use super::offsets::{self, Candidates, Counting, GivenSpan};
+use super::tags::Sentences;
 use super::{Annotated, Document, Reading, Sentence, Span, tags};
-use crate::data::records::{self, Origin, Record, find_column, list_columns};
+use crate::data::records::{self, Origin, Record, find_column, list_columns, list_in_cell};
 use crate::data::source::excerpt;
 use crate::settings::Encoding;
 
-const WORDS: &[&str] = &["words", "tokens", "input"];
-const TAGS: &[&str] = &["ner", "tags", "ner_tags", "labels", "label"];
+const WORDS: &[&str] = &["words", "tokens", "input", "word", "token"];
+const TAGS: &[&str] = &["ner", "tags", "ner_tags", "labels", "label", "tag", "ner_tag", "entity"];
+/// What tells the sentences apart, where each word has a row.
+const SENTENCE: &[&str] = &["sentence_id", "sent_id", "sentence", "sentence_number", "sentence_idx", "sent"];
 const SPANS: &[&str] = &["entities", "spans", "ents", "labels", "label"];
 /// Sentences in a row that agree in these are one document. The Hub's set has a gazette's series and date.
 const DOCUMENT: &[&str] = &["document", "doc_id", "gazette", "date"];
@@ -31,18 +34,53 @@ fn has_words(record: &Record) -> bool {
 }
 
 /// Whether the record is in either form, as opposed to a document with a topic.
-pub fn holds_entities(record: &Record) -> bool {
-    has_words(record) || record.get(SPANS).and_then(Value::as_array).is_some_and(|spans| spans.iter().all(is_nested))
+pub fn holds_entities(record: &mut Record) -> bool {
+    parse_cells(record);
+    let has_spans = record.get(SPANS).and_then(Value::as_array).is_some_and(|spans| spans.iter().all(is_nested));
+    has_words(record) || has_spans || word_and_tag(record).is_some_and(|(_, tag)| tags::is_tag(&tag))
 }
 
-/// Whether the record has one of Prodigy's answers.
+/// Turns the lists that a table's cells spell into lists.
+fn parse_cells(record: &mut Record) {
+    // A word may look like a list, but a tag does not.
+    let has_list = |names| record.get(names).and_then(Value::as_str).and_then(list_in_cell).is_some();
+    let columns: &[_] = if has_list(TAGS) { &[WORDS, TAGS, SPANS] } else { &[SPANS] };
+    for place in Vec::from_iter(columns.iter().filter_map(|names| find_column(&record.names(), names))) {
+        let cell = record.fields.values_mut().nth(place);
+        cell.into_iter().for_each(|cell| *cell = cell.as_str().and_then(list_in_cell).unwrap_or_else(|| cell.take()));
+    }
+}
+
+fn word_and_tag(record: &Record) -> Option<(String, String)> {
+    let text = |names| match record.get(names)? {
+        Value::String(text) => Some(text.trim().to_owned()),
+        value => value.is_number().then(|| value.to_string()),
+    };
+    text(WORDS).zip(text(TAGS))
+}
+
+/// Whether the start of a table names the columns of entities.
+pub(super) fn has_header(start: &str) -> bool {
+    start.lines().find(|line| !line.trim().is_empty()).is_some_and(|line| {
+        let names = Vec::from_iter(line.split(['\t', ',', ';']));
+        check_columns(&names).is_ok()
+    })
+}
+
+/// Whether the record has one of Prodigy's answers, or is an annotation of Label Studio's.
 pub fn is_answered(record: &Record) -> bool {
-    record.fields.get("answer").is_some_and(|answer| answer == "accept") || records::is_rejected(&record.fields)
+    record.fields.get("answer").is_some_and(|answer| answer == "accept")
+        || record.fields.contains_key("annotation_id")
+        || records::is_rejected(&record.fields)
 }
 
-fn check_columns(names: &[&str]) -> Result<()> {
+pub fn check_columns(names: &[&str]) -> Result<()> {
     let has = |wanted| find_column(names, wanted).is_some();
-    ensure!(has(WORDS) && has(TAGS) || has(&["text"]) && (has(SPANS) || has(&["answer"])), "{}", wrong_columns(names));
+    ensure!(
+        has(WORDS) && has(TAGS) || has(&["text"]) && (has(SPANS) || has(&["answer", "annotation_id"])),
+        "{}",
+        wrong_columns(names)
+    );
     Ok(())
 }
 
@@ -59,10 +97,26 @@ pub(super) fn read(
 ) -> Result<Vec<Annotated>> {
     let (mut documents, mut last_key, mut has_numbers) = (Vec::new(), Vec::new(), false);
     let (mut texts, mut rejected) = (Texts::default(), 0);
-    let passed_over = records::read(path, encoding, &check_columns, |mut record| {
+    let (mut words, mut last_row) = (Sentences::new(path, reading), (String::new(), 0));
+    let passed_over = records::read_all(path, encoding, &check_columns, |mut record| {
         if records::is_rejected(&record.fields) {
             rejected += 1;
             return Ok(());
+        }
+        parse_cells(&mut record);
+        if let Some((word, tag)) = word_and_tag(&record) {
+            // A sentence is named in every row or in its first, or else ends at an empty row.
+            let (line, name) =
+                (record.origin.number(), record.get(SENTENCE).filter(|name| !name.is_null() && *name != ""));
+            let name = name.map_or_else(|| last_row.0.clone(), Value::to_string);
+            let is_new = if record.get(SENTENCE).is_some() { name != last_row.0 } else { line != last_row.1 + 1 };
+            words.end(is_new, false);
+            last_row = (name, line);
+            return if word.is_empty() {
+                Ok(())
+            } else {
+                words.push(&word, &tag, line).with_context(|| record.origin.to_string())
+            };
         }
         if !has_words(&record) {
             documents.push(Annotated::Text(texts.add(&mut record).with_context(|| record.origin.to_string())?));
@@ -79,6 +133,7 @@ pub(super) fn read(
         last_key = key;
         Ok(())
     })?;
+    documents.extend(words.finish(true)?.into_iter().map(Annotated::Words));
     notes.extend(passed_over.into_iter().chain(records::rejected_note(path, "records", rejected)));
     let (name, has_any) = (path.display(), rejected == 0 || !documents.is_empty());
     ensure!(has_any, "all {rejected} records of {name} are rejected, ignored or cancelled");
@@ -116,7 +171,7 @@ fn sentence(record: &mut Record, reading: Reading) -> Result<Sentence> {
     }
     let spans = spans.into_iter().map(|span| Span { start: places[span.start], end: places[span.end], ..span });
     let spans = spans.filter(|span| span.start < span.end).collect();
-    Ok(Sentence { words: kept, spans, line: record.origin.number() })
+    Ok(Sentence { words: kept, spans, line: record.origin.number(), ..Sentence::default() })
 }
 
 /// The spans of a file's texts, kept until all of them are read, since together they show how it counts offsets.
@@ -132,7 +187,7 @@ impl Texts {
     fn add(&mut self, record: &mut Record) -> Result<MarkedText> {
         let (text, spans) = match (record.take(&["text"]), record.take(SPANS)) {
             (Some(Value::String(text)), Some(Value::Array(spans))) => (text, spans),
-            (Some(Value::String(text)), Some(Value::Null)) => (text, Vec::new()),
+            (Some(Value::String(text)), Some(blank)) if blank.is_null() || blank == "" => (text, Vec::new()),
             (Some(Value::String(text)), None) if is_answered(record) => (text, Vec::new()),
             _ => bail!(wrong_columns(&record.names())),
         };

@@ -1,8 +1,12 @@
 //! From a tag for each word to spans, and back.
 
+use std::mem::take;
+use std::path::Path;
+
 use anyhow::{Context, Result, bail};
 
-use super::Span;
+use super::{Document, Sentence, Span};
+use crate::data::faults::Faults;
 use crate::data::source::excerpt;
 
 /// What to make of an `I-` tag that continues no entity.
@@ -43,7 +47,7 @@ pub fn is_tag(text: &str) -> bool {
 
 /// Gathers one sentence's spans, a tag at a time.
 #[derive(Default)]
-pub(super) struct SpanReader {
+struct SpanReader {
     pub spans: Vec<Span>,
     words: usize,
     last_is_open: bool,
@@ -51,7 +55,7 @@ pub(super) struct SpanReader {
 
 impl SpanReader {
     pub fn push(&mut self, tag: &str, reading: Reading) -> Result<()> {
-        let (word, was_open) = (self.words, std::mem::take(&mut self.last_is_open));
+        let (word, was_open) = (self.words, take(&mut self.last_is_open));
         self.words += 1;
         let Some((place, label)) = split(tag)? else { return Ok(()) };
         if reading == Reading::Strict && matches!(place, Place::End | Place::Single) {
@@ -65,6 +69,76 @@ impl SpanReader {
         }
         self.last_is_open = matches!(place, Place::Begin | Place::Inside);
         Ok(())
+    }
+}
+
+/// Gathers the documents of a file that has a word and its tag on each line.
+pub(super) struct Sentences<'a> {
+    path: &'a Path,
+    reading: Reading,
+    documents: Vec<Document>,
+    sentences: Vec<Sentence>,
+    sentence: Sentence,
+    reader: SpanReader,
+    /// Types without `B-` or `I-` are tags only in a file that has `O` and no prefix at all. Else they are faults.
+    bare: Vec<(usize, String)>,
+    has_prefix: bool,
+    has_outside: bool,
+}
+
+/// Whether it could be a type that has no prefix, and is no mistyped tag.
+pub(super) fn is_bare_type(text: &str) -> bool {
+    let is_like_prefix = text.chars().nth(1).is_none_or(|second| !second.is_alphanumeric());
+    text.starts_with(char::is_alphabetic)
+        && !is_like_prefix
+        && text.chars().all(|it| it.is_alphanumeric() || "-_ ".contains(it))
+}
+
+impl<'a> Sentences<'a> {
+    pub fn new(path: &'a Path, reading: Reading) -> Self {
+        let (documents, sentences, sentence, reader, bare) = Default::default();
+        Self { path, reading, documents, sentences, sentence, reader, bare, has_prefix: false, has_outside: false }
+    }
+
+    pub fn is_between(&self) -> bool {
+        self.sentence.words.is_empty()
+    }
+
+    pub fn push(&mut self, word: &str, tag: &str, line: usize) -> Result<()> {
+        self.sentence.words.push(word.into());
+        self.sentence.lines.push(line);
+        if self.reading == Reading::Lenient && !self.has_prefix && is_bare_type(tag) {
+            self.bare.extend((self.bare.len() < 100).then(|| (line, tag.into())));
+            return self.reader.push(&format!("I-{tag}"), self.reading);
+        }
+        self.reader.push(tag, self.reading)?;
+        *if tag.contains('-') { &mut self.has_prefix } else { &mut self.has_outside } = true;
+        Ok(())
+    }
+
+    pub fn end(&mut self, sentence: bool, document: bool) {
+        if sentence && !self.is_between() {
+            let (spans, line) = (take(&mut self.reader).spans, self.sentence.lines[0]);
+            self.sentences.push(Sentence { spans, line, ..take(&mut self.sentence) });
+        }
+        if document && !self.sentences.is_empty() {
+            self.documents.push(Document { path: self.path.into(), sentences: take(&mut self.sentences) });
+        }
+    }
+
+    /// Unless it `keeps_lines`, a sentence lists its words' lines only if they do not follow each other.
+    pub fn finish(mut self, keeps_lines: bool) -> Result<Vec<Document>> {
+        self.end(true, true);
+        let mut faults = Faults::default();
+        for (line, tag) in self.bare.iter().filter(|_| self.has_prefix || !self.has_outside) {
+            faults.note(split(tag).map(drop).with_context(|| format!("{}, line {line}", self.path.display())))?;
+        }
+        for Sentence { line, lines, .. } in self.documents.iter_mut().flat_map(|it| &mut it.sentences) {
+            if !keeps_lines && lines.last() == Some(&(*line + lines.len() - 1)) {
+                *lines = Vec::new();
+            }
+        }
+        faults.finish().map(|()| self.documents)
     }
 }
 

@@ -9,7 +9,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use super::{Fields, Place, Reader};
+use super::{Fields, Place, Reader, tools};
 use crate::data::{limits, source};
 
 /// `jsonl` or `json`, if a text opens with a key and its colon or with a list of texts, perhaps below a comment.
@@ -31,7 +31,9 @@ pub(super) fn recognise(start: &str) -> Option<&'static str> {
 
 pub(super) fn read_lines(reader: &mut Reader, mut text: impl BufRead) -> Result<()> {
     let path = reader.file.clone();
-    if text.fill_buf().map_err(|error| source::unreadable(&path, error))?.trim_ascii_start().starts_with(b"[") {
+    let start = text.fill_buf().map_err(|error| source::unreadable(&path, error))?.trim_ascii_start();
+    // A list of records, and not one of spaCy's pairs.
+    if start.strip_prefix(b"[").is_some_and(|rest| !rest.trim_ascii_start().starts_with(b"\"")) {
         return read(reader, text);
     }
     source::each_line(&path, text, |line, number| {
@@ -41,12 +43,14 @@ pub(super) fn read_lines(reader: &mut Reader, mut text: impl BufRead) -> Result<
         if line.len() > limits::RECORD_VALUES && Size::default().with(line.as_bytes()).values > limits::RECORD_VALUES {
             bail!("{} {}", reader.origin(Place::Line(number)), limits::too_many_values());
         }
-        let fields = serde_json::from_str(line.trim()).map_err(|error| {
-            let cause = source::excerpt(&error.to_string().replace(" at line 1 column", " at column"));
-            let origin = reader.origin(Place::Line(number));
-            anyhow!("{origin} is not a JSON object ({cause}); JSONL has one whole object on each line")
-        })?;
-        reader.emit(Place::Line(number), fields)
+        let cause = match serde_json::from_str(line.trim()).map(tools::fields_of) {
+            Ok(Some(fields)) => return reader.emit(Place::Line(number), fields),
+            Ok(None) => source::excerpt(line.trim()),
+            Err(error) => source::excerpt(&error.to_string().replace(" at line 1 column", " at column")),
+        };
+        let origin = reader.origin(Place::Line(number));
+        let fault = anyhow!("{origin} is not a JSON object ({cause}); JSONL has one whole object on each line");
+        reader.faults.borrow_mut().note(Err(fault))
     })
 }
 
@@ -63,10 +67,6 @@ pub(super) fn read(reader: &mut Reader, text: impl Read) -> Result<()> {
             Some(refusal) => refusal,
             None if error.is_io() => source::unreadable(&path, error.into()),
             None if cause.starts_with("invalid unicode code point") => source::not_utf8(&path),
-            None if cause.starts_with("invalid type: sequence") => anyhow!(
-                "{place} has a list for a record, as spaCy's pairs do; write objects such as \
-                 {{\"text\": …, \"entities\": …}}"
-            ),
             None => anyhow!("{place} is not JSON with an object for each record ({})", source::excerpt(&cause)),
         });
     }
@@ -148,11 +148,15 @@ impl Records<'_, '_> {
             }
             return rows.into_values().map(into_object).collect();
         }
-        let is_record = (self.reader.is_header)(&object.keys().map(String::as_str).collect::<Vec<_>>()).is_ok();
+        let is_record = object.get("data").is_some_and(Value::is_object)
+            || (self.reader.is_header)(&object.keys().map(String::as_str).collect::<Vec<_>>()).is_ok();
+        // A text that was passed over is null among spaCy's pairs.
+        let is_record_like =
+            |item: &Value| item.is_object() || item.is_null() || item[0].is_string() && item[1].is_object();
         let mut lists = object.values_mut().filter_map(Value::as_array_mut);
-        let mut lists = lists.by_ref().filter(|list| !list.is_empty() && list.iter().all(Value::is_object));
+        let mut lists = lists.by_ref().filter(|list| !list.is_empty() && list.iter().all(is_record_like));
         match (lists.next(), lists.next()) {
-            (Some(list), None) if !is_record => list.drain(..).map(into_object).collect(),
+            (Some(list), None) if !is_record => list.drain(..).filter_map(tools::fields_of).collect(),
             _ => vec![object],
         }
     }
@@ -170,8 +174,8 @@ impl<'de> Visitor<'de> for &mut Records<'_, '_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
-        while let Some(fields) = list.next_element()? {
-            self.emit(fields)?;
+        while let Some(record) = list.next_element()? {
+            self.emit(tools::fields_of(record).ok_or_else(|| de::Error::custom("expected an object"))?)?;
         }
         Ok(())
     }

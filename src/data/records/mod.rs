@@ -1,22 +1,27 @@
 //! Rows with named columns, from JSONL, JSON, Parquet, CSV, TSV or xlsx. Readers of tasks see no format.
 
+mod cells;
 mod delimited;
 mod json;
 mod parquet;
 mod table;
+mod tools;
 mod workbook;
 
+use std::cell::RefCell;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use serde_json::{Map, Value};
 use unicode_normalization::UnicodeNormalization;
 
+use super::faults::Faults;
 use super::source::InputFormat::{Conll, Csv, Json, Jsonl, Parquet, Text, Tsv, Xlsx};
 use super::source::{self, InputFormat};
 use crate::settings::Encoding;
+pub use cells::list_in_cell;
 pub use delimited::{TableSign, spreadsheet_text};
 
 pub const FORMATS: &str = "JSONL, JSON, Parquet, CSV, TSV or xlsx";
@@ -146,6 +151,7 @@ struct Reader<'a> {
     is_header: HeaderCheck<'a>,
     take: &'a mut dyn FnMut(Record) -> Result<()>,
     notes: Vec<String>,
+    faults: &'a RefCell<Faults>,
 }
 
 impl Reader<'_> {
@@ -158,12 +164,20 @@ impl Reader<'_> {
         if !fields.is_empty() && fields.values().all(Value::is_null) {
             return Ok(());
         }
-        let origin = self.origin(place);
-        let has = |name, is: fn(&Value) -> bool| fields.get(name).is_some_and(is);
-        let is_task = has("data", Value::is_object) && has("annotations", Value::is_array);
-        ensure!(!is_task, "{origin} is a task of Label Studio's full export, which is not read; export it as JSON-MIN");
-        (self.take)(Record { origin, fields })
+        let record = Record { origin: self.origin(place), fields: tools::without_task(fields) };
+        (self.take)(record)
     }
+}
+
+/// [`read`] for a `take` that only parses: it goes on after a bad record, and names them all at the end.
+pub fn read_all(
+    path: &Path,
+    encoding: Encoding,
+    is_header: HeaderCheck,
+    mut take: impl FnMut(Record) -> Result<()>,
+) -> Result<Vec<String>> {
+    let faults = RefCell::new(Faults::default());
+    read_with(path, encoding, is_header, &faults, |record| faults.borrow_mut().note(take(record)))
 }
 
 /// Hands `take` each record of a file, or of JSONL on standard input. Returns notes on what was passed over.
@@ -171,10 +185,20 @@ pub fn read(
     path: &Path,
     encoding: Encoding,
     is_header: HeaderCheck,
+    take: impl FnMut(Record) -> Result<()>,
+) -> Result<Vec<String>> {
+    read_with(path, encoding, is_header, &RefCell::default(), take)
+}
+
+fn read_with(
+    path: &Path,
+    encoding: Encoding,
+    is_header: HeaderCheck,
+    faults: &RefCell<Faults>,
     mut take: impl FnMut(Record) -> Result<()>,
 ) -> Result<Vec<String>> {
-    let mut reader = Reader { file: path.into(), encoding, is_header, take: &mut take, notes: Vec::new() };
-    match format(path) {
+    let mut reader = Reader { file: path.into(), encoding, is_header, take: &mut take, notes: Vec::new(), faults };
+    let read = match format(path) {
         Some(Jsonl) => json::read_lines(&mut reader, source::open(path, encoding)?),
         Some(Json) => json::read(&mut reader, source::open(path, encoding)?),
         Some(Parquet) => parquet::read(&mut reader),
@@ -184,14 +208,18 @@ pub fn read(
         Some(Text | Conll) | None => {
             let (start, text) = source::open_with_start(path, encoding)?;
             if path == Path::new(source::STANDARD_INPUT) && json::recognise(&start).is_some() {
-                return json::read_lines(&mut reader, text).map(|()| reader.notes);
+                json::read_lines(&mut reader, text)
+            } else {
+                refuse_json(path, &start)
+                    .and_then(|()| refuse_table(path, &start, is_header, TableSign::HeaderOrEvenRows))?;
+                bail!("{} is not named as {FORMATS}; save it in one of these formats, or give --format", path.display())
             }
-            refuse_json(path, &start)
-                .and_then(|()| refuse_table(path, &start, is_header, TableSign::HeaderOrEvenRows))?;
-            bail!("{} is not named as {FORMATS}; save it in one of these formats, or give --format", path.display())
         }
-    }?;
-    Ok(reader.notes)
+    };
+    // A reader that has had enough leaves a later bad line to the one that reads all.
+    let has_enough = read.as_ref().is_err_and(|error| error.is::<source::Enough>());
+    let ended = if has_enough { Ok(()) } else { faults.borrow_mut().finish() };
+    ended.and(read).map(|()| reader.notes)
 }
 
 /// Whether an annotator turned down a record or a span: Prodigy's answers, and Label Studio's cancelled annotations.

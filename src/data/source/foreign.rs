@@ -50,9 +50,6 @@ pub(super) fn check_bytes(path: &Path, start: &[u8]) -> Result<Option<DocumentKi
 /// Looks at the start of a file's text, and then at its name.
 pub(super) fn check_text(path: &Path, start: &str) -> Result<Option<DocumentKind>> {
     let opening = start.trim_start();
-    if opening.starts_with("#FORMAT=WebAnno") {
-        return refuse(path, "WebAnno TSV", "export the entities as CoNLL 2002");
-    }
     let (extension, markup) = (super::extension(path), markup(opening));
     let is_page = extension.contains("htm") && markup == Some("xml");
     let what = match markup.filter(|_| !is_page).unwrap_or(&extension) {

@@ -65,7 +65,7 @@ fn is_stray(name: &str) -> bool {
 pub fn is_about_the_data(path: &Path) -> bool {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let known = ["readme", "license", "licence", "citation", "dataset_info", "dataset_infos", "dataset_dict"];
-    known.contains(&stem.as_str()) || extension(path) == "conf"
+    known.contains(&stem.as_str()) || extension(path) == "conf" || super::corrections::is_corrections(path)
 }
 
 /// `train.csv` beside `train.xlsx` or `train.csv.gz` is the same data, which would count twice.

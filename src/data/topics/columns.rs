@@ -1,15 +1,12 @@
 //! Which columns hold a document's text and its labels.
 
-use std::sync::LazyLock;
-
 use anyhow::{Context, Result, bail, ensure};
-use regex::Regex;
 use serde_json::Value;
 
 use super::labels::GLC_LEVELS;
 use crate::data::entities::ENTITY_TABLE;
 use crate::data::limits;
-use crate::data::records::{Record, find_column, list_columns};
+use crate::data::records::{Record, find_column, list_columns, list_in_cell};
 use crate::data::source::excerpt;
 use crate::greek::letters::tidy;
 
@@ -108,30 +105,6 @@ fn joined(value: Value) -> Result<String> {
         }
         other => bail!("{} is not a text", excerpt(&other.to_string())),
     })
-}
-
-/// The list that a cell spells, as JSON, Python or NumPy writes it.
-fn list_in_cell(cell: &str) -> Option<Value> {
-    const ITEM: &str = r#"['‘](?:[^'’\\]|\\.)*['’]|["“](?:[^"”\\]|\\.)*["”]"#;
-    static ITEMS: LazyLock<Regex> = LazyLock::new(|| Regex::new(ITEM).expect("a valid pattern"));
-    let cell = cell.trim();
-    let inner = cell.strip_prefix(['[', '{', '('])?.strip_suffix([']', '}', ')'])?;
-    if let Ok(json) = serde_json::from_str(cell) {
-        return Some(json);
-    }
-    let is_quoted = ITEMS.split(inner).all(|between| between.trim_matches([',', ' ', '\n']).is_empty());
-    if !is_quoted {
-        // Without quotes, only a comma tells a list from a label in brackets.
-        let is_list = !cell.starts_with('(') && inner.contains(',') && !inner.contains([']', '}']);
-        return is_list.then(|| inner.split(',').collect());
-    }
-    let unquoted = |item: regex::Match| {
-        let mut letters = item.as_str().chars();
-        let (_, _, text) = (letters.next(), letters.next_back(), letters.as_str());
-        let json = text.replace(r"\'", "'").replace(r"\x", r"\u00").replace("\\\"", "\"").replace('"', "\\\"");
-        serde_json::from_str(&format!("\"{json}\"")).unwrap_or_else(|_| Value::from(text))
-    };
-    Some(ITEMS.find_iter(inner).map(unquoted).collect())
 }
 
 impl Level {

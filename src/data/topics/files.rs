@@ -117,7 +117,7 @@ impl Files<'_> {
         let is_header = |names: &[&str]| columns.check_text(names).and(columns.levels(names).map(drop));
         let (is_answer_the_label, mut rejected) =
             (columns.labels.iter().any(|name| name.eq_ignore_ascii_case("answer")), 0);
-        let notes = records::read(file, self.encoding, &is_header, |mut record| {
+        let notes = records::read_all(file, self.encoding, &is_header, |mut record| {
             if !is_answer_the_label && records::is_rejected(&record.fields) {
                 rejected += 1;
                 return Ok(());
@@ -138,7 +138,7 @@ impl Files<'_> {
             }
             let path = levels.iter().map(|level| level.take_label(&mut record)).collect::<Result<_>>()?;
             let split = if self.is_in_split { None } else { named_split(&mut record)? };
-            take((Example { text, path, origin: record.origin }, split))
+            take((Example { text, path, origin: record.origin, is_corrected: false }, split))
         })?;
         self.notes.extend(notes.into_iter().chain(records::rejected_note(file, "records", rejected)));
         if levels.is_empty() {

@@ -15,7 +15,9 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::corrections::Correctable;
 use super::dataset::{Dataset, Id, Instance};
+use super::labelling::Labelling;
 pub use super::records::Origin;
 use super::records::{self, FORMATS};
 use super::source::{self, count_files};
@@ -34,6 +36,9 @@ pub struct Example {
     /// A label for each level, top first.
     pub path: Vec<String>,
     pub origin: Origin,
+    /// Whether a correction has changed its labels.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_corrected: bool,
 }
 
 impl Instance for Example {
@@ -45,6 +50,36 @@ impl Instance for Example {
 
     fn has_labels_of(&self, other: &Self) -> bool {
         self.path == other.path
+    }
+}
+
+impl Correctable for Example {
+    fn file(&self) -> &Path {
+        &self.origin.file
+    }
+
+    fn line_of(&self, _: usize) -> usize {
+        self.origin.number()
+    }
+
+    fn words(&self) -> Vec<String> {
+        self.text.split_whitespace().take(512).map(String::from).collect()
+    }
+
+    fn labelling(&self, levels: &[String]) -> Labelling {
+        Labelling::Topics { levels: levels.into(), path: self.path.clone() }
+    }
+
+    fn corrected(&self, labels: &Labelling, wanted: &[String]) -> Option<Self> {
+        let Labelling::Topics { levels, path } = labels else { return None };
+        let label = |name| path.get(levels.iter().position(|level| level == name)?).cloned();
+        let path: Vec<_> = wanted.iter().map(label).collect::<Option<_>>()?;
+        Some(Self { is_corrected: path != self.path && !self.path.is_empty(), path, ..self.clone() })
+    }
+
+    fn unlabelled(file: &Path, line: usize, words: Vec<String>) -> Self {
+        let origin = Origin { file: file.into(), place: records::Place::Line(line) };
+        Self { text: words.join(" "), path: Vec::new(), origin, is_corrected: false }
     }
 }
 

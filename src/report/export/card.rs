@@ -230,7 +230,8 @@ impl Card<'_> {
         let agreement = "The teacher labelled the dev data too, so these scores tell only how well the two agree.";
         parts.extend(self.config.data.is_empty().then(|| agreement.into()));
         let results = Vec::from_iter(self.history.best().map(|best| best.dev.clone()));
-        let comparison = Comparison::new(&[ModelResults { name: self.name.into(), results }], Split::Dev);
+        let comparison =
+            Comparison::new(&[ModelResults { name: self.name.into(), results, answers: Vec::new() }], Split::Dev);
         parts.extend(comparison.sheets.iter().map(markdown::table));
         parts.extend(["## Data and credit".into(), self.origin(), "## Training".into(), self.settings()?]);
         parts.push(format!("Made with nomolab {}.", env!("CARGO_PKG_VERSION")));

@@ -1,6 +1,7 @@
-//! What `tag`, `cite` and `classify` find in documents, as a CSV file or an HTML page.
+//! What `tag`, `cite` and `classify` find in documents, as a CSV file, an HTML page or Label Studio's tasks.
 
 mod html;
+mod tasks;
 
 use std::io::Write;
 use std::ops::Range;
@@ -153,6 +154,7 @@ impl Findings for Classification {
 pub enum FileKind {
     Csv,
     Html,
+    Tasks,
 }
 
 impl FileKind {
@@ -160,7 +162,8 @@ impl FileKind {
         match &*source::extension(path) {
             "csv" if source::unpacked_name(path) == path => Ok(Self::Csv),
             "html" | "htm" if source::unpacked_name(path) == path => Ok(Self::Html),
-            _ => bail!("--out is {}; end its name in .csv or .html", path.display()),
+            "json" if source::unpacked_name(path) == path => Ok(Self::Tasks),
+            _ => bail!("--out is {}; end its name in .csv or .html, or for Label Studio in .json", path.display()),
         }
     }
 }
@@ -169,6 +172,7 @@ impl FileKind {
 pub enum FindingsFile<W: Write> {
     Csv(Box<::csv::Writer<W>>),
     Html(html::Page<W>),
+    Tasks(tasks::Tasks<W>),
 }
 
 impl<W: Write> FindingsFile<W> {
@@ -181,6 +185,7 @@ impl<W: Write> FindingsFile<W> {
                 )?;
                 Self::Csv(Box::new(writer))
             }
+            FileKind::Tasks => Self::Tasks(tasks::Tasks::start(file)?),
             FileKind::Html => Self::Html(html::Page::start(title, file)?),
         })
     }
@@ -189,6 +194,7 @@ impl<W: Write> FindingsFile<W> {
         let (text, findings) = (&document.text, answer.findings(&document.text));
         let writer = match self {
             Self::Csv(writer) => writer,
+            Self::Tasks(tasks) => return tasks.add(document, &findings),
             Self::Html(page) => return Ok(page.add(document, &findings, answer.evidence(text))?),
         };
         let articles = if findings.iter().any(|it| it.span.is_some()) { articles(text) } else { Vec::new() };
@@ -214,6 +220,7 @@ impl<W: Write> FindingsFile<W> {
     pub fn finish(self) -> Result<()> {
         match self {
             Self::Csv(mut writer) => Ok(writer.flush()?),
+            Self::Tasks(tasks) => tasks.finish(),
             Self::Html(page) => Ok(page.finish()?),
         }
     }

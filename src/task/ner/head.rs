@@ -34,7 +34,7 @@ pub fn configure(parent: Config, train: &[Document], settings: &EntityTagging) -
     let inherited_types = types(&kept).difference(&own).map(|&label| label.to_owned()).collect();
     let mut config = parent.with_head(Head::Tags([kept, added].concat()));
     (config.nomolab.context, config.nomolab.decoding) = (Some(settings.context), Some(settings.decoding));
-    config.nomolab.inherited_types = inherited_types;
+    (config.nomolab.inherited_types, config.nomolab.renaming) = (inherited_types, settings.renaming.clone());
     (config, note)
 }
 

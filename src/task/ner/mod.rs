@@ -4,6 +4,7 @@ mod brackets;
 mod data;
 mod decoding;
 mod head;
+mod judge;
 mod objective;
 mod punctuation;
 mod tagger;
@@ -15,7 +16,7 @@ use anyhow::{Result, ensure};
 use super::network::{CHANGED_LABELS, NetworkTraining, twice_an_epoch};
 use super::teaching::{self, Teaching};
 use super::{Derived, Inputs, ModelKind, Prepared, Profile, Task, Workspace};
-use crate::data::entities::{Document, sentences};
+use crate::data::entities::{Document, Renaming, sentences};
 use crate::data::recorded::RecordedSplits;
 use crate::data::splits::Split;
 use crate::model::{Model, Stored};
@@ -23,6 +24,7 @@ use crate::settings::{Decoding, HeadChoice, Overrides, Resolver, STARTER, Size, 
 use crate::train::{Length, Objective, Optimization};
 use objective::TokenClassification;
 
+pub(super) use data::PlacedSentence;
 pub use tagger::{Entity, Tagger};
 
 pub struct EntityTagging {
@@ -35,6 +37,7 @@ pub struct EntityTagging {
     token_dropout: f64,
     punctuation: f64,
     capitals: f64,
+    renaming: Renaming,
     teaching: Option<Teaching>,
 }
 
@@ -70,6 +73,7 @@ impl EntityTagging {
             token_dropout: given.token_dropout().or(token_dropout),
             punctuation: given.punctuation().or(0.8),
             capitals: given.capitals().or(0.1),
+            renaming: Renaming::parse(&given.rename().given().unwrap_or_default())?,
             teaching: Teaching::resolve(given)?,
         })
     }
@@ -84,12 +88,12 @@ impl EntityTagging {
             ensure!(sentences(&both[0]).any(|it| !it.spans.is_empty()), "the teacher finds no entity in the corpus");
             return Ok(both);
         }
-        let mut data = self.read(inputs)?;
+        let mut data = self.read(inputs, Some(run))?;
         inputs.own_splits(&mut data, run)?;
         let [mut train, dev] = self.train_and_dev(inputs, &mut data);
         data.notes.into_iter().try_for_each(|note| run.note(note))?;
         if let Some(teaching) = &self.teaching {
-            if !run.taught_file().exists() {
+            if !run.file(teaching::TAUGHT_FILE).exists() {
                 teacher::check_types(&run.model(&teaching.teacher)?, &train)?;
             }
             let mut taught = data::in_documents(teaching::without_labelled(taught(teaching)?, run)?);
@@ -106,7 +110,7 @@ impl Task for EntityTagging {
     }
 
     fn check_data(&self, inputs: Inputs) -> Result<bool> {
-        Ok(!self.read(inputs)?[Split::Test].is_empty())
+        Ok(!self.read(inputs, None)?[Split::Test].is_empty())
     }
 
     fn check_scorable(&self, path: &std::path::Path, reading: &super::DataSettings) -> Result<()> {
@@ -137,7 +141,7 @@ impl Task for EntityTagging {
     }
 
     fn derive_splits(&self, inputs: Inputs, stored: &Stored) -> Result<Derived> {
-        let (mut data, (config, tokenizer)) = (self.read(inputs)?, stored.blueprint()?);
+        let (mut data, (config, tokenizer)) = (self.read(inputs, None)?, stored.blueprint()?);
         let (splits, [train, dev]) = (RecordedSplits::temporary(&data)?, self.train_and_dev(inputs, &mut data));
         let fingerprint = Some(TokenClassification::new(&train, &dev, (&config, &tokenizer), self)?.fingerprint());
         Ok(Derived { splits, is_named: data.is_named, fingerprint })

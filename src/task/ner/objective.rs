@@ -5,12 +5,16 @@ use anyhow::{Result, ensure};
 use super::EntityTagging;
 use super::punctuation::Punctuation;
 use super::tagging::{self, Tokenized, Window};
+use crate::data::dataset::Id;
 use crate::data::entities::{Document, Span, sentences};
+use crate::data::labelling::Labelling;
 use crate::greek::letters::capitals;
+use crate::metrics::answers::{Answered, Answers};
 use crate::metrics::{self, Evaluation, Scores};
 use crate::model::{Config, Model};
 use crate::ops::Batch;
 use crate::ops::random::Key;
+use crate::task::suspects::Belief;
 use crate::text::{Progress, SpecialIds, Tokenizer};
 use crate::train::{Draw, Objective};
 
@@ -19,6 +23,9 @@ pub struct Labelled {
     special: SpecialIds,
     tokenized: Vec<Tokenized>,
     spans: Vec<Vec<Span>>,
+    /// Each sentence's id and its document's place.
+    places: Vec<(Id, usize)>,
+    corrected: u64,
     /// For each shown word the tags of its first token and of the rest, where the model has them.
     targets: Vec<Vec<[Option<u32>; 2]>>,
 }
@@ -32,7 +39,10 @@ impl Labelled {
         let spans: Vec<_> = sentences(documents).map(|sentence| sentence.spans.clone()).collect();
         let tags = tagging::tags(config)?;
         let targets = tokenized.iter().zip(&spans).map(|(it, spans)| align_labels(&it.words, spans, tags)).collect();
-        Ok(Self { special: tokenizer.special(), tokenized, spans, targets })
+        let places =
+            documents.iter().zip(0..).flat_map(|(own, place)| own.sentences.iter().map(move |it| (it.id(), place)));
+        let corrected = sentences(documents).filter(|sentence| sentence.is_corrected).count() as u64;
+        Ok(Self { special: tokenizer.special(), tokenized, spans, places: places.collect(), corrected, targets })
     }
 
     /// The scores, and the entities found in each sentence.
@@ -54,7 +64,33 @@ impl Labelled {
         })?;
         let pairs = self.spans.iter().zip(&predicted).map(|(gold, found)| (gold.as_slice(), found.as_slice()));
         let scores = Scores::Entities(metrics::entities::score(pairs));
-        Ok((Evaluation::new(loss / words.max(1) as f64, scores), predicted))
+        let answered = |((&(id, document), gold), found): ((_, &Vec<_>), &Vec<_>)| Answered {
+            id,
+            document,
+            gold: gold.clone(),
+            predicted: found.clone(),
+        };
+        let examples = self.places.iter().zip(&self.spans).zip(&predicted).map(answered).collect();
+        let answers = Answers { levels: Vec::new(), corrected: self.corrected, examples };
+        Ok((Evaluation::new(loss / words.max(1) as f64, scores).with_answers(answers), predicted))
+    }
+
+    /// Gives `each` every sentence's place, its entities, and a way to find how likely any others are.
+    pub fn believe(&self, model: &mut Model, progress: Progress, mut each: impl FnMut(usize, Belief)) -> Result<()> {
+        let tags = tagging::tags(&model.config)?.to_vec();
+        tagging::tag(model, self.special, &self.tokenized, progress, |index, scores, found| {
+            let Tokenized { words, length, .. } = &self.tokenized[index];
+            let chances = |labels: &Labelling| {
+                let (mut chances, spans) = (vec![1.0; *length], labels.within(&(0..*length)).into_iter().cloned());
+                let targets = align_labels(words, &Vec::from_iter(spans), &tags);
+                for ((&word, row), [tag, _]) in words.iter().zip(scores.chunks(tags.len())).zip(targets) {
+                    chances[word] = tag.map_or(f32::NAN, |tag| row[tag as usize].exp());
+                }
+                chances
+            };
+            let ranked = vec![Labelling::Entities(found.into_iter().map(|found| found.span).collect())];
+            each(index, Belief { ranked, chances: &chances });
+        })
     }
 }
 

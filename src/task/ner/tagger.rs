@@ -11,7 +11,7 @@ use crate::greek::hyphens::Mended;
 use crate::greek::segment;
 use crate::metrics::Evaluation;
 use crate::model::{Model, Placement, Stored};
-use crate::task::{Answer, Predictor, Review, Scoring};
+use crate::task::{Answer, Predictor, Scoring};
 use crate::text::{Progress, Tokenizer};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -29,7 +29,7 @@ pub struct Entity {
 
 pub struct Tagger {
     pub(super) model: Model,
-    tokenizer: Tokenizer,
+    pub(super) tokenizer: Tokenizer,
 }
 
 impl Tagger {
@@ -111,7 +111,12 @@ fn reference_of(entity: &Entity, citations: &[Citation]) -> Option<Reference> {
 
 impl Predictor for Tagger {
     fn score(&mut self, scoring: &Scoring) -> Result<Evaluation> {
-        let read = |path: &_| data::read_as_named(path, scoring.encoding, scoring.split);
+        let renaming = self.model.config.nomolab.renaming.clone();
+        let read = |path: &_| {
+            let mut data = data::read_as_named(path, scoring.encoding, scoring.split)?;
+            data::correct(&mut data, &renaming, scoring.corrections.into());
+            Ok(data)
+        };
         scoring.of(read, |examples| {
             let (mut documents, known) =
                 (data::in_documents(examples), head::types(tagging::tags(&self.model.config)?));
@@ -133,16 +138,6 @@ impl Predictor for Tagger {
             }
             scoring.write_predictions(|file| write_conll(file, &documents, Scheme::Iob2)).map(|()| evaluation)
         })
-    }
-
-    fn review(&mut self, scoring: &Scoring) -> Result<Vec<Review>> {
-        let (dev, mut review) = (data::in_documents(scoring.own_dev()?), Review::default());
-        let placed =
-            dev.iter().flat_map(|document| document.sentences.iter().map(|sentence| (sentence, &document.path)));
-        for ((sentence, file), found) in placed.zip(self.evaluate(&dev, scoring.progress)?.1) {
-            review.add_sentence(sentence, &found, file);
-        }
-        Ok(vec![review])
     }
 
     fn answer(&mut self, text: &str, _: usize) -> Result<Answer> {

@@ -26,7 +26,7 @@ pub struct Tokenized {
     pub alignment: Alignment,
     brackets: Brackets,
     /// How many words the sentence has, shown or not.
-    length: usize,
+    pub length: usize,
     /// The tokens next to it in its document, as many as may be shown.
     before: Vec<u32>,
     after: Vec<u32>,

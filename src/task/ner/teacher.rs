@@ -8,9 +8,8 @@ use itertools::Itertools;
 use super::data::{PlacedSentence, placed};
 use super::{Tagger, head, tagging};
 use crate::data::entities::{Document, Sentence, sentences};
-use crate::greek::hyphens::Mended;
-use crate::greek::segment;
 use crate::model::{Placement, Stored};
+use crate::task::suspects::Judge;
 use crate::task::teaching::Teacher;
 
 /// A longer paragraph is taken for text without blank lines, and cut at its lines.
@@ -32,11 +31,8 @@ impl Teacher for Tagger {
 
     fn label(&mut self, passages: &[&str], first: usize) -> Result<Vec<PlacedSentence>> {
         let document = |(passage, line): (&&str, usize)| {
-            let text = Mended::new(passage).text;
-            let words =
-                |words: Vec<_>| words.into_iter().map(|word: std::ops::Range<usize>| text[word].to_owned()).collect();
-            let sentence = |own| Sentence { words: words(own), spans: Vec::new(), line };
-            Document { path: "taught".into(), sentences: segment::sentences(&text).into_iter().map(sentence).collect() }
+            let sentence = |words| Sentence { words, line, ..Sentence::default() };
+            Document { path: "taught".into(), sentences: Self::cut(passage).into_iter().map(sentence).collect() }
         };
         let mut documents = Vec::from_iter(passages.iter().zip(first + 1..).map(document));
         let found = self.evaluate(&documents, &|_, _| Ok(()))?.1;

@@ -9,7 +9,7 @@ use crate::data::tensors::TensorFile;
 use crate::metrics::Evaluation;
 use crate::model::{Model, Placement, Stored};
 use crate::ops::Purpose;
-use crate::task::{Answer, Predictor, Review, Scoring};
+use crate::task::{Answer, Predictor, Scoring};
 use crate::text::{Accents, TokenCache, Tokenizer};
 
 pub struct Filler {
@@ -56,10 +56,6 @@ impl Predictor for Filler {
             let chunks = cache.into_chunks(self.model.config.window() - 2);
             objective::evaluate(&mut self.model, &self.tokenizer, &[(&chunks, chunks.len())], scoring.progress)
         })
-    }
-
-    fn review(&mut self, _: &Scoring) -> Result<Vec<Review>> {
-        bail!("only a fine-tuned model has answers to be wrong about")
     }
 
     fn answer(&mut self, _: &str, _: usize) -> Result<Answer> {

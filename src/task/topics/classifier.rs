@@ -12,6 +12,7 @@ use super::scorer::{Gold, PathScorer};
 use super::training_texts::texts;
 use super::tree::ranking;
 use super::windows::Windows;
+use crate::data::corrections;
 use crate::data::topics::{Example, blank_page_headers, count_page_headers};
 use crate::greek::articles::without_notice;
 use crate::greek::hyphens::Mended;
@@ -19,7 +20,7 @@ use crate::metrics::topics::in_order;
 use crate::metrics::{Evaluation, Scores};
 use crate::model::bag::Bag;
 use crate::model::{Link, Model, Placement, Stored};
-use crate::task::{Answer, Predictor, Review, Scoring};
+use crate::task::{Answer, Predictor, Scoring};
 use crate::text::{Progress, Tokenizer};
 
 /// The documents whose n-grams are in memory at once.
@@ -54,14 +55,19 @@ impl Classification {
     }
 }
 
-enum Reader {
+pub(super) enum Reader {
     Network(Box<Model>, Tokenizer, Windows),
     Bag(Box<Bag>),
 }
 
 impl Reader {
     /// Gives `each` the texts' logits in order, some texts at a time.
-    fn logits(&mut self, texts: &[&str], progress: Progress, mut each: impl FnMut(&mut [f32])) -> Result<()> {
+    pub(super) fn logits(
+        &mut self,
+        texts: &[&str],
+        progress: Progress,
+        mut each: impl FnMut(&mut [f32]),
+    ) -> Result<()> {
         match self {
             Self::Network(model, tokenizer, windows) => {
                 windows.logits(model, &windows.tokens(tokenizer, texts)?, progress, each)
@@ -75,8 +81,8 @@ impl Reader {
 }
 
 pub struct Classifier {
-    scorer: PathScorer,
-    reader: Reader,
+    pub(super) scorer: PathScorer,
+    pub(super) reader: Reader,
 }
 
 impl Classifier {
@@ -164,7 +170,11 @@ impl Classifier {
 impl Predictor for Classifier {
     fn score(&mut self, scoring: &Scoring) -> Result<Evaluation> {
         let topics = self.scorer.topics.clone();
-        let read = |path: &_| data::read_as_named(path, &topics, scoring.encoding);
+        let read = |path: &_| {
+            let mut data = data::read_as_named(path, &topics, scoring.encoding)?;
+            corrections::apply(scoring.corrections, &mut data, topics.labels.levels());
+            Ok(data)
+        };
         scoring.of(read, |mut examples| {
             for (level, name) in topics.labels.levels().iter().enumerate() {
                 let (known, given) = (topics.labels.names(level), examples.iter().map(|it| it.path[level].as_str()));
@@ -187,19 +197,6 @@ impl Predictor for Classifier {
             }
             Ok(evaluation)
         })
-    }
-
-    fn review(&mut self, scoring: &Scoring) -> Result<Vec<Review>> {
-        let dev: Vec<Example> = scoring.own_dev()?;
-        let (chosen, labels) = (self.evaluate(&dev, scoring.progress)?.1, &self.scorer.topics.labels);
-        let level = |(level, name): (usize, &String)| {
-            let mut review = Review { name: name.clone(), trained: self.scorer.trained(level), ..Review::default() };
-            dev.iter()
-                .zip(&chosen)
-                .for_each(|(it, &path)| review.add_document(it, &it.path[level], &labels.paths()[path][level]));
-            review
-        };
-        Ok(labels.levels().iter().enumerate().map(level).collect())
     }
 
     fn answer(&mut self, text: &str, top: usize) -> Result<Answer> {

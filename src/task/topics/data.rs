@@ -4,14 +4,17 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use itertools::Itertools;
 
 use super::TopicClassification;
+use crate::data::corrections;
 use crate::data::dataset::Dataset;
+use crate::data::labelling::Labelling;
 use crate::data::splits::Split;
 use crate::data::topics::{Columns, Example, Labels, TopicSet};
 use crate::model::Topics;
 use crate::settings::{ALL_LEVELS, Encoding};
-use crate::task::Inputs;
+use crate::task::{Inputs, Workspace};
 
 /// `--dev` may name a part of DATA.
 fn leave_out(train: &mut Vec<Example>, dev: &[Example]) {
@@ -59,14 +62,40 @@ pub fn read_as_named(path: &Path, topics: &Topics, encoding: Encoding) -> Result
 impl TopicClassification {
     /// A run's data, and the labels that it learns. Data that names no splits is divided, and where only dev is missing
     /// that is held out.
-    pub(super) fn read(&self, inputs: Inputs) -> Result<(Dataset<Example>, Labels)> {
-        let (reading, [path]) = (inputs.reading, inputs.data) else { bail!("topics come from one DATA") };
+    pub(super) fn read(&self, inputs: Inputs, run: Option<&dyn Workspace>) -> Result<(Dataset<Example>, Labels)> {
+        let (reading, name) = (inputs.reading, inputs.data.iter().map(|path| path.display()).join(", "));
         let read = if inputs.is_format_1 { TopicSet::dealt } else { TopicSet::read };
-        let read = |path| read(path, &self.columns, reading.encoding, reading.seed);
-        let (set, name) = (read(path)?, path.display());
-        let (labels, division) = (chosen_level(&set.labels, &self.level, path)?, set.split_note(path, reading.seed));
+        let read = |path: &Path| read(path, &self.columns, reading.encoding, reading.seed);
+        let (sets, decisions) = (inputs.sets(), inputs.decisions(run)?);
+        let read_sets = sets.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
+        let first = match (read_sets.first(), decisions.first().map(|decision| &decision.labels)) {
+            (Some(set), _) => set.labels.clone(),
+            (None, Some(Labelling::Topics { levels, path })) => Labels::new(levels.clone(), [path.clone()])?,
+            _ => bail!("{name} holds no topics"),
+        };
+        let levels = chosen_level(&first, &self.level, &inputs.data[0])?.levels().to_vec();
+        let (mut data, mut paths, mut divisions) = (Dataset::new(false), Vec::new(), Vec::new());
+        let is_any_named = read_sets.iter().any(|set| set.data.is_named);
+        for (set, path) in read_sets.into_iter().zip(&sets) {
+            let places = places(set.labels.levels(), &levels, path)?;
+            paths.extend(set.labels.paths().iter().map(|own| places.iter().map(|&place| own[place].clone()).collect()));
+            divisions.extend(set.split_note(path, reading.seed).filter(|_| !is_any_named));
+            let mut own = keep_levels(set, &levels, path)?;
+            // Beside data that names its splits, the rest is more to train on.
+            if is_any_named && !own.is_named {
+                own[Split::Train] = own.take_all();
+            }
+            data.append(own);
+        }
+        // Sets that were divided each by itself may share a document.
+        if sets.len() > 1 && !is_any_named {
+            data.unite_copies();
+        }
+        data.notes.extend(inputs.unused_corrections());
+        corrections::apply(&decisions, &mut data, &levels);
+        paths.extend(data[Split::Train].iter().map(|example| example.path.clone()));
+        let labels = Labels::new(levels, paths)?;
         ensure!(labels.paths().len() > 1, "{name} has only one label; there is nothing to tell apart");
-        let mut data = keep_levels(set, labels.levels(), path)?;
         if !inputs.is_format_1 {
             labels.check_case(Split::ALL.iter().flat_map(|&split| &data[split]))?;
         }
@@ -83,7 +112,7 @@ impl TopicClassification {
             inputs.hold_out(&mut data);
             data.is_named = false;
         }
-        data.notes.extend(division.filter(|_| reading.dev.is_none()));
+        data.notes.extend(divisions.into_iter().filter(|_| reading.dev.is_none()));
         let train = &data[Split::Train];
         ensure!(!train.is_empty(), "{name} has no training documents");
         let has_text = train.iter().any(|example| !example.text.is_empty());

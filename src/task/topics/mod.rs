@@ -8,6 +8,7 @@ mod encoder;
 mod explanation;
 mod fine_tuning;
 mod fitting;
+mod judge;
 mod lexicon;
 mod names;
 mod scorer;
@@ -111,7 +112,7 @@ impl Task for TopicClassification {
     }
 
     fn check_data(&self, inputs: Inputs) -> Result<bool> {
-        let data = self.read(inputs)?.0;
+        let data = self.read(inputs, None)?.0;
         self.method.check(&data[Split::Train]).map(|()| data.is_named && !data[Split::Test].is_empty())
     }
 
@@ -124,7 +125,7 @@ impl Task for TopicClassification {
     }
 
     fn derive_splits(&self, inputs: Inputs, stored: &Stored) -> Result<Derived> {
-        let data = self.read(inputs)?.0;
+        let data = self.read(inputs, None)?.0;
         let fingerprint = Some(self.method.fingerprint(&data[Split::Train], &data[Split::Dev], stored)?);
         Ok(Derived { splits: RecordedSplits::temporary(&data)?, is_named: data.is_named, fingerprint })
     }

@@ -1,12 +1,13 @@
 //! From any method's logits to a score for each label path, and from those to scores against the truth.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 
 use super::names::Names;
 use super::tree::{LabelTree, best_path};
+use crate::data::dataset::{Id, ids};
+use crate::data::entities::Span;
 use crate::data::topics::Example;
+use crate::metrics::answers::{Answered, Answers};
 use crate::metrics::topics::{TopicScores, score_level};
 use crate::metrics::{Evaluation, Scores};
 use crate::model::Topics;
@@ -49,28 +50,25 @@ impl PathScorer {
         }
         scores
     }
-
-    /// How many training documents each label of a level had.
-    pub fn trained(&self, level: usize) -> BTreeMap<String, u64> {
-        let mut counts = BTreeMap::new();
-        for (path, count) in self.topics.labels.paths().iter().zip(&self.topics.documents) {
-            *counts.entry(path[level].clone()).or_default() += count;
-        }
-        counts
-    }
 }
 
 /// What scoring a model's answers needs: each document's opening, and its label for each of the model's levels.
-pub struct Gold(Vec<(String, Vec<String>)>);
+pub struct Gold {
+    examples: Vec<(String, Vec<String>)>,
+    ids: Vec<Id>,
+    corrected: u64,
+}
 
 impl Gold {
     pub fn new(examples: &[Example], scorer: &PathScorer) -> Self {
-        Self(examples.iter().map(|example| (scorer.opening(&example.text).to_owned(), example.path.clone())).collect())
+        let kept = |example: &Example| (scorer.opening(&example.text).to_owned(), example.path.clone());
+        let corrected = examples.iter().filter(|example| example.is_corrected).count() as u64;
+        Self { examples: examples.iter().map(kept).collect(), ids: ids(examples), corrected }
     }
 
     /// The labels' characters, for a fingerprint.
     pub fn label_characters(&self) -> impl Iterator<Item = u32> {
-        self.0.iter().flat_map(|(_, path)| path).flat_map(|name| name.chars().map(u32::from))
+        self.examples.iter().flat_map(|(_, path)| path).flat_map(|name| name.chars().map(u32::from))
     }
 
     /// The scores, and for each document the index of the path that was chosen. `predict` passes the documents' logits
@@ -84,7 +82,7 @@ impl Gold {
         let (mut chosen, mut loss, mut targets) = (Vec::new(), 0.0, 0u64);
         predict(&mut |logits| {
             for nodes in logits.chunks_mut(tree.outputs()) {
-                let (opening, gold) = &self.0[chosen.len()];
+                let (opening, gold) = &self.examples[chosen.len()];
                 chosen.push(best_path(&scorer.score_paths(opening, nodes)));
                 // A path that the model lacks is a miss, and has no loss.
                 for output in labels.paths().binary_search(gold).into_iter().flat_map(|path| tree.outputs_of(path)) {
@@ -93,12 +91,23 @@ impl Gold {
             }
         })?;
         let level = |(level, name): (usize, &String)| {
-            let gold: Vec<_> = self.0.iter().map(|(_, path)| path[level].as_str()).collect();
+            let gold: Vec<_> = self.examples.iter().map(|(_, path)| path[level].as_str()).collect();
             let predicted: Vec<_> = chosen.iter().map(|&path| labels.paths()[path][level].as_str()).collect();
-            (name.clone(), score_level(&gold, &predicted, &scorer.trained(level)))
+            (name.clone(), score_level(&gold, &predicted, &scorer.topics.trained(level)))
         };
         let scores =
             TopicScores { levels: labels.levels().iter().enumerate().map(level).collect(), ..Default::default() };
-        Ok((Evaluation::new(loss / targets.max(1) as f64, Scores::Topics(scores)), chosen))
+        let spans = |path: &[String]| {
+            path.iter().zip(0..).map(|(label, start)| Span { label: label.clone(), start, end: start + 1 }).collect()
+        };
+        let answered = |(document, &path): (usize, &usize)| Answered {
+            id: self.ids[document],
+            document,
+            gold: spans(&self.examples[document].1),
+            predicted: spans(&labels.paths()[path]),
+        };
+        let examples = chosen.iter().enumerate().map(answered).collect();
+        let answers = Answers { levels: labels.levels().into(), corrected: self.corrected, examples };
+        Ok((Evaluation::new(loss / targets.max(1) as f64, Scores::Topics(scores)).with_answers(answers), chosen))
     }
 }

@@ -36,6 +36,7 @@ impl Teacher for Classifier {
             text: text.to_string(),
             path: answer.levels.into_iter().flat_map(|(_, best)| best).map(|topic| topic.label).collect(),
             origin: Origin { file: Path::new("taught").into(), place: Place::Record(number) },
+            is_corrected: false,
         };
         Ok(answers.map(example).collect())
     }
@@ -78,7 +79,7 @@ impl TopicClassification {
                 let (taught, labels) = self.taught(teaching, None, inputs, run)?;
                 (teaching::as_dataset(taught, inputs)?, labels)
             }
-            _ => self.read(inputs)?,
+            _ => self.read(inputs, Some(run))?,
         };
         if !run.has_checkpoint() {
             self.method.check(&data[Split::Train])?;

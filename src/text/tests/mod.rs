@@ -4,6 +4,7 @@ mod cache;
 mod cases;
 mod published;
 mod same_as_library;
+mod vocabularies;
 
 use std::fs;
 use std::sync::LazyLock;

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use clap::{Arg, Args, Command};
 
-use crate::Lab;
 use crate::settings::{Overrides, STARTER, TaskKind};
 use crate::sweep::preset_names;
 use crate::tui::chore::LaunchKind;
 use crate::tui::listing::Listing;
+use crate::{Lab, Split};
 
 /// Hub models that read Greek, as a start for completion.
 const PUBLISHED: [&str; 4] = [
@@ -26,6 +26,7 @@ pub enum FormPurpose {
     Model,
     Terms,
     Document,
+    Labels,
 }
 
 #[derive(Clone, PartialEq)]
@@ -78,12 +79,12 @@ fn settings(task: TaskKind) -> Vec<FormField> {
     entries
 }
 
-/// `corpora` is how many fields for a corpus there should be.
+/// `corpora` is how many fields for a corpus or for data there should be.
 pub fn of(purpose: FormPurpose, corpora: usize) -> Vec<FormField> {
     use {FieldRole::*, Takes::*};
     let name = entry("name", Flag, Text, "What to call it; without a name it gets a number");
     let data = |role| entry("data", role, Path, "A folder with train and dev in the names of its files, or one file");
-    let (mut entries, task) = match purpose {
+    let (mut entries, task): (Vec<_>, _) = match purpose {
         FormPurpose::Tokenizer | FormPurpose::Model => {
             return vec![entry("model", Needed, Model, "A run, a folder or a Hub id")];
         }
@@ -92,6 +93,19 @@ pub fn of(purpose: FormPurpose, corpora: usize) -> Vec<FormField> {
             return vec![entry("file", Argument, Path, help)];
         }
         FormPurpose::Document => return vec![entry("file", Argument, Path, "A PDF, Word, HTML or text file")],
+        FormPurpose::Labels => {
+            let splits = OneOf(Split::ALL.map(|split| split.to_string()).into());
+            return vec![
+                entry("data", Needed, Path, "Labelled data, or new text to label"),
+                entry("model", Needed, Model, "A tagger or classifier: a run, a folder or a Hub id"),
+                entry(
+                    "split",
+                    Flag,
+                    splits,
+                    "Without one, dev. For train, three models are first trained on parts of it",
+                ),
+            ];
+        }
         FormPurpose::Run(LaunchKind::Demo) => return vec![name],
         FormPurpose::Run(LaunchKind::Sweep) => {
             return vec![
@@ -108,7 +122,11 @@ pub fn of(purpose: FormPurpose, corpora: usize) -> Vec<FormField> {
             let first = entry("corpus", Needed, Path, "A text, Markdown or JSONL file, or a folder of them");
             ([first].into_iter().chain(more).collect(), TaskKind::Pretrain)
         }
-        FormPurpose::Run(LaunchKind::Task(task)) => (vec![data(Needed)], task),
+        FormPurpose::Run(LaunchKind::Task(task)) => {
+            let more = (2..=corpora)
+                .map(|number| entry(&format!("data {number}"), Argument, Path, "More data, or a file of corrections"));
+            ([data(Needed)].into_iter().chain(more).collect(), task)
+        }
     };
     entries.push(name);
     entries.extend(settings(task));

@@ -9,16 +9,19 @@ use ratatui::text::{Line, Span};
 use super::entries::{self, FieldRole, FormField, FormPurpose};
 use super::{Dialog, completion};
 use crate::display::spell;
+use crate::lab::ReviewRequest;
 use crate::probe::Subject;
-use crate::settings::TaskKind;
+use crate::settings::{Encoding, TaskKind};
 use crate::tui::action::{Action, cycled};
 use crate::tui::asked::Outcome;
 use crate::tui::chore::{Chore, Launch, LaunchKind, Started};
+use crate::tui::editor;
 use crate::tui::field::Field;
 use crate::tui::layout::View;
 use crate::tui::paint::{Painter, below, split_bottom, split_left, split_top, text};
 use crate::tui::panes::training;
 use crate::tui::state::State;
+use crate::{Placement, Split};
 
 pub struct Form {
     purpose: FormPurpose,
@@ -51,7 +54,9 @@ impl Form {
     pub fn field_mut(&mut self, row: usize) -> Option<&mut Field> {
         let name = self.entry(row)?.0.name.clone();
         // There is always a field for one more corpus.
-        if name.starts_with("corpus ") && self.entry(row + 1).is_some_and(|(next, _)| next.role == FieldRole::Flag) {
+        if (name.starts_with("corpus ") || name.starts_with("data "))
+            && self.entry(row + 1).is_some_and(|(next, _)| next.role == FieldRole::Flag)
+        {
             self.entries = entries::of(self.purpose, row + 1);
         }
         self.error = None;
@@ -71,6 +76,10 @@ pub fn starts_a_run(state: &State) -> bool {
     matches!(&state.dialog, Some(Dialog::Form(form)) if form.lead() > 0)
 }
 
+pub fn has_several_fields(state: &State) -> bool {
+    matches!(&state.dialog, Some(Dialog::Form(form)) if form.lead() + form.entries.len() > 1)
+}
+
 pub fn is_on_kind(state: &State) -> bool {
     starts_a_run(state) && state.dialog_row == 0
 }
@@ -82,6 +91,16 @@ pub fn open_for_run(state: &mut State) {
     let task = if state.run.is_some() { TaskKind::Ner } else { TaskKind::Pretrain };
     let mut form = Form::new(FormPurpose::Run(LaunchKind::Task(task)));
     form.fields.extend(parent.map(|trace| ("model".into(), Field::example(&trace.run.name))));
+    state.open(Dialog::Form(form));
+}
+
+/// It offers the run whose scores are shown, and its data.
+pub fn open_for_labels(state: &mut State) {
+    let mut form = Form::new(FormPurpose::Labels);
+    if let Some((trace, config)) = state.scored().and_then(|trace| Some((trace, trace.config.as_ref()?))) {
+        form.fields.extend(config.data.first().map(|data| ("data".into(), Field::example(&data.to_string_lossy()))));
+        form.fields.insert("model".into(), Field::example(&trace.run.name));
+    }
     state.open(Dialog::Form(form));
 }
 
@@ -117,6 +136,17 @@ pub fn submit(state: &mut State) -> Option<Chore> {
             crate::tui::reader::open(state, given?);
             return None;
         }
+        FormPurpose::Labels => {
+            let Ok(split) = form.given("split").map(|name| Split::named(&name).ok_or(())).transpose() else {
+                form.error = Some("The split is train, dev or test.".into());
+                return None;
+            };
+            let (data, model, folds) = (given?.into(), form.given("model")?, ReviewRequest::USUAL_FOLDS);
+            let encoding =
+                state.scored().and_then(|it| it.config.as_ref()).map_or(Encoding::Utf8, |it| it.job.reading.encoding);
+            editor::open(state, ReviewRequest { data, model, split, folds, encoding, placement: Placement::CPU }, None);
+            return None;
+        }
         FormPurpose::Terms => {
             state.tokenizer.terms = given;
             state.tokenizer.asked.repeat();
@@ -135,6 +165,11 @@ pub fn take(state: &mut State, started: Outcome<Started>) {
         }
         (Err(error), _) => return state.say(error),
         (Ok(Started::Sweep(name)), _) => super::runs::follow_sweep(state, name),
+        (Ok(Started::Corrected(run, earlier)), _) => {
+            state.dialog.take_if(|dialog| matches!(dialog, Dialog::Editor));
+            state.overlays = Vec::from_iter(earlier);
+            return take(state, Ok(Started::Run(run)));
+        }
         (Ok(Started::Run(run)), _) => {
             state.sweep = None;
             state.watch(run);
@@ -152,6 +187,7 @@ pub fn draw(state: &State, painter: &mut Painter, form: &Form, area: Rect) {
         FormPurpose::Model => "Compare with the answers of",
         FormPurpose::Terms => "Load terms",
         FormPurpose::Document => "Open a document",
+        FormPurpose::Labels => "Correct labels",
     };
     let inside = super::window(painter, area, title, (84, if form.lead() > 0 { 30 } else { 13 }));
     let notes_height = (inside.height / 3).min(7).max(inside.height.saturating_sub(rows as u16 + 1));

@@ -23,6 +23,7 @@ pub enum Dialog {
     Runs(Field),
     Form(form::Form),
     Reader,
+    Editor,
 }
 
 pub fn draw(state: &State, painter: &mut Painter, dialog: &Dialog, area: Rect) {
@@ -30,6 +31,7 @@ pub fn draw(state: &State, painter: &mut Painter, dialog: &Dialog, area: Rect) {
     let name = state.run.as_ref().map_or("", |run| &run.name);
     match dialog {
         Dialog::Reader => super::reader::view::draw(state, painter, area),
+        Dialog::Editor => super::editor::view::draw(state, painter, area),
         Dialog::Help => help::draw(state, painter, area),
         Dialog::Runs(filter) => runs::draw(state, painter, filter, area),
         Dialog::Form(form) => form::draw(state, painter, form, area),

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 
 use super::paths::expand;
 use super::{Post, attempt, serve};
+use crate::lab::ReviewRequest;
 use crate::run::{Prompts, Request};
 use crate::settings::{Overrides, TaskKind};
 use crate::sweep::{Sweep, SweepRequest, Sweeper};
@@ -26,7 +27,7 @@ pub fn start(lab: Lab, post: Post) -> Result<(Sender<Chore>, JoinHandle<()>)> {
             for chore in chores {
                 match chore {
                     // These read data or draw figures, which must not hold up a pause.
-                    Chore::Start(_) | Chore::Report(_) => drop(scope.spawn(move || perform(chore))),
+                    Chore::Start(_) | Chore::Retrain(_) | Chore::Report(_) => drop(scope.spawn(move || perform(chore))),
                     _ => perform(chore),
                 }
             }
@@ -39,6 +40,14 @@ fn perform(lab: &Lab, post: &Post, chore: Chore) -> Result<()> {
         Chore::Add(prompts, prompt) => prompts.add(&lab.sessions, &prompt)?,
         Chore::Remove(prompts, prompt) => prompts.remove(&lab.sessions, &prompt)?,
         Chore::Start(form) => post.send(Message::Started(attempt(|| launch(lab, form)))),
+        Chore::Retrain(request) => {
+            let run = lab.create_corrected(&ReviewRequest {
+                data: expand(&request.data.to_string_lossy()),
+                ..request.clone()
+            })?;
+            lab.train_in_background(&run)?;
+            post.send(Message::Started(Ok(Started::Corrected(run, lab.sessions.run_of_model(Some(&request.model))))));
+        }
         Chore::ResumeSweep(name) => {
             Sweeper::resume(Sweep::find(&lab.sessions, &name).context("the sweep is gone")?)?.detach()?;
             post.send(Message::Notice("the sweep goes on".into()));

@@ -69,7 +69,8 @@ async fn run(lab: &Lab, state: &mut State) -> Result<()> {
 
     let (mut effects, mut is_stale) = (needs(state), true);
     let result = 'showing: loop {
-        for effect in effects.drain(..) {
+        let mut waiting = std::collections::VecDeque::from(std::mem::take(&mut effects));
+        while let Some(effect) = waiting.pop_front() {
             // A thread's queue closes only when the workbench does.
             match effect {
                 Effect::Follow(runs) => drop(journals.send(runs)),
@@ -77,6 +78,8 @@ async fn run(lab: &Lab, state: &mut State) -> Result<()> {
                 Effect::Fill(question) => probes.model.send(question),
                 Effect::Read(question) => probes.document.send(question),
                 Effect::Review(question) => probes.review.send(question),
+                Effect::Suspect(request) => probes.suspects.send(request),
+                Effect::Decide(file, decision) => waiting.extend(update(state, probes::decide(&file, decision))),
                 Effect::Complete(question) => probes.completion.send(question),
                 Effect::Chore(chore) => drop(chores.send(chore)),
                 Effect::Copy(text) => screen.copy(&text),

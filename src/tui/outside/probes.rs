@@ -1,5 +1,6 @@
 //! The threads that answer questions. Each answers the newest one that waits, and drops the rest.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::Sender;
@@ -8,15 +9,17 @@ use anyhow::{Result, ensure};
 
 use super::{Post, attempt, paths, serve};
 use crate::Lab;
+use crate::data::corrections::{self, Decision};
 use crate::data::documents;
 use crate::data::topics::Columns;
+use crate::lab::ReviewRequest;
 use crate::probe::{Inspected, Inspector, Prober, TermList};
 use crate::settings::Encoding;
 use crate::tui::dialogs::completion;
 use crate::tui::messages::Message;
 use crate::tui::panes::tokenizer::{Finding, Query};
 use crate::tui::panes::{fill, scores, tokenizer};
-use crate::tui::reader;
+use crate::tui::{editor, reader};
 
 const CANDIDATES: usize = 5;
 
@@ -25,6 +28,7 @@ pub struct Probes {
     pub model: Lane<fill::Question>,
     pub document: Lane<reader::Question>,
     pub review: Lane<scores::Question>,
+    pub suspects: Lane<ReviewRequest>,
     pub completion: Lane<completion::Question>,
 }
 
@@ -63,7 +67,7 @@ impl Probes {
         let mut inspector = Inspector::new(sessions.clone());
         let mut probers = [(); 2].map(|()| Prober::new(sessions.clone()));
         let mut tagger = Prober::new(sessions.clone());
-        let (lab, progress) = (lab.clone(), post.clone());
+        let [(lab, progress), (searching, stages)] = [(); 2].map(|()| (lab.clone(), post.clone()));
         Ok(Self {
             tokenizer: Lane::start("tokenizer", post, move |question, _| {
                 Message::Inspected(inspect(&mut inspector, question))
@@ -76,8 +80,24 @@ impl Probes {
                     progress.send(Message::Reviewing(done as f64 / total as f64));
                     Ok(())
                 };
-                let reviews = attempt(|| lab.review(&question.run, &report));
-                Message::Reviewed(question, reviews)
+                let reviewed = attempt(|| {
+                    let (run, rival) = (&question.run, question.rival.as_ref().map(|(run, _)| run));
+                    let levels = lab.mistakes(run, rival, &report)?;
+                    let verdict = rival.map(|rival| lab.verdict(run, rival, &report)).transpose()?;
+                    Ok(scores::Reviewed { levels, verdict })
+                });
+                Message::Reviewed(question, reviewed)
+            })?,
+            suspects: Lane::start("suspects", post, move |request: ReviewRequest, is_outdated| {
+                let report = |done: u64, total: u64| {
+                    ensure!(!is_outdated(), "a newer question has come");
+                    stages.send(Message::Edited(editor::Reply::Progress(done as f64 / total as f64)));
+                    Ok(())
+                };
+                let note = |note: &str| stages.send(Message::Edited(editor::Reply::Note(note.into())));
+                let own = ReviewRequest { data: paths::expand(&request.data.to_string_lossy()), ..request.clone() };
+                let found = attempt(|| searching.suspects(&own, &note, &report));
+                Message::Edited(editor::Reply::Found(request, found))
             })?,
             completion: Lane::start("completion", post, |question: completion::Question, _| {
                 let suggestions = complete(&question);
@@ -85,6 +105,10 @@ impl Probes {
             })?,
         })
     }
+}
+
+pub fn decide(file: &Path, decision: Decision) -> Message {
+    Message::Edited(editor::Reply::Saved(attempt(|| corrections::append(file, &decision).map(|()| decision))))
 }
 
 pub fn complete(question: &completion::Question) -> Vec<String> {

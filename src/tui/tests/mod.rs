@@ -1,6 +1,7 @@
 //! The state and its frames, with no terminal, disk or thread.
 
 mod document;
+mod editor;
 mod frames;
 mod questions;
 mod runs;
@@ -15,7 +16,7 @@ use super::listing::{Listed, Listing};
 use super::messages::{Effect, Message};
 use super::outside::probes;
 use super::paint::theme::{Glyphs, Palette, Theme};
-use super::panes::{fill, tokenizer};
+use super::panes::{fill, scores, tokenizer};
 use super::reader;
 use super::state::State;
 use super::trace::Trace;
@@ -49,17 +50,13 @@ fn answers(label: &str) -> (Sentence, Vec<Span>) {
     let span = |label: &str, start| Span { label: label.into(), start, end: start + 1 };
     let spans = vec![span("ORG", 0), span("GPE", 1), span(label, 2), span(label, 3)];
     let words = ["ΔΕΗ", "Κρήτη", "4412/2016", label].map(String::from).into();
-    (Sentence { words, spans, line: 1 }, vec![span("ORG", 0), span(label, 1), span(label, 2)])
+    (Sentence { words, spans, line: 1, ..Sentence::default() }, vec![span("ORG", 0), span(label, 1), span(label, 2)])
 }
 
 fn evaluated(step: u64, label: &str) -> Event {
     let (sentence, found) = answers(label);
     let scores = metrics::entities::score([(&sentence.spans[..], &found[..])]);
-    Event::Evaluated(Evaluated {
-        step,
-        best: true,
-        dev: Evaluation { also_in_train: 0, loss: 2.0, scores: Scores::Entities(scores) },
-    })
+    Event::Evaluated(Evaluated { step, best: true, dev: Evaluation::new(2.0, Scores::Entities(scores)) })
 }
 
 fn listed(name: &str, status: Status) -> Listed {
@@ -173,8 +170,10 @@ impl Bench {
             Effect::Review(question) => {
                 let ((sentence, found), mut review) = (answers(&self.label), Review::default());
                 review.add_sentence(&sentence, &found, "dev.conll".as_ref());
-                Message::Reviewed(question, Ok(vec![review]))
+                let verdict = question.rival.as_ref().map(|(rival, _)| format!("first is better than {}", rival.name));
+                Message::Reviewed(question, Ok(scores::Reviewed { levels: vec![review], verdict }))
             }
+            Effect::Decide(file, decision) => probes::decide(&file, decision),
             Effect::Complete(question) => Message::Completed(question.clone(), probes::complete(&question)),
             _ => return None,
         })

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use proptest::prelude::*;
+use serde_json::json;
 
 use crate::data::entities::marked::MarkedText;
 use crate::data::entities::offsets::{Counting, Offsets};
@@ -45,11 +46,56 @@ fn every_layout_gives_the_same_sentence() {
         vec![("a.txt", text.into()), ("a.ann", "T1\tGPE 2 11\tΝέα Υόρκη\r\n".into()), ("README.md", "α".into())],
         vec![("a.txt", "Η Νέα\r\nΥόρκη ψηφίζει".into()), ("a.ann", "T1\tGPE 2 5;7 12\tΝέα Υόρκη".into())],
         vec![("a.txt", "Η Νέα\r\nΥόρκη ψηφίζει".into()), ("a.ann", "T1\tGPE 2 5;6 11\tΝέα Υόρκη".into())],
+        vec![("a.conll", "Η O\nΝέα GPE\nΥόρκη GPE\nψηφίζει O".into())],
+        vec![("a.conll", "# id = 1\n1\tΗ\tO\t-\n2\tΝέα\tB-GPE\t-\n3\tΥόρκη\tI-GPE\t-\n4\tψηφίζει\tO\t-".into())],
+        vec![(
+            "a.conllu",
+            [
+                "1 Η _",
+                "2-3 Νέα _",
+                "2 Ν NER=B-GPE",
+                "3 έα NER=I-GPE",
+                "4 Υόρκη SpaceAfter=No|ner=I-GPE",
+                "4.1 _ _",
+                "5 ψηφίζει _",
+            ]
+            .map(|line| line.replacen(' ', "\t", 1).replace(' ', "\t_\tX\t_\t_\t0\t_\t_\t") + "\n")
+            .concat(),
+        )],
+        vec![(
+            "a.tsv",
+            "#FORMAT=WebAnno TSV 3.3\n#T_SP=a.POS|PosValue|coarse\n#T_SP=webanno.custom.Place|kind\n\n\n#Text=Η Νέα\n\
+             1-1\t0-1\tΗ\tDET\t*\t_\t\n1-2\t2-5\tΝέα\tADJ\t*\tGPE[1]|X\t\n1-3\t6-11\tΥόρκη\tN\t*\tGPE[1]\t\n\
+             1-3.1\t6-8\tΥό\t_\t_\tGPE[1]\t\n1-4\t12-19\tψηφίζει\tV\t*\t_\t\n"
+                .into(),
+        )],
+        vec![("a.csv", "Sentence #;Word;Tag\nSentence: 1;Η;O\n;Νέα;B-GPE\n;Υόρκη;I-GPE\n;ψηφίζει;O".into())],
+        vec![("a.tsv", "token\tlabel\nΗ\tO\nΝέα\tGPE\nΥόρκη\tGPE\nψηφίζει\tO".into())],
+        vec![("a.csv", "tokens,tags\n\"['Η', 'Νέα', 'Υόρκη', 'ψηφίζει']\",['O' 'B-GPE' 'I-GPE' 'O']".into())],
+        vec![("a.csv", format!("text,label\n{text},\"[(2, 11, 'GPE')]\""))],
+        vec![("a.json", format!(r#"[["{text}", {{"entities": [[2, 11, "GPE"]]}}]]"#))],
+        vec![("a.jsonl", format!(r#"["{text}", {{"entities": [[2, 11, "GPE"]]}}]"#))],
+        vec![(
+            "a.json",
+            format!(r#"{{"classes": ["GPE"], "annotations": [null, ["{text}", {{"entities": [[2, 11, "GPE"]]}}]]}}"#),
+        )],
+        vec![("a.json", {
+            let result = |start| json!([{"type": "labels", "value": {"start": start, "end": 11, "labels": ["GPE"]}}]);
+            let annotations = json!([{"result": result(2)}, {"result": result(6), "was_cancelled": true}]);
+            let unseen = json!({"data": {"text": text}, "annotations": [], "predictions": [{"result": result(0)}]});
+            json!([{"data": {"ner": text}, "annotations": annotations}, unseen]).to_string()
+        })],
         vec![("a.tsv", "Η\tO\r\r\nΝέα\tB-GPE\r\r\nΥόρκη\tI-GPE\r\r\nψηφίζει\tO".into())],
     ];
     for files in layouts {
         assert_eq!(tagged(&files).unwrap().0, "Η Νέα/B-GPE Υόρκη/I-GPE ψηφίζει", "{files:?}");
     }
+}
+
+#[test]
+fn a_type_may_hold_spaces_and_a_table_s_sentences_end_at_empty_rows() {
+    assert_eq!(tagged(&[("a.conll", "ο -X- _ O\nν. -X- _ B-Legal Act")]).unwrap().0, "ο ν./B-Legal Act");
+    assert_eq!(tagged(&[("a.csv", "word,tag\nα,B-X\n\"[,]\",O\n,\nβ,I-X")]).unwrap().0, "α/B-X [,] | β/B-X");
 }
 
 #[test]
@@ -117,12 +163,17 @@ fn faults_are_named_with_their_place() {
         ("a.jsonl", r#"{"text": "αβ", "label": [[0, 4, "X"]]}"#, "0 to 4 is no span in a text of 2 characters"),
         ("a.jsonl", r#"{"text": "αβ", "label": [[0, "X"]]}"#, "is not a span"),
         ("b.ann", "\nT1\tX 2 4\tβ", "b.ann, line 2: the offsets of \"β\" point at \"γδ\""),
-        ("a.json", r#"[["α", {"entities": []}]]"#, "as spaCy's pairs do"),
-        ("a.json", r#"[{"data": {"text": "α"}, "annotations": []}]"#, "Label Studio's full export"),
-        ("a.tsv", "#FORMAT=WebAnno TSV 3.3\n", "is WebAnno TSV"),
-        ("a.conllu", "1\tα\t_\t_\t_\t_\t0\t_\t_\tner=O", "this is CoNLL-U"),
-        ("a.conll", "α -X- _ B-Legal Act", "\"B-Legal Act\" has a space"),
-        ("a.csv", "words,labels\nα,O", "not read from a table"),
+        ("a.json", r#"[{"data": {"text": "α"}, "annotations": []}]"#, "rejected, ignored or cancelled"),
+        ("a.tsv", "#FORMAT=WebAnno TSV 3.3\n1-1\t0-1\tα", "no one layer holds the entities"),
+        ("a.conllu", "1\tα\t_\t_\t_\t_\t0\t_\t_\t_", "has no entity tags"),
+        ("a.conll", "α O\nβ ORG\nγ B-ORG", "line 2: \"ORG\" is not a tag"),
+        ("a.conll", "α DET\nβ NOUN", "line 2: \"NOUN\" is not a tag"),
+        ("a.conll", "α O\nβ\nγ O\nδ B_ORG", "2 lines cannot be read"),
+        (
+            "a.jsonl",
+            "{\n{\"words\": [\"α\"], \"ner\": [\"O\"]}\n{\"words\": [\"α\"], \"ner\": []}",
+            "2 lines cannot be read",
+        ),
         ("a.txt", r#"{"words": ["α"], "ner": ["O"]}"#, "looks like JSONL"),
         ("b.ann", "T1 X 0 1 α", "is not a brat entity"),
         ("a.ann", "", "needs its text beside it"),

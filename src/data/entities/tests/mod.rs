@@ -78,7 +78,6 @@ fn errors_name_the_file_the_line_and_the_value() {
         ("word\ttag\n", "a.conll, line 1: \"tag\" is not a tag"),
         ("α O\rβ B-\r", "a.conll, line 2: \"B-\" is not a tag"),
         ("α\tO\n\t-X-\tO\n", "line 2: \"\\t-X-\\tO\" has no word"),
-        ("1 α O\n2 β O\n3 γ O\n", "first column of a.conll numbers the words"),
     ] {
         let message = format!("{:#}", parse(Path::new("a.conll"), text, Reading::Lenient).unwrap_err());
         assert!(message.contains(expected), "{message}");

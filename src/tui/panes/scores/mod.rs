@@ -17,6 +17,7 @@ use crate::tui::asked::Outcome;
 use crate::tui::layout::{Pane, View};
 use crate::tui::paint::Painter;
 use crate::tui::state::State;
+use crate::tui::trace::Trace;
 use rows::{LabelFilter, Row};
 
 /// Asks for the mistakes of a run's best model, which is that of `step`.
@@ -24,6 +25,14 @@ use rows::{LabelFilter, Row};
 pub struct Question {
     pub run: Run,
     pub step: u64,
+    /// Or for its disagreements with this run's, of that step.
+    pub rival: Option<(Run, u64)>,
+}
+
+pub struct Reviewed {
+    pub levels: Vec<Review>,
+    /// Whether it is better than its rival.
+    pub verdict: Option<String>,
 }
 
 #[derive(Default)]
@@ -41,7 +50,7 @@ pub struct ScoresPane {
     asked: Option<Question>,
     /// The step of the model that is reviewed. Its review stays on screen until that of a better one is ready.
     shown_step: Option<u64>,
-    reviews: Option<Outcome<Vec<Review>>>,
+    reviews: Option<Outcome<Reviewed>>,
     pub progress: f64,
 }
 
@@ -54,7 +63,7 @@ impl ScoresPane {
         self.sort_by((self.sorted_by + 1) % table::TITLES.len());
     }
 
-    pub fn take(&mut self, question: &Question, reviews: Outcome<Vec<Review>>) {
+    pub fn take(&mut self, question: &Question, reviews: Outcome<Reviewed>) {
         if self.asked.as_ref() == Some(question) {
             (self.reviews, self.shown_step) = (Some(reviews), Some(question.step));
         }
@@ -65,7 +74,7 @@ impl ScoresPane {
     }
 
     fn levels(&self) -> &[Review] {
-        self.reviews.as_ref().and_then(|reviews| reviews.as_deref().ok()).unwrap_or_default()
+        self.reviews.as_ref().and_then(|reviewed| Some(&reviewed.as_ref().ok()?.levels[..])).unwrap_or_default()
     }
 
     fn review(&self) -> Option<&Review> {
@@ -74,17 +83,27 @@ impl ScoresPane {
 }
 
 fn needs_review(view: View) -> bool {
-    matches!(view, View::Confusion | View::Mistakes)
+    matches!(view, View::Confusion | View::Mistakes | View::Versus)
 }
 
 pub fn has_levels(state: &State) -> bool {
     needs_review(state.view()) && state.scores.levels().len() > 1
 }
 
+/// The first overlaid run that is of the same task and has scores, and the step of its best model.
+fn rival(state: &State) -> Option<(Run, u64)> {
+    let (own, task) = (state.scored()?, |trace: &Trace| trace.config.as_ref().map(|config| config.job.kind));
+    let mut rivals = state.plotted().filter(|other| other.run != own.run && task(other) == task(own));
+    rivals.find_map(|rival| Some((rival.run.clone(), rival.history.best()?.step)))
+}
+
 pub fn question(state: &mut State) -> Option<Question> {
     let trace = state.scored().filter(|_| needs_review(state.views[Pane::Scores as usize]))?;
-    let (question, pane) = (Question { run: trace.run.clone(), step: trace.history.best()?.step }, &mut state.scores);
-    if pane.asked.as_ref().is_some_and(|asked| asked.run != question.run) {
+    let rival = if state.views[Pane::Scores as usize] == View::Versus { Some(rival(state)?) } else { None };
+    let (question, pane) =
+        (Question { run: trace.run.clone(), step: trace.history.best()?.step, rival }, &mut state.scores);
+    let runs = |it: &Question| (it.run.clone(), it.rival.clone().map(|(run, _)| run));
+    if pane.asked.as_ref().is_some_and(|asked| runs(asked) != runs(&question)) {
         (pane.asked, pane.reviews, pane.shown_step) = (None, None, None);
     }
     // A review under way is waited for, or with frequent evaluations none would ever end.
@@ -162,6 +181,10 @@ pub fn draw(state: &State, painter: &mut Painter, view: View, area: Rect) -> Str
             table::draw_trend(state, painter, trace, area)
         };
         return format!("{owner}dev at step {}{best}", grouped(latest.step));
+    }
+    if view == View::Versus && rival(state).is_none() {
+        painter.advice(area, "To see where two models disagree, press `r`, and `tab` on another run of this task.");
+        return String::new();
     }
     let pane = &state.scores;
     match (&pane.reviews, pane.review()) {

@@ -30,7 +30,7 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> String {
         painter.advice(area, "This run is not of a sweep. Press `r` to pick one, or `n` to start one.");
         return String::new();
     };
-    let (theme, mut entries) = (state.theme, sweep.entries(sweep.split()));
+    let (theme, mut entries) = (state.theme, sweep.entries(sweep.split(), |_| None));
     entries.retain(|entry| !entry.results.is_empty());
     let (figures, row) = (Vec::from_iter(entries.iter().map(figures)), state.row(Pane::Scores));
     let progress = format!("{}: {} of {} runs", sweep.name, sweep.trials.len(), sweep.plan.runs());

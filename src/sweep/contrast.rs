@@ -1,0 +1,43 @@
+//! Two runs or sweeps against each other.
+
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::{Stage, Sweep};
+use crate::data::splits::Split;
+use crate::metrics::answers::{Answers, Paired};
+use crate::report::contrast::Contrast;
+use crate::run::Sessions;
+use crate::text::Progress;
+
+/// A sweep stands for the repeats of its model. Without a `split`, two sweeps that have test data are compared on test,
+/// as in reports, and anything else on dev.
+pub fn contrast(sessions: &Sessions, names: [&str; 2], split: Option<Split>, progress: Progress) -> Result<Contrast> {
+    let read = |name: &&str| Sweep::find(sessions, name).map(|sweep| Ok((sweep.read()?, sweep))).transpose();
+    let sweeps = names.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let has_tests = sweeps.iter().all(|sweep| sweep.as_ref().is_some_and(|it| it.0.plan.test.is_some()));
+    let split = split.unwrap_or(if has_tests { Split::Test } else { Split::Dev });
+    ensure!(split != Split::Train, "models are compared on dev or on test");
+    let answers = |(name, sweep): (&str, _)| -> Result<Vec<Answers>> {
+        let Some((record, sweep)): Option<(super::SweepRecord, Sweep)> = sweep else {
+            return Ok(vec![sessions.answers(&sessions.run(name)?, split, None, progress)?]);
+        };
+        let models = record.entries(split, |_| None).into_iter().map(|entry| entry.name).collect_vec();
+        ensure!(
+            models.len() == 1,
+            "sweep `{name}` has several models ({}); `nomolab report {name}` compares those",
+            models.join(", ")
+        );
+        let repeats = record.trials.iter().filter(|it| it.stage == Stage::Repeat && it.merit().is_some()).collect_vec();
+        ensure!(!repeats.is_empty(), "sweep `{name}` has finished no repeat yet");
+        let of_trial = |trial: &super::Trial| {
+            let run = sweep.run(trial).with_context(|| format!("run `{}` of sweep `{name}` is gone", trial.run))?;
+            sessions.answers(&run, split, record.plan.test.as_deref(), progress)
+        };
+        repeats.into_par_iter().map(of_trial).collect()
+    };
+    let models = names.into_iter().zip(sweeps).map(answers).collect::<Result<_>>()?;
+    let paired = Paired::new(models).with_context(|| format!("cannot compare {} with {}", names[0], names[1]))?;
+    Contrast::new(names.map(String::from), split, &paired)
+}
