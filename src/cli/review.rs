@@ -110,6 +110,7 @@ impl Cli {
         let Review { data, model, split, folds, copies, top, plain, placement, input } = review;
         let request = ReviewRequest { data, model, split, folds, encoding: input.encoding, placement };
         let mut found = self.lab.suspects(&request, &output::note, &output::progress("reviewing"))?;
+        found.notes.iter().for_each(|note| output::note(note));
         found.ranked.retain(|suspect| !copies || suspect.copy.is_some());
         let (all, with_copy) = (found.ranked.len(), found.ranked.iter().filter(|it| it.copy.is_some()).count());
         found.ranked.truncate(top.unwrap_or(usize::MAX));
@@ -121,7 +122,7 @@ impl Cli {
             let shown = &suspects[..suspects.len().min(top.unwrap_or(LISTED))];
             let columns = [("score", Left), ("place", Right), ("given", Left), ("proposed", Left), ("text", Left)];
             let counts = format!(
-                "{} of {all}; for {with_copy}, marked c, a copy of the text has the proposed label",
+                "{} of {all}; for {with_copy}, marked c, a copy of the text is labelled otherwise",
                 shown.len()
             );
             if all == 0 {

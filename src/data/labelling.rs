@@ -14,6 +14,10 @@ pub enum Labelling {
     Topics { levels: Vec<String>, path: Vec<String> },
 }
 
+pub fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {
+    one.start < other.end && other.start < one.end
+}
+
 impl Labelling {
     /// The stretches of words in which the two differ, each with all the entities that touch it. Topics have one word.
     pub fn differences(&self, other: &Self) -> Vec<Range<usize>> {
@@ -33,7 +37,7 @@ impl Labelling {
     /// The entities that touch `words`; topics have none.
     pub fn within(&self, words: &Range<usize>) -> Vec<&Span> {
         let Self::Entities(spans) = self else { return Vec::new() };
-        spans.iter().filter(|span| span.start < words.end && words.start < span.end).collect()
+        spans.iter().filter(|span| overlap(&(span.start..span.end), words)).collect()
     }
 
     /// These labels, but over `words` those of `other`.

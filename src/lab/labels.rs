@@ -51,7 +51,7 @@ impl Lab {
     }
 
     /// The labels that are probably wrong, or for new text the answers that are least sure, without those that have
-    /// been decided. `note` is told what the user should know, and which model is being trained.
+    /// been decided. `note` is told which model is being trained.
     pub(crate) fn suspects(
         &self,
         request: &ReviewRequest,
@@ -73,7 +73,7 @@ impl Lab {
             run.map(|run| run.recorded_splits()).transpose()?.map(|it| (it, Folds { count: folds, model: &of_fold }));
         let (data, is_labelled) = (&store::locate(&request.data)?, self.is_labelled(request)?);
         let corrections = corrections::beside(data)?;
-        Search { data, is_labelled, split, encoding, placement, recorded, corrections, note, progress }.with(&stored)
+        Search { data, is_labelled, split, encoding, placement, recorded, corrections, progress }.with(&stored)
     }
 
     /// Makes a run like the model's own, with the corrections of the data that was reviewed. A model that has no run

@@ -51,6 +51,10 @@ fn signed(share: f64) -> String {
     format!("{:+.1}", 100.0 * share)
 }
 
+fn chance(p: f64) -> String {
+    if p < 0.001 { "< 0.001".into() } else { format!("{p:.3}") }
+}
+
 impl Contrast {
     pub fn new(models: [String; 2], split: Split, paired: &Paired) -> Result<Self> {
         let bootstrap = Bootstrap::new(paired);
@@ -86,7 +90,7 @@ impl Contrast {
         let (Difference { difference, interval: [low, high], p }, [first, second]) =
             (self.overall.difference, &self.models);
         let figures =
-            format!("{} on {} ({} to {}, p {p:.3})", signed(difference), self.split, signed(low), signed(high));
+            format!("{} on {} ({} to {}, p {})", signed(difference), self.split, signed(low), signed(high), chance(p));
         printable(&match self.overall.difference.holds() {
             true => {
                 format!("{first} is {} than {second}: {figures}", if difference > 0.0 { "better" } else { "worse" })
@@ -101,14 +105,7 @@ impl Contrast {
             let name = [level, label].into_iter().filter(|part| !part.is_empty()).join(": ");
             let ([first, second], [low, high]) = (f1.map(percent), difference.interval.map(signed));
             let name = if name.is_empty() { "micro-F1".into() } else { crate::data::source::excerpt(&name) };
-            [
-                name,
-                first,
-                second,
-                signed(difference.difference),
-                format!("{low} to {high}"),
-                format!("{:.3}", difference.p),
-            ]
+            [name, first, second, signed(difference.difference), format!("{low} to {high}"), chance(difference.p)]
         };
         let (mut labels, mut notes) = (self.labels.iter().collect_vec(), self.notes.clone());
         if labels.len() > LISTED {

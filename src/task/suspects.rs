@@ -14,7 +14,7 @@ use super::topics::Classifier;
 use crate::data::corrections::{self, Copies, Correctable, Decision, Entry, Slot};
 use crate::data::dataset::{Dataset, Id, Instance, ids};
 use crate::data::documents::{DocumentReader, RawDocument};
-use crate::data::labelling::Labelling;
+use crate::data::labelling::{Labelling, overlap};
 use crate::data::recorded::RecordedSplits;
 use crate::data::source;
 use crate::data::splits::Split;
@@ -69,9 +69,10 @@ pub struct Suspect {
     pub line: usize,
     /// It holds only for those words.
     pub proposed: Labelling,
-    /// Above a half where the model prefers the proposal. For new text, the model's doubt of its least sure word.
+    /// The proposal's share of its own and the label's probability, at the word where that is highest. For new text, the
+    /// model's doubt of its least sure word.
     pub score: f32,
-    /// The file and line of a copy of the text that has the proposed labels.
+    /// The file and line of a copy of the text that is labelled otherwise there.
     pub copy: Option<String>,
 }
 
@@ -84,6 +85,8 @@ pub struct Suspects {
     pub names: Vec<Vec<String>>,
     /// Where decisions go.
     pub corrections: PathBuf,
+    /// What the user should know of the search.
+    pub notes: Vec<String>,
 }
 
 /// Models like the run's, each of which has not seen one part of its training data.
@@ -102,7 +105,7 @@ pub struct Search<'a> {
     /// Those of the model's run, if it has one.
     pub recorded: Option<(RecordedSplits, Folds<'a>)>,
     pub corrections: PathBuf,
-    pub note: &'a dyn Fn(&str),
+
     pub progress: Progress<'a>,
 }
 
@@ -155,7 +158,7 @@ impl Search<'_> {
         let (mut data, levels) = (judge.read(self.data, self.encoding)?, judge.levels());
         let (slots, copies) = (self.slots(&data)?, Copies::of(&data));
         let decided = corrections::apply(decisions, &mut data, &levels);
-        data.notes.iter().for_each(|note| (self.note)(note));
+        found.notes.append(&mut data.notes);
         let mut alike = HashMap::<Id, Vec<_>>::default();
         data.iter().for_each(|(example, _)| alike.entry(example.id()).or_default().push(example));
         let labellings = data.iter().map(|(example, _)| example.labelling(&levels)).collect_vec();
@@ -177,11 +180,11 @@ impl Search<'_> {
         let plural = J::Example::PLURAL;
         match (folds, &self.recorded) {
             (None, Some(_)) if seen > 0 => {
-                (self.note)(&format!("the model was trained on copies of {seen} of these {plural}"))
+                found.notes.push(format!("the model was trained on copies of {seen} of these {plural}"))
             }
-            (_, None) => (self.note)(&format!(
-                "the model has no run here; it finds few errors in {plural} that it was trained on"
-            )),
+            (_, None) => found
+                .notes
+                .push(format!("the model has no run here; it finds few errors in {plural} that it was trained on")),
             _ => {}
         }
         let fold_of =
@@ -204,22 +207,42 @@ impl Search<'_> {
                 let mut own: Vec<Suspect> = Vec::new();
                 for (rival, copy) in rivals.chain([(ranked[0].clone(), None)]) {
                     for words in labels.differences(&rival) {
-                        let proposed = labels.with(&rival, &words);
-                        let is_decided =
-                            decided.iter().any(|it| it.reviewed.start < words.end && words.start < it.reviewed.end);
+                        let is_decided = decided.iter().any(|it| overlap(&it.reviewed, &words));
                         // Data that lacks a type altogether does not mean to label it.
                         let is_foreign = rival.within(&words).iter().any(|span| !used.contains(&span.label));
-                        if is_decided || is_foreign || own.iter().any(|earlier| earlier.proposed == proposed) {
-                            continue;
+                        let (proposed, given) = (chances(&rival), chances(&labels));
+                        let odds = words
+                            .clone()
+                            .map(|word| proposed[word] / (proposed[word] + given[word]).max(f32::MIN_POSITIVE));
+                        let is_known = words.clone().all(|word| !(proposed[word] + given[word]).is_nan());
+                        if is_known && !is_decided && !is_foreign {
+                            // A word on which the two agree says nothing.
+                            let score = odds
+                                .zip(words.clone())
+                                .filter(|&(_, word)| proposed[word] != given[word])
+                                .map(|it| it.0)
+                                .fold(0.0, f32::max);
+                            let line =
+                                example.line_of(labels.within(&words).first().map_or(words.start, |span| span.start));
+                            let proposed = labels.with(&rival, &words);
+                            own.push(Suspect {
+                                case: found.cases.len(),
+                                words,
+                                line,
+                                proposed,
+                                score,
+                                copy: copy.clone(),
+                            });
                         }
-                        let chance = |labels| chances(labels)[words.clone()].iter().product::<f32>();
-                        let score = (1.0 + chance(&proposed) - chance(&labels)) / 2.0;
-                        let line =
-                            example.line_of(labels.within(&words).first().map_or(words.start, |span| span.start));
-                        own.push(Suspect { case: found.cases.len(), words, line, proposed, score, copy: copy.clone() });
                     }
                 }
-                found.ranked.extend(own.into_iter().filter(|suspect| !suspect.score.is_nan()));
+                // Of the proposals for one place, the likeliest stands for all.
+                for suspect in own.into_iter().sorted_by(|one, other| other.score.total_cmp(&one.score)) {
+                    match found.ranked[before..].iter_mut().find(|it| overlap(&it.words, &suspect.words)) {
+                        Some(first) => first.copy = first.copy.take().or(suspect.copy),
+                        None => found.ranked.push(suspect),
+                    }
+                }
                 if found.ranked.len() > before {
                     let given = decided.first().map_or_else(|| Some(labels.clone()), |first| first.entry.given.clone());
                     found.cases.push(Case { entry: copies.entry(example, slot, given), labels: Some(labels), ranked });
@@ -245,7 +268,7 @@ impl Search<'_> {
                     data[Split::Train].extend(seen.insert(example.id()).then_some(example));
                 }
                 if words > MOST_NEW_WORDS {
-                    (self.note)(&format!("only the first {MOST_NEW_WORDS} words are read, as far as {name}"));
+                    found.notes.push(format!("only the first {MOST_NEW_WORDS} words are read, as far as {name}"));
                     return Err(source::Enough.into());
                 }
             }

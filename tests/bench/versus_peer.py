@@ -131,6 +131,8 @@ class Bench:
             ours = statistics.median(self.ours(*job)["jobs"][0]["milliseconds"] for _ in range(3))
             for peer in ("torch_bf16", "onnxruntime_f32", "onnxruntime_int8"):
                 yield f"base encoder, {length} tokens", "ms", peer, theirs[f"{peer}_ms"], ours
+            ours = statistics.median(self.ours(*job, "--precision=int8")["jobs"][0]["milliseconds"] for _ in range(3))
+            yield f"the same in int8, {length} tokens", "ms", "onnxruntime_int8", theirs["onnxruntime_int8_ms"], ours
 
     def tokens(self) -> Iterator[Row]:
         corpus = self.gazette / "train"

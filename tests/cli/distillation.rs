@@ -13,7 +13,7 @@ fn f1(scores: &Value) -> f64 {
 fn a_student_learns_from_the_teacher_s_labels_alone_and_resumes_without_asking_again() {
     let lab = Lab::new();
     lab.write("text.txt", String::from_utf8(lab.read("corpus.txt")).unwrap().replace('\n', "\n\n"));
-    let taught = f1(&lab.json("train ner ner --epochs 4 --name teacher")["dev"]);
+    let taught = f1(&lab.json("train ner ner --epochs 12 --name teacher")["dev"]);
     lab.json("export teacher --out exported");
     lab.json(&format!("{TINY} --steps 300 --name tiny"));
     let command = "distill text.txt --teacher exported --model tiny --steps 500";
@@ -79,7 +79,7 @@ fn a_model_keeps_what_it_knows_under_another_vocabulary() {
 #[test]
 fn eight_bits_answer_alike_on_every_instruction_set_and_do_not_train() {
     let lab = Lab::new();
-    lab.json("train ner ner --epochs 2 --name tagger");
+    lab.json("train ner ner --epochs 8 --name tagger");
     let exact = lab.json("eval ner --model tagger --precision f32");
     for limit in ["", "avx2", "portable"] {
         let output =

@@ -25,7 +25,7 @@ fn suspects(lab: &Lab, arguments: &str) -> Vec<Value> {
 fn wrong_training_labels_are_found_by_models_that_did_not_see_them() {
     let (lab, (train, erased)) = (Lab::new(), spoilt(TRAIN));
     lab.write("ner/train.conll", train);
-    lab.json("train ner ner --epochs 4 --name tagger");
+    lab.json("train ner ner --epochs 20 --name tagger");
     let found = suspects(&lab, "ner --model tagger --split train --folds 2");
     let right =
         found[..20].iter().filter(|it| erased.contains(&it["line"].as_u64().unwrap()) && it["given"] == "O").count();
@@ -45,7 +45,7 @@ fn wrong_training_labels_are_found_by_models_that_did_not_see_them() {
 fn decisions_outlast_a_kill_train_a_new_run_and_are_never_applied_elsewhere() {
     let (lab, (dev, _)) = (Lab::new(), spoilt(DEV));
     lab.write("ner/dev.conll", &dev);
-    lab.json("train ner ner --epochs 3 --name tagger");
+    lab.json("train ner ner --epochs 8 --name tagger");
     let before = suspects(&lab, "ner --model tagger");
     let mut terminal = Terminal::open(&lab.command("review ner --model tagger"));
     terminal
@@ -87,12 +87,12 @@ fn decisions_outlast_a_kill_train_a_new_run_and_are_never_applied_elsewhere() {
 #[test]
 fn new_text_is_offered_least_certain_first_and_can_be_trained_on_alone() {
     let lab = Lab::new();
-    lab.json("train ner ner --epochs 3 --name tagger");
+    lab.json("train ner ner --epochs 8 --name tagger");
     lab.write("new.txt", sentences(DEV).replace('\n', "\n\n"));
     let found = suspects(&lab, "new.txt --model tagger");
     assert!(found[0]["given"].is_null() && found[0]["score"].as_f64() > Some(0.3));
     let mut terminal = Terminal::open(&lab.command("review new.txt --model tagger"));
-    terminal.shows("1 of").press(&"a\r".repeat(12)).shows("12 decisions").press("q").exits(0, "");
+    terminal.shows("1 of").press(&"a\r".repeat(12)).shows("12 decisions").press("q").exits(0, "finished at");
     assert_eq!(suspects(&lab, "new.txt --model tagger").len(), found.len() - 12);
     assert!(lab.run("train ner new.txt.corrections.jsonl --steps 1", 0).1.contains("new ones: 12"));
 }
@@ -140,18 +140,18 @@ fn several_sets_train_together_under_one_set_of_types() {
 #[test]
 fn answers_go_to_an_annotation_tool_and_come_back_as_data() {
     let lab = Lab::new();
-    lab.json("train ner ner --epochs 3 --name tagger");
+    lab.json("train ner ner --epochs 8 --name tagger");
     lab.write("law.txt", format!("🏛 {}", sentences(DEV)));
     let (tagged, _) = lab.run("tag law.txt --model tagger --json", 0);
     lab.write("tagged.jsonl", &tagged);
     lab.json("tag law.txt --model tagger --out tasks.json");
-    lab.refuses("data convert tasks.json --out none.conll", 1, "cancelled");
+    lab.refuses("data convert tasks.json none.conll", 1, "cancelled");
     lab.write(
         "exported.json",
         String::from_utf8(lab.read("tasks.json")).unwrap().replace("predictions", "annotations"),
     );
-    lab.json("data convert exported.json --out one.conll");
-    lab.json("data convert tagged.jsonl --out other.conll");
+    lab.json("data convert exported.json one.conll");
+    lab.json("data convert tagged.jsonl other.conll");
     let count = serde_json::from_str::<Value>(&tagged).unwrap()["entities"].as_array().unwrap().len();
     assert_eq!(
         lab.json("score one.conll other.conll")["micro"],

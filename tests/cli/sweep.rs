@@ -42,7 +42,11 @@ fn a_grid_picks_on_dev_and_reports_five_seeds_on_test() {
     assert!(deviation > 0.0);
     assert_eq!(first["test"]["micro/f1"], json!({"mean": mean, "deviation": deviation, "count": 5}));
     let report = String::from_utf8(lab.read("sessions/grid/report/report.md")).unwrap();
-    assert!(report.contains(&format!("**{:.1}** ± {:.1}", 100.0 * mean, 100.0 * deviation)), "{report}");
+    // The two models are one, so neither is set in bold.
+    assert!(report.contains(&format!("| {:.1} ± {:.1} |\n", 100.0 * mean, 100.0 * deviation)), "{report}");
+    assert!(report.contains("63 sentences, since there are few documents, and over seeds"), "{report}");
+    assert_eq!(lab.json("compare grid-repeat-1 grid-repeat-6 --split test")["interval"], json!([0.0, 0.0]));
+    lab.refuses("compare grid grid", 1, "has several models");
     assert!(report.contains("on test: mean and standard deviation over 5 seeds") && report.contains("| diverged |"));
 
     for trial in trials(&lab, "grid") {

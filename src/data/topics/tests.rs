@@ -170,7 +170,7 @@ fn faults_are_named_with_their_place() {
         ("a.csv", "text,label\n\nένα, \n", "a.csv, line 3 has no \"label\""),
         ("a.csv", "Νόμοι\ntext,kind\nένα,α\n", "line 2: there is no column \"label\" among \"text\", \"kind\""),
         ("a.csv", "text,label\nΗ,O\nΒουλή,B-ORG\n", "are tags such as B-ORG"),
-        ("a.csv", "id,words,labels\n0,Η,O\n", "entities are not read from a table"),
+        ("a.csv", "id,words,labels\n0,Η,O\n", "this looks like entities"),
         ("a.csv", "text,label,Label\n", "two columns named \"Label\""),
         ("a.csv", "text,label,split\nα,α,train\nβ,β,\n", "line 3 names no split"),
         ("a.jsonl", "{\"words\": 1, \"label\": 2}", "line 1: there is no column \"text\" among"),

@@ -112,8 +112,8 @@ pub struct TokenClassification {
     train: Labelled,
     /// The examples: a sentence each, or a window of a long one.
     windows: Vec<(usize, Window)>,
-    /// The same in capitals, and the share of draws that take those.
-    capitals: (Labelled, Vec<(usize, Window)>, f64),
+    /// The same in capitals, and how many more examples of each epoch are drawn from those.
+    capitals: (Labelled, Vec<(usize, Window)>, usize),
     dev: Labelled,
     classes: usize,
     token_dropout: f64,
@@ -136,10 +136,11 @@ impl TokenClassification {
         words.for_each(|word| *word = capitals(word));
         let in_capitals = Labelled::new(&in_capitals, config, tokenizer)?;
         let their_windows = tagging::windows_of(&in_capitals.tokenized);
-        let capitals = (in_capitals, their_windows, settings.capitals);
+
         let (train, dev) = (Labelled::new(train, config, tokenizer)?, Labelled::new(dev, config, tokenizer)?);
         let windows = tagging::windows_of(&train.tokenized);
         ensure!(!windows.is_empty(), "the training data has no words");
+        let capitals = (in_capitals, their_windows, (settings.capitals * windows.len() as f64) as usize);
         let (classes, token_dropout) = (tagging::tags(config)?.len(), settings.token_dropout);
         Ok(Self { train, windows, capitals, dev, classes, token_dropout, punctuation, outside })
     }
@@ -147,7 +148,7 @@ impl TokenClassification {
 
 impl Objective for TokenClassification {
     fn examples(&self) -> usize {
-        self.windows.len()
+        self.windows.len() + self.capitals.2
     }
 
     fn classes(&self) -> usize {
@@ -155,14 +156,10 @@ impl Objective for TokenClassification {
     }
 
     fn push(&self, example: usize, draw: Draw, batch: &mut Batch) {
-        let (mut set, (sentence, window)) = (&self.train, &self.windows[example]);
-        let ((in_capitals, windows, share), key, mut window) = (&self.capitals, draw.mask.with(u64::MAX - 1), window);
-        // Capitals take more tokens, so the sentence may have more windows.
-        let own =
-            &windows[windows.partition_point(|it| it.0 < *sentence)..windows.partition_point(|it| it.0 <= *sentence)];
-        if key.uniform() < *share && !own.is_empty() {
-            (set, window) = (in_capitals, &own[key.with(0).below(own.len())].1);
-        }
+        let (set, (sentence, window)) = match (self.windows.get(example), &self.capitals) {
+            (Some(own), _) => (&self.train, own),
+            (None, (set, windows, _)) => (set, &windows[draw.mask.with(u64::MAX - 1).below(windows.len())]),
+        };
         let (tokenized, targets) = (&set.tokenized[*sentence], &set.targets[*sentence]);
         let mut tokens = tokenized.tokens(window);
         for word in window.words.clone() {

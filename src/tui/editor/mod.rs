@@ -13,7 +13,7 @@ use super::field::Field;
 use super::messages::Effect;
 use super::state::State;
 use crate::data::corrections::Decision;
-use crate::data::labelling::Labelling;
+use crate::data::labelling::{Labelling, overlap};
 use crate::data::topics::loosely;
 use crate::lab::{Case, ReviewRequest, Suspect, Suspects};
 use draft::Draft;
@@ -116,8 +116,7 @@ impl Editor {
     /// A decision settles every suspect among its words.
     fn is_settled(&self, suspect: &Suspect, found: &Suspects) -> bool {
         let is_about = |(decision, place, _): &(Decision, usize, _)| {
-            let (own, other) = (&suspect.words, &decision.reviewed);
-            found.ranked[*place].case == suspect.case && own.start < other.end && other.start < own.end
+            found.ranked[*place].case == suspect.case && overlap(&suspect.words, &decision.reviewed)
         };
         self.decided.iter().any(is_about)
     }

@@ -73,7 +73,7 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) {
     );
     if let Some(copy) = &suspect.copy {
         body =
-            painter.paragraph(body, Span::styled(format!("the copy at {copy} has the proposed label"), theme.muted()));
+            painter.paragraph(body, Span::styled(format!("the copy at {copy} is labelled otherwise"), theme.muted()));
     }
     let (mut body, choices) =
         split_top(below(body, 1), body.height.saturating_sub(if editor.search.is_some() { 9 } else { 1 }));
@@ -90,6 +90,9 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) {
             Labelling::Topics { .. } => Span::styled(labels.name(&suspect.words), theme.accent()).into(),
         };
         body = below(painter.lines(body, text::hanging(Span::styled(side, theme.muted()), MARGIN, line, columns)), 1);
+    }
+    for note in found.notes.iter().filter(|_| editor.decided.is_empty()) {
+        body = painter.paragraph(body, Span::styled(note.clone(), theme.warning()));
     }
     if !is_entities {
         painter.paragraph(body, words.join(" "));

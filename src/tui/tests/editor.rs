@@ -20,6 +20,7 @@ fn editing() -> (Bench, tempfile::TempDir) {
         cases: vec![Case { entry, labels: Some(given), ranked: vec![found.clone()] }],
         names: vec![vec!["GPE".into()], vec!["ORG".into()]],
         corrections: folder.path().join("a.corrections.jsonl"),
+        notes: vec!["one decision is not applied".into()],
     };
     let (data, model, encoding) = ("a".into(), "first".into(), crate::settings::Encoding::Utf8);
     let request = ReviewRequest { data, model, split: None, folds: 3, encoding, placement: crate::Placement::CPU };
@@ -32,6 +33,7 @@ fn each_key_changes_the_labels_and_each_decision_is_on_the_disk() {
     let (mut bench, folder) = editing();
     let stored = || corrections::read(&folder.path().join("a.corrections.jsonl")).unwrap().pop().map(|it| it.labels);
     bench.shows("O → ORG  dev.conll:8");
+    bench.shows("one decision is not applied");
     bench.press(".[]");
     bench.shows("Ο [ORG Δήμος Χαλκίδας] προσφεύγει στην [GPE Αρχή]");
     bench.press("\n");
@@ -45,7 +47,7 @@ fn each_key_changes_the_labels_and_each_decision_is_on_the_disk() {
     bench.press("uu");
     assert_eq!(stored(), None);
     bench.press("x←at\n");
-    assert_eq!(stored(), Some(entities(&[("GPE", 0, 1), ("GPE", 5, 6)])));
+    assert_eq!(stored(), Some(entities(&[("BODY", 0, 1), ("GPE", 5, 6)])));
     assert!(matches!(bench.press("R")[..], [Effect::Chore(Chore::Retrain(_))]));
 }
 
