@@ -26,6 +26,15 @@ use crate::text::Progress;
 /// More new text than anyone labels by hand; the rest is not read.
 const MOST_NEW_WORDS: usize = 300_000;
 
+/// People miss entities far more often than they invent them, and a weak model misses many. Chosen on dev.
+fn prior_odds(is_unlabelled: bool, proposes_nothing: bool) -> f32 {
+    match (is_unlabelled, proposes_nothing) {
+        (true, false) => 5.0,
+        (false, true) => 0.02,
+        _ => 1.0,
+    }
+}
+
 /// What a model makes of one example.
 pub struct Belief<'a> {
     /// Its best answers, the best first.
@@ -211,16 +220,17 @@ impl Search<'_> {
                         // Data that lacks a type altogether does not mean to label it.
                         let is_foreign = rival.within(&words).iter().any(|span| !used.contains(&span.label));
                         let (proposed, given) = (chances(&rival), chances(&labels));
-                        let odds = words
-                            .clone()
-                            .map(|word| proposed[word] / (proposed[word] + given[word]).max(f32::MIN_POSITIVE));
+                        let prior = prior_odds(labels.within(&words).is_empty(), rival.within(&words).is_empty());
+                        let share = |word: usize| {
+                            prior * proposed[word] / (prior * proposed[word] + given[word]).max(f32::MIN_POSITIVE)
+                        };
                         let is_known = words.clone().all(|word| !(proposed[word] + given[word]).is_nan());
                         if is_known && !is_decided && !is_foreign {
                             // A word on which the two agree says nothing.
-                            let score = odds
-                                .zip(words.clone())
-                                .filter(|&(_, word)| proposed[word] != given[word])
-                                .map(|it| it.0)
+                            let score = words
+                                .clone()
+                                .filter(|&word| proposed[word] != given[word])
+                                .map(share)
                                 .fold(0.0, f32::max);
                             let line =
                                 example.line_of(labels.within(&words).first().map_or(words.start, |span| span.start));

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::lab::{DEV, Lab, TINY, sentences};
+use crate::lab::{DEV, Lab, sentences};
 use crate::runs::interrupted;
 
 fn f1(scores: &Value) -> f64 {
@@ -15,12 +15,12 @@ fn a_student_learns_from_the_teacher_s_labels_alone_and_resumes_without_asking_a
     lab.write("text.txt", String::from_utf8(lab.read("corpus.txt")).unwrap().replace('\n', "\n\n"));
     let taught = f1(&lab.json("train ner ner --epochs 12 --name teacher")["dev"]);
     lab.json("export teacher --out exported");
-    lab.json(&format!("{TINY} --steps 300 --name tiny"));
-    let command = "distill text.txt --teacher exported --model tiny --steps 500";
+
+    let command = "distill text.txt --teacher exported --steps 300";
     let (_, log) = lab.run(&format!("{command} --name whole"), 0);
     assert!(log.contains("agrees with the teacher"), "{log}");
     let learnt = f1(&lab.json("eval ner --model whole"));
-    assert!(learnt > taught / 2.0, "{learnt} against {taught}");
+    assert!(learnt > 0.8 * taught, "{learnt} against {taught}");
 
     interrupted(&lab, command, "parts", 5, "TERM");
     std::fs::remove_dir_all(lab.path("exported")).unwrap();
@@ -33,9 +33,9 @@ fn a_student_learns_from_the_teacher_s_labels_alone_and_resumes_without_asking_a
 
     // A teacher's run brings its data, and what that holds out is not taught.
     lab.write("held.txt", sentences(DEV).replace('\n', "\n\n"));
-    let scored = lab.json("distill held.txt --teacher teacher --model tiny --steps 1 --name scored");
+    let scored = lab.json("distill held.txt --teacher teacher --steps 1 --name scored");
     assert_eq!(scored["dev"]["micro"]["support"], lab.json("eval ner --model teacher")["micro"]["support"]);
-    lab.refuses("distill held.txt --teacher tiny", 1, "labels nothing");
+    lab.refuses("distill held.txt --teacher starter", 1, "labels nothing");
     lab.refuses("train ner ner --teacher teacher", 2, "need each other");
 }
 

@@ -14,12 +14,11 @@ use super::pack;
 /// The words before a block's values.
 pub const HEADER: usize = 2;
 /// The most words of values in a block.
-pub static BLOCK: std::sync::LazyLock<usize> =
-    std::sync::LazyLock::new(|| std::env::var("K_BLOCK").map_or(64, |it| it.parse().unwrap()));
+pub const BLOCK: usize = 64;
 
 /// The words that a row of `depth` values takes up.
 pub fn words(depth: usize) -> usize {
-    depth.div_ceil(4) + HEADER * depth.div_ceil(4 * *BLOCK)
+    depth.div_ceil(4) + HEADER * depth.div_ceil(4 * BLOCK)
 }
 
 /// VNNI multiplies unsigned bytes by signed ones. So activations are stored 128 higher, and a block of weights has
@@ -33,7 +32,7 @@ enum Operand {
 #[inline(always)]
 fn quantize<E: Element>(values: &[E], operand: Operand, out: &mut [f32]) {
     let shift = if operand == Operand::Activations { 128.0 } else { 0.0 };
-    for (values, out) in values.chunks(4 * *BLOCK).zip(out.chunks_mut(HEADER + *BLOCK)) {
+    for (values, out) in values.chunks(4 * BLOCK).zip(out.chunks_mut(HEADER + BLOCK)) {
         let (header, words) = out.split_at_mut(HEADER);
         let scale = (math::max_magnitude(values) / 127.0).max(f32::MIN_POSITIVE);
         words[words.len() - 1] = 0.0;
@@ -104,11 +103,11 @@ macro_rules! eight_bit_kernel {
             |tile, ROWS| {
                 use $crate::ops::cpu::quantized::{BLOCK, HEADER};
                 let panel = tile.right.cast::<[$vector; $vectors]>();
-                let (mut ahead, block) = (tile.ahead, *BLOCK);
-                for start in (0..tile.words).step_by(HEADER + block) {
+                let mut ahead = tile.ahead;
+                for start in (0..tile.words).step_by(HEADER + BLOCK) {
                     let left = |row: usize, word: usize| tile.left.add(row * tile.left_row_step + word).read();
                     let mut sums = [panel.add(start).read_unaligned(); ROWS];
-                    for word in start + HEADER..tile.words.min(start + HEADER + block) {
+                    for word in start + HEADER..tile.words.min(start + HEADER + BLOCK) {
                         let right = panel.add(word).read_unaligned();
                         prefetch(ahead);
                         for row in 0..ROWS {

@@ -72,7 +72,7 @@ impl EntityTagging {
             unlabelled: given.unlabelled().or(Unlabelled::Keep),
             token_dropout: given.token_dropout().or(token_dropout),
             punctuation: given.punctuation().or(0.8),
-            capitals: given.capitals().or(0.1),
+            capitals: given.capitals().or(0.0),
             renaming: Renaming::parse(&given.rename().given().unwrap_or_default())?,
             teaching: Teaching::resolve(given)?,
         })
