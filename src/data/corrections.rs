@@ -85,6 +85,24 @@ pub fn beside(data: &Path) -> Result<PathBuf> {
     Ok(name.into())
 }
 
+/// The files of decisions that lie beside `data`, beside a folder that holds it or beside a part of it, the oldest first.
+pub fn around(data: &Path) -> Vec<PathBuf> {
+    let (whole, files) = (data.canonicalize().unwrap_or_default(), source::files(data).unwrap_or_default());
+    let places = files.iter().flat_map(|file| file.ancestors()).unique().chain(whole.ancestors());
+    let found = places.filter_map(|place| beside(place).ok()).filter(|file| file.is_file()).unique();
+    found.sorted_by_cached_key(|file| file.metadata().and_then(|it| it.modified()).ok()).collect()
+}
+
+/// The decisions about `data` in those files.
+pub fn about(data: &Path) -> Result<Vec<Decision>> {
+    let whole = if data.is_dir() { data.canonicalize()? } else { canonical(data) };
+    let (own, mut decisions) = (beside(data)?, Vec::new());
+    for file in around(data) {
+        decisions.extend(read(&file)?.into_iter().filter(|it| file == own || it.entry.file.starts_with(&whole)));
+    }
+    Ok(decisions)
+}
+
 fn folder_of(file: &Path) -> Result<PathBuf> {
     Ok(std::path::absolute(file)?.with_file_name("").canonicalize()?)
 }
@@ -216,11 +234,14 @@ pub fn apply<'a, E: Correctable>(
         changed[split] += usize::from(!own.has_labels_of(&example));
         *own = example;
     }
-    let [train, dev, test] = changed;
-    let (plural, added) = (E::PLURAL, new.len());
-    data.notes
-        .push(format!("corrected {plural}: {train} in train, {dev} in dev and {test} in test; new ones: {added}"));
-    data[Split::Train].extend(new.into_values());
+    let (plural, [train, dev, test]) = (E::PLURAL, changed);
+    let changed = if data.is_named {
+        format!("{train} in train, {dev} in dev and {test} in test")
+    } else {
+        (train + dev + test).to_string()
+    };
+    data.notes.push(format!("corrected {plural}: {changed}; new ones: {}", new.len()));
+    data.add_training(new.into_values().collect());
     let describe = |entry: &&Entry| {
         format!("{}, line {}: {:?}", entry.file.display(), entry.line, excerpt(&entry.words.join(" ")))
     };

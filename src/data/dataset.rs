@@ -89,9 +89,26 @@ impl<E: Instance> Dataset<E> {
         Split::ALL.into_iter().flat_map(|split| self.take(split)).collect()
     }
 
-    /// Adds another set's examples, each to its own split.
+    /// Leaves out of `examples` those that this set holds out, and says so.
+    fn without_held_out(&mut self, mut examples: Vec<E>) -> Vec<E> {
+        let (held, count) =
+            (HashSet::from_iter([Split::Dev, Split::Test].map(|it| ids(&self[it])).concat()), examples.len());
+        examples.retain(|example| held.is_empty() || !held.contains(&example.id()));
+        let note = |count| format!("{} not trained on, since other data holds copies of them out: {count}", E::PLURAL);
+        self.notes.extend(Some(count - examples.len()).filter(|&count| count > 0).map(note));
+        examples
+    }
+
+    pub fn add_training(&mut self, examples: Vec<E>) {
+        let mut examples = self.without_held_out(examples);
+        self[Split::Train].append(&mut examples);
+    }
+
+    /// Adds another set's examples, each to its own split. Neither trains on what the other holds out.
     pub fn append(&mut self, mut other: Self) {
-        Split::ALL.into_iter().for_each(|split| self[split].append(&mut other[split]));
+        self[Split::Train] = other.without_held_out(self.take(Split::Train));
+        self.add_training(other.take(Split::Train));
+        [Split::Dev, Split::Test].into_iter().for_each(|split| self[split].append(&mut other[split]));
         self.notes.append(&mut other.notes);
         self.is_named |= other.is_named;
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::entities::Span;
+use super::entities::{Renaming, Span};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -32,6 +32,18 @@ impl Labelling {
                 |one, next| if next.start < one.end { Ok(one.start..one.end.max(next.end)) } else { Err((one, next)) },
             )
             .collect()
+    }
+
+    pub fn renamed(mut self, renaming: &Renaming) -> Self {
+        if let Self::Entities(spans) = &mut self {
+            renaming.apply(spans);
+        }
+        self
+    }
+
+    /// Those of its entities.
+    pub fn types(self) -> Vec<String> {
+        self.within(&(0..usize::MAX)).into_iter().map(|span| span.label.clone()).collect()
     }
 
     /// The entities that touch `words`; topics have none.

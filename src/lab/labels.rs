@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::Lab;
 use crate::data::corrections;
@@ -84,17 +84,15 @@ impl Lab {
             Some(RunConfig { data, job, .. }) => (data, job.settings),
             None => (Vec::new(), Overrides { model: Some(request.model.clone()), ..Overrides::default() }),
         };
-        let is_within = |path: &PathBuf, data: &[PathBuf]| {
-            let path = path.canonicalize().unwrap_or_else(|_| path.clone());
-            data.iter().filter_map(|own| own.canonicalize().ok()).any(|own| path.starts_with(own))
-        };
-        for path in
-            self.is_labelled(request)?.then(|| reviewed.clone()).into_iter().chain([corrections::beside(&reviewed)?])
-        {
-            if corrections::is_corrections(&path) && !data.contains(&path) || !is_within(&path, &data) {
-                data.push(path);
-            }
+        let canonical = |path: &PathBuf| path.canonicalize().ok();
+        let (own, whole) =
+            (Vec::from_iter(data.iter().chain(&settings.dev).filter_map(canonical)), reviewed.canonicalize()?);
+        if self.is_labelled(request)? && !own.iter().any(|own| whole.starts_with(own) || own.starts_with(&whole)) {
+            data.push(reviewed.clone());
         }
+        let decided = corrections::around(&reviewed);
+        ensure!(!decided.is_empty(), "nothing has been decided about {} yet", reviewed.display());
+        data.extend(decided.into_iter().filter(|file| !own.contains(file)));
         let config = self.sessions.plan(
             self.sessions.taught_task(&request.model)?,
             &data,

@@ -1,11 +1,12 @@
 //! A model's answer to each example, beside its labels.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use foldhash::HashMap;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::data::dataset::Id;
-use crate::data::entities::Span;
+use crate::data::entities::{Renaming, Span};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Answered {
@@ -23,6 +24,10 @@ pub struct Answers {
     pub levels: Vec<String>,
     /// How many examples have labels that a correction changed.
     pub corrected: u64,
+    /// How many have a copy in the training data.
+    pub also_in_train: u64,
+    /// What the data's entity types were renamed to.
+    pub renaming: Renaming,
     pub examples: Vec<Answered>,
 }
 
@@ -47,40 +52,55 @@ impl Answers {
 }
 
 impl Paired {
-    /// Keeps the examples that all runs answered. Where their labels differ, those of the most corrected run count.
+    /// Keeps the examples that all runs answered, under one set of types and with the same labels.
     pub fn new(mut models: Vec<Vec<Answers>>) -> Result<Self> {
-        let runs = Vec::from_iter(models.iter().flatten());
-        ensure!(models.iter().all(|runs| !runs.is_empty()) && !runs.is_empty(), "there are no answers to compare");
-        ensure!(
-            runs.iter().all(|run| run.levels.is_empty() == runs[0].levels.is_empty()),
-            "they are of different tasks"
-        );
-        let places_of = |run: &&Answers| HashMap::from_iter(run.keys().into_iter().zip(0usize..));
-        let (found, most) = (Vec::from_iter(runs.iter().map(places_of)), runs.iter().map(|it| it.examples.len()).max());
-        let shared = runs[0].keys().into_iter().filter(|key| found.iter().all(|places| places.contains_key(key)));
-        let shared = Vec::from_iter(shared);
-        ensure!(!shared.is_empty(), "they were not scored on the same examples");
-        let mut notes = Vec::from_iter(most.filter(|&most| most > shared.len()).map(|most| {
-            format!("They held out different examples, so only the {} of {most} that they share count.", shared.len())
-        }));
-        for (run, places) in models.iter_mut().flatten().zip(&found) {
-            run.examples = shared.iter().map(|key| run.examples[places[key]].clone()).collect();
-        }
-        let mut runs = Vec::from_iter(models.iter_mut().flatten());
-        runs.sort_by_key(|run| run.corrected);
-        let (mut differ, corrected) = (false, runs.last().map_or(0, |run| run.corrected));
-        while let Some(reference) = runs.pop() {
-            for run in runs.extract_if(.., |run| run.levels == reference.levels) {
-                for (own, other) in run.examples.iter_mut().zip(&reference.examples).filter(|it| it.0.gold != it.1.gold)
-                {
-                    (own.gold, differ) = (other.gold.clone(), true);
-                }
+        ensure!(models.iter().all(|runs| !runs.is_empty()) && !models.is_empty(), "there are no answers to compare");
+        let (mut runs, mut notes) = (Vec::from_iter(models.iter_mut().flatten()), Vec::new());
+        ensure!(runs.iter().map(|run| run.levels.is_empty()).all_equal(), "they are of different tasks");
+        if !runs.iter().map(|run| &run.renaming).all_equal() {
+            let renamings = runs.iter().map(|run| run.renaming.clone()).filter(|it| !it.is_empty());
+            let renaming = renamings.dedup().exactly_one().ok().context("they were trained with different --rename")?;
+            for example in runs.iter_mut().flat_map(|run| &mut run.examples) {
+                [&mut example.gold, &mut example.predicted].into_iter().for_each(|spans| renaming.apply(spans));
             }
+            notes.push("One was trained with --rename, so the other's answers are renamed alike.".into());
         }
-        notes.extend(differ.then(|| match corrected {
-            0 => "Their labels differ, so all are scored by those of the last.".into(),
-            _ => "Their labels differ, so all are scored by the corrected ones.".into(),
+        let found = runs.iter().map(|run| HashMap::from_iter(run.keys().into_iter().zip(0usize..))).collect_vec();
+        // For each run, the one whose labels it is scored by: itself, unless another has more corrections.
+        let references = Vec::from_iter((0..runs.len()).map(|own| {
+            let alike = (0..runs.len()).filter(|&other| runs[other].levels == runs[own].levels);
+            alike.max_by_key(|&other| runs[other].corrected).unwrap_or(own)
         }));
-        Ok(Self { models, places: shared.iter().map(|key| found[0][key]).collect(), notes })
+        let example = |run: usize, key: &(Id, usize)| Some(&runs[run].examples[*found[run].get(key)?]);
+        let is_shared = |key: &(Id, usize)| {
+            references.iter().enumerate().all(|(run, &reference)| {
+                let is_overruled = runs[run].corrected < runs[reference].corrected;
+                example(run, key)
+                    .zip(example(reference, key))
+                    .is_some_and(|(own, other)| is_overruled || own.gold == other.gold)
+            })
+        };
+        let (shared, most) =
+            (runs[0].keys().into_iter().filter(is_shared).collect_vec(), found.iter().map(HashMap::len).max());
+        ensure!(!shared.is_empty(), "they were not scored on the same examples with the same labels");
+        notes.extend(most.filter(|&most| most > shared.len()).map(|most| {
+            format!("Only the {} of {most} examples count that both held out with the same labels.", shared.len())
+        }));
+        if references.iter().enumerate().any(|(run, &reference)| runs[run].corrected < runs[reference].corrected) {
+            notes.push("All are scored by the corrected labels.".into());
+        }
+        let kept = |(run, &reference): (usize, &usize)| {
+            let answered =
+                |key| Some(Answered { gold: example(reference, key)?.gold.clone(), ..example(run, key)?.clone() });
+            shared.iter().filter_map(answered).collect_vec()
+        };
+        let kept = references.iter().enumerate().map(kept).collect_vec();
+        runs.iter_mut().zip(kept).for_each(|(run, examples)| run.examples = examples);
+        Ok(Self { places: shared.iter().map(|key| found[0][key]).collect(), models, notes })
+    }
+
+    /// For each model, the most examples of which one of its runs was trained on a copy.
+    pub fn also_in_train(&self) -> Vec<u64> {
+        self.models.iter().map(|runs| runs.iter().map(|run| run.also_in_train).max().unwrap_or(0)).collect()
     }
 }

@@ -174,7 +174,7 @@ mod tests {
         let predicted = |document| label(if right.contains(&document) { "α" } else { "β" });
         let example =
             |document| Answered { id: document as u64, document, gold: label("α"), predicted: predicted(document) };
-        Answers { levels: vec!["level".into()], corrected: 0, examples: (0..200).map(example).collect() }
+        Answers { levels: vec!["level".into()], examples: (0..200).map(example).collect(), ..Answers::default() }
     }
 
     fn difference(first: Vec<Answers>, second: Vec<Answers>) -> Difference {

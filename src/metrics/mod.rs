@@ -98,6 +98,11 @@ impl Evaluation {
         Self { corrected: answers.corrected, answers: Some(answers.into()), ..self }
     }
 
+    pub(crate) fn with_also_in_train(mut self, count: u64) -> Self {
+        self.answers.iter_mut().for_each(|answers| Arc::make_mut(answers).also_in_train = count);
+        Self { also_in_train: count, ..self }
+    }
+
     /// In one line.
     pub fn headline(&self) -> String {
         let scores = match &self.scores {

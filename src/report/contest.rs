@@ -46,9 +46,13 @@ impl<'a> Contest<'a> {
         scores.sorted_by(|one, other| other.1.value.total_cmp(&one.1.value)).collect()
     }
 
-    /// Whether the best model's lead over every other holds.
+    /// Whether the best model's lead over every other holds, and is not that of having seen more of the examples.
     pub fn is_decided(&self, row: Row<'a>) -> bool {
-        self.ranking(row).split_first().is_some_and(|(best, rest)| rest.iter().all(|it| best.1.minus(&it.1).holds()))
+        self.entrants.paired.also_in_train().iter().all_equal()
+            && self
+                .ranking(row)
+                .split_first()
+                .is_some_and(|(best, rest)| rest.iter().all(|it| best.1.minus(&it.1).holds()))
     }
 
     /// Each model's micro-F1 with its interval, and its distance from the best.

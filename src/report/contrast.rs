@@ -37,6 +37,8 @@ pub struct Contrast {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     levels: Vec<Lead>,
     labels: Vec<Lead>,
+    /// For each, how many of the examples have a copy in its training data.
+    also_in_train: Vec<u64>,
     notes: Vec<String>,
 }
 
@@ -73,6 +75,8 @@ impl Contrast {
         let mean = |side: usize| Resampled::mean(&wholes.iter().map(|it| it.1[side].clone()).collect_vec());
         let overall = mean(0).zip(mean(1)).context("they have no level and no label in common")?;
         let mut notes = [paired.notes.clone(), vec![method(&bootstrap, paired)]].concat();
+        let shared = paired.also_in_train().into_iter().all_equal_value().ok().filter(|&count| count > 0);
+        notes.extend(shared.map(|count| format!("{count} of the {split} examples are also in the training data.")));
         let corrected = paired.models.iter().flatten().map(|run| run.corrected).max().filter(|&count| count > 0);
         notes.extend(corrected.map(|count| format!("{count} of the {split} examples have corrected labels.")));
         Ok(Self {
@@ -81,6 +85,7 @@ impl Contrast {
             labels: labels.into_par_iter().filter_map(both).map(|(row, scores)| lead(row, &scores)).collect(),
             models,
             split: split.to_string(),
+            also_in_train: paired.also_in_train(),
             notes,
         })
     }
@@ -91,6 +96,12 @@ impl Contrast {
             (self.overall.difference, &self.models);
         let figures =
             format!("{} on {} ({} to {}, p {})", signed(difference), self.split, signed(low), signed(high), chance(p));
+        let figures = match self.also_in_train[..] {
+            [own, other] if own != other => {
+                format!("{figures}, but {own} and {other} of the examples are in their training data")
+            }
+            _ => figures,
+        };
         printable(&match self.overall.difference.holds() {
             true => {
                 format!("{first} is {} than {second}: {figures}", if difference > 0.0 { "better" } else { "worse" })

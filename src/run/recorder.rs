@@ -148,11 +148,11 @@ impl Observer for Recorder<'_> {
     }
 
     fn evaluated(&mut self, step: u64, dev: Evaluation, best: bool, learner: &mut dyn Learner) -> Result<()> {
+        let dev = dev.with_also_in_train(self.also_in_train);
         if best {
             self.open.run.keep_answers(step, Split::Dev, None, &dev)?;
         }
-        let evaluated =
-            Evaluated { step, best, dev: Evaluation { also_in_train: self.also_in_train, answers: None, ..dev } };
+        let evaluated = Evaluated { step, best, dev: Evaluation { answers: None, ..dev } };
         if best {
             self.best = Some(evaluated.clone());
             Stored::save_weights(&self.open.run.model(), &learner.model().weights(Bits::ThirtyTwo)?)?;

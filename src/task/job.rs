@@ -126,8 +126,8 @@ impl Inputs<'_> {
     /// Names the corrections that lie beside its data, but were not given.
     pub(super) fn unused_corrections(self) -> impl Iterator<Item = String> {
         let given = Vec::from_iter(self.data.iter().filter_map(|path| path.canonicalize().ok()));
-        let beside = self.sets().into_iter().filter_map(|data| corrections::beside(&data).ok());
-        let unused = beside.filter(move |file| file.exists() && !given.contains(file));
+        let around = self.sets().into_iter().flat_map(|data| corrections::around(&data));
+        let unused = around.filter(move |file| !given.contains(file));
         unused.map(|file| format!("the corrections in {} are not used; give that file beside the data", file.display()))
     }
 

@@ -63,7 +63,7 @@ impl Scoring<'_> {
             let scored = format!("{} {} that are scored", examples.len(), E::PLURAL);
             (self.note)(&format!("{also_in_train} of the {scored} are also in the training data"));
         }
-        let evaluation = Evaluation { also_in_train, ..score(examples)? };
+        let evaluation = score(examples)?.with_also_in_train(also_in_train);
         if evaluation.corrected > 0 {
             (self.note)(&format!(
                 "{} of the {} that are scored have corrected labels",

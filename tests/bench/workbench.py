@@ -1,6 +1,6 @@
 """Times the workbench through a pseudo-terminal of 120x35. Linux only; it needs nothing but Python.
 
-    python3 tests/bench/workbench.py target/release/nomolab CORPUS FOLDER [attach keys output idle slowdown fill]
+    python3 tests/bench/workbench.py target/release/nomolab CORPUS FOLDER [MEASURE...]
 
 CORPUS is a few megabytes of text. FOLDER is a scratch folder for the runs, which later calls use again.
 """
@@ -225,8 +225,32 @@ def fill(lab: Lab) -> str:
     return spread(times)
 
 
+def document(lab: Lab) -> str:
+    """From starting the process to the first page of a megabyte of the corpus."""
+    lab.folder.mkdir(exist_ok=True)
+    law, times = lab.folder / "law.md", []
+    law.write_text(lab.corpus.read_bytes()[: 1 << 20].decode(errors="ignore"))
+    for _ in range(5):
+        started = time.perf_counter()
+        with Viewer(lab.command("open", str(law))) as viewer:
+            viewer.seconds_until("", lambda output: b"citation" in output and b"0%" in output)
+            times.append(time.perf_counter() - started)
+    return f"median {1e3 * statistics.median(times):.0f} ms, slowest {1e3 * max(times):.0f} ms of 5"
+
+
+def labels(lab: Lab) -> str:
+    """From a key that saves a decision to the frame of the next suspect."""
+    if not (lab.folder / "tagger").exists():
+        lab.run("demo", "--plain", "--name", "tagger")
+    text = shutil.copy(lab.corpus, lab.folder / "new.md")
+    with Viewer(lab.command("review", str(text), "--model", "tagger")) as viewer:
+        viewer.seconds_until("", lambda output: b"decisions" in output)
+        viewer.read_for(1)
+        return spread([viewer.seconds_until("\r", lambda output: END_OF_FRAME in output) for _ in range(300)])
+
+
 def main() -> None:
-    measures = {measure.__name__: measure for measure in [attach, keys, output, idle, slowdown, fill]}
+    measures = {measure.__name__: measure for measure in [attach, keys, output, idle, slowdown, fill, document, labels]}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ["binary", "corpus", "folder"]:
         parser.add_argument(name, type=Path)

@@ -128,13 +128,26 @@ fn topics_are_reviewed_corrected_and_compared() {
 #[test]
 fn several_sets_train_together_under_one_set_of_types() {
     let lab = Lab::new();
-    lab.write("more.conll", DEV.replace("-ORG", "-BODY"));
+    lab.write("more.conll", TRAIN.replace("-ORG", "-BODY"));
+    assert!(lab.run("train ner ner ner/dev.conll --steps 1", 0).1.contains("holds copies of them out: 102"));
     lab.refuses("train ner ner --rename BODY=ORG", 1, "--rename names BODY");
     lab.refuses("train ner ner --rename A=B,B=C", 2, "as an old name and as a new one");
     assert!(lab.run("train ner ner more.conll --steps 1", 0).1.contains("more.conll labels no ORG"));
     lab.json("train ner ner more.conll --rename BODY=ORG,GPE=O --steps 1 --name both");
     let labels = lab.json("eval more.conll --model both")["labels"].clone();
     assert!(labels["ORG"]["support"].as_u64() > Some(0) && labels["BODY"].is_null() && labels["GPE"].is_null());
+
+    // Either order compares the two under the merged types, and decisions stay in the data's own.
+    lab.json("train ner ner --epochs 8 --name plain");
+    lab.json("train ner ner --rename LOCATION-UNK=GPE,ORG=O --epochs 8 --name merged");
+    let [one, other] = ["plain merged", "merged plain"].map(|runs| lab.json(&format!("compare {runs}")));
+    assert_eq!(one["difference"].as_f64(), other["difference"].as_f64().map(|difference| -difference));
+    Terminal::open(&lab.command("review ner/dev.conll --model merged"))
+        .shows("1 of")
+        .press("kkkkkk")
+        .shows("6 decisions");
+    let (_, log) = lab.run("review ner --model plain", 0);
+    assert!(log.contains("corrected sentences: 0") && !log.contains("not applied"), "{log}");
 }
 
 #[test]

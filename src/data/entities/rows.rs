@@ -97,7 +97,7 @@ pub(super) fn read(
 ) -> Result<Vec<Annotated>> {
     let (mut documents, mut last_key, mut has_numbers) = (Vec::new(), Vec::new(), false);
     let (mut texts, mut rejected) = (Texts::default(), 0);
-    let (mut words, mut last_row) = (Sentences::new(path, reading), (String::new(), 0));
+    let (mut words, mut last_row) = (Sentences::new(path, reading), (String::new(), String::new(), 0));
     let passed_over = records::read_all(path, encoding, &check_columns, |mut record| {
         if records::is_rejected(&record.fields) {
             rejected += 1;
@@ -106,12 +106,19 @@ pub(super) fn read(
         parse_cells(&mut record);
         if let Some((word, tag)) = word_and_tag(&record) {
             // A sentence is named in every row or in its first, or else ends at an empty row.
-            let (line, name) =
-                (record.origin.number(), record.get(SENTENCE).filter(|name| !name.is_null() && *name != ""));
-            let name = name.map_or_else(|| last_row.0.clone(), Value::to_string);
-            let is_new = if record.get(SENTENCE).is_some() { name != last_row.0 } else { line != last_row.1 + 1 };
-            words.end(is_new, false);
-            last_row = (name, line);
+            let named = |columns, last: &String| {
+                record
+                    .get(columns)
+                    .filter(|name| !name.is_null() && *name != "")
+                    .map_or_else(|| last.clone(), Value::to_string)
+            };
+            let row = (named(DOCUMENT, &last_row.0), named(SENTENCE, &last_row.1), record.origin.number());
+            let is_new = if record.get(SENTENCE).is_some() { row.1 != last_row.1 } else { row.2 != last_row.2 + 1 };
+            words.end(is_new || row.0 != last_row.0, row.0 != last_row.0);
+            let (line, advice) =
+                (row.2, "write the word \" as \"\"\"\", or drop the header and the other columns to make it CoNLL");
+            last_row = row;
+            ensure!(!word.contains('\n'), "{} has a quote that runs on into the next rows; {advice}", record.origin);
             return if word.is_empty() {
                 Ok(())
             } else {
@@ -136,7 +143,7 @@ pub(super) fn read(
     documents.extend(words.finish(true)?.into_iter().map(Annotated::Words));
     notes.extend(passed_over.into_iter().chain(records::rejected_note(path, "records", rejected)));
     let (name, has_any) = (path.display(), rejected == 0 || !documents.is_empty());
-    ensure!(has_any, "all {rejected} records of {name} are rejected, ignored or cancelled");
+    ensure!(has_any, "all {rejected} records of {name} are unannotated, rejected, ignored or cancelled");
     texts.mark(path, &mut documents, notes)?;
     notes.extend(has_numbers.then(|| format!("the numbers in {name} are read as LEXTREME's Greek tags")));
     Ok(documents)

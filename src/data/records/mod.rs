@@ -152,6 +152,8 @@ struct Reader<'a> {
     take: &'a mut dyn FnMut(Record) -> Result<()>,
     notes: Vec<String>,
     faults: &'a RefCell<Faults>,
+    /// The latest annotation so far of the task whose rows are being read.
+    latest: Option<(tools::Annotation, Record)>,
 }
 
 impl Reader<'_> {
@@ -164,8 +166,19 @@ impl Reader<'_> {
         if !fields.is_empty() && fields.values().all(Value::is_null) {
             return Ok(());
         }
-        let record = Record { origin: self.origin(place), fields: tools::without_task(fields) };
-        (self.take)(record)
+        let mut record = Record { origin: self.origin(place), fields: tools::without_task(fields) };
+        let Some(annotation) = tools::as_annotation(&mut record.fields) else { return (self.take)(record) };
+        match &self.latest {
+            Some((other, _)) if other.task == annotation.task && other.updated > annotation.updated => return Ok(()),
+            Some((other, _)) if other.task == annotation.task => {}
+            _ => self.flush()?,
+        }
+        self.latest = Some((annotation, record));
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.latest.take().map_or(Ok(()), |(_, record)| (self.take)(record))
     }
 }
 
@@ -197,7 +210,8 @@ fn read_with(
     faults: &RefCell<Faults>,
     mut take: impl FnMut(Record) -> Result<()>,
 ) -> Result<Vec<String>> {
-    let mut reader = Reader { file: path.into(), encoding, is_header, take: &mut take, notes: Vec::new(), faults };
+    let mut reader =
+        Reader { file: path.into(), encoding, is_header, take: &mut take, notes: Vec::new(), faults, latest: None };
     let read = match format(path) {
         Some(Jsonl) => json::read_lines(&mut reader, source::open(path, encoding)?),
         Some(Json) => json::read(&mut reader, source::open(path, encoding)?),
@@ -216,6 +230,7 @@ fn read_with(
             }
         }
     };
+    let read = read.and_then(|()| reader.flush());
     // A reader that has had enough leaves a later bad line to the one that reads all.
     let has_enough = read.as_ref().is_err_and(|error| error.is::<source::Enough>());
     let ended = if has_enough { Ok(()) } else { faults.borrow_mut().finish() };
@@ -236,5 +251,7 @@ pub fn is_rejected(fields: &Fields) -> bool {
 
 /// The note on the records or spans that [`is_rejected`] left out.
 pub fn rejected_note(path: &Path, what: &str, count: usize) -> Option<String> {
-    (count > 0).then(|| format!("{what} of {} left out as rejected, ignored or cancelled: {count}", path.display()))
+    (count > 0).then(|| {
+        format!("{what} of {} left out as unannotated, rejected, ignored or cancelled: {count}", path.display())
+    })
 }

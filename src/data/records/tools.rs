@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Fields;
+use super::{Fields, list_in_cell};
 
 /// An object as it is, or spaCy's pair of a text and its annotations.
 pub(super) fn fields_of(record: Value) -> Option<Fields> {
@@ -49,4 +49,26 @@ pub(super) fn without_task(mut task: Fields) -> Fields {
         fields.insert(choice["from_name"].as_str().unwrap_or("label").into(), choice["value"]["choices"].clone());
     }
     fields
+}
+
+/// In Label Studio's JSON-MIN and CSV a row is an annotation, or a task that has none, and spans are named as the
+/// project chose.
+pub(super) fn as_annotation(fields: &mut Fields) -> Option<Annotation> {
+    let number = fields.get("annotation_id")?;
+    if number.is_null() || number == "" {
+        fields.insert("was_cancelled".into(), true.into());
+    }
+    let spans = |value: &Value| match value.as_str().map_or_else(|| Some(value.clone()), list_in_cell)? {
+        Value::Array(items) => Some(items.into_iter().filter(|it| it["start"].is_number() && it["labels"].is_array())),
+        _ => None,
+    };
+    let spans = Vec::from_iter(fields.values().filter_map(spans).flatten());
+    fields.extend((!spans.is_empty()).then(|| ("entities".into(), spans.into())));
+    let text = |name| fields.get(name).map(Value::to_string);
+    Some(Annotation { task: text("id")?, updated: text("updated_at") })
+}
+
+pub(super) struct Annotation {
+    pub task: String,
+    pub updated: Option<String>,
 }

@@ -54,18 +54,20 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-/// What systems and editors leave in a folder: hidden files, thumbnails, locks and backups.
+/// What systems and editors leave in a folder: hidden files, thumbnails, locks, backups and corrections.
 fn is_stray(name: &str) -> bool {
     let known = ["Thumbs.db", "desktop.ini", "__MACOSX", "Icon\r"];
     let is_hidden_or_temporary = name.starts_with('.') || name.starts_with("~$") || name.ends_with('~');
-    is_hidden_or_temporary || known.iter().any(|known| known.eq_ignore_ascii_case(name))
+    is_hidden_or_temporary
+        || super::corrections::is_corrections(name.as_ref())
+        || known.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
 /// Whether the file tells people or tools about the data beside it, as a README does.
 pub fn is_about_the_data(path: &Path) -> bool {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let known = ["readme", "license", "licence", "citation", "dataset_info", "dataset_infos", "dataset_dict"];
-    known.contains(&stem.as_str()) || extension(path) == "conf" || super::corrections::is_corrections(path)
+    known.contains(&stem.as_str()) || extension(path) == "conf"
 }
 
 /// `train.csv` beside `train.xlsx` or `train.csv.gz` is the same data, which would count twice.

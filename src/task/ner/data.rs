@@ -78,7 +78,7 @@ impl Correctable for PlacedSentence {
     }
 }
 
-pub fn rename(data: &mut Dataset<PlacedSentence>, renaming: &Renaming) {
+fn rename(data: &mut Dataset<PlacedSentence>, renaming: &Renaming) {
     for split in Split::ALL {
         data[split].iter_mut().for_each(|placed| renaming.apply(&mut placed.sentence.spans));
     }
@@ -88,9 +88,7 @@ pub fn rename(data: &mut Dataset<PlacedSentence>, renaming: &Renaming) {
 pub fn correct(data: &mut Dataset<PlacedSentence>, renaming: &Renaming, mut decisions: Vec<Decision>) {
     rename(data, renaming);
     for labels in decisions.iter_mut().flat_map(|it| it.entry.given.iter_mut().chain([&mut it.labels])) {
-        if let Labelling::Entities(spans) = labels {
-            renaming.apply(spans);
-        }
+        *labels = labels.clone().renamed(renaming);
     }
     corrections::apply(&decisions, data, &[]);
 }

@@ -8,6 +8,7 @@ use super::data::{self, PlacedSentence};
 use super::objective::Labelled;
 use super::{Tagger, head, tagging};
 use crate::data::dataset::Dataset;
+use crate::data::entities::Renaming;
 use crate::greek::hyphens::Mended;
 use crate::greek::segment;
 use crate::settings::Encoding;
@@ -16,9 +17,11 @@ use crate::text::Progress;
 
 impl Judge for Tagger {
     fn read(&self, path: &Path, encoding: Encoding) -> Result<Dataset<PlacedSentence>> {
-        let mut data = data::read_as_named(path, encoding, None)?;
-        data::rename(&mut data, &self.model.config.nomolab.renaming);
-        Ok(data)
+        data::read_as_named(path, encoding, None)
+    }
+
+    fn renaming(&self) -> Renaming {
+        self.model.config.nomolab.renaming.clone()
     }
 
     fn cut(passage: &str) -> Vec<Vec<String>> {

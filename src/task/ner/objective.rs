@@ -71,7 +71,12 @@ impl Labelled {
             predicted: found.clone(),
         };
         let examples = self.places.iter().zip(&self.spans).zip(&predicted).map(answered).collect();
-        let answers = Answers { levels: Vec::new(), corrected: self.corrected, examples };
+        let answers = Answers {
+            corrected: self.corrected,
+            renaming: model.config.nomolab.renaming.clone(),
+            examples,
+            ..Answers::default()
+        };
         Ok((Evaluation::new(loss / words.max(1) as f64, scores).with_answers(answers), predicted))
     }
 

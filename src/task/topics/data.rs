@@ -87,10 +87,6 @@ impl TopicClassification {
             }
             data.append(own);
         }
-        // Sets that were divided each by itself may share a document.
-        if sets.len() > 1 && !is_any_named {
-            data.unite_copies();
-        }
         data.notes.extend(inputs.unused_corrections());
         corrections::apply(&decisions, &mut data, &levels);
         paths.extend(data[Split::Train].iter().map(|example| example.path.clone()));

@@ -107,7 +107,8 @@ impl Gold {
             predicted: spans(&labels.paths()[path]),
         };
         let examples = chosen.iter().enumerate().map(answered).collect();
-        let answers = Answers { levels: labels.levels().into(), corrected: self.corrected, examples };
+        let answers =
+            Answers { levels: labels.levels().into(), corrected: self.corrected, examples, ..Answers::default() };
         Ok((Evaluation::new(loss / targets.max(1) as f64, Scores::Topics(scores)).with_answers(answers), chosen))
     }
 }

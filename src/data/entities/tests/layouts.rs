@@ -73,6 +73,13 @@ fn every_layout_gives_the_same_sentence() {
         vec![("a.tsv", "token\tlabel\nΗ\tO\nΝέα\tGPE\nΥόρκη\tGPE\nψηφίζει\tO".into())],
         vec![("a.csv", "tokens,tags\n\"['Η', 'Νέα', 'Υόρκη', 'ψηφίζει']\",['O' 'B-GPE' 'I-GPE' 'O']".into())],
         vec![("a.csv", format!("text,label\n{text},\"[(2, 11, 'GPE')]\""))],
+        vec![("a.json", {
+            let row = |id, annotation, updated, start| {
+                let ner = json!([{"start": start, "end": 11, "labels": ["GPE"]}]);
+                json!({"id": id, "text": text, "annotation_id": annotation, "updated_at": updated, "ner": ner})
+            };
+            json!([row(1, "5", "2025-02", 2), row(1, "6", "2025-01", 6), row(2, "", "", 0)]).to_string()
+        })],
         vec![("a.json", format!(r#"[["{text}", {{"entities": [[2, 11, "GPE"]]}}]]"#))],
         vec![("a.jsonl", format!(r#"["{text}", {{"entities": [[2, 11, "GPE"]]}}]"#))],
         vec![(
@@ -96,6 +103,7 @@ fn every_layout_gives_the_same_sentence() {
 fn a_type_may_hold_spaces_and_a_table_s_sentences_end_at_empty_rows() {
     assert_eq!(tagged(&[("a.conll", "ο -X- _ O\nν. -X- _ B-Legal Act")]).unwrap().0, "ο ν./B-Legal Act");
     assert_eq!(tagged(&[("a.csv", "word,tag\nα,B-X\n\"[,]\",O\n,\nβ,I-X")]).unwrap().0, "α/B-X [,] | β/B-X");
+    assert_eq!(tagged(&[("a.csv", "doc_id,sentence_id,word,tag\na,1,α,B-X\nb,1,β,I-X")]).unwrap().0, "α/B-X | β/B-X");
 }
 
 #[test]
@@ -167,6 +175,7 @@ fn faults_are_named_with_their_place() {
         ("a.tsv", "#FORMAT=WebAnno TSV 3.3\n1-1\t0-1\tα", "no one layer holds the entities"),
         ("a.conllu", "1\tα\t_\t_\t_\t_\t0\t_\t_\t_", "has no entity tags"),
         ("a.conll", "α O\nβ ORG\nγ B-ORG", "line 2: \"ORG\" is not a tag"),
+        ("a.tsv", "word\ttag\n\"\tO\nα\tB-X\n\"\tO", "has a quote that runs on"),
         ("a.conll", "α DET\nβ NOUN", "line 2: \"NOUN\" is not a tag"),
         ("a.conll", "α O\nβ\nγ O\nδ B_ORG", "2 lines cannot be read"),
         (
