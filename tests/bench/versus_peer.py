@@ -76,7 +76,9 @@ class Bench:
         tokenizer, _ = self.tokenizer(size, "--vocab-size", 16384 if size == "small" else 50264)
         dev = min((self.gazette / "dev").iterdir(), key=lambda path: path.stat().st_size)
         data = [self.gazette / "train", "--tokenizer", tokenizer, "--dev", dev, "--size", size]
-        return self.ours("pretrain", *data, "--accumulate", 1, "--mask-rate", 0.15, *options, environment=environment)
+        run = self.ours("pretrain", *data, "--accumulate", 1, "--mask-rate", 0.15, *options, environment=environment)
+        # The peer's figure is that of its median step too.
+        return run | {"tokens_per_second": statistics.median(it["tokens"] / it["seconds"] for it in steps_of(run))}
 
     def pretraining(
         self, size: str, steps: int, peer_options: list[str], precision: str, environment: dict[str, str]
@@ -87,7 +89,7 @@ class Bench:
         return theirs, self.pretrain(size, *shape, "--dropout=0.1", "--precision", precision, environment=environment)
 
     def modernbert(self) -> Iterator[Row]:
-        for size, batch, length, steps in (("small", 32, 128, 30), ("base", 4, 512, 3)):
+        for size, batch, length, steps in (("small", 32, 128, 30), ("base", 8, 512, 3)):
             shape = ["--batch", batch, "--seq-len", length, "--steps", steps]
             shape += ["--architecture=modernbert", "--optimizer=muon"]
             theirs, ours = self.theirs("pretrain", "--size", size, *shape, "--tuned"), self.pretrain(size, *shape)
@@ -162,12 +164,16 @@ class Bench:
             theirs = self.theirs("trees", "--data", self.topics, *growth)
             settings = ["--method", "xgboost", "--config", "plain-bag", "--eval-every", rounds]
             ours = self.ours("train", "topics", self.topics, *settings, *growth)
-            events = map(json.loads, Path(ours["model"]).with_name("events.jsonl").read_text().splitlines())
-            seconds = sum(event["step"]["seconds"] for event in events if "step" in event)
+            seconds = sum(step["seconds"] for step in steps_of(ours))
             work, peer = f"trees, {level}, to round {rounds}", "xgboost"
             yield work, "s", peer, theirs["seconds"], seconds
             yield work, "GiB", peer, theirs["gb"], ours["gb"]
             yield work, "dev F1", peer, 100 * theirs["micro_f1"], 100 * ours["dev"]["levels"][level]["micro"]["f1"]
+
+
+def steps_of(run: Figures) -> list[Figures]:
+    events = map(json.loads, Path(run["model"]).with_name("events.jsonl").read_text().splitlines())
+    return [event["step"] for event in events if "step" in event]
 
 
 def speeds(theirs: Figures, ours: Figures) -> tuple[float, float]:

@@ -4,7 +4,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::kernel::{Element, Kernel, vectorized};
-use super::memory::{Aligned, Matrix, MatrixView, SharedMatrix};
+use super::memory::{Aligned, Matrix, MatrixView, SharedMatrix, fetch_below};
 use super::pack::{self, Panels};
 use super::product::{self, BAND, Left, Product, Right};
 use super::{Cpu, math, quantized};
@@ -62,6 +62,9 @@ impl<K: Kernel> LinearOps for Cpu<K> {
 /// Writes `values`, merged with the cells from `(row, column)` on, to `out`.
 #[inline(always)]
 fn merge_into<E: Element>(out: &mut [E], values: &[f32], merge: &Merge<Matrix<E>>, (row, column): (usize, usize)) {
+    if let Merge::Add(other) | Merge::Multiply(other) | Merge::Gate(other) = merge {
+        fetch_below(&other.row(row)[column..][..out.len()], other.view().stride);
+    }
     match merge {
         Merge::Nothing => math::scale_into(out, values, 1.0),
         Merge::Add(other) => {
@@ -156,7 +159,7 @@ impl<K: Kernel> Cpu<K> {
             #[inline(always)]
             |row, column, sums, biases| {
                 // SAFETY: each piece of a product is finished once.
-                let out = unsafe { out.cells(row, column, sums.len()) };
+                let out = unsafe { out.piece(row, column, sums.len()) };
                 for ((out, sum), bias) in out.iter_mut().zip(sums).zip(biases) {
                     *out = T::narrow(sum + bias);
                 }
@@ -178,9 +181,9 @@ impl<K: Kernel> Cpu<K> {
             #[inline(always)]
             |row, column, sums, biases| {
                 // SAFETY: each piece of a product is finished once.
-                let out = unsafe { out.cells(row, column, sums.len()) };
+                let out = unsafe { out.piece(row, column, sums.len()) };
                 // SAFETY: the same piece of another matrix.
-                let slopes = slopes.as_ref().map(|slopes| unsafe { slopes.cells(row, column, sums.len()) });
+                let slopes = slopes.as_ref().map(|slopes| unsafe { slopes.piece(row, column, sums.len()) });
                 let cells_and_sums = out.iter_mut().zip(sums).zip(biases);
                 match slopes {
                     Some(slopes) => {
@@ -214,7 +217,7 @@ impl<K: Kernel> Cpu<K> {
             #[inline(always)]
             |row, column, sums, biases| {
                 // SAFETY: each piece of a product is finished once.
-                let cells_and_sums = unsafe { out.cells(row, column, sums.len()) }.iter_mut().zip(sums).zip(biases);
+                let cells_and_sums = unsafe { out.piece(row, column, sums.len()) }.iter_mut().zip(sums).zip(biases);
                 let Some(slopes) = &slopes else {
                     for ((out, sum), bias) in cells_and_sums {
                         *out = Element::narrow(math::gelu(sum + bias).0 * out.widen());
@@ -223,7 +226,7 @@ impl<K: Kernel> Cpu<K> {
                 };
                 // SAFETY: the same piece of each half of another matrix.
                 let (firsts, seconds) =
-                    unsafe { (slopes.cells(row, column, sums.len()), slopes.cells(row, width + column, sums.len())) };
+                    unsafe { (slopes.piece(row, column, sums.len()), slopes.piece(row, width + column, sums.len())) };
                 for ((((out, sum), bias), first), second) in cells_and_sums.zip(firsts).zip(seconds) {
                     let ((value, slope), gate) = (math::gelu(sum + bias), out.widen());
                     *out = Element::narrow(value * gate);
@@ -252,7 +255,7 @@ impl<K: Kernel> Cpu<K> {
                 for copy in 0..copies {
                     let column = copy * input.columns + column;
                     // SAFETY: each piece of a product is finished once.
-                    merge_into(unsafe { out.cells(first_row + row, column, sums.len()) }, sums, &merge, (row, column));
+                    merge_into(unsafe { out.piece(first_row + row, column, sums.len()) }, sums, &merge, (row, column));
                 }
             },
         );
@@ -296,7 +299,7 @@ impl<K: Kernel> Cpu<K> {
             Right::Rows(input),
             // SAFETY: each piece of a product is finished once.
             #[inline(always)]
-            |row, column, sums| math::add_to(unsafe { weights.cells(row, column, sums.len()) }, sums),
+            |row, column, sums| math::add_to(unsafe { weights.piece(row, column, sums.len()) }, sums),
         );
     }
 }

@@ -6,30 +6,57 @@ use std::ops::{Deref, DerefMut, Range};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Pod;
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct CacheLine([u8; 64]);
+use super::kernel::{TILE_ROWS, prefetch};
+
+const LINE: usize = 64;
+const HUGE_PAGE: usize = 2 << 20;
 
 /// Memory that starts on a cache line, grows on demand, and holds whatever its last user left.
 #[derive(Default)]
-pub struct Aligned(Vec<CacheLine>);
+pub struct Aligned {
+    bytes: Vec<u8>,
+    start: usize,
+    size: usize,
+}
 
 impl Aligned {
-    pub fn take<T: Pod>(&mut self, count: usize) -> &mut [T] {
-        let lines = (count * size_of::<T>()).div_ceil(64);
-        if lines > self.0.len() {
-            self.0 = bytemuck::zeroed_vec(lines);
+    /// Huge pages spare the address translation of a product that reads down a large matrix's columns.
+    fn new(size: usize) -> Self {
+        let unit = if size >= HUGE_PAGE { HUGE_PAGE } else { LINE };
+        let mut bytes = vec![0; size + unit];
+        let start = bytes.as_ptr().align_offset(unit);
+        #[cfg(target_os = "linux")]
+        if unit == HUGE_PAGE {
+            // SAFETY: it is a hint about pages that lie within `bytes`.
+            unsafe { libc::madvise(bytes[start..].as_mut_ptr().cast(), size / unit * unit, libc::MADV_HUGEPAGE) };
         }
-        &mut bytemuck::cast_slice_mut(&mut self.0)[..count]
+        Self { bytes, start, size }
     }
 
-    pub fn all<T: Pod>(&self) -> &[T] {
-        bytemuck::cast_slice(&self.0)
+    #[inline(always)]
+    pub fn take<T: Pod>(&mut self, count: usize) -> &mut [T] {
+        let size = count.strict_mul(size_of::<T>());
+        if size > self.size || self.size == 0 {
+            *self = Self::new(size.max(1).next_multiple_of(LINE));
+        }
+        bytemuck::cast_slice_mut(&mut self.bytes[self.start..][..size])
     }
+
+    #[inline(always)]
+    pub fn all<T: Pod>(&self) -> &[T] {
+        bytemuck::try_cast_slice(&self.bytes[self.start..][..self.size]).unwrap_or_default()
+    }
+}
+
+/// Asks for the cells that lie a tile below `cells`, which a product comes to next.
+#[inline(always)]
+pub fn fetch_below<T>(cells: &[T], stride: usize) {
+    let below = cells.as_ptr().wrapping_add(TILE_ROWS * stride).cast::<u8>();
+    (0..size_of_val(cells)).step_by(LINE).for_each(|byte| prefetch(below.wrapping_add(byte)));
 }
 
 /// A flat buffer of zeros.
@@ -126,6 +153,18 @@ impl<'a, T> SharedMatrix<'a, T> {
         assert!(column + count <= self.stride && start + count <= self.size);
         // SAFETY: in bounds by the assertion, and exclusive by the caller's contract.
         unsafe { std::slice::from_raw_parts_mut(self.data.add(start), count) }
+    }
+
+    /// [`SharedMatrix::cells`], for a piece of a product.
+    ///
+    /// # Safety
+    /// The same.
+    #[inline(always)]
+    pub unsafe fn piece(&self, row: usize, column: usize, count: usize) -> &'a mut [T] {
+        // SAFETY: the caller's promise.
+        let cells = unsafe { self.cells(row, column, count) };
+        fetch_below(cells, self.stride);
+        cells
     }
 }
 

@@ -1,11 +1,16 @@
 //! Muon's step for one matrix.
 
+use rayon::prelude::*;
+
 use super::kernel::{Element, Kernel, vectorized};
 use super::math;
 use super::memory::{Aligned, Matrix, Pool};
 use super::pack::rows_in;
 use super::product::{self, BAND, Left, Right};
 use crate::ops::{AdamW, Muon, Param};
+
+/// The side of a symmetric product's blocks.
+const BLOCK: usize = 64;
 
 /// Updates the weights and the momentum, and clears the gradient, which counts `clipping` times.
 pub fn update<K: Kernel>(
@@ -51,41 +56,72 @@ fn orthogonalize<K: Kernel>(pool: &Pool, mut x: Matrix<K::Element>) -> Matrix<K:
             true => (Left::transposed(rows_in::<K>(x.view(), BAND, &mut packed)), Right::Rows(x.view())),
             false => (Left::rows(x.view()), Right::Columns(x.view())),
         };
-        let mut gram = pool.matrix::<K::Element>(side, side);
-        let cells = gram.shared();
-        product::parallel::<K, _>(
-            left,
-            right,
-            // SAFETY: each piece of a product is finished once.
+        let gram = symmetric::<K>(
+            pool,
+            side,
+            (left, right),
             #[inline(always)]
-            |row, column, sums| math::scale_into(unsafe { cells.cells(row, column, sums.len()) }, sums, 1.0),
+            |out, _, sums| math::scale_into(out, sums, 1.0),
         );
-        let factor = scaled_sum::<K>(pool, (b, &gram), c, [&gram, &gram]);
-        x = scaled_sum::<K>(pool, (a, &x), 1.0, if is_tall { [&x, &factor] } else { [&factor, &x] });
+        let factor = symmetric::<K>(
+            pool,
+            side,
+            (Left::rows(gram.view()), Right::Rows(gram.view())),
+            #[inline(always)]
+            |out, (row, column), sums| scaled_sum(out, (c, sums), (b, &gram.row(row)[column..])),
+        );
+        let mut next = pool.matrix::<K::Element>(x.rows, x.columns);
+        let (cells, [left, right]) = (next.shared(), if is_tall { [&x, &factor] } else { [&factor, &x] });
+        product::parallel::<K, _>(
+            Left::rows(left.view()),
+            Right::Rows(right.view()),
+            #[inline(always)]
+            |row, column, sums| {
+                // SAFETY: each piece of a product is finished once.
+                scaled_sum(unsafe { cells.cells(row, column, sums.len()) }, (1.0, sums), (a, &x.row(row)[column..]));
+            },
+        );
+        x = next;
     }
     x
 }
 
-/// `beta · added + alpha · left · right`
-fn scaled_sum<K: Kernel>(
+#[inline(always)]
+fn scaled_sum<E: Element>(out: &mut [E], (alpha, sums): (f32, &[f32]), (beta, added): (f32, &[E])) {
+    for ((out, sum), added) in out.iter_mut().zip(sums).zip(added) {
+        *out = E::narrow(alpha.mul_add(*sum, beta * added.widen()));
+    }
+}
+
+/// A product that is its own transpose, of which only the blocks on and above the diagonal are multiplied out.
+fn symmetric<K: Kernel>(
     pool: &Pool,
-    (beta, added): (f32, &Matrix<K::Element>),
-    alpha: f32,
-    [left, right]: [&Matrix<K::Element>; 2],
+    side: usize,
+    (left, right): (Left, Right<K::Element>),
+    finish: impl Fn(&mut [K::Element], (usize, usize), &[f32]) + Sync,
 ) -> Matrix<K::Element> {
-    let mut out = pool.matrix::<K::Element>(added.rows, added.columns);
+    let mut out = pool.matrix::<K::Element>(side, side);
     let cells = out.shared();
-    product::parallel::<K, _>(
-        Left::rows(left.view()),
-        Right::Rows(right.view()),
-        #[inline(always)]
-        |row, column, sums| {
-            // SAFETY: each piece of a product is finished once.
-            let out = unsafe { cells.cells(row, column, sums.len()) };
-            for ((out, sum), added) in out.iter_mut().zip(sums).zip(&added.row(row)[column..]) {
-                *out = Element::narrow(alpha.mul_add(*sum, beta * added.widen()));
+    (0..side.div_ceil(BLOCK)).into_par_iter().for_each(|block| {
+        let own = block * BLOCK..side.min((block + 1) * BLOCK);
+        product::parallel::<K, _>(
+            left.top(own.end),
+            right.columns(own.clone()),
+            #[inline(always)]
+            |row, column, sums| {
+                let column = own.start + column;
+                // SAFETY: each piece of a product is finished once, and each task has columns of its own.
+                finish(unsafe { cells.cells(row, column, sums.len()) }, (row, column), sums);
+            },
+        );
+        for first in (0..own.start).step_by(8) {
+            // SAFETY: these are finished, and no other task has them or their mirror image.
+            let above: [_; 8] = std::array::from_fn(|row| unsafe { &*cells.cells(first + row, own.start, own.len()) });
+            for (column, row) in own.clone().enumerate() {
+                // SAFETY: as above.
+                unsafe { cells.cells(row, first, 8) }.copy_from_slice(&above.map(|cells| cells[column]));
             }
-        },
-    );
+        }
+    });
     out
 }

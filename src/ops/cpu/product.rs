@@ -33,6 +33,10 @@ impl<'a> Left<'a> {
         Self { data, rows: matrix.rows, words, band_step: BAND * row_step, row_step, word_step: 1 }
     }
 
+    pub fn top(self, rows: usize) -> Self {
+        Self { rows: rows.min(self.rows), ..self }
+    }
+
     /// The transpose of a matrix that was packed by rows, [`BAND`] wide.
     pub fn transposed(packed: Panels<'a>) -> Self {
         let Panels { data, width, words, columns, panel_step } = packed;
@@ -108,6 +112,25 @@ pub fn serial<K: Kernel>(left: Left, right: Panels, sums: &mut [f32], accumulate
     tiles::<K>(left, 0..left.rows, 0, right, (sums, accumulate), &mut nothing);
 }
 
+impl<S> Right<'_, S> {
+    fn width(&self) -> usize {
+        match self {
+            Self::Rows(view) => view.columns,
+            Self::Columns(view) => view.rows,
+            Self::Packed(packed) => packed.columns,
+        }
+    }
+
+    /// `columns` start at a panel's edge.
+    pub fn columns(self, columns: Range<usize>) -> Self {
+        match self {
+            Self::Rows(view) => Self::Rows(view.part(0..view.rows, columns)),
+            Self::Columns(view) => Self::Columns(view.rows(columns)),
+            Self::Packed(packed) => Self::Packed(packed.columns(columns)),
+        }
+    }
+}
+
 thread_local! {
     static SCRATCH: RefCell<[Aligned; 3]> = RefCell::default();
 }
@@ -145,11 +168,7 @@ type Finish<'a> = &'a (dyn Fn(usize, usize, MatrixView<f32>) + Sync);
 pub type Product<S = f32> = fn(Left, Right<S>, Finish);
 
 pub fn run<K: Kernel, S: Element>(left: Left, right: Right<S>, finish: Finish) {
-    let columns = match right {
-        Right::Rows(view) => view.columns,
-        Right::Columns(view) => view.rows,
-        Right::Packed(packed) => packed.columns,
-    };
+    let columns = right.width();
     let (threads, panels) = (rayon::current_num_threads(), columns.div_ceil(K::PANEL));
     // Only a very deep product is cut along its depth, since its partial sums must then be kept.
     let deepest = if matches!(right, Right::Packed(_)) { left.words } else { 3 * K::BLOCK_WORDS / 2 / K::PANEL };
