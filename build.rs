@@ -4,12 +4,11 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-/// Machine code for the cards that use each format, and PTX from which a driver makes it for later ones.
-const TARGETS: [(&str, &[&str]); 3] = [
-    ("bf16", &["arch=compute_80,code=sm_80", "arch=compute_90,code=[sm_90,compute_90]"]),
-    ("fp16", &["arch=compute_75,code=[sm_75,compute_75]"]),
-    ("f32", &["arch=compute_75,code=[sm_75,compute_75]"]),
-];
+/// Each family of cards, with the first toolkit that knows it. All get machine code, since a driver that is older
+/// than the toolkit cannot compile its PTX; that is only for later families.
+const FAMILIES: [(u32, (u32, u32)); 5] = [(75, (12, 0)), (80, (12, 0)), (90, (12, 0)), (100, (12, 8)), (120, (12, 8))];
+/// Each format, with the first family that has it.
+const FORMATS: [(&str, u32); 3] = [("bf16", 80), ("fp16", 75), ("f32", 75)];
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -45,15 +44,21 @@ fn compile_kernels() -> Result<(), String> {
     println!("cargo::rerun-if-changed=src/ops/cuda/kernels");
     let (nvcc, out) = (nvcc(), PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo set no OUT_DIR")?));
     let version = run(Command::new(&nvcc).arg("--version"))?;
-    let major = version.split_once("release ").and_then(|(_, rest)| rest.split_once('.')?.0.parse::<u32>().ok());
-    let major = major.filter(|&major| major >= 12).ok_or(format!("{} is not of CUDA 12 or later", nvcc.display()))?;
-    println!("cargo::rustc-env=NOMOLAB_CUDA_MAJOR={major}");
+    let release = version.split_once("release ").and_then(|(_, rest)| {
+        let (major, minor) = rest.split_once(',')?.0.split_once('.')?;
+        major.parse::<u32>().ok().zip(minor.parse::<u32>().ok())
+    });
+    let release = release.filter(|it| it.0 >= 12).ok_or(format!("{} is not of CUDA 12 or later", nvcc.display()))?;
+    println!("cargo::rustc-env=NOMOLAB_CUDA_MAJOR={}", release.0);
 
-    for (format, targets) in TARGETS {
+    for (format, first) in FORMATS {
+        let families = FAMILIES.iter().filter(|(family, since)| *family >= first && *since <= release);
         run(Command::new(&nvcc)
-            .args(["--fatbin", "--no-compress", "-std=c++17", "src/ops/cuda/kernels/all.cu"])
+            .args(["--fatbin", "--no-compress", "--threads=0", "-std=c++17", "src/ops/cuda/kernels/all.cu"])
             .args([format!("-DFORMAT={format}"), format!("-DFORMAT_{format}")])
-            .args(targets.iter().map(|target| format!("-gencode={target}")))
+            // The kernels use no instruction that is later than Ampere's.
+            .args(families.map(|(family, _)| format!("-gencode=arch=compute_{},code=sm_{family}", family.min(&80))))
+            .arg("-gencode=arch=compute_80,code=compute_80")
             .arg("-o")
             .arg(out.join(format!("{format}.fatbin"))))?;
     }

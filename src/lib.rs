@@ -18,6 +18,7 @@ mod metrics;
 mod model;
 mod ops;
 mod probe;
+mod ranks;
 mod report;
 mod run;
 mod settings;

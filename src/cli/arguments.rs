@@ -11,7 +11,7 @@ use super::doctor::Doctor;
 use super::documents::{Classify, Documents, Findable, Part, WithModel};
 use super::evaluate::Eval;
 use super::export::Export;
-use super::options::{Input, Showing, TrainingOptions};
+use super::options::{Changes, Input, Showing, TrainingOptions};
 use super::report::Report;
 use super::review::Review;
 use super::sweep::Search;
@@ -20,7 +20,7 @@ use super::training::{Distill, FineTuning};
 use super::vectors::WordVectors;
 use crate::data::source::{self, InputFormat};
 use crate::run::BACKGROUND_COMMAND;
-use crate::settings::{DeviceChoice, Precision, TaskKind};
+use crate::settings::TaskKind;
 use crate::{Lab, Placement, Split};
 
 /// A terminal workbench for Greek legal language models. Without a command it opens the workbench.
@@ -151,17 +151,13 @@ pub enum Command {
     Pause { run: String },
     /// Save a run, or a sweep, and end its worker
     Stop { run: String },
-    /// Continue a run or a sweep that is paused, stopped, failed or dead
+    /// Continue a run or a sweep that is paused, stopped, failed or dead, or extend a finished run
     Resume {
         run: String,
         #[command(flatten)]
         showing: Showing,
-        /// Move the run to this device
-        #[arg(long)]
-        device: Option<DeviceChoice>,
-        /// Change the number format of matrix products
-        #[arg(long, value_name = "FORMAT")]
-        precision: Option<Precision>,
+        #[command(flatten)]
+        changes: Changes,
     },
     /// Write the curves and score tables of runs or sweeps, side by side
     Report(Report),

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::output::note;
 use crate::display::{duration, grouped};
-use crate::run::{Event, History, Run, Watcher};
+use crate::run::{Event, History, Run, Usage, Watcher};
 
 const BETWEEN_LINES: Duration = Duration::from_secs(5);
 
@@ -66,10 +66,16 @@ impl Follower {
             let pace =
                 |speed| format!("  lr {:.2e}  {} tokens/s", step.learning_rate.unwrap_or(0.0), grouped(speed as u64));
             Some(format!(
-                "step {}/{steps}  loss {}{}  {} left",
+                "step {}/{steps}  loss {}{}{}  {} left",
                 step.step,
                 history.loss(count).map_or("-".into(), |loss| format!("{loss:.4}")),
                 history.tokens_per_second(count).map(pace).unwrap_or_default(),
+                history
+                    .usage
+                    .last()
+                    .and_then(Usage::waiting)
+                    .map(|lost| format!("  {:.0}% waiting", 100.0 * lost))
+                    .unwrap_or_default(),
                 duration(history.seconds_left().unwrap_or(0.0))
             ))
         });

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod bench;
+mod cluster;
 mod data;
 mod doctor;
 mod documents;
@@ -46,7 +47,21 @@ struct Unfinished;
 pub fn main() -> ExitCode {
     let Arguments { command, sessions, json } = Arguments::read();
     let cli = Cli { lab: Lab::new(sessions), format: if json { OutputFormat::Json } else { OutputFormat::Text } };
-    let Err(error) = cli.run(command) else { return ExitCode::SUCCESS };
+    let trains = {
+        use Command::{Demo, Distill, Pretrain, Resume, Review, Sweep, Train};
+        matches!(
+            command,
+            Some(Demo { .. } | Pretrain { .. } | Train(_) | Distill(_) | Sweep(_) | Resume { .. } | Review(_))
+        )
+    };
+    exit_status(cluster::on_first_rank(trains, || exit_status(cli.run(command))))
+}
+
+fn exit_status(result: Result<impl std::process::Termination>) -> ExitCode {
+    let error = match result {
+        Ok(done) => return done.report(),
+        Err(error) => error,
+    };
     if error.is::<Unfinished>() {
         return ExitCode::from(3);
     }
@@ -65,7 +80,8 @@ fn in_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 
 impl Cli {
     fn has_screen(&self) -> bool {
-        self.format == OutputFormat::Text && io::stdin().is_terminal() && io::stdout().is_terminal()
+        let is_alone = !crate::ranks::world().are_several();
+        is_alone && self.format == OutputFormat::Text && io::stdin().is_terminal() && io::stdout().is_terminal()
     }
 
     fn need_screen(&self) -> Result<()> {
@@ -130,14 +146,13 @@ impl Cli {
             Command::Pause { run } => self.pause(&self.lab.sessions.run(&run)?),
             Command::Stop { run } if let Some(sweep) = Sweep::find(&self.lab.sessions, &run) => self.stop_sweep(&sweep),
             Command::Stop { run } => self.stop(&self.lab.sessions.run(&run)?),
-            Command::Resume { run, showing, device, precision }
-                if let Some(sweep) = Sweep::find(&self.lab.sessions, &run) =>
-            {
-                anyhow::ensure!(device.is_none() && precision.is_none(), "a sweep keeps its device and precision");
+            Command::Resume { run, showing, changes } if let Some(sweep) = Sweep::find(&self.lab.sessions, &run) => {
+                anyhow::ensure!(changes == Default::default(), "a sweep keeps its device, precision and length");
                 self.resume_sweep(sweep, showing)
             }
-            Command::Resume { run, showing, device, precision } => {
-                self.resume(self.lab.sessions.run(&run)?, showing, device, precision)
+            Command::Resume { run, showing, changes } => {
+                let run = self.lab.sessions.run(&run)?;
+                run.change(&changes.into()).and_then(|()| self.start(run, showing))
             }
             Command::Sweep(search) => self.sweep(search),
             Command::Report(report) => in_pool(|| self.report(report)),

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Instant;
 
 use anyhow::Result;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGXCPU, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use signal_hook::{flag, low_level};
 
@@ -41,8 +41,10 @@ pub fn interrupt_on_signals() -> Result<Arc<AtomicBool>> {
             low_level::exit(130);
         }
     })?;
-    flag::register(SIGINT, interrupt.clone())?;
-    flag::register(SIGTERM, interrupt.clone())?;
+    // Schedulers warn of a time limit with the last two.
+    for signal in [SIGINT, SIGTERM, SIGUSR1, SIGXCPU] {
+        flag::register(signal, interrupt.clone())?;
+    }
     // Under nohup, or in the background, a hang-up must be ignored.
     flag::register(SIGHUP, if io::stderr().is_terminal() { interrupt.clone() } else { Arc::default() })?;
     Ok(interrupt)

@@ -40,7 +40,8 @@ fn log_trial(record: &SweepRecord, text: impl FnOnce(&Trial) -> String) {
 
 impl Cli {
     pub(super) fn sweep(&self, Search { file, data, models, seeds, training }: Search) -> Result<()> {
-        let TrainingOptions { name, config, showing, settings } = training;
+        // A sweep always goes on where it was.
+        let TrainingOptions { name, config, showing, settings, resume: _ } = training;
         let request = SweepRequest { file, data, models, seeds, config, settings: *settings };
         self.carry_out(self.lab.sweeper(&request, name)?, showing)
     }
@@ -57,6 +58,7 @@ impl Cli {
             output::note("the data has no test split, so the winners are scored on dev alone");
         }
         if showing.detach && sweeper.record.status != Status::Finished {
+            super::cluster::check_detaching()?;
             let status = sweeper.detach()?;
             output::note(&format!("sweeping in the background; its log is {}", sweep.log().display()));
             return self.print_status(&sweep, status);

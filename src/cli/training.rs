@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::options::{Showing, TrainingOptions};
 use super::runs::ensure_finished;
@@ -10,7 +10,7 @@ use super::signals::interrupt_on_signals;
 use super::{Cli, Unfinished, output};
 use crate::RunRequest;
 use crate::run::{Request, Run, Status, Worker};
-use crate::settings::{DeviceChoice, Overrides, Precision, TaskKind};
+use crate::settings::TaskKind;
 
 #[derive(clap::Args)]
 pub struct FineTuning {
@@ -37,8 +37,15 @@ pub struct Distill {
 
 impl TrainingOptions {
     fn request(&self, task: TaskKind, data: Vec<PathBuf>) -> RunRequest {
-        let Self { name, config, settings, .. } = self;
-        RunRequest { task, data, name: name.clone(), config: config.clone(), settings: (**settings).clone() }
+        let Self { name, config, settings, resume, .. } = self;
+        RunRequest {
+            task,
+            data,
+            name: name.clone(),
+            config: config.clone(),
+            settings: (**settings).clone(),
+            resume: *resume,
+        }
     }
 }
 
@@ -63,39 +70,20 @@ impl Cli {
         }
     }
 
-    pub(super) fn resume(
-        &self,
-        run: Run,
-        showing: Showing,
-        device: Option<DeviceChoice>,
-        precision: Option<Precision>,
-    ) -> Result<()> {
-        let is_moving = device.is_some() || precision.is_some();
+    /// Takes a run from wherever it stands.
+    pub(super) fn start(&self, run: Run, showing: Showing) -> Result<()> {
         match run.standing()?.0 {
             Status::Finished => {
                 output::note(&format!("run `{}` has already finished", run.name));
-                self.summarize(&run)
+                return self.summarize(&run);
             }
-            Status::Paused => {
-                ensure!(!is_moving, "run `{0}` still holds its device; first `nomolab stop {0}`", run.name);
-                run.withdraw(Request::Pause)?;
-                self.detach_or_attach(&run, showing)
-            }
-            _ => {
-                if is_moving {
-                    let config = run.config()?.with(&Overrides { device, precision, ..Overrides::default() })?;
-                    config.job.task.profile().placement.check()?;
-                    run.claim()?.reconfigure(&config)?;
-                }
-                self.start(run, showing)
-            }
+            Status::Paused => return run.withdraw(Request::Pause).and_then(|()| self.detach_or_attach(&run, showing)),
+            _ => {}
         }
-    }
-
-    fn start(&self, run: Run, showing: Showing) -> Result<()> {
         let has_screen = self.has_screen() && !showing.plain;
 
         if showing.detach || (has_screen && !showing.in_process) {
+            super::cluster::check_detaching()?;
             self.lab.train_in_background(&run)?;
             return self.detach_or_attach(&run, showing);
         }

@@ -113,7 +113,7 @@ pub fn append(file: &Path, decision: &Decision) -> Result<()> {
         let (mut stored, folder) = (decision.clone(), folder_of(file)?);
         stored.entry.file = decision.entry.file.strip_prefix(&folder).unwrap_or(&decision.entry.file).into();
         let mut out = File::options().read(true).append(true).create(true).open(file)?;
-        out.lock()?;
+        super::lock::wait_for(&out)?;
         let (length, mut last) = (out.metadata()?.len(), [b'\n']);
         out.read_at(&mut last, length.saturating_sub(1))?;
         let line = format!("{}{}\n", if last == [b'\n'] { "" } else { "\n" }, serde_json::to_string(&stored)?);

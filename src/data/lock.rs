@@ -5,18 +5,38 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-pub fn is_held(path: &Path) -> bool {
-    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+/// What a call for a lock gave; none on a file system without locks, such as Lustre mounted without `flock`.
+fn where_possible(result: io::Result<()>) -> io::Result<Option<()>> {
+    match result {
+        Err(error) if [libc::ENOSYS, libc::ENOLCK, libc::EOPNOTSUPP].map(Some).contains(&error.raw_os_error()) => {
+            Ok(None)
+        }
+        result => result.map(Some),
+    }
 }
 
-/// Whether the lock could be taken. It lasts while `file` is open.
-pub fn take(file: &File) -> io::Result<bool> {
+/// None where there are no locks.
+pub fn is_held(path: &Path) -> Option<bool> {
+    match File::open(path).map(|file| file.try_lock_shared()) {
+        Ok(Err(TryLockError::WouldBlock)) => Some(true),
+        Ok(Err(TryLockError::Error(_))) => None,
+        _ => Some(false),
+    }
+}
+
+/// Whether the lock could be taken; none where there are no locks. It lasts while `file` is open.
+pub fn take(file: &File) -> io::Result<Option<bool>> {
     // A viewer holds the lock for an instant when it looks.
     for _ in 0..20 {
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
-            locked => return Ok(locked.map(|()| true)?),
+            locked => return Ok(where_possible(locked.map_err(Into::into))?.map(|()| true)),
         }
     }
-    Ok(false)
+    Ok(Some(false))
+}
+
+/// Takes the lock, however long that takes, if there are locks.
+pub fn wait_for(file: &File) -> io::Result<()> {
+    where_possible(file.lock()).map(drop)
 }

@@ -32,6 +32,6 @@ impl Lab {
         let has_parent = Self::settings_with(task, &request.settings.over(file.clone()))?.model.is_some();
         let base = Overrides::parse(if has_parent { include_str!("../../assets/presets/demo.toml") } else { "" })?;
         let config = self.sessions.plan(task, &[sample], &[&base, &file, &request.settings])?;
-        self.sessions.create(request.name.as_deref(), "demo", &config)
+        self.create_or_repeat(request, "demo", &config)
     }
 }

@@ -47,6 +47,8 @@ pub struct RunRequest {
     pub config: Option<PathBuf>,
     /// Each must have an effect.
     pub settings: Overrides,
+    /// Whether a run of this name that the request describes is taken up, not refused.
+    pub resume: bool,
 }
 
 pub struct EvalRequest<'a> {
@@ -85,11 +87,23 @@ impl Lab {
         Ok(Job::resolve(task, &layers, if has_parent { starter } else { Parent::default() })?.settings)
     }
 
-    /// Makes a run that has not begun.
+    /// Makes a run that has not begun, or finds the one to resume.
     pub fn create(&self, request: &RunRequest) -> Result<Run> {
         let config =
             self.sessions.plan(request.task, &request.data, &[&request.file_settings()?, &request.settings])?;
-        self.sessions.create(request.name.as_deref(), &request.task.to_string(), &config)
+        self.create_or_repeat(request, &request.task.to_string(), &config)
+    }
+
+    fn create_or_repeat(&self, request: &RunRequest, stem: &str, config: &RunConfig) -> Result<Run> {
+        match request
+            .name
+            .as_ref()
+            .filter(|_| request.resume)
+            .and_then(|name| Run::at(&self.sessions.folder.join(name)))
+        {
+            Some(run) => run.repeat(config).map(|()| run),
+            None => self.sessions.create(request.name.as_deref(), stem, config),
+        }
     }
 
     /// Makes a run in which `teacher` labels `corpus`. Its task is the teacher's, whatever the request names. Without
@@ -121,7 +135,7 @@ impl Lab {
         let flags =
             Overrides { teacher: Some(teacher.into()), corpus: Some(Paths(corpus)), ..request.settings.clone() };
         let config = self.sessions.plan(request.task, &data, &[&reading, &request.file_settings()?, &flags])?;
-        self.sessions.create(request.name.as_deref(), "student", &config)
+        self.create_or_repeat(&request, "student", &config)
     }
 
     /// Starts or resumes a run on a thread. Setting `interrupt` makes it save and stop.

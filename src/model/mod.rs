@@ -22,6 +22,7 @@ use anyhow::Result;
 use crate::ops::{Layout, Purpose};
 #[cfg(test)]
 use crate::ops::{OnDevice, cpu::Isa, reference::Reference};
+use crate::ranks::{ALONE, Ranks};
 pub use architecture::Architecture;
 use architecture::Layers;
 #[cfg(test)]
@@ -42,6 +43,8 @@ pub struct Model {
     pub config: Config,
     pub layout: Layout,
     pub network: Box<dyn Network>,
+    /// Those that share its answering: several only while a run evaluates it.
+    pub ranks: &'static Ranks,
 }
 
 impl Model {
@@ -64,6 +67,6 @@ impl Model {
     fn placed(config: Config, place: impl FnOnce(&Layout, Layers) -> Result<Box<dyn Network>>) -> Result<Self> {
         let mut layout = Layout::default();
         let layers = config.architecture.layers(&config.head, &mut layout);
-        Ok(Self { network: place(&layout, layers)?, config, layout })
+        Ok(Self { network: place(&layout, layers)?, config, layout, ranks: &ALONE })
     }
 }

@@ -50,6 +50,10 @@ impl Placement {
         self.choose(&Layout::default()).map(drop)
     }
 
+    pub(crate) fn finds_gpu(self) -> bool {
+        matches!(self.choose(&Layout::default()), Ok(Processor::Gpu(_)))
+    }
+
     /// For answers in bulk: in eight bits, if that is faster where this would run.
     pub(crate) fn quickest(self) -> Self {
         let auto = Self { precision: Precision::Auto, ..self };

@@ -50,6 +50,17 @@ impl Batch {
         self.targets.extend(targets);
     }
 
+    /// Adds all of another batch.
+    pub fn append(&mut self, other: &Self) {
+        let (tokens, selected) = (self.ids.len() as u32, self.selected.len() as u32);
+        self.ids.extend(&other.ids);
+        self.keys.extend(&other.keys);
+        self.targets.extend(&other.targets);
+        self.bounds.extend(other.bounds[1..].iter().map(|bound| tokens + bound));
+        self.selected.extend(other.selected.iter().map(|row| tokens + row));
+        self.documents.extend(other.documents[1..].iter().map(|end| selected + end));
+    }
+
     /// Document `i` is the selected rows `documents[i]..documents[i + 1]`.
     pub fn documents(&self) -> &[u32] {
         &self.documents

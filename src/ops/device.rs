@@ -223,7 +223,8 @@ pub trait PoolingOps: Backend {
 }
 
 /// One target's loss and rank.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 pub struct TargetScore {
     pub loss: f32,
     /// How many classes scored higher than the target.

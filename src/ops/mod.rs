@@ -7,6 +7,7 @@
 pub mod addresses;
 mod batch;
 mod bounds;
+mod buckets;
 pub mod cards;
 pub mod check;
 pub mod cpu;

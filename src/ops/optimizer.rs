@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Param;
+use crate::ranks::Ranks;
 
 /// AdamW as PyTorch defines it, at one step.
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +39,11 @@ impl Muon {
     /// What an orthogonalised update is multiplied by, so that its elements are about as large as AdamW's.
     pub fn step_size(&self, matrix: Param) -> f64 {
         self.learning_rate * 0.2 * (matrix.rows.max(matrix.columns) as f64).sqrt()
+    }
+
+    /// The rank that orthogonalises each matrix. All keep every momentum.
+    pub fn owners(matrices: &[Param], ranks: &Ranks) -> Vec<usize> {
+        ranks.share_out(&Vec::from_iter(matrices.iter().map(|it| it.size() * it.rows.min(it.columns))))
     }
 
     /// What its weights are multiplied by.

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::{AdamW, Buffer, LazyDecay, LossScale, Param, UpdateResult};
+use crate::ranks::Ranks;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -40,6 +41,25 @@ pub trait Store: Send {
     /// needs few of XLM-R's 250,002 rows, and copying them all would take longer than answering.
     fn borrow_table(&mut self, param: Param, values: BorrowedWeights) -> Result<()> {
         self.write(Buffer::Weights, param, (*values).as_ref())
+    }
+
+    /// Makes every later update one of the sum of all ranks' gradients. All ranks call it together.
+    fn join(&mut self, _: &'static Ranks) -> Result<()> {
+        bail!("this device cannot share a step")
+    }
+
+    /// Says that the next backward pass, if any, is the step's last. `ids` are the tokens of all ranks.
+    fn begin_sum(&mut self, _ids: &mut dyn Iterator<Item = u32>) {}
+
+    /// After [`Store::begin_sum`], says that the gradients from `offset` on are whole, so that their sum can overlap
+    /// the rest of the pass. The last `offset` must be 0.
+    fn sum_from(&mut self, _offset: usize) -> Result<()> {
+        Ok(())
+    }
+
+    /// The seconds that the device has waited for other ranks since the last call.
+    fn take_waited(&mut self) -> f64 {
+        0.0
     }
 
     /// Clips the accumulated gradients, takes an optimiser step and clears them.

@@ -4,16 +4,17 @@
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Run, RunConfig};
+use super::Run;
 use crate::data::lock;
+use crate::ranks::this_machine;
 
 const BEAT: Duration = Duration::from_secs(2);
 /// Another machine's worker is taken for dead after this long; it allows for caches and for clocks that differ.
@@ -53,10 +54,6 @@ pub struct Claim {
     heartbeat: Option<(Sender<()>, JoinHandle<()>)>,
 }
 
-fn this_machine() -> String {
-    gethostname::gethostname().to_string_lossy().into_owned()
-}
-
 impl Run {
     fn request_file(&self, request: Request) -> PathBuf {
         self.control().join(format!("{request:?}").to_lowercase())
@@ -77,21 +74,36 @@ impl Run {
         self.request_file(request).exists()
     }
 
-    /// Locked by the worker, who keeps writing its machine's name there and empties it on leaving.
+    /// Locked by the worker, who keeps writing its machine's name and its process there, and empties it on leaving.
     fn heartbeat(&self) -> PathBuf {
         self.control().join("heartbeat")
     }
 
-    /// Locks do not always reach other machines, so there the heartbeat's age has to tell.
-    fn beats_elsewhere(&self) -> bool {
-        let is_fresh =
-            || Some(self.heartbeat().metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default() < SILENCE);
-        let machine = fs::read_to_string(self.heartbeat()).unwrap_or_default();
-        !machine.is_empty() && machine != this_machine() && is_fresh() == Some(true)
+    /// Opened afresh, since that is when a network file system shows what another machine wrote.
+    fn last_beat(&self) -> Option<SystemTime> {
+        File::open(self.heartbeat()).and_then(|file| file.metadata()?.modified()).ok()
+    }
+
+    /// Where a lock can't tell, the heartbeat has to: from another machine, and on a disk without locks.
+    fn is_beating(&self, has_locks: bool) -> bool {
+        let text = fs::read_to_string(self.heartbeat()).unwrap_or_default();
+        let (machine, process) = text.split_once('\n').unwrap_or((&text, ""));
+        let is_running = || !has_locks && !process.is_empty() && Path::new("/proc").join(process).exists();
+        let is_fresh = || self.last_beat().is_some_and(|beat| beat.elapsed().unwrap_or_default() < SILENCE);
+        !machine.is_empty() && (machine != this_machine() || is_running()) && is_fresh()
     }
 
     pub fn is_live(&self) -> bool {
-        lock::is_held(&self.heartbeat()) || self.beats_elsewhere()
+        let is_held = lock::is_held(&self.heartbeat());
+        is_held == Some(true) || self.is_beating(is_held.is_some())
+    }
+
+    /// Waits until a worker on another machine either beats or is taken for dead.
+    pub(super) fn outwait_silence(&self) {
+        let beat = self.last_beat();
+        while self.is_beating(true) && self.last_beat() == beat {
+            thread::sleep(BEAT / 4);
+        }
     }
 
     pub(crate) fn claim(&self) -> Result<Claim> {
@@ -102,31 +114,28 @@ impl Run {
         }
         let file =
             File::options().write(true).create(true).truncate(false).open(self.heartbeat()).with_context(unwritable)?;
-        if !lock::take(&file).with_context(unwritable)? || self.beats_elsewhere() {
+        let is_taken = lock::take(&file).with_context(unwritable)?;
+        if is_taken == Some(false) || self.is_beating(is_taken.is_some()) {
             bail!("run `{0}` is already training; watch it with `nomolab attach {0}`", self.name);
         }
         [Request::Pause, Request::Stop, Request::Save, Request::Snapshot]
             .into_iter()
             .try_for_each(|stale| self.withdraw(stale))?;
 
-        let machine = this_machine();
+        let (machine, journal) = (format!("{}\n{}", this_machine(), std::process::id()), self.journal());
         file.set_len(0).and_then(|()| file.write_all_at(machine.as_bytes(), 0)).with_context(unwritable)?;
         let (leaving, wait) = mpsc::channel();
         let beat = move || {
             // A missed beat is no reason to stop training; a disk in real trouble shows in the journal.
             while wait.recv_timeout(BEAT) == Err(RecvTimeoutError::Timeout) {
-                file.write_all_at(machine.as_bytes(), 0).ok();
+                file.write_all_at(machine.as_bytes(), 0).and_then(|()| file.sync_data()).ok();
+                // NFS would keep both from other machines for half a minute.
+                File::open(&journal).and_then(|journal| journal.sync_data()).ok();
             }
             file.set_len(0).ok();
         };
         let thread = thread::Builder::new().name("heartbeat".into()).spawn(beat)?;
         Ok(Claim { run: self.clone(), heartbeat: Some((leaving, thread)) })
-    }
-}
-
-impl Claim {
-    pub fn reconfigure(&self, config: &RunConfig) -> Result<()> {
-        self.run.write_config(config)
     }
 }
 

@@ -157,7 +157,14 @@ mod tests {
     #[test]
     fn repeated_steps_make_one_curve_with_a_mark() {
         let start = |step| {
-            Event::Started(Start { step, steps: 9, steps_per_epoch: 9, device: String::new(), parameters: None })
+            Event::Started(Start {
+                step,
+                steps: 9,
+                steps_per_epoch: 9,
+                device: String::new(),
+                parameters: None,
+                ranks: Vec::new(),
+            })
         };
         let step = |step, loss| {
             Event::Step(Step {

@@ -55,13 +55,17 @@ pub struct Start {
     /// None for a model that grows as it trains.
     #[serde(with = "zero_for_none")]
     pub parameters: Option<u64>,
+    /// The machine of each rank, if there are several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ranks: Vec<String>,
 }
 
 /// What is trained, and on what.
 impl std::fmt::Display for Start {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let size = self.parameters.map(|count| format!("{} parameters ", crate::display::grouped(count)));
-        write!(out, "{}on {}", size.unwrap_or_default(), self.device)
+        let ranks = (!self.ranks.is_empty()).then(|| format!("{} x ", self.ranks.len()));
+        write!(out, "{}on {}{}", size.unwrap_or_default(), ranks.unwrap_or_default(), self.device)
     }
 }
 

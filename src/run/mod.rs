@@ -13,12 +13,14 @@ mod journal;
 mod plan;
 mod prompts;
 mod recorder;
+mod repeating;
 mod sessions;
+mod sharing;
 mod usage;
 mod worker;
 mod workspace;
 
-pub use crate::train::{PerStep, Step};
+pub use crate::train::{PerStep, Share, Step};
 pub use background::{BACKGROUND_COMMAND, spawn_detached};
 pub use config::RunConfig;
 pub use control::{Claim, Request, Status};
@@ -28,6 +30,7 @@ pub use journal::{Answered, Evaluated, Event, Start, Watcher};
 pub use plan::{anchored, read_settings};
 pub use prompts::Prompts;
 pub use sessions::{Sessions, check_name};
+pub use sharing::{assist, dismiss};
 pub use usage::Usage;
 pub use worker::{Worker, caught};
 

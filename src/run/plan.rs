@@ -10,6 +10,9 @@ use crate::model::Head;
 use crate::settings::{Encoding, Overrides, Parent, TaskKind, WrongUsage};
 use crate::task::Job;
 
+/// The tokens of a default pass on a GPU. One that has no room for them halves it.
+const GPU_PASS: usize = 64 * 512;
+
 /// The settings in a TOML file, whose paths count from its own folder, or in the preset of that name.
 pub fn read_settings(task: TaskKind, path: &Path) -> Result<Overrides> {
     if let Some(preset) = Overrides::preset(task, &path.to_string_lossy()).filter(|_| !path.is_file()) {
@@ -65,7 +68,15 @@ impl Sessions {
             !data.contains(&source::STANDARD_INPUT.into()),
             "a run can't be resumed from standard input; give it files"
         );
-        let settings = self.lasting(job.settings.clone())?;
+        let mut settings = self.lasting(job.settings.clone())?;
+        if let (Some(batch), Some(passes @ 2..), Some(length)) = (settings.batch, settings.accumulate, settings.seq_len)
+            && layers.iter().all(|layer| layer.batch.is_none() && layer.accumulate.is_none())
+            && job.task.profile().placement.finds_gpu()
+        {
+            let fits = |joined: &usize| passes % joined == 0 && joined * batch * length <= GPU_PASS;
+            let joined = (1..=passes).rfind(fits).unwrap_or(1);
+            (settings.batch, settings.accumulate) = (Some(batch * joined), Some(passes / joined));
+        }
         RunConfig::new(data.iter().map(|path| locate(path)).collect::<Result<_>>()?, job).with(&settings)
     }
 

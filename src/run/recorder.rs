@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 
 use super::checkpoints::{self, Metadata};
-use super::usage::Meter;
+use super::usage::{Meter, Usage};
 use super::workspace::OpenRun;
 use super::{Answered, Evaluated, Event, FORMAT, Prompts, Request};
 use crate::data::splits::Split;
@@ -82,8 +82,8 @@ impl<'a> Recorder<'a> {
             return Ok(());
         }
         self.settle()?;
-        let OpenRun { run, journal, .. } = self.open;
-        journal.sync()?;
+        let run = &self.open.run;
+        self.open.sync()?;
         self.saved = position.clone();
         let (run, position, keep) = (run.clone(), position.clone(), self.cadence.keep);
         let metadata = Metadata { format: FORMAT, position, fingerprint: self.fingerprint, best: self.best.clone() };
@@ -93,7 +93,7 @@ impl<'a> Recorder<'a> {
                 self.writing = Some(thread::Builder::new().name("checkpoint".into()).spawn(move || write(copy))?);
                 Ok(())
             }
-            Err(state) => write(state).and_then(|()| journal.write(&Event::Saved { step: self.saved.step })),
+            Err(state) => write(state).and_then(|()| self.open.record(&Event::Saved { step: self.saved.step })),
         })
     }
 
@@ -101,7 +101,7 @@ impl<'a> Recorder<'a> {
     pub fn settle(&mut self) -> Result<()> {
         let Some(writing) = self.writing.take() else { return Ok(()) };
         writing.join().map_err(|_| anyhow!("a fault in nomolab: writing a checkpoint panicked"))??;
-        self.open.journal.write(&Event::Saved { step: self.saved.step })
+        self.open.record(&Event::Saved { step: self.saved.step })
     }
 
     fn is_save_due(&self, step: u64) -> bool {
@@ -135,12 +135,14 @@ impl Observer for Recorder<'_> {
         self.open.proceed()
     }
 
-    fn stepped(&mut self, step: Step) -> Result<()> {
+    fn stepped(&mut self, step: Step, learner: &mut dyn Learner) -> Result<()> {
         if self.writing.as_ref().is_some_and(JoinHandle::is_finished) {
             self.settle()?;
         }
-        self.open.journal.write(&Event::Step(step))?;
-        self.meter.read(step.step).map_or(Ok(()), |usage| self.open.journal.write(&Event::Used(usage)))
+        self.open.record(&Event::Step(step))?;
+        let Some(usage) = self.meter.read(step.step) else { return Ok(()) };
+        let ranks = Some(learner.take_shares()).filter(|shares| shares.len() > 1).unwrap_or_default();
+        self.open.record(&Event::Used(Usage { ranks, ..usage }))
     }
 
     fn noted(&mut self, note: String) -> Result<()> {
@@ -157,7 +159,7 @@ impl Observer for Recorder<'_> {
             self.best = Some(evaluated.clone());
             Stored::save_weights(&self.open.run.model(), &learner.model().weights(Bits::ThirtyTwo)?)?;
         }
-        self.open.journal.write(&Event::Evaluated(evaluated))?;
+        self.open.record(&Event::Evaluated(evaluated))?;
         // A prompt that fails gets a note, and never ends the run.
         let note = |error: anyhow::Error| Event::Note(format!("cannot answer a pinned prompt: {error:#}"));
         let answer = |prompt: String| {
@@ -167,7 +169,7 @@ impl Observer for Recorder<'_> {
             Ok(prompts) => prompts.into_iter().filter_map(answer).collect(),
             Err(error) => vec![note(error)],
         };
-        answers.iter().try_for_each(|event| self.open.journal.write(event))
+        answers.iter().try_for_each(|event| self.open.record(event))
     }
 
     fn wants_rest(&self, step: u64) -> bool {
@@ -179,7 +181,7 @@ impl Observer for Recorder<'_> {
     }
 
     fn rest(&mut self, position: &Position, model: &dyn Trained) -> Result<()> {
-        let OpenRun { run, journal, .. } = self.open;
+        let run = &self.open.run;
         if self.is_save_due(position.step) {
             self.save(position, model)?;
         }
@@ -187,13 +189,13 @@ impl Observer for Recorder<'_> {
         if run.is_requested(Request::Pause) {
             self.save(position, model)?;
             self.settle()?;
-            journal.write(&Event::Paused)?;
+            self.open.record(&Event::Paused)?;
             while run.is_requested(Request::Pause) {
                 self.proceed()?;
                 self.serve(position, model, true)?;
                 thread::sleep(Duration::from_millis(100));
             }
-            journal.write(&Event::Continued)?;
+            self.open.record(&Event::Continued)?;
         }
         self.proceed()
     }

@@ -6,7 +6,10 @@ use nvml_wrapper::Nvml;
 use serde::{Deserialize, Serialize};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+use crate::ops::cards;
+use crate::train::Share;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub step: u64,
     /// Cores kept busy since the reading before.
@@ -15,6 +18,17 @@ pub struct Usage {
     pub memory: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gpu: Option<GpuUsage>,
+    /// Each rank's part since the reading before, if there are several. All else is the first rank's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ranks: Vec<Share>,
+}
+
+impl Usage {
+    /// The share of all ranks' time that was lost.
+    pub fn waiting(&self) -> Option<f64> {
+        (!self.ranks.is_empty())
+            .then(|| self.ranks.iter().map(|it| it.waiting()).sum::<f64>() / self.ranks.len() as f64)
+    }
 }
 
 /// Of the whole card, whoever else is using it.
@@ -48,12 +62,8 @@ impl Meter {
         self.system.process(own).map(|process| (process.accumulated_cpu_time(), process.memory()))
     }
 
-    /// The first card that CUDA is allowed to see.
     fn gpu(&self) -> Option<GpuUsage> {
-        let (nvml, visible) = (self.nvml.as_ref()?, std::env::var("CUDA_VISIBLE_DEVICES").unwrap_or("0".into()));
-        let first = visible.split(',').next()?.trim();
-        let card =
-            first.parse().map_or_else(|_| nvml.device_by_uuid(first), |index| nvml.device_by_index(index)).ok()?;
+        let card = cards::in_use(self.nvml.as_ref()?)?;
         Some(GpuUsage { percent: card.utilization_rates().ok()?.gpu, memory: card.memory_info().ok()?.used })
     }
 
@@ -66,6 +76,6 @@ impl Meter {
         self.last.0 = Instant::now();
         let (busy, memory) = self.process()?;
         let cores = busy.saturating_sub(std::mem::replace(&mut self.last.1, busy)) as f32 / passed.as_millis() as f32;
-        Some(Usage { step, cores, memory, gpu: self.gpu() })
+        Some(Usage { step, cores, memory, gpu: self.gpu(), ranks: Vec::new() })
     }
 }

@@ -11,10 +11,11 @@ use anyhow::{Result, anyhow};
 use super::journal::JournalWriter;
 use super::recorder::Recorder;
 use super::usage::Meter;
-use super::workspace::{OpenRun, Stop};
-use super::{Claim, Event, FORMAT, Sessions, Start, Status};
+use super::workspace::OpenRun;
+use super::{Claim, Event, FORMAT, Sessions, Start, Status, sharing};
 use crate::data::atomic;
-use crate::task::Prepared;
+use crate::ranks::{self, ALONE, Stop};
+use crate::task::{ModelKind, Prepared, Workspace};
 use crate::train::{Outline, Position, train};
 
 pub struct Worker {
@@ -25,12 +26,15 @@ pub struct Worker {
 impl Worker {
     /// Starts the run, or takes it up at its latest checkpoint. Setting `interrupt` makes it save and stop.
     pub(crate) fn start(claim: Claim, sessions: Sessions, interrupt: Arc<AtomicBool>) -> Result<Self> {
-        let (run, journal) = (claim.run.clone(), JournalWriter::open(&claim.run.journal())?);
+        let (run, journal) = (claim.run.clone(), Some(JournalWriter::open(&claim.run.journal())?));
         let open = OpenRun { run, sessions, journal, interrupt: interrupt.clone(), reported: Default::default() };
         let time = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs();
-        open.journal.write(&Event::Opened { format: FORMAT, time })?;
+        open.record(&Event::Opened { format: FORMAT, time })?;
         // A pool of its own, so that a probe in this process never waits behind a step.
-        let pool = rayon::ThreadPoolBuilder::new().thread_name(|index| format!("train-{index}")).build()?;
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(rayon::current_num_threads())
+            .thread_name(|index| format!("train-{index}"))
+            .build()?;
         let work = move || {
             let _claim = claim;
             pool.install(|| conclude(&open))
@@ -71,7 +75,8 @@ fn conclude(open: &OpenRun) -> Result<()> {
     let reason = result.as_ref().err().map(|error| format!("{error:#}"));
     // There is one only if someone probed the run.
     std::fs::remove_file(open.run.snapshot()).ok();
-    result.and(open.journal.write(&Event::Ended { status, step: position.step, reason }))
+    // Another machine must see this before it sees that the worker has left.
+    result.and(open.record(&Event::Ended { status, step: position.step, reason })).and(open.sync())
 }
 
 fn work(open: &OpenRun, position: &mut Position) -> Result<()> {
@@ -84,8 +89,16 @@ fn work(open: &OpenRun, position: &mut Position) -> Result<()> {
     *position = saved.clone();
     let Outline { steps, steps_per_epoch, device, is_on_gpu, parameters } = learner.outline();
     let mut recorder = Recorder::new(open, cadence, learner.fingerprint(), saved, Meter::new(is_on_gpu))?;
-    open.journal.write(&Event::Started(Start { step: position.step, steps, steps_per_epoch, device, parameters }))?;
-    let result = train(&mut *learner, cadence, position, &mut recorder);
+    let mut ranks = ranks::world();
+    if ranks.are_several() && config.job.task.profile().kind == ModelKind::Bag {
+        open.note("only networks are shared out, so the other ranks stay idle".into())?;
+        ranks = &ALONE;
+    }
+    let result = sharing::lead(ranks, open, || {
+        let (step, ranks) = (position.step, sharing::meet(ranks, &mut *learner, position)?);
+        open.record(&Event::Started(Start { step, steps, steps_per_epoch, device, parameters, ranks }))?;
+        train(&mut *learner, cadence, position, &mut recorder)
+    });
     // After a failure the weights may be spoilt, so the last checkpoint stays the latest.
     if result.as_ref().err().is_none_or(|error| error.is::<Stop>()) {
         recorder.save(position, learner.model())?;

@@ -10,19 +10,16 @@ use super::journal::JournalWriter;
 use super::{Event, Request, Run, RunConfig, Sessions, checkpoints};
 use crate::data::dataset::Id;
 use crate::model::Stored;
+use crate::ranks::Stop;
 use crate::settings::Overrides;
 use crate::task::{Checkpoint, Workspace};
 use crate::text::Tokenizer;
 
-/// The error that carries a request to stop up through whatever was under way.
-#[derive(Debug, thiserror::Error)]
-#[error("stopped")]
-pub struct Stop;
-
 pub struct OpenRun {
     pub run: Run,
     pub sessions: Sessions,
-    pub journal: JournalWriter,
+    /// None on every rank but the first, which alone writes to the run.
+    pub journal: Option<JournalWriter>,
     /// Set by a signal, or by the workbench in this process.
     pub interrupt: Arc<AtomicBool>,
     /// The stage that was last reported, and its hundredths that were done.
@@ -30,8 +27,17 @@ pub struct OpenRun {
 }
 
 impl OpenRun {
+    pub fn record(&self, event: &Event) -> Result<()> {
+        self.journal.as_ref().map_or(Ok(()), |journal| journal.write(event))
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        self.journal.as_ref().map_or(Ok(()), JournalWriter::sync)
+    }
+
     pub fn proceed(&self) -> Result<()> {
-        let is_stopped = self.interrupt.load(Ordering::Relaxed) || self.run.is_requested(Request::Stop);
+        let is_asked = || self.journal.is_some() && self.run.is_requested(Request::Stop);
+        let is_stopped = self.interrupt.load(Ordering::Relaxed) || is_asked();
         if is_stopped { Err(Stop.into()) } else { Ok(()) }
     }
 }
@@ -78,15 +84,18 @@ impl Workspace for OpenRun {
     }
 
     fn checkpoint(&self, fingerprint: u64) -> Result<Option<Checkpoint>> {
-        checkpoints::to_resume(&self.run, fingerprint, |event| self.journal.write(&event))
+        checkpoints::to_resume(&self.run, fingerprint, |event| self.record(&event))
     }
 
     fn decide(&self, settings: Overrides) -> Result<()> {
+        if self.journal.is_none() {
+            return Ok(());
+        }
         self.run.write_config(&self.run.config()?.with(&settings)?)
     }
 
     fn note(&self, note: String) -> Result<()> {
-        self.journal.write(&Event::Note(note))
+        self.record(&Event::Note(note))
     }
 
     fn progress(&self, stage: &str, done: u64, total: u64) -> Result<()> {
@@ -94,7 +103,7 @@ impl Workspace for OpenRun {
             (done * 100 / total.max(1), self.reported.lock().unwrap_or_else(PoisonError::into_inner));
         if last.0 != stage || last.1 < hundredths {
             *last = (stage.into(), hundredths);
-            self.journal.write(&Event::Preparing { stage: stage.into(), done: hundredths as f32 / 100.0 })?;
+            self.record(&Event::Preparing { stage: stage.into(), done: hundredths as f32 / 100.0 })?;
         }
         drop(last);
         self.proceed()

@@ -136,7 +136,7 @@ impl Sweep {
     }
 
     pub fn read(&self) -> Result<SweepRecord> {
-        let has_sweeper = lock::is_held(&self.lock());
+        let has_sweeper = lock::is_held(&self.lock()) == Some(true);
         let mut record = self.read_as_written()?;
         // Locks do not always reach other machines, but a run's heartbeat does.
         let is_training = || record.unfinished().and_then(|trial| self.run(trial)).is_some_and(|run| run.is_live());

@@ -27,7 +27,11 @@ fn lock(sweep: &Sweep) -> Result<File> {
     let unwritable = || format!("cannot write to {}", sweep.folder.display());
     let file = fs::create_dir_all(&sweep.folder).and_then(|()| File::create(sweep.lock())).with_context(unwritable)?;
     let is_taken = lock::take(&file).with_context(unwritable)?;
-    ensure!(is_taken, "sweep `{0}` is already running; `nomolab report {0}` shows how far it is", sweep.name);
+    ensure!(
+        is_taken != Some(false),
+        "sweep `{0}` is already running; `nomolab report {0}` shows how far it is",
+        sweep.name
+    );
     Ok(file)
 }
 

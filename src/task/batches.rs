@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::model::{Model, Network};
 use crate::ops::Batch;
 use crate::text::{Progress, SpecialIds};
 
@@ -13,23 +14,29 @@ pub fn framed(ids: &[u32], special: SpecialIds) -> Vec<u32> {
     [&[special.start], ids, &[special.end]].concat()
 }
 
-/// Lets `push` add items `0..count` to batches, and hands each batch that selects a row to `read`.
-pub fn in_batches(
+/// Lets `push` add items `0..count` to batches, and hands `read` what `ask` gives for each that selects a row, in order.
+/// Of several ranks, each asks one batch in turn and all read every answer.
+pub fn in_batches<T: bytemuck::Pod>(
+    (model, ask): (&mut Model, impl Fn(&mut (dyn Network + 'static), &Batch) -> Result<Vec<T>>),
     count: usize,
     progress: Progress,
     mut push: impl FnMut(usize, &mut Batch),
-    mut read: impl FnMut(&Batch) -> Result<()>,
+    mut read: impl FnMut(Vec<T>) -> Result<()>,
 ) -> Result<()> {
-    let mut batch = Batch::default();
-    for item in 0..count {
-        push(item, &mut batch);
-        if batch.ids().len() >= INFERENCE_TOKENS || item + 1 == count {
-            if !batch.selected().is_empty() {
-                read(&batch)?;
+    let (ranks, mut item) = (model.ranks, 0);
+    while item < count {
+        let mut round = vec![Batch::default(); ranks.count];
+        for batch in &mut round {
+            while batch.ids().len() < INFERENCE_TOKENS && item < count {
+                push(item, batch);
+                item += 1;
             }
-            batch = Batch::default();
-            progress(item as u64 + 1, count as u64)?;
         }
+        let batch = &round[ranks.rank];
+        let own = if batch.selected().is_empty() { Vec::new() } else { ask(&mut *model.network, batch)? };
+        let answers = if ranks.are_several() { ranks.gather_slices(&own)? } else { vec![own] };
+        answers.into_iter().filter(|answer| !answer.is_empty()).try_for_each(&mut read)?;
+        progress(item as u64, count as u64)?;
     }
     Ok(())
 }

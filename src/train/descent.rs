@@ -4,12 +4,14 @@ use std::collections::VecDeque;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 
-use super::{Draw, Learner, MaskCandidates, Objective, Observer, Outline, Schedule, Step};
+use super::{Draw, Learner, MaskCandidates, Objective, Observer, Outline, Schedule, Share, Step};
 use crate::metrics::Evaluation;
 use crate::model::{Model, Trained};
 use crate::ops::random::{Choice, Key};
 use crate::ops::{Batch, DeviceKind, OutOfMemory, UpdateResult};
+use crate::ranks::{ALONE, Ranks};
 use crate::text::Progress;
 
 /// A loss this many times that of blind guessing is past recovery.
@@ -28,6 +30,8 @@ struct Launched {
     step: u64,
     learning_rate: f64,
     tokens: u32,
+    /// Those that this rank read.
+    own_tokens: usize,
     has_targets: bool,
     started: Instant,
     outcome: Option<UpdateResult>,
@@ -42,12 +46,18 @@ pub struct Descent {
     under_way: VecDeque<Launched>,
     /// When the step before those ended.
     finished: Instant,
+    ranks: &'static Ranks,
+    /// This rank's work that the others have not been told of.
+    untold: Share,
+    /// Each rank's, since they were last taken.
+    shares: Vec<Share>,
 }
 
 impl Descent {
     pub fn new(model: Model, objective: Box<dyn Objective>, schedule: Schedule) -> Self {
         let (batch, finished) = (schedule.settings.batch, Instant::now());
-        Self { model, objective, schedule, batch, under_way: VecDeque::new(), finished }
+        let (under_way, untold, shares) = Default::default();
+        Self { model, objective, schedule, batch, under_way, finished, ranks: &ALONE, untold, shares }
     }
 
     /// Takes a step and waits for it.
@@ -56,29 +66,71 @@ impl Descent {
         self.finish()
     }
 
-    /// Hands a step to the device, `batch` sequences at a time. Returns whether it is done already.
+    /// Each example as a batch of its own. Its masks follow from its place in the whole step, so splitting the step
+    /// changes nothing; and every rank makes them all, so none has to ask how many targets the others have.
+    fn examples(&self, step: u64) -> Vec<Batch> {
+        let Self { objective, schedule, .. } = self;
+        let done = (step - 1) as f64 / (schedule.steps - 1).max(1) as f64;
+        let make = |(place, example)| {
+            let key = |choice| Key::new(schedule.settings.seed, choice).with(step).with(place as u64);
+            let mut batch = Batch::default();
+            objective.push(example, Draw { mask: key(Choice::Mask), dropout: key(Choice::Dropout), done }, &mut batch);
+            batch
+        };
+        schedule.examples(step).into_par_iter().enumerate().map(make).collect()
+    }
+
+    /// This rank's share of the tokens, `batch` sequences at a time.
+    fn passes(&self, examples: &[Batch]) -> Vec<Batch> {
+        let owners = self.ranks.share_out(&Vec::from_iter(examples.iter().map(|example| example.ids().len())));
+        let own = Vec::from_iter(examples.iter().zip(owners).filter(|(_, owner)| *owner == self.ranks.rank));
+        let join = |examples: &[(&Batch, usize)]| {
+            let mut pass = Batch::default();
+            examples.iter().for_each(|(example, _)| pass.append(example));
+            pass
+        };
+        own.chunks(self.batch).map(join).collect()
+    }
+
+    /// Hands a step to the device. Returns whether it is done already.
     fn submit(&mut self, step: u64, proceed: &dyn Fn() -> Result<()>) -> Result<bool> {
-        let Self { model, objective, schedule, batch, .. } = self;
-        let (started, settings) = (Instant::now(), schedule.settings);
-        // A sequence's masks follow from its place in the whole step, so splitting the batch changes nothing.
-        let (mut batches, done) = (Vec::new(), (step - 1) as f64 / (schedule.steps - 1).max(1) as f64);
-        for (place, example) in schedule.examples(step).into_iter().enumerate() {
-            if place % *batch == 0 {
-                batches.push(Batch::default());
+        let ranks = self.ranks;
+        // While the first rank saves or is paused, the others wait here.
+        let told = ranks.gather_slices(&[std::mem::take(&mut self.untold)])?.concat();
+        self.shares.resize(ranks.count, Share::default());
+        self.shares.iter_mut().zip(told).for_each(|(share, more)| share.add(more));
+        ranks.take_waited();
+
+        let (started, examples) = (Instant::now(), self.examples(step));
+        let (mut passes, targets) =
+            (self.passes(&examples), examples.iter().map(|it| it.targets().len()).sum::<usize>());
+        let tokens = examples.iter().map(|example| example.ids().len() as u32).sum();
+        let own_tokens = passes.iter().map(|pass| pass.ids().len()).sum();
+        passes.retain(|pass| !pass.targets().is_empty());
+        let (network, optimizer) = (&mut self.model.network, self.schedule.optimizer(step));
+        let ids = || examples.iter().flat_map(Batch::ids).copied();
+        let passed = ranks.in_lockstep(|| {
+            let passed = passes.iter().enumerate().try_for_each(|(index, pass)| {
+                proceed()?;
+                if index + 1 == passes.len() {
+                    network.store_mut().begin_sum(&mut ids());
+                }
+                network.accumulate(pass, self.schedule.settings.dropout as f32, 1.0 / targets as f32)
+            });
+            // The others are summing, whether or not this rank came as far.
+            if passed.is_err() || passes.is_empty() {
+                network.store_mut().begin_sum(&mut ids());
             }
-            let key = |choice| Key::new(settings.seed, choice).with(step).with(place as u64);
-            let draw = Draw { mask: key(Choice::Mask), dropout: key(Choice::Dropout), done };
-            objective.push(example, draw, &mut batches[place / *batch]);
+            network.store_mut().sum_from(0).map(|()| passed)
+        })?;
+        let is_short = passed.as_ref().is_err_and(|error| error.is::<OutOfMemory>());
+        if !is_short {
+            passed?;
         }
-        let targets: usize = batches.iter().map(|batch| batch.targets().len()).sum();
-        for batch in batches.iter().filter(|batch| !batch.targets().is_empty()) {
-            proceed()?;
-            model.network.accumulate(batch, settings.dropout as f32, 1.0 / targets as f32)?;
-        }
-        let tokens = batches.iter().map(|batch| batch.ids().len() as u32).sum();
-        let optimizer = schedule.optimizer(step);
-        let (learning_rate, outcome) = (optimizer.learning_rate, model.network.store_mut().submit(&optimizer)?);
-        self.under_way.push_back(Launched { step, learning_rate, tokens, has_targets: targets > 0, started, outcome });
+        ensure!(!ranks.gather(&is_short)?.contains(&true), OutOfMemory);
+        let outcome = ranks.in_lockstep(|| network.store_mut().submit(&optimizer))?;
+        let (learning_rate, has_targets) = (optimizer.learning_rate, targets > 0);
+        self.under_way.push_back(Launched { step, learning_rate, tokens, own_tokens, has_targets, started, outcome });
         Ok(outcome.is_some())
     }
 
@@ -95,9 +147,10 @@ impl Descent {
     /// Returns what the user should be told.
     fn halve_batch(&mut self, step: u64) -> Result<String> {
         self.model.network.store_mut().discard()?;
-        self.batch = self.batch.div_ceil(2);
-        let (batch, settings) = (self.batch, self.schedule.settings);
-        let passes = (settings.batch * settings.accumulate).div_ceil(batch);
+        let settings = self.schedule.settings;
+        let own = (settings.batch * settings.accumulate).div_ceil(self.ranks.count);
+        self.batch = self.batch.min(own).div_ceil(2);
+        let (batch, passes) = (self.batch, own.div_ceil(self.batch));
         Ok(format!(
             "out of GPU memory at step {step}: going on with batch {batch} and accumulation {passes}, \
              which gives the same result up to rounding"
@@ -114,6 +167,15 @@ impl Learner for Descent {
 
     fn fingerprint(&self) -> u64 {
         self.objective.fingerprint()
+    }
+
+    fn join(&mut self, ranks: &'static Ranks) -> Result<()> {
+        self.ranks = ranks;
+        self.model.network.store_mut().join(ranks)
+    }
+
+    fn take_shares(&mut self) -> Vec<Share> {
+        std::mem::take(&mut self.shares)
     }
 
     fn launch(&mut self, step: u64, observer: &mut dyn Observer) -> Result<bool> {
@@ -133,18 +195,23 @@ impl Learner for Descent {
         let outcome = launched.outcome.map_or_else(|| self.model.network.store_mut().collect(), Ok)?;
         self.check_loss(if outcome.is_finite() { outcome.loss } else { f64::NAN }, launched.step)?;
         let since = std::mem::replace(&mut self.finished, Instant::now()).max(launched.started);
+        let (seconds, waited) = ((self.finished - since).as_secs_f64(), self.model.network.store_mut().take_waited());
+        self.untold.add(Share { tokens: launched.own_tokens as f64, seconds, waited });
         Ok(Step {
             step: launched.step,
             loss: launched.has_targets.then_some(outcome.loss as f32),
             learning_rate: Some(launched.learning_rate as f32),
             gradient_norm: Some(outcome.gradient_norm as f32),
             tokens: Some(launched.tokens),
-            seconds: (self.finished - since).as_secs_f32(),
+            seconds: seconds as f32,
         })
     }
 
     fn evaluate(&mut self, step: u64, progress: Progress) -> Result<Evaluation> {
-        let evaluation = self.objective.evaluate(&mut self.model, progress)?;
+        self.model.ranks = self.ranks;
+        let evaluation = self.objective.evaluate(&mut self.model, progress);
+        self.model.ranks = &ALONE;
+        let evaluation = evaluation?;
         self.check_loss(evaluation.loss, step).map(|()| evaluation)
     }
 

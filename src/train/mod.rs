@@ -13,12 +13,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::metrics::Evaluation;
 use crate::model::Trained;
+use crate::ranks::Ranks;
 use crate::text::Progress;
 pub use descent::{Descent, Diverged};
 pub use objective::{Draw, MaskCandidates, Objective};
 pub use schedule::Schedule;
 pub use settings::{Cadence, Length, Optimization};
-pub use step::{PerStep, Step, zero_for_none};
+pub use step::{PerStep, Share, Step, zero_for_none};
 
 /// How far training has come. With the model's state, it is all that resuming needs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,7 +39,7 @@ pub trait Observer: Sync {
     /// Asked before each forward pass, of training and evaluation alike.
     fn proceed(&self) -> Result<()>;
 
-    fn stepped(&mut self, step: Step) -> Result<()>;
+    fn stepped(&mut self, step: Step, learner: &mut dyn Learner) -> Result<()>;
 
     fn noted(&mut self, note: String) -> Result<()>;
 
@@ -66,6 +67,16 @@ pub trait Learner {
     fn outline(&self) -> Outline;
     /// Changes whenever the examples do.
     fn fingerprint(&self) -> u64;
+
+    /// Shares every later step and evaluation with the other ranks, which call it too.
+    fn join(&mut self, _: &'static Ranks) -> Result<()> {
+        anyhow::bail!("only a network's training can be shared")
+    }
+
+    /// Each rank's part in the steps since the last call.
+    fn take_shares(&mut self) -> Vec<Share> {
+        Vec::new()
+    }
 
     /// Begins a step, and returns whether it is done already: a GPU works on it while the host prepares the next.
     fn launch(&mut self, step: u64, observer: &mut dyn Observer) -> Result<bool>;
@@ -151,7 +162,7 @@ impl Training<'_> {
         }
         let step = self.learner.finish()?;
         self.position.step = step.step;
-        self.observer.stepped(step)?;
+        self.observer.stepped(step, self.learner)?;
         self.learner.take_notes().into_iter().try_for_each(|note| self.observer.noted(note))
     }
 

@@ -20,6 +20,35 @@ pub struct Step {
     pub seconds: f32,
 }
 
+/// One rank's part in some steps.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Share {
+    pub tokens: f64,
+    pub seconds: f64,
+    /// Those of the seconds in which it waited for other ranks or for the network.
+    pub waited: f64,
+}
+
+impl Share {
+    pub fn add(&mut self, more: Self) {
+        *self = Self {
+            tokens: self.tokens + more.tokens,
+            seconds: self.seconds + more.seconds,
+            waited: self.waited + more.waited,
+        };
+    }
+
+    /// While it was not waiting.
+    pub fn tokens_per_second(self) -> f64 {
+        self.tokens / (self.seconds - self.waited).max(1e-9)
+    }
+
+    pub fn waiting(self) -> f64 {
+        (self.waited / self.seconds.max(1e-9)).min(1.0)
+    }
+}
+
 /// The journal has 0 for a number that does not apply.
 pub mod zero_for_none {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};

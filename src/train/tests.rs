@@ -139,7 +139,7 @@ impl Observer for Log {
         Ok(())
     }
 
-    fn stepped(&mut self, step: Step) -> Result<()> {
+    fn stepped(&mut self, step: Step, _: &mut dyn Learner) -> Result<()> {
         self.steps.push(step);
         Ok(())
     }

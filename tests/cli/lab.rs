@@ -106,6 +106,18 @@ impl Lab {
         command
     }
 
+    /// The same on several ranks, each of which first runs any shell commands in `EACH_RANK`.
+    pub fn on_ranks(&self, count: usize, line: &str) -> Command {
+        let (own, mut command) = (self.command(line), Command::new("mpirun"));
+        command.args(["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", &count.to_string()]);
+        command.args(["sh", "-c", "eval \"$EACH_RANK\"; exec \"$0\" \"$@\"", BINARY]);
+        command.args(own.get_args()).envs(own.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        // Shared memory alone, so that no network is probed.
+        command.env("OMPI_MCA_pml", "ob1").env("OMPI_MCA_btl", "self,vader").env_remove("NOMOLAB_SESSIONS");
+        command.current_dir(self.path("")).stdin(Stdio::null());
+        command
+    }
+
     pub fn spawn(&self, line: &str) -> Child {
         self.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
@@ -137,6 +149,25 @@ impl Lab {
     pub fn events(&self, run: &str, kind: &str) -> Vec<Value> {
         let journal = fs::read_to_string(self.path(format!("sessions/{run}/events.jsonl"))).unwrap_or_default();
         journal.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()?.get(kind).cloned()).collect()
+    }
+
+    /// The loss and the gradient's norm at every step, and the loss on dev, each to a relative `tolerance`.
+    #[track_caller]
+    pub fn assert_alike(&self, run: &str, reference: &str, tolerance: f64) {
+        let (steps, expected) = (self.events(run, "step"), self.events(reference, "step"));
+        assert_eq!(steps.last().unwrap()["step"], expected.len());
+        let close = |found: &Value, expected: &Value| {
+            found == expected || (found.as_f64().unwrap() / expected.as_f64().unwrap() - 1.0).abs() <= tolerance
+        };
+        for step in steps {
+            let expected = &expected[step["step"].as_u64().unwrap() as usize - 1];
+            assert!(
+                ["loss", "gradient_norm"].iter().all(|key| close(&step[key], &expected[key])),
+                "{step}\n{expected}"
+            );
+        }
+        let [found, expected] = [run, reference].map(|run| self.events(run, "evaluated").pop().unwrap());
+        assert!(close(&found["dev"]["loss"], &expected["dev"]["loss"]), "{found}\n{expected}");
     }
 
     /// The bytes of a run's latest checkpoint.

@@ -3,6 +3,7 @@
 mod bag;
 mod bigru;
 mod checkpoints;
+mod cluster;
 mod data;
 mod data_fetch;
 mod distillation;
@@ -13,7 +14,7 @@ mod export;
 mod formats;
 mod hub;
 mod input;
-mod lab;
+pub mod lab;
 mod labels;
 mod modernbert;
 mod ner;

@@ -16,8 +16,8 @@ fn the_script_for_gpu_machines_passes_every_operation_in_every_format() {
     script.arg(gpu.0.path("short.txt")).args("--size tiny --steps 2 --parts operations losses resuming".split(' '));
     let output = gpu.output(HOPPER, script);
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    // The GPU, 16 operations and 2 runs in each of 3 formats, and 2 moves.
-    assert!(output.status.success() && stdout.contains("\n0 of 57 checks failed"), "{stdout}{stderr}");
+    // The GPU, 16 operations and 2 runs in each of 3 formats, RoBERTa, and 2 moves.
+    assert!(output.status.success() && stdout.contains("\n0 of 58 checks failed"), "{stdout}{stderr}");
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn a_gpu_that_fails_its_check_is_not_used() {
         let notes = gpu.notes(run, "using the CPU instead of the Emulated GPU");
         assert!(notes.len() == 1 && notes[0].contains(reason), "{notes:?}");
         assert!(gpu.device(run).starts_with("cpu"));
-        gpu.assert_alike(run, "cpu", 0.0);
+        gpu.0.assert_alike(run, "cpu", 0.0);
     }
 }
 

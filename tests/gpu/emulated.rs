@@ -82,23 +82,4 @@ impl Emulated {
         self.0.write(&format!("{to}/events.jsonl"), &journal[..=journal.trim_end().rfind('\n').unwrap()]);
         format!("{to}/checkpoints/{kept}")
     }
-
-    /// The loss and the gradient's norm at every step, and the loss on dev, each to a relative `tolerance`.
-    #[track_caller]
-    pub fn assert_alike(&self, run: &str, reference: &str, tolerance: f64) {
-        let (steps, expected) = (self.0.events(run, "step"), self.0.events(reference, "step"));
-        assert_eq!(steps.last().unwrap()["step"], expected.len());
-        let close = |found: &Value, expected: &Value| {
-            found == expected || (found.as_f64().unwrap() / expected.as_f64().unwrap() - 1.0).abs() <= tolerance
-        };
-        for step in steps {
-            let expected = &expected[step["step"].as_u64().unwrap() as usize - 1];
-            assert!(
-                ["loss", "gradient_norm"].iter().all(|key| close(&step[key], &expected[key])),
-                "{step}\n{expected}"
-            );
-        }
-        let [found, expected] = [run, reference].map(|run| self.0.events(run, "evaluated").pop().unwrap());
-        assert!(close(&found["dev"]["loss"], &expected["dev"]["loss"]), "{found}\n{expected}");
-    }
 }

@@ -19,16 +19,17 @@ from pathlib import Path
 from typing import Any
 
 SECONDS = 460
+LIBRARIES = ["*/lib/libcublasLt.so.*", "*/lib/libnccl.so.2"]
 # How far the mean loss of any ten steps may lie from the CPU's in f32.
 LOSS_TOLERANCE = {"f32": 0.002, "bf16": 0.02, "fp16": 0.02}
-PARTS = ["operations", "losses", "resuming", "fine_tuning", "pretraining"]
+PARTS = ["operations", "losses", "resuming", "ranks", "fine_tuning", "pretraining"]
 
 
 def environment(sessions: Path) -> dict[str, str]:
-    """Lets nomolab find the cuBLAS that PyTorch installed, on a machine that has no other."""
+    """Lets nomolab find the cuBLAS and NCCL that PyTorch installed, on a machine that has no other."""
     nvidia = importlib.util.find_spec("nvidia")
     roots = (nvidia.submodule_search_locations or []) if nvidia else []
-    folders = [str(library.parent) for root in roots for library in Path(root).glob("*/lib/libcublasLt.so.*")]
+    folders = [str(library.parent) for root in roots for name in LIBRARIES for library in Path(root).glob(name)]
     libraries = os.pathsep.join(filter(None, [os.environ.get("LD_LIBRARY_PATH"), *folders]))
     return {**os.environ, "LD_LIBRARY_PATH": libraries, "NOMOLAB_SESSIONS": str(sessions)}
 
@@ -64,12 +65,12 @@ class Machine:
         events = map(json.loads, (self.sessions / run / "events.jsonl").read_text().splitlines())
         return [event[kind] for event in events if isinstance(event, dict) and kind in event]
 
-    def compare_losses(self, run: str, precision: str, what: str) -> None:
+    def compare_losses(self, run: str, precision: str, what: str, reference: str = "cpu-f32") -> None:
         def means(name: str) -> list[float]:
             losses = list({step["step"]: step["loss"] for step in self.events(name, "step")}.values())
             return [statistics.mean(losses[first : first + 10]) for first in range(0, len(losses), 10)]
 
-        worst = max(abs(found / wanted - 1) for found, wanted in zip(means(run), means("cpu-f32"), strict=True))
+        worst = max(abs(found / wanted - 1) for found, wanted in zip(means(run), means(reference), strict=True))
         self.record(worst <= LOSS_TOLERANCE[precision], f"{what}: the loss is within {worst:.3%} of the CPU's")
 
     def operations(self) -> None:
@@ -85,18 +86,36 @@ class Machine:
             outcome = check["failure"] or f"off by {check['error']:.1e}"
             self.record(not check["failure"], f"{check['operation']} in {check['precision']}: {outcome}")
 
-    def losses(self) -> None:
+    def training(self, name: str, device: str, precision: str) -> list[object]:
         steps = self.arguments.steps
-        common = ["--size", self.arguments.size, "--tokenizer", "starter", "--steps", steps, "--save-every", steps // 2]
-        for device, precision in [("cpu", "f32")] + [("cuda", precision) for precision in self.precisions]:
-            run, hardware = f"{device}-{precision}", ["--device", device, "--precision", precision]
-            try:
-                self.nomolab("pretrain", self.arguments.corpus, *common, *hardware, "--name", run)
-            except RuntimeError as error:
-                self.record(False, str(error))
-                continue
-            if device == "cuda":
-                self.compare_losses(run, precision, f"{steps} steps in {precision}")
+        shape = ["--size", self.arguments.size, "--tokenizer", "starter", "--steps", steps, "--save-every", steps // 2]
+        return ["pretrain", self.arguments.corpus, *shape, "--device", device, "--precision", precision, "--name", name]
+
+    def losses(self) -> None:
+        """ModernBERT with Muon in every format, and RoBERTa with AdamW and dropout in the best."""
+        old = ["--architecture", "roberta", "--optimizer", "adamw", "--dropout", 0.1]
+        for prefix, recipe, precisions in (("", [], self.precisions), ("roberta-", old, self.precisions[:1])):
+            self.nomolab(*self.training(f"{prefix}cpu-f32", "cpu", "f32"), *recipe)
+            for precision in precisions:
+                run = f"{prefix}cuda-{precision}"
+                try:
+                    self.nomolab(*self.training(run, "cuda", precision), *recipe)
+                    self.compare_losses(run, precision, run, f"{prefix}cpu-f32")
+                except RuntimeError as error:
+                    self.record(False, str(error))
+
+    def ranks(self) -> None:
+        if self.arguments.ranks < 2:
+            print("skipped NCCL, which needs --ranks")
+            return
+        launcher = [*self.arguments.launcher.split(), "-n", self.arguments.ranks, self.arguments.binary.resolve()]
+        best = self.precisions[0]
+        self.call(*launcher, *self.training("ranks", "cuda", best), "--json")
+        self.compare_losses("ranks", best, f"{self.arguments.ranks} GPUs")
+        base = ["pretrain", self.arguments.corpus, "--size", "base", "--tokenizer", "starter", "--steps", 20]
+        one, all_ranks = self.nomolab(*base, "--device", "cuda"), self.call(*launcher, *base, "--json")
+        speeds = all_ranks["tokens_per_second"], one["tokens_per_second"]
+        self.race(f"base on {self.arguments.ranks} GPUs, against one", *speeds, 0.7 * self.arguments.ranks)
 
     def resume(self, source: str, device: str, precision: str) -> str:
         """Takes up a copy of a finished run as if its worker had died half way."""
@@ -128,14 +147,16 @@ class Machine:
         model = self.nomolab("pretrain", self.arguments.corpus, *base)["model"]
         settings = ["--model", model, "--batch", 8, "--steps", 600, "--device", "cuda"]
         ours = self.nomolab("train", "ner", self.arguments.ner, *settings)["tokens_per_second"]
-        theirs = self.peer("ner", "--random", "--model", model, "--data", self.arguments.ner / "train", "--steps", 200)
+        theirs = self.peer("ner", "--model", model, "--data", self.arguments.ner / "train", "--steps", 200)
         self.race("fine-tune base, batch 8, against stock", ours, theirs, 4)
 
     def pretraining(self) -> None:
-        shape = ["pretrain", "--size", "base", "--batch", 64, "--seq-len", 512, "--steps", 30]
-        ours = self.nomolab("bench", *shape, "--device", "cuda")["jobs"][0]["tokens_per_second"]
-        self.race("pretrain base, 64 x 512, against stock", ours, self.peer(*shape), 2)
-        self.race("pretrain base, 64 x 512, against tuned", ours, self.peer(*shape, "--tuned"), 1)
+        for architecture, optimizer in (("roberta", "adamw"), ("modernbert", "muon")):
+            shape = ["pretrain", "--size", "base", "--batch", 64, "--seq-len", 512, "--steps", 30]
+            shape += ["--architecture", architecture, "--optimizer", optimizer]
+            ours = self.nomolab("bench", *shape, "--device", "cuda")["jobs"][0]["tokens_per_second"]
+            self.race(f"{architecture} base, 64 x 512, against stock", ours, self.peer(*shape), 2)
+            self.race(f"{architecture} base, 64 x 512, against tuned", ours, self.peer(*shape, "--tuned"), 1)
 
 
 def main() -> int:
@@ -143,14 +164,16 @@ def main() -> int:
     parser.add_argument("binary", type=Path, help="nomolab, built with --features cuda")
     parser.add_argument("--corpus", type=Path, required=True, help="a few megabytes of Greek text")
     parser.add_argument("--ner", type=Path, help="a folder with train and dev folders of CoNLL files")
-    parser.add_argument("--peer", type=Path, help="the script that times Transformers")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="resuming needs losses")
+    peer = Path(__file__).parent.parent / "bench" / "peer.py"
+    parser.add_argument("--peer", type=Path, default=peer, help="the script that times Transformers")
+    parser.add_argument("--ranks", type=int, default=1, help="GPUs to try NCCL on, with a build that has `mpi` too")
+    parser.add_argument("--launcher", default="mpirun --bind-to none")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS, help="resuming and ranks need losses")
     parser.add_argument("--size", default="small", help="of the model whose losses are compared")
     parser.add_argument("--steps", type=int, default=200, help="for which they are compared")
     arguments = parser.parse_args()
-    for part, needed in [("pretraining", "peer"), ("fine_tuning", "peer"), ("fine_tuning", "ner")]:
-        if part in arguments.parts and not getattr(arguments, needed):
-            parser.error(f"{part} needs --{needed}")
+    if "fine_tuning" in arguments.parts and not arguments.ner:
+        parser.error("fine_tuning needs --ner")
 
     with tempfile.TemporaryDirectory() as sessions:
         machine = Machine(arguments, Path(sessions))

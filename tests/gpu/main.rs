@@ -5,4 +5,6 @@ mod emulated;
 #[path = "../cli/lab.rs"]
 pub mod lab;
 
+#[cfg(feature = "mpi")]
+mod ranks;
 mod training;

@@ -24,7 +24,7 @@ fn follows_the_cpu(recipe: &str) {
         gpu.json(card, &format!("{line} {flags} --name {format}"));
         assert_eq!(gpu.device(format), format!("cuda (Emulated GPU, 8 GB, {format})"));
         assert_eq!(gpu.count("left"), 0);
-        gpu.assert_alike(format, "cpu", tolerance);
+        gpu.0.assert_alike(format, "cpu", tolerance);
     }
 }
 
@@ -40,7 +40,7 @@ fn a_tagger_moves_between_the_devices_in_either_direction() {
         gpu.interrupt(from, &moved, 3);
         gpu.json(HOPPER, &format!("resume {moved} --device {to}"));
         assert!(gpu.device(&moved).starts_with(to) && gpu.0.events(&moved, "started")[1]["step"] == 3);
-        gpu.assert_alike(&moved, "cpu", 1e-4);
+        gpu.0.assert_alike(&moved, "cpu", 1e-4);
     }
 }
 
@@ -55,7 +55,7 @@ fn classifiers_of_one_level_and_of_all_follow_the_cpu() {
         gpu.json("", &format!("{line} {ON_CPU} --name {level}-cpu"));
         gpu.json(HOPPER, &format!("{line} --precision f32 --name {level}"));
         assert!(gpu.device(level).ends_with("f32)") && gpu.count("launches") > 0);
-        gpu.assert_alike(level, &format!("{level}-cpu"), 1e-4);
+        gpu.0.assert_alike(level, &format!("{level}-cpu"), 1e-4);
     }
 }
 
@@ -74,7 +74,7 @@ fn bigrus_of_odd_widths_follow_the_cpu_and_resume_bit_for_bit() {
         gpu.json("", &format!("{} {ON_CPU} --name {run}-cpu", line.replace("--precision f32", "")));
         gpu.json(card, &format!("{line} --name {run}"));
         assert!(gpu.device(run).starts_with("cuda") && gpu.count("left") == 0);
-        gpu.assert_alike(run, &format!("{run}-cpu"), tolerance);
+        gpu.0.assert_alike(run, &format!("{run}-cpu"), tolerance);
     }
     gpu.interrupt("lwan", "resumed", 2);
     gpu.json(HOPPER, "resume resumed");
@@ -120,7 +120,7 @@ fn running_out_of_memory_halves_the_batch_and_keeps_the_result() {
     // So it runs out late, when some of the gradients have been added.
     gpu.json(&format!("{HOPPER} MEMORY={}", gpu.count("peak") - 1), &format!("{line} --name split"));
     assert_eq!((gpu.notes("split", "batch 8 and accumulation 2").len(), gpu.count("left")), (1, 0));
-    gpu.assert_alike("split", "whole", 1e-5);
+    gpu.0.assert_alike("split", "whole", 1e-5);
 }
 
 #[test]
@@ -147,4 +147,16 @@ fn base_at_8_by_512_fits_in_6_gb_and_takes_few_launches() {
     let (fewer, more) = (launches(1), launches(2));
     println!("{} launches a step, and {} bytes at most", more - fewer, gpu.count("peak"));
     assert!(gpu.count("peak") > 3_000_000_000 && (300..400).contains(&(more - fewer)));
+}
+
+#[test]
+fn a_default_pass_is_larger_on_a_gpu_and_a_given_one_is_not() {
+    let gpu = Emulated::new();
+    let batch = |name: &str, flags: &str| {
+        let line = "pretrain corpus.txt --dev dev.txt --size base --layers 1 --width 64 --vocab-size 301 --steps 1";
+        gpu.json("GPU=9.0 DRY_ABOVE=6e7", &format!("{line} {flags} --name {name}"));
+        let config: toml::Table = toml::from_slice(&gpu.0.read(&format!("sessions/{name}/config.toml"))).unwrap();
+        ["batch", "accumulate"].map(|name| config[name].as_integer().unwrap())
+    };
+    assert_eq!([batch("a", ""), batch("b", "--batch 8"), batch("c", "--device cpu")], [[64, 4], [8, 32], [8, 32]]);
 }

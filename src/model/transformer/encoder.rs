@@ -227,6 +227,7 @@ impl Encoder {
             let merge = if follows_sum { Merge::Nothing } else { Merge::Add(&d_sum) };
             gradient = device.linear_backward(&kept.input, layer.qkv, &d_qkv, merge)?;
             d_kept = follows_sum.then_some(d_sum);
+            device.sum_from(layer.qkv.weight.offset)?;
         }
 
         let d_normalized = device.dropout(gradient, pass.dropout(0, Site::Embedding, Rows::All))?;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use anyhow::Result;
 use rayon::prelude::*;
 
 use super::kernel::{Kernel, vectorized};
@@ -46,7 +47,7 @@ impl<K: Kernel> Cpu<K> {
         stretches
     }
 
-    pub(super) fn adamw(&mut self, step: &AdamW) -> UpdateResult {
+    pub(super) fn adamw(&mut self, step: &AdamW) -> Result<UpdateResult> {
         let stretches = self.stretches(None);
         let square = |(stretch, _): &(Range<usize>, Rule)| {
             let gradients = &self.gradients[stretch.clone()];
@@ -56,7 +57,7 @@ impl<K: Kernel> Cpu<K> {
         let outcome = UpdateResult { loss: std::mem::take(&mut self.loss), gradient_norm };
         if !outcome.is_finite() {
             stretches.into_iter().for_each(|(stretch, _)| self.gradients[stretch].fill(0.0));
-            return outcome;
+            return Ok(outcome);
         }
 
         let [clipping, step_size, correction, epsilon] =
@@ -64,7 +65,9 @@ impl<K: Kernel> Cpu<K> {
                 .map(|value| value as f32);
         let [beta1, beta2, rest1, rest2] =
             [step.beta1, step.beta2, 1.0 - step.beta1, 1.0 - step.beta2].map(|value| value as f32);
-        let stretches = self.stretches(step.muon);
+        let (stretches, ranks) = (self.stretches(step.muon), self.ranks());
+        let matrices = Vec::from_iter(self.layout.block_matrices());
+        let owners = Muon::owners(&matrices, ranks);
         let mut rests = [&mut *self.weights, &mut self.gradients, &mut self.first_moments, &mut self.second_moments];
         let mut end = 0;
         let pieces = Vec::from_iter(stretches.into_iter().map(|(stretch, rule)| {
@@ -73,32 +76,44 @@ impl<K: Kernel> Cpu<K> {
             (taken.map(|values| &mut values[gap..]), rule)
         }));
         // Muon's matrices take far longer than the rest, so any piece may go to another thread.
-        pieces.into_par_iter().with_max_len(1).for_each(|([weights, gradients, firsts, seconds], rule)| {
-            let decay = match rule {
-                Rule::AdamW { decays } => {
-                    if decays {
-                        step.decay() as f32
-                    } else {
-                        1.0
+        let changes =
+            pieces.into_par_iter().with_max_len(1).filter_map(|([weights, gradients, firsts, seconds], rule)| {
+                let decay = match rule {
+                    Rule::AdamW { decays } => {
+                        if decays {
+                            step.decay() as f32
+                        } else {
+                            1.0
+                        }
                     }
-                }
-                Rule::Muon(muon, matrix) => {
-                    return muon::update::<K>(&self.pool, (step, muon, clipping), matrix, [weights, gradients, firsts]);
-                }
-            };
-            vectorized!(K, {
-                for (((weight, gradient), first), second) in weights.iter_mut().zip(gradients).zip(firsts).zip(seconds)
-                {
-                    let clipped = std::mem::take(gradient) * clipping;
-                    *first = math::flush(beta1.mul_add(*first, rest1 * clipped));
-                    *second = math::flush(beta2.mul_add(*second, rest2 * clipped * clipped));
-                    *weight = *weight * decay - step_size * *first / second.sqrt().mul_add(correction, epsilon);
-                }
+                    Rule::Muon(muon, matrix) => {
+                        let direction = muon::direction::<K>(&self.pool, (muon, clipping), matrix, [gradients, firsts]);
+                        let is_own =
+                            owners[matrices.partition_point(|other| other.offset < matrix.offset)] == ranks.rank;
+                        let change = is_own.then(|| muon::orthogonalize::<K>(&self.pool, direction))?;
+                        muon::apply::<K>((step, muon), matrix, weights, change.view());
+                        return ranks.are_several().then_some(change);
+                    }
+                };
+                vectorized!(K, {
+                    for (((weight, gradient), first), second) in
+                        weights.iter_mut().zip(gradients).zip(firsts).zip(seconds)
+                    {
+                        let clipped = std::mem::take(gradient) * clipping;
+                        *first = math::flush(beta1.mul_add(*first, rest1 * clipped));
+                        *second = math::flush(beta2.mul_add(*second, rest2 * clipped * clipped));
+                        *weight = *weight * decay - step_size * *first / second.sqrt().mul_add(correction, epsilon);
+                    }
+                });
+                None
             });
-        });
+        let changes: Vec<_> = changes.collect();
+        if let Some(muon) = step.muon.filter(|_| ranks.are_several()) {
+            self.swap_changes((step, muon), &changes, (&matrices, &owners))?;
+        }
         if let Some(lazy) = &mut self.lazy_decay {
             lazy.factor *= step.decay();
         }
-        outcome
+        Ok(outcome)
     }
 }

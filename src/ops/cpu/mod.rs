@@ -18,6 +18,7 @@ mod product;
 mod quantized;
 mod rotary;
 mod rows;
+mod sum;
 mod word_table;
 
 use std::borrow::Cow;
@@ -29,11 +30,13 @@ use rayon::prelude::*;
 
 use super::random::RowMask;
 use super::{AdamW, Backend, BorrowedWeights, Buffer, Dropout, Layout, LazyDecay, Param, Purpose, Store, UpdateResult};
+use crate::ranks::Ranks;
 use crate::settings::Precision;
 pub use isa::Isa;
 use kernel::{Element, Kernel};
 use memory::{Aligned, Flat, Matrix, Pool};
 use quantized::EightBits;
+use sum::Sum;
 pub use word_table::{WordExample, WordExamples, WordTable};
 
 struct Cpu<K: Kernel> {
@@ -48,6 +51,7 @@ struct Cpu<K: Kernel> {
     lazy_decay: Option<LazyDecay>,
     /// The loss of the step so far.
     loss: f64,
+    sum: Option<Sum>,
     pool: Pool,
     /// Room for a gradient's transpose, or for logits in f32.
     scratch: Aligned,
@@ -77,6 +81,7 @@ impl<K: Kernel> Cpu<K> {
             second_moments: state()?,
             lazy_decay: sparse.map(|table| LazyDecay { table, touched: vec![false; table.rows], factor: 1.0 }),
             loss: 0.0,
+            sum: None,
             pool: Pool::default(),
             scratch: Aligned::default(),
             packed: HashMap::new(),
@@ -143,8 +148,33 @@ impl<K: Kernel> Store for Cpu<K> {
         Ok(())
     }
 
+    fn join(&mut self, ranks: &'static Ranks) -> Result<()> {
+        let kernels = ranks.gather(&K::NAME.to_owned())?;
+        // Each rank updates its own copy of the weights, and these must stay the same.
+        ensure!(
+            kernels.iter().all(|name| name == K::NAME),
+            "the ranks' CPUs have different instruction sets; hold all to the lowest with NOMOLAB_CPU"
+        );
+        self.sum = Some(Sum::new(ranks, &self.layout));
+        Ok(())
+    }
+
+    fn begin_sum(&mut self, ids: &mut dyn Iterator<Item = u32>) {
+        self.expect_rows(ids);
+    }
+
+    fn sum_from(&mut self, offset: usize) -> Result<()> {
+        self.send_gradients(offset);
+        Ok(())
+    }
+
+    fn take_waited(&mut self) -> f64 {
+        self.ranks().take_waited()
+    }
+
     fn update(&mut self, step: &AdamW) -> Result<UpdateResult> {
-        Ok(self.adamw(step))
+        self.receive_gradients();
+        self.adamw(step)
     }
 
     fn lazy_decay(&self) -> Option<&LazyDecay> {

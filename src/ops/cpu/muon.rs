@@ -1,24 +1,25 @@
 //! Muon's step for one matrix.
 
+use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::kernel::{Element, Kernel, vectorized};
-use super::math;
-use super::memory::{Aligned, Matrix, Pool};
+use super::memory::{Aligned, Matrix, MatrixView, Pool};
 use super::pack::rows_in;
 use super::product::{self, BAND, Left, Right};
+use super::{Cpu, math};
 use crate::ops::{AdamW, Muon, Param};
 
 /// The side of a symmetric product's blocks.
 const BLOCK: usize = 64;
 
-/// Updates the weights and the momentum, and clears the gradient, which counts `clipping` times.
-pub fn update<K: Kernel>(
+/// Nesterov's update at a norm of one. It updates the momentum and clears the gradient, which counts `clipping` times.
+pub fn direction<K: Kernel>(
     pool: &Pool,
-    (step, muon, clipping): (&AdamW, Muon, f32),
-    matrix @ Param { rows, columns, .. }: Param,
-    [weights, gradients, momenta]: [&mut [f32]; 3],
-) {
+    (muon, clipping): (Muon, f32),
+    Param { rows, columns, .. }: Param,
+    [gradients, momenta]: [&mut [f32]; 2],
+) -> Matrix<K::Element> {
     let (kept, rest) = (muon.momentum as f32, (1.0 - muon.momentum) as f32);
     let (mut x, mut squares) = (pool.matrix::<K::Element>(rows, columns), 0.0);
     vectorized!(K, {
@@ -36,19 +37,47 @@ pub fn update<K: Kernel>(
             gradients.fill(0.0);
         }
     });
-    let x = orthogonalize::<K>(pool, x);
+    x
+}
+
+pub fn apply<K: Kernel>(
+    (step, muon): (&AdamW, Muon),
+    matrix: Param,
+    weights: &mut [f32],
+    change: MatrixView<K::Element>,
+) {
     let (decay, step_size) = (muon.decay(step) as f32, muon.step_size(matrix) as f32);
-    vectorized!(K, {
-        for (row, weights) in weights.chunks_mut(columns).enumerate() {
-            for (weight, change) in weights.iter_mut().zip(x.row(row)) {
+    weights.par_chunks_mut(matrix.columns).enumerate().with_min_len(BLOCK).for_each(|(row, weights)| {
+        vectorized!(K, {
+            for (weight, change) in weights.iter_mut().zip(change.row(row)) {
                 *weight = change.widen().mul_add(-step_size, *weight * decay);
             }
-        }
+        });
     });
 }
 
+impl<K: Kernel> Cpu<K> {
+    /// Gives the other ranks the changes that this one has worked out, and applies theirs.
+    pub(super) fn swap_changes(
+        &mut self,
+        step: (&AdamW, Muon),
+        own: &[Matrix<K::Element>],
+        (matrices, owners): (&[Param], &[usize]),
+    ) -> Result<()> {
+        let rows = Vec::from_iter(own.iter().flat_map(|change| (0..change.rows).map(|row| change.row(row))));
+        let (ranks, all) = (self.ranks(), self.ranks().gather_slices(&rows.concat())?);
+        let mut unread = Vec::from_iter(all.iter().map(Vec::as_slice));
+        for (&matrix, &owner) in matrices.iter().zip(owners).filter(|(_, owner)| **owner != ranks.rank) {
+            let data = unread[owner].split_off(..matrix.size()).context("a rank sent too few changes")?;
+            let change = MatrixView { data, rows: matrix.rows, columns: matrix.columns, stride: matrix.columns };
+            apply::<K>(step, matrix, &mut self.weights[matrix.range()], change);
+        }
+        Ok(())
+    }
+}
+
 /// The Gram matrix is that of the shorter side, so a tall matrix is multiplied from the right.
-fn orthogonalize<K: Kernel>(pool: &Pool, mut x: Matrix<K::Element>) -> Matrix<K::Element> {
+pub fn orthogonalize<K: Kernel>(pool: &Pool, mut x: Matrix<K::Element>) -> Matrix<K::Element> {
     let (is_tall, side, [a, b, c]) = (x.rows > x.columns, x.rows.min(x.columns), Muon::COEFFICIENTS);
     let mut packed = Aligned::default();
     for _ in 0..Muon::ITERATIONS {

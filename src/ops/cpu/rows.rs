@@ -4,7 +4,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::kernel::{Element, Kernel, vectorized};
-use super::memory::Matrix;
+use super::memory::{Matrix, SharedMatrix};
 use super::{Cpu, math};
 use crate::ops::{Embeddings, Param, RowOps};
 
@@ -33,9 +33,9 @@ impl<K: Kernel> RowOps for Cpu<K> {
         positions: &Vec<u32>,
         gradient: &Self::Matrix,
     ) -> Result<()> {
-        self.add_to_rows(tables.words, ids.iter().copied(), gradient);
-        self.add_to_rows(tables.positions, positions.iter().copied(), gradient);
-        self.add_to_rows(tables.types, ids.iter().map(|_| 0), gradient);
+        self.add_to_rows(tables.words, ids, gradient);
+        self.add_to_rows(tables.positions, positions, gradient);
+        self.add_to_rows(tables.types, &vec![0; ids.len()], gradient);
         Ok(())
     }
 
@@ -50,7 +50,7 @@ impl<K: Kernel> RowOps for Cpu<K> {
     }
 
     fn look_up_backward(&mut self, table: Param, ids: &Vec<u32>, gradient: &Self::Matrix) -> Result<()> {
-        self.add_to_rows(table, ids.iter().copied(), gradient);
+        self.add_to_rows(table, ids, gradient);
         Ok(())
     }
 
@@ -71,18 +71,31 @@ impl<K: Kernel> RowOps for Cpu<K> {
 }
 
 impl<K: Kernel> Cpu<K> {
-    /// On one thread: tokens share rows, and this is a small part of a step.
-    fn add_to_rows(&mut self, table: Param, ids: impl Iterator<Item = u32>, gradient: &Matrix<K::Element>) {
-        vectorized!(K, {
-            for (row, id) in ids.enumerate() {
-                let (id, param) = (id as usize, table.row(id as usize));
-                if let Some(lazy) = self.lazy_decay.as_mut().filter(|rows| rows.table == table && !rows.touched[id]) {
-                    let pending = lazy.pending(id);
-                    self.weights[param.range()].iter_mut().for_each(|weight| *weight *= pending);
-                    lazy.touched[id] = true;
-                }
-                math::add_to(&mut self.gradients[param.range()], gradient.row(row));
+    /// Applies the decay that is pending for these rows, which the optimiser then treats like any weights.
+    pub(super) fn touch(&mut self, table: Param, ids: &[u32]) {
+        let Some(lazy) = self.lazy_decay.as_mut().filter(|lazy| lazy.table == table) else { return };
+        for id in ids.iter().map(|&id| id as usize) {
+            if !std::mem::replace(&mut lazy.touched[id], true) {
+                self.weights[table.row(id).range()].iter_mut().for_each(|weight| *weight *= lazy.factor as f32);
             }
+        }
+    }
+
+    /// Tokens share rows, so a task takes some columns of some rows, and adds to them in the tokens' order.
+    fn add_to_rows(&mut self, table: Param, ids: &[u32], gradient: &Matrix<K::Element>) {
+        const STRIPE: usize = 128;
+        self.touch(table, ids);
+        let (classes, stripes) = (rayon::current_num_threads(), table.columns.div_ceil(STRIPE));
+        let sums = SharedMatrix::new(&mut self.gradients[table.range()], table.columns);
+        (0..classes * stripes).into_par_iter().for_each(|task| {
+            let first = task / classes * STRIPE;
+            vectorized!(K, {
+                for (row, &id) in ids.iter().enumerate().filter(|&(_, &id)| id as usize % classes == task % classes) {
+                    // SAFETY: no other task has these columns of this row.
+                    let sums = unsafe { sums.cells(id as usize, first, STRIPE.min(table.columns - first)) };
+                    math::add_to(sums, &gradient.row(row)[first..]);
+                }
+            });
         });
     }
 }

@@ -18,6 +18,10 @@ impl Gpu {
         match *self {}
     }
 
+    pub fn bus(&self) -> &str {
+        match *self {}
+    }
+
     pub fn admit(&self, _: &Layout) -> Result<()> {
         match *self {}
     }

@@ -13,7 +13,8 @@ use super::format::NumberFormat;
 use super::launch::{KernelArguments, THREADS};
 use super::matrix::{Dimensions, Matrix};
 use crate::ops::addresses::{PAGE, PageKind, VECTOR};
-use crate::ops::{AdamW, Buffer, DeviceKind, LossScale, Param, Store, UpdateResult};
+use crate::ops::{AdamW, Buffer, DeviceKind, LossScale, Muon, Param, Store, UpdateResult};
+use crate::ranks::Ranks;
 
 /// The most blocks that share the gradient's norm.
 pub const NORM_BLOCKS: usize = 1024;
@@ -39,7 +40,7 @@ impl StepState {
 }
 
 impl Cuda {
-    fn buffer(&self, buffer: Buffer) -> Result<&Arc<Allocation>> {
+    pub(super) fn buffer(&self, buffer: Buffer) -> Result<&Arc<Allocation>> {
         self.buffers.get(buffer as usize).context("the model was not loaded for training")
     }
 
@@ -138,6 +139,22 @@ impl Store for Cuda {
         self.view(rounded, param, self.format)?.write(&mut self.staging, values)
     }
 
+    fn join(&mut self, ranks: &'static Ranks) -> Result<()> {
+        self.connect(ranks)
+    }
+
+    fn begin_sum(&mut self, _: &mut dyn Iterator<Item = u32>) {
+        self.sum.iter_mut().for_each(|sum| sum.buckets.begin());
+    }
+
+    fn sum_from(&mut self, offset: usize) -> Result<()> {
+        self.send_gradients(offset)
+    }
+
+    fn take_waited(&mut self) -> f64 {
+        self.sum.as_mut().map_or(0.0, |sum| std::mem::take(&mut sum.waited))
+    }
+
     fn update(&mut self, step: &AdamW) -> Result<UpdateResult> {
         ensure!(self.awaited.is_empty(), "an earlier update has not been collected");
         self.submit(step)?;
@@ -149,12 +166,15 @@ impl Store for Cuda {
         let mut readback =
             self.readbacks.pop().map_or_else(|| Pinned::new(&self.stream, size_of::<StepState>()), Ok)?;
         let room = step.muon.map(|_| self.room_for_muon()).transpose()?;
+        self.await_sum()?;
         self.launch_update(step)?;
         if let Some((muon, room)) = step.muon.zip(room) {
-            self.block_matrices
-                .clone()
-                .into_iter()
-                .try_for_each(|matrix| self.launch_muon(step, muon, matrix, &room))?;
+            let (matrices, ranks) = (self.block_matrices.clone(), self.ranks());
+            let owners = Muon::owners(&matrices, ranks);
+            for (&matrix, &owner) in matrices.iter().zip(&owners) {
+                self.launch_muon((step, muon), matrix, owner == ranks.rank, &room)?;
+            }
+            self.share_weights(&matrices, &owners)?;
         }
         readback.request(&self.step_state)?;
         self.awaited.push_back((step.step, readback));
@@ -165,6 +185,7 @@ impl Store for Cuda {
         let (step, mut readback) = self.awaited.pop_front().context("no update is under way")?;
         let step_state: StepState = readback.receive()?;
         self.readbacks.push(readback);
+        self.sum.iter_mut().try_for_each(super::Sum::collect)?;
         let mut outcome =
             UpdateResult { loss: step_state.step_loss.into(), gradient_norm: step_state.gradient_norm.into() };
         if step_state.has_overflowed != 0 {
@@ -177,6 +198,7 @@ impl Store for Cuda {
     }
 
     fn discard(&mut self) -> Result<()> {
+        self.follow_sum()?;
         self.buffer(Buffer::Gradients)?.clear()?;
         self.write_step_state(offset_of!(StepState, loss), 0f32)?;
         self.stream.release_memory()

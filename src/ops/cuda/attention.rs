@@ -37,11 +37,6 @@ impl AttentionProblem<'_> {
         self.out.columns / self.attention.heads
     }
 
-    /// Each sequence has blocks for as many tiles as the longest, and those that find no token return at once.
-    fn tiles(&self) -> usize {
-        self.attention.sequences.longest().div_ceil(TILE)
-    }
-
     fn launch(&self, device: &mut Cuda, kernels: Kernels) -> Result<()> {
         let (SelfAttention { sequences, heads, dropout, .. }, depth) = (&self.attention, self.depth());
         let (rows, width) = (sequences.rows(), heads * depth);
@@ -58,19 +53,23 @@ impl AttentionProblem<'_> {
             (NumberFormat::Bf16 | NumberFormat::Fp16, 64) => kernels[1],
             _ => kernels[2],
         };
-        let blocks = [sequences.groups() * self.tiles(), *heads];
+        // Each sequence has as many blocks as the longest, and those that find no token return at once.
+        let tiles = sequences.longest().div_ceil(if FORWARD[..2].contains(&kernel) { 2 * TILE } else { TILE });
+        let blocks = [sequences.groups() * tiles, *heads];
         // SAFETY: everything has a row for each token of the sequences, unpadded, and no sequence is too long.
-        unsafe { device.launcher.launch(kernel, blocks, THREADS, &[self, &Some(*dropout)]) }
+        unsafe { device.launcher.launch(kernel, blocks, THREADS, &[&(self, tiles), &Some(*dropout)]) }
     }
 }
 
-impl Argument for AttentionProblem<'_> {
+/// With the blocks of each sequence.
+impl Argument for (&AttentionProblem<'_>, usize) {
     fn pack(&self, words: &mut Vec<u64>) {
-        words.extend([self.qkv.address(), self.out.address(), self.summaries.address()]);
-        self.attention.sequences.pack(words);
-        self.gradients.iter().for_each(|gradient| gradient.pack(words));
-        let reach = self.attention.reach.unwrap_or(MAX_SEQUENCE).min(MAX_SEQUENCE);
-        words.extend([pair(self.out.rows as u32, self.depth() as u32), pair(self.tiles() as u32, reach as u32)]);
+        let &(problem, tiles) = self;
+        words.extend([problem.qkv.address(), problem.out.address(), problem.summaries.address()]);
+        problem.attention.sequences.pack(words);
+        problem.gradients.iter().for_each(|gradient| gradient.pack(words));
+        let reach = problem.attention.reach.unwrap_or(MAX_SEQUENCE).min(MAX_SEQUENCE);
+        words.extend([pair(problem.out.rows as u32, problem.depth() as u32), pair(tiles as u32, reach as u32)]);
     }
 }
 

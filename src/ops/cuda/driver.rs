@@ -36,6 +36,15 @@ pub unsafe fn made<T>(call: impl FnOnce(*mut T) -> CUresult) -> Result<T> {
     Ok(unsafe { value.assume_init() })
 }
 
+/// The card of this process: the ranks of a machine take those that they see in turn.
+pub fn card() -> Result<sys::CUdevice> {
+    // SAFETY: each call writes one number.
+    unsafe {
+        let count = made(|count| sys::cuDeviceGetCount(count))?;
+        made(|device| sys::cuDeviceGet(device, crate::ranks::world().local as i32 % count.max(1)))
+    }
+}
+
 /// Makes the GPU's context current on this thread. A model moves between threads, so every use starts here.
 pub fn enter() -> Result<()> {
     static CONTEXT: OnceLock<usize> = OnceLock::new();
@@ -47,7 +56,7 @@ pub fn enter() -> Result<()> {
     unsafe {
         let retained = match CONTEXT.get() {
             Some(&context) => context,
-            None => made(|context| sys::cuDevicePrimaryCtxRetain(context, 0))? as usize,
+            None => card().and_then(|card| made(|context| sys::cuDevicePrimaryCtxRetain(context, card)))? as usize,
         };
         checked(sys::cuCtxSetCurrent(*CONTEXT.get_or_init(|| retained) as sys::CUcontext))?;
     }
@@ -68,11 +77,11 @@ unsafe impl Sync for Stream {}
 
 impl Stream {
     pub fn new() -> Result<Arc<Self>> {
-        enter()?;
+        let card = enter().and_then(|()| card())?;
         // SAFETY: each call writes or reads one value of the type that the driver documents.
         unsafe {
             // Otherwise the pool would give its memory back at every wait, and ask for it again.
-            let (pool, mut keep) = (made(|pool| sys::cuDeviceGetDefaultMemPool(pool, 0))?, u64::MAX);
+            let (pool, mut keep) = (made(|pool| sys::cuDeviceGetDefaultMemPool(pool, card))?, u64::MAX);
             let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
             checked(sys::cuMemPoolSetAttribute(pool, threshold, (&raw mut keep).cast()))?;
             let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
@@ -82,6 +91,23 @@ impl Stream {
 
     pub fn handle(&self) -> Result<sys::CUstream> {
         enter().map(|()| self.stream)
+    }
+
+    /// Holds its later work until another stream has come to `event`.
+    pub fn follow(&self, event: &Event) -> Result<()> {
+        // SAFETY: both handles are live.
+        checked(unsafe { sys::cuStreamWaitEvent(self.handle()?, event.0, 0) })
+    }
+
+    /// An event after the work queued so far.
+    pub fn mark(&self) -> Result<Event> {
+        let stream = self.handle()?;
+        // SAFETY: the first call writes one handle, and the second is given live ones.
+        unsafe {
+            let flags = sys::CUevent_flags::CU_EVENT_BLOCKING_SYNC as u32;
+            let event = Event(made(|event| sys::cuEventCreate(event, flags))?);
+            checked(sys::cuEventRecord(event.0, stream)).map(|()| event)
+        }
     }
 
     /// Its contents are undefined.
@@ -105,6 +131,38 @@ impl Drop for Stream {
         self.release_memory().ok();
         // SAFETY: nothing uses it after this.
         unsafe { sys::cuStreamDestroy_v2(self.stream) };
+    }
+}
+
+/// A place in a stream's work.
+pub struct Event(sys::CUevent);
+
+// SAFETY: the driver lets any thread use its handles.
+unsafe impl Send for Event {}
+
+impl Event {
+    pub fn wait(&self) -> Result<()> {
+        enter()?;
+        // SAFETY: the handle is live.
+        checked(unsafe { sys::cuEventSynchronize(self.0) })
+    }
+
+    pub fn seconds_since(&self, earlier: &Self) -> Result<f64> {
+        type Elapsed = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> CUresult;
+        self.wait()?;
+        // SAFETY: that is its type. cudarc knows only a later form, which drivers before CUDA 12.8 lack.
+        let milliseconds = unsafe {
+            let elapsed = sys::culib().get::<Elapsed>(b"cuEventElapsedTime")?;
+            made(|milliseconds| elapsed(milliseconds, earlier.0, self.0))?
+        };
+        Ok(f64::from(milliseconds) / 1e3)
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the driver keeps it for as long as queued work needs it.
+        enter().map(|()| unsafe { sys::cuEventDestroy_v2(self.0) }).ok();
     }
 }
 
@@ -156,7 +214,7 @@ pub struct Pinned {
     start: *mut u8,
     bytes: usize,
     /// Follows the latest copy of those that [`Pinned::wait`] waits for.
-    event: sys::CUevent,
+    event: Option<Event>,
     stream: Arc<Stream>,
 }
 
@@ -165,15 +223,12 @@ unsafe impl Send for Pinned {}
 
 impl Pinned {
     pub fn new(stream: &Arc<Stream>, bytes: usize) -> Result<Self> {
-        use sys::CUevent_flags::{CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING};
         enter()?;
-        // SAFETY: each call writes one handle. The memory is zeroed, so that `receive` never reads it uninitialised.
+        // SAFETY: it writes the address. The memory is zeroed, so that `receive` never reads it uninitialised.
         unsafe {
-            let flags = CU_EVENT_BLOCKING_SYNC as u32 | CU_EVENT_DISABLE_TIMING as u32;
-            let event = made(|event| sys::cuEventCreate(event, flags))?;
             let start = made(|start| sys::cuMemHostAlloc(start, bytes, 0))?.cast::<u8>();
             start.write_bytes(0, bytes);
-            Ok(Self { start, bytes, event, stream: stream.clone() })
+            Ok(Self { start, bytes, event: None, stream: stream.clone() })
         }
     }
 
@@ -208,14 +263,11 @@ impl Pinned {
 
     /// Marks the work queued so far as what [`Pinned::wait`] waits for.
     pub fn mark(&mut self) -> Result<()> {
-        // SAFETY: both handles are live.
-        checked(unsafe { sys::cuEventRecord(self.event, self.stream.handle()?) })
+        self.stream.mark().map(|event| self.event = Some(event))
     }
 
     pub fn wait(&mut self) -> Result<()> {
-        enter()?;
-        // SAFETY: the handle is live.
-        checked(unsafe { sys::cuEventSynchronize(self.event) })
+        self.event.as_ref().map_or(Ok(()), Event::wait)
     }
 }
 
@@ -223,6 +275,6 @@ impl Drop for Pinned {
     fn drop(&mut self) {
         self.mark().and_then(|()| self.wait()).ok();
         // SAFETY: no copy is under way any more.
-        unsafe { (sys::cuMemFreeHost(self.start.cast()), sys::cuEventDestroy_v2(self.event)) };
+        unsafe { sys::cuMemFreeHost(self.start.cast()) };
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 
-use super::driver::{checked, made};
+use super::driver::{card, checked, made};
 use super::format::NumberFormat;
 use super::{Cuda, PORTION};
 use crate::ops::addresses::VECTOR;
@@ -24,12 +24,12 @@ const CHECKED_PORTION: usize = 1 << 15;
 
 struct CardInfo {
     name: String,
+    bus: String,
     capability: (i32, i32),
     bytes: usize,
 }
 
 impl CardInfo {
-    /// The first that `CUDA_VISIBLE_DEVICES` lets through.
     fn find() -> Result<Self> {
         // SAFETY: these calls load NVIDIA's libraries, and write only to the places that they are given.
         unsafe {
@@ -41,7 +41,9 @@ impl CardInfo {
                 "the NVIDIA driver serves CUDA {driver}, and this build needs {TOOLKIT}; \
                  upgrade the driver, or build with an older toolkit"
             );
-            let (device, mut name) = (made(|device| sys::cuDeviceGet(device, 0))?, [0u8; 256]);
+            let (device, mut name) = (card()?, [0u8; 256]);
+            checked(sys::cuDeviceGetPCIBusId(name.as_mut_ptr().cast(), 255, device))?;
+            let bus = CStr::from_bytes_until_nul(&name)?.to_string_lossy().into_owned();
             checked(sys::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
             let name = CStr::from_bytes_until_nul(&name)?.to_string_lossy().into_owned();
             let attribute = |attribute| made(|value| sys::cuDeviceGetAttribute(value, attribute, device));
@@ -54,7 +56,12 @@ impl CardInfo {
                 cudarc::cublaslt::sys::is_culib_present(),
                 "cuBLAS was not found; add the folder of libcublasLt.so.{TOOLKIT} to LD_LIBRARY_PATH"
             );
-            Ok(Self { name, capability: (major, minor), bytes: made(|bytes| sys::cuDeviceTotalMem_v2(bytes, device))? })
+            Ok(Self {
+                name,
+                bus,
+                capability: (major, minor),
+                bytes: made(|bytes| sys::cuDeviceTotalMem_v2(bytes, device))?,
+            })
         }
     }
 }
@@ -82,6 +89,11 @@ impl Gpu {
 
     pub fn description(&self) -> String {
         format!("cuda ({}, {:.0} GB, {})", self.card.name, self.card.bytes as f64 / 1e9, self.format.precision())
+    }
+
+    /// Its place on the PCI bus.
+    pub fn bus(&self) -> &str {
+        &self.card.bus
     }
 
     /// Refuses a model whose rows the kernels of norms and attention can't read, and a GPU that fails its check.

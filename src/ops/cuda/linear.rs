@@ -6,9 +6,16 @@ use super::Cuda;
 use super::format::NumberFormat;
 use super::launch::KernelArguments;
 use super::matrix::Matrix;
-use super::product::{Plus, Transpose};
+use super::product::{Plus, Transpose, Unsupported};
 use crate::ops::addresses::VECTOR;
 use crate::ops::{Activation, Buffer, Linear, LinearOps, Merge, Purpose};
+
+/// `Finish` of linear.cuh.
+enum Finish {
+    Tanh,
+    Gelu,
+    Bias,
+}
 
 impl Cuda {
     /// `input · weightᵀ + plus`, in `format`.
@@ -55,6 +62,27 @@ fn gated_width(doubled: &Matrix) -> Result<usize> {
 }
 
 impl Cuda {
+    /// With the slopes, for training.
+    fn finished(
+        &mut self,
+        input: &Matrix,
+        layer: Linear,
+        finish: Finish,
+        purpose: Purpose,
+    ) -> Result<(Matrix, Option<Matrix>)> {
+        let out = self.project(input, layer, Plus::Nothing, self.format)?;
+        let slopes = (purpose == Purpose::Training).then(|| self.matrix(out.rows, out.columns)).transpose()?;
+        // The kernel reads whole vectors.
+        layer.bias.map(|bias| self.stored(Buffer::Weights, bias)).transpose()?;
+        let (bias, count) = (self.bias_or_zeros(layer.bias, out.columns)?, out.elements());
+
+        let arguments: KernelArguments =
+            &[&out, &slopes.as_ref(), bias.shaped(1, out.columns)?, &count, &out.stride(), &(finish as usize)];
+        // SAFETY: the slopes are shaped like the output, and the bias like a row of it.
+        unsafe { self.launcher.launch_flat("activate", count, arguments)? };
+        Ok((out, slopes))
+    }
+
     fn gate(&mut self, sums: Matrix, purpose: Purpose) -> Result<(Matrix, Option<Matrix>)> {
         let (out, is_training) = (self.matrix(sums.rows, gated_width(&sums)?)?, purpose == Purpose::Training);
         let arguments: KernelArguments = &[&out, &sums, &out.elements(), &out.columns, &usize::from(is_training)];
@@ -76,7 +104,13 @@ impl Cuda {
 impl LinearOps for Cuda {
     fn linear(&mut self, input: &Matrix, layer: Linear) -> Result<Matrix> {
         let bias = layer.bias.map(|bias| self.rounded(bias)).transpose()?;
-        self.project(input, layer, bias.as_ref().map_or(Plus::Nothing, Plus::Bias), self.format)
+        match self.project(input, layer, bias.as_ref().map_or(Plus::Nothing, Plus::Bias), self.format) {
+            // cuBLAS adds no bias to some shapes, above all to a single row or column.
+            Err(error) if bias.is_some() && error.is::<Unsupported>() => {
+                Ok(self.finished(input, layer, Finish::Bias, Purpose::Inference)?.0)
+            }
+            result => result,
+        }
     }
 
     fn linear_activated(
@@ -86,22 +120,11 @@ impl LinearOps for Cuda {
         activation: Activation,
         purpose: Purpose,
     ) -> Result<(Matrix, Option<Matrix>)> {
-        let is_gelu = match activation {
-            Activation::Gelu => 1usize,
-            Activation::Tanh => 0,
-            Activation::Geglu => return self.linear(input, layer).and_then(|sums| self.gate(sums, purpose)),
-        };
-        let out = self.project(input, layer, Plus::Nothing, self.format)?;
-        let slopes = (purpose == Purpose::Training).then(|| self.matrix(out.rows, out.columns)).transpose()?;
-        // The kernel reads whole vectors.
-        layer.bias.map(|bias| self.stored(Buffer::Weights, bias)).transpose()?;
-        let (bias, count) = (self.bias_or_zeros(layer.bias, out.columns)?, out.elements());
-
-        let arguments: KernelArguments =
-            &[&out, &slopes.as_ref(), bias.shaped(1, out.columns)?, &count, &out.stride(), &is_gelu];
-        // SAFETY: the slopes are shaped like the output, and the bias like a row of it.
-        unsafe { self.launcher.launch_flat("activate", count, arguments)? };
-        Ok((out, slopes))
+        match activation {
+            Activation::Gelu => self.finished(input, layer, Finish::Gelu, purpose),
+            Activation::Tanh => self.finished(input, layer, Finish::Tanh, purpose),
+            Activation::Geglu => self.linear(input, layer).and_then(|sums| self.gate(sums, purpose)),
+        }
     }
 
     fn linear_backward(

@@ -33,7 +33,7 @@ impl Dimensions {
     }
 
     /// The elements from its first to its last.
-    fn span(self) -> usize {
+    pub fn span(self) -> usize {
         self.elements().saturating_sub(self.stride() - self.columns)
     }
 }

@@ -14,12 +14,14 @@ mod launch;
 mod linear;
 mod matrix;
 mod muon;
+mod nccl;
 mod norm;
 mod pooling;
 mod product;
 mod rotary;
 mod rows;
 mod staging;
+mod sum;
 
 use std::collections::VecDeque;
 
@@ -36,11 +38,14 @@ pub use gpu::Gpu;
 use launch::Launcher;
 use product::Products;
 use staging::Staging;
+use sum::Sum;
 
 /// The most logits held at once: those of 64 x 512 tokens of a base model.
 const PORTION: usize = 1 << 28;
 
 struct Cuda {
+    /// First, so that it is dropped before the memory that it sums.
+    sum: Option<Sum>,
     description: String,
     format: NumberFormat,
     portion: usize,
@@ -84,6 +89,7 @@ impl Cuda {
         };
         let buffers = if purpose == Purpose::Training { 4 } else { 1 };
         Ok(Self {
+            sum: None,
             description,
             format,
             portion,

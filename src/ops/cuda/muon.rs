@@ -23,8 +23,14 @@ impl Cuda {
         (0..4).map(|_| self.stream.allocate(bytes).map(Arc::new)).collect()
     }
 
-    /// Comes after the kernel that plans the update.
-    pub(super) fn launch_muon(&mut self, step: &AdamW, muon: Muon, matrix: Param, room: &Room) -> Result<()> {
+    /// Comes after the kernel that plans the update. Of another rank's matrix it only updates the momentum.
+    pub(super) fn launch_muon(
+        &mut self,
+        (step, muon): (&AdamW, Muon),
+        matrix: Param,
+        is_own: bool,
+        room: &Room,
+    ) -> Result<()> {
         let (Param { rows, columns, .. }, format) = (matrix, self.format);
         let (side, [a, b, c]) = (rows.min(columns), Muon::COEFFICIENTS);
         let within =
@@ -44,6 +50,9 @@ impl Cuda {
             let arguments: KernelArguments = &[&gradients, &momenta, squares, step_state, &count, &kept, &rest];
             launcher.launch("muon_momentum", [blocks, 1], THREADS, arguments)?;
             launcher.launch_flat("muon_normalize", count, &[&x, &gradients, squares, &blocks, &count, &epsilon])?;
+        }
+        if !is_own {
+            return Ok(());
         }
         // The Gram matrix is that of the shorter side, so a tall matrix is multiplied from the right.
         for _ in 0..Muon::ITERATIONS {

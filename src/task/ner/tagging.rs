@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use super::brackets::Brackets;
 use super::decoding::Decoder;
 use crate::data::entities::{self, Reading, Span};
-use crate::model::{Config, Head, Model};
+use crate::model::{Config, Head, Model, Network};
 use crate::ops::Batch;
 use crate::settings::Decoding;
 use crate::task::batches::{framed, in_batches, log_softmax};
@@ -172,8 +172,7 @@ pub fn tag(
         waiting.drain(..used);
         Ok(())
     };
-    in_batches(windows.len(), progress, push, |batch| {
-        let mut logits = model.network.logits(batch)?;
+    in_batches((model, Network::logits), windows.len(), progress, push, |mut logits| {
         logits.chunks_mut(tags.len()).for_each(log_softmax);
         waiting.append(&mut logits);
         finish_sentences(&mut waiting)

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::model::Model;
+use crate::model::{Model, Network};
 use crate::ops::Batch;
 use crate::ops::random::Key;
 use crate::task::batches::{framed, in_batches, log_softmax};
@@ -57,8 +57,8 @@ impl BeamSearch<'_> {
             batch.push(&window, Key::default(), groups[group].iter().map(|(_, mask)| (mask - start + 1, 0)));
         };
         let mut answers = Vec::new();
-        in_batches(groups.len(), &|_, _| Ok(()), push, |batch| {
-            for logits in self.model.network.logits(batch)?.chunks_mut(classes) {
+        in_batches((self.model, Network::logits), groups.len(), &|_, _| Ok(()), push, |mut all| {
+            for logits in all.chunks_mut(classes) {
                 log_softmax(logits);
                 let question = answers.len();
                 answers.push(best(&logits[..self.tokenizer.vocab_size()], top, |id| fits(question, id)));

@@ -7,7 +7,7 @@ use super::Pretraining;
 use super::masking::Masker;
 use crate::greek::letters::capitals;
 use crate::metrics::{Evaluation, MaskedScores, Scores};
-use crate::model::Model;
+use crate::model::{Model, Network};
 use crate::ops::Batch;
 use crate::ops::random::{Choice, Key};
 use crate::settings::Masking;
@@ -44,8 +44,8 @@ pub fn evaluate(
             let draw = Draw { mask: Key::new(seed, Choice::Mask).with(chunk as u64), ..Draw::default() };
             masker.push(&chunks.get(chunk), EVALUATION_RATE, draw, batch);
         };
-        in_batches(count, progress, push, |batch| {
-            for target in model.network.score_targets(batch)? {
+        in_batches((model, Network::score_targets), count, progress, push, |scores| {
+            for target in scores {
                 targets += 1.0;
                 loss += f64::from(target.loss);
                 top1 += f64::from(target.rank < 1);

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::scorer::PathScorer;
-use crate::model::{Config, Head, Model};
+use crate::model::{Config, Head, Model, Network};
 use crate::ops::Batch;
 use crate::ops::random::Key;
 use crate::task::batches::{framed, in_batches};
@@ -62,6 +62,9 @@ impl Windows {
     ) -> Result<()> {
         let any = vec![0; self.levels];
         let push = |index: usize, batch: &mut Batch| self.push(&documents[index], &any, Key::default(), batch);
-        in_batches(documents.len(), progress, push, |batch| model.network.logits(batch).map(|mut all| each(&mut all)))
+        in_batches((model, Network::logits), documents.len(), progress, push, |mut all| {
+            each(&mut all);
+            Ok(())
+        })
     }
 }

@@ -75,12 +75,22 @@ fn launch(lab: &Lab, Launch { kind, paths, mut fields }: Launch) -> Result<Start
     let mut data = Vec::from_iter(paths.iter().map(|path| expand(path)));
     let (name, config) = (fields.remove("name"), fields.remove("config").map(PathBuf::from));
     let run = match kind {
-        LaunchKind::Task(task) => {
-            lab.create(&RunRequest { task, data, name, config, settings: Overrides::from_flags(&fields)? })?
-        }
-        LaunchKind::Demo => {
-            lab.create_demo(&RunRequest { task: TaskKind::Ner, data, name, config, settings: Overrides::default() })?
-        }
+        LaunchKind::Task(task) => lab.create(&RunRequest {
+            task,
+            data,
+            name,
+            config,
+            settings: Overrides::from_flags(&fields)?,
+            resume: false,
+        })?,
+        LaunchKind::Demo => lab.create_demo(&RunRequest {
+            task: TaskKind::Ner,
+            data,
+            name,
+            config,
+            settings: Overrides::default(),
+            resume: false,
+        })?,
         LaunchKind::Sweep => {
             let models =
                 fields.get("models").into_iter().flat_map(|names| names.split(',')).map(|name| name.trim().into());

@@ -31,7 +31,14 @@ use crate::run::{Answered, Evaluated, Event, Run, RunConfig, Sessions, Start, St
 use crate::settings::{Overrides, TaskKind};
 
 fn started(step: u64) -> Event {
-    Event::Started(Start { step, steps: 1_000_000, steps_per_epoch: 10, device: "cpu".into(), parameters: Some(1000) })
+    Event::Started(Start {
+        step,
+        steps: 1_000_000,
+        steps_per_epoch: 10,
+        device: "cpu".into(),
+        parameters: Some(1000),
+        ranks: Vec::new(),
+    })
 }
 
 fn stepped(step: u64, loss: f32) -> Event {

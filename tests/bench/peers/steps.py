@@ -1,5 +1,6 @@
 """Times PyTorch, and trains as Transformers documents it: bf16 autocast, clipping and the fused AdamW, or Muon."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
@@ -26,6 +27,14 @@ def seconds_each(work: Callable[[Input], object], inputs: Iterable[Input]) -> li
     return seconds[WARM_UP:]
 
 
+class Loss(torch.nn.Module):
+    """DistributedDataParallel sums the gradients of a module's own forward pass."""
+
+    def __init__(self, model: torch.nn.Module, loss_of: Callable[..., torch.Tensor]) -> None:
+        super().__init__()
+        self.model, self.forward = model, loss_of
+
+
 def train(
     options: Options,
     model: torch.nn.Module,
@@ -40,6 +49,9 @@ def train(
     optimizers: list[torch.optim.Optimizer] = [torch.optim.AdamW(others, 5e-5, fused=True)]
     if matrices:
         optimizers.append(torch.optim.Muon([named[key] for key in matrices], 5e-5, adjust_lr_fn="match_rms_adamw"))
+    if "RANK" in os.environ:
+        torch.distributed.init_process_group("gloo")
+        loss_of = torch.nn.parallel.DistributedDataParallel(Loss(model, loss_of), gradient_as_bucket_view=True)
     if options.tuned:
         loss_of = torch.compile(loss_of)
 

@@ -72,7 +72,10 @@ uint64_t validate(const Operation &operation, const Layout &a, const Layout &b, 
     for (const Layout &layout : {a, b, c, d}) {
         // Tensor cores need this.
         REQUIRE(layout.leading * layout.width() % 16 == 0);
-        for (uint64_t part : {size_t(layout.type), layout.rows, layout.columns, layout.leading}) {
+        // And their fast kernels this, which counts where a side is long.
+        REQUIRE(layout.rows <= 256 || layout.rows % 8 == 0);
+        // An algorithm serves a few rows less, too.
+        for (uint64_t part : {size_t(layout.type), layout.rows, (layout.columns + 63) / 64, layout.leading}) {
             hash = hash * 1000003 + part;
         }
     }
@@ -147,6 +150,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t handle, con
     const Layout layouts[] = {*(Layout *)a_layout, *(Layout *)b_layout, *(Layout *)c_layout, *(Layout *)d_layout};
     const Layout &out = layouts[3];
     REQUIRE(algorithm.problem == validate(operation, layouts[0], layouts[1], layouts[2], out));
+    const bool has_bias = operation.epilogue == CUBLASLT_EPILOGUE_BIAS;
+    if (has_bias && (out.rows == 1 || out.columns == 1)) return CUBLAS_STATUS_NOT_SUPPORTED;
     REQUIRE(uintptr_t(workspace) % 256 == 0 && workspace_bytes >= algorithm.wishes.workspace);
     require_allocated(workspace, workspace_bytes);
     const void *places[] = {a, b, c, d};
@@ -156,7 +161,6 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t handle, con
         REQUIRE((matrix >= 2 && places[matrix] == d) || end <= uintptr_t(d) || start >= uintptr_t(d) + out.bytes());
         require_allocated(places[matrix], end - start);
     }
-    const bool has_bias = operation.epilogue == CUBLASLT_EPILOGUE_BIAS;
     if (has_bias) require_allocated(operation.bias, out.rows * out.width());
     REQUIRE(!has_bias || uintptr_t(operation.bias) % algorithm.bias_alignment == 0);
 

@@ -83,6 +83,8 @@ std::map<std::string, Kernel> &kernels() {
     return known;
 }
 
+int card;
+
 bool has_context() { return is_current; }
 
 void require_allocated(const void *address, size_t bytes) {
@@ -97,10 +99,12 @@ void launch(void *stream, Work work) {
 CUresult cuInit(unsigned) { return CAPABILITY ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE; }
 CUresult cuDriverGetVersion(int *version) { return give(version, CUDA_VERSION); }
 CUresult cuGetErrorString(CUresult, const char **text) { return give(text, "an emulated error"); }
+CUresult cuDeviceGetCount(int *count) { return give(count, 2); }
+CUresult cuDeviceGetPCIBusId(char *id, int size, CUdevice card) { return snprintf(id, size, "0:%d", card), CUDA_SUCCESS; }
 CUresult cuDeviceGet(CUdevice *device, int ordinal) { return give(device, ordinal); }
 CUresult cuDeviceGetName(char *name, int size, CUdevice) { return strncpy(name, "Emulated GPU", size), CUDA_SUCCESS; }
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice) { return give(bytes, MEMORY); }
-CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) { return give(context, &turn); }
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice own) { return card = own, give(context, &turn); }
 CUresult cuCtxSetCurrent(CUcontext context) { return give(&is_current, context == CUcontext(&turn)); }
 CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice) { return give(pool, &allocated); }
 CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t) { return call([&] { REQUIRE(pool == CUmemoryPool(&allocated)); }); }
@@ -122,6 +126,15 @@ CUresult cuStreamDestroy(CUstream stream) { return call([&] { REQUIRE(stream->qu
 CUresult cuEventCreate(CUevent *event, unsigned) { return call([&] { *event = new CUevent_st; }); }
 CUresult cuEventRecord(CUevent event, CUstream stream) { return call([&] { *event = {stream, queued(stream)}; }); }
 CUresult cuEventDestroy(CUevent event) { return call([&] { delete event; }); }
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
+    return call([&] { enqueue(stream, [place = *event] { wait(place.stream, place.after); }); });
+}
+
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
+    return call([&] { REQUIRE(start->stream->done >= start->after && end->stream->done >= end->after), *milliseconds = 1; });
+}
 
 CUresult cuEventSynchronize(CUevent event) {
     return call([&] { event->stream ? wait(event->stream, event->after) : void(); });
@@ -216,6 +229,7 @@ int nvmlInit_v2() { return 0; }
 int nvmlShutdown() { return 0; }
 int nvmlDeviceGetCount_v2(unsigned *count) { return give(count, CAPABILITY > 0); }
 int nvmlDeviceGetHandleByIndex_v2(unsigned, void **device) { return give(device, &turn); }
+int nvmlDeviceGetHandleByPciBusId_v2(const char *, void **) { return 6; }
 int nvmlDeviceGetName(void *, char *name, unsigned length) { return cuDeviceGetName(name, length, 0); }
 int nvmlSystemGetDriverVersion(char *version, unsigned length) { return strncpy(version, "580.0", length), 0; }
 }

@@ -69,6 +69,8 @@ struct Kernel {
 };
 std::map<std::string, Kernel> &kernels();
 
+// The one whose context this process has.
+extern int card;
 bool has_context();
 // Requires that so many bytes from `address` lie in one allocation.
 void require_allocated(const void *address, size_t bytes);

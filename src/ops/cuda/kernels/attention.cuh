@@ -35,9 +35,10 @@ struct Part : AttentionProblem {
     int start, length, first, width;
     float scale;
 
-    DEVICE Part(const AttentionProblem &whole) : AttentionProblem(whole) {
+    // Its tokens are the `count` tiles from `first`.
+    DEVICE Part(const AttentionProblem &whole, int count = 1) : AttentionProblem(whole) {
         start = bounds[blockIdx.x / tiles], length = bounds[blockIdx.x / tiles + 1] - start;
-        first = blockIdx.x % tiles * TILE, width = depth * gridDim.y, scale = rsqrtf(float(depth));
+        first = blockIdx.x % tiles * count * TILE, width = depth * gridDim.y, scale = rsqrtf(float(depth));
         const size_t row = size_t(start) * width, head = blockIdx.y * depth;
         qkv += 3 * row + head, d_qkv += 3 * row + head, out += row + head, d_out += row + head;
         summaries += size_t(blockIdx.y) * tokens + start;
@@ -50,7 +51,7 @@ struct Part : AttentionProblem {
         return uint32_t(other - token + reach) <= uint32_t(2 * reach) && other < length;
     }
 
-    // Whether any of this block's tokens does not see some of the `count` from `other` on.
+    // Whether any token of the tile at `first` does not see some of the `count` from `other` on.
     DEVICE bool hides(int other, int count) const {
         return other < first + TILE - 1 - reach || other + count > farthest(first);
     }

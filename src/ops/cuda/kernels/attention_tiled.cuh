@@ -5,59 +5,78 @@
 
 #include "tiles.cuh"
 
-// Going back holds twice as many sums, so it reads half a tile at a time.
+// The sums for a whole tile would not fit in the registers.
 constexpr int HALF = TILE / 2;
 
-template <int DEPTH> DEVICE void attend_tiled(const Part &part, const Dropout &dropout) {
+// Going forward, a block takes two tiles of queries, and so a warp two sets of sixteen.
+template <int DEPTH> DEVICE void attend_tiled(const AttentionProblem &whole, const Dropout &dropout) {
     __shared__ Tile<DEPTH> keys[SLOTS], values[SLOTS];
+    const Part part(whole, 2);
     if (part.first >= part.length) return;
-    const Held<DEPTH> queries(part, part.query(0), 3 * part.width);
+    Part sets[2] = {part, part};
+    sets[1].first += TILE;
+    const Held<DEPTH> queries[2] = {{sets[0], part.query(0), 3 * part.width}, {sets[1], part.query(0), 3 * part.width}};
     const float scale = part.scale * LOG2_E;
-    uint32_t streams[2];
-    EACH(row, 2) streams[row] = dropout.stream(part.start + min(own_token(part) + row, part.length - 1), blockIdx.y);
+    const auto stream_of = [&](int set, int row) {
+        return dropout.stream(part.start + min(own_token(sets[set]) + row, part.length - 1), blockIdx.y);
+    };
     // Finite, since a tile may hold no key that a query sees.
-    float most[2] = {-1e30f, -1e30f}, totals[2] = {};
-    Sums<DEPTH> out;
+    float most[2][2] = {{-1e30f, -1e30f}, {-1e30f, -1e30f}}, totals[2][2] = {};
+    Sums<DEPTH> out[2];
 
     const auto fill = [&](int slot, int first) {
         keys[slot].fill(part, part.key(0), 3 * part.width, first);
         values[slot].fill(part, part.value(0), 3 * part.width, first);
     };
-    sweep(part, fill, [&](int slot, int first) {
-        Sums<TILE> probs = keys[slot].template compare<TILE>(queries, 0);
-        const int key = first + own_column();
-        if (part.hides(first, TILE)) EACH(block, TILE / 8) EACH(i, 4) {
-            if (!part.sees(own_token(part) + i / 2, key + 8 * block + i % 2)) probs[block][i] = -INFINITY;
-        }
-        EACH(row, 2) {
-            float highest = -INFINITY;
-            EACH(block, TILE / 8) EACH(odd, 2) highest = fmaxf(highest, probs[block][2 * row + odd]);
-            highest = fmaxf(most[row], scale * across_lanes<4>(highest, Most()));
-            const float fading = exp2_fast(most[row] - highest);
-            most[row] = highest, totals[row] *= fading;
-            EACH(block, DEPTH / 8) EACH(odd, 2) out[block][2 * row + odd] *= fading;
-            EACH(block, TILE / 8) {
-                const uint32_t drawn = dropout.draw(streams[row], key / 2 + 4 * block);
-                EACH(odd, 2) {
-                    const float prob = exp2_fast(probs[block][2 * row + odd] * scale - highest);
-                    totals[row] += prob;
-                    probs[block][2 * row + odd] = dropout.keeps(drawn, odd) ? prob : 0.0f;
+    sweep<2>(part, fill, [&](int slot, int first) {
+        for (int half = 0; half < TILE && first + half < part.length; half += HALF) {
+            Sums<HALF> of_sets[2];
+            keys[slot].template compare<2>(of_sets, queries, half);
+            const int key = first + half + own_column();
+            EACH(set, 2) {
+                Sums<HALF> &probs = of_sets[set];
+                if (sets[set].hides(first + half, HALF)) EACH(block, HALF / 8) EACH(i, 4) {
+                    if (!part.sees(own_token(sets[set]) + i / 2, key + 8 * block + i % 2)) probs[block][i] = -INFINITY;
+                }
+                EACH(row, 2) {
+                    float highest = -INFINITY;
+                    EACH(block, HALF / 8) EACH(odd, 2) highest = fmaxf(highest, probs[block][2 * row + odd]);
+                    highest = fmaxf(most[set][row], scale * across_lanes<4>(highest, Most()));
+                    const float fading = exp2_fast(most[set][row] - highest);
+                    most[set][row] = highest, totals[set][row] *= fading;
+                    EACH(block, DEPTH / 8) EACH(odd, 2) out[set][block][2 * row + odd] *= fading;
+                    EACH(block, HALF / 8) EACH(odd, 2) {
+                        float &prob = probs[block][2 * row + odd];
+                        totals[set][row] += prob = exp2_fast(prob * scale - highest);
+                    }
+                }
+                if (dropout.threshold) EACH(row, 2) {
+                    const uint32_t stream = stream_of(set, row);
+                    EACH(block, HALF / 8) {
+                        const uint32_t drawn = dropout.draw(stream, key / 2 + 4 * block);
+                        EACH(odd, 2) if (!dropout.keeps(drawn, odd)) probs[block][2 * row + odd] = 0;
+                    }
                 }
             }
+            values[slot].template blend<2>(out, of_sets, half);
         }
-        values[slot].blend(out, probs, 0);
     });
 
-    EACH(row, 2) {
-        totals[row] = across_lanes<4>(totals[row], Sum());
-        if (own_column() == 0 && own_token(part) + row < part.length) {
-            part.summaries[own_token(part) + row] = {most[row] + log2f(totals[row]), 0, streams[row], 0};
+    EACH(set, 2) {
+        EACH(row, 2) {
+            const int token = own_token(sets[set]) + row;
+            totals[set][row] = across_lanes<4>(totals[set][row], Sum());
+            if (own_column() == 0 && token < part.length) {
+                part.summaries[token] = {most[set][row] + log2f(totals[set][row]), 0, stream_of(set, row), 0};
+            }
         }
+        out[set].write(sets[set], part.out, part.width, dropout.scale / totals[set][0], dropout.scale / totals[set][1]);
     }
-    out.write(part, part.out, part.width, dropout.scale / totals[0], dropout.scale / totals[1]);
 }
 
-template <int DEPTH> DEVICE void attend_queries_backward_tiled(const Part &part, const Dropout &dropout) {
+template <int DEPTH>
+DEVICE void attend_queries_backward_tiled(const AttentionProblem &whole, const Dropout &dropout) {
+    const Part part(whole);
     __shared__ Tile<DEPTH> keys[SLOTS], values[SLOTS];
     if (part.first >= part.length) return;
     const Held<DEPTH> queries(part, part.query(0), 3 * part.width);
@@ -83,28 +102,30 @@ template <int DEPTH> DEVICE void attend_queries_backward_tiled(const Part &part,
     };
     sweep(part, fill, [&](int slot, int first) {
         for (int half = 0; half < TILE && first + half < part.length; half += HALF) {
-            Sums<HALF> scores = keys[slot].template compare<HALF>(queries, half);
-            Sums<HALF> slopes = values[slot].template compare<HALF>(d_out, half);
+            Sums<HALF> scores, slopes;
+            keys[slot].template compare<1>(&scores, &queries, half);
+            values[slot].template compare<1>(&slopes, &d_out, half);
             const int key = first + half + own_column();
             if (part.hides(first + half, HALF)) EACH(block, HALF / 8) EACH(i, 4) {
                 if (!part.sees(own_token(part) + i / 2, key + 8 * block + i % 2)) scores[block][i] = -INFINITY;
             }
-            EACH(block, HALF / 8) EACH(row, 2) {
+            if (dropout.threshold) EACH(block, HALF / 8) EACH(row, 2) {
                 const uint32_t drawn = dropout.draw(summaries[row].stream, key / 2 + 4 * block);
-                EACH(odd, 2) {
-                    const float prob = exp2_fast(scores[block][2 * row + odd] * scale - summaries[row].shift);
-                    float &slope = slopes[block][2 * row + odd];
-                    slope = prob * ((dropout.keeps(drawn, odd) ? dropout.scale : 0.0f) * slope - summaries[row].along);
-                }
+                EACH(odd, 2) if (!dropout.keeps(drawn, odd)) slopes[block][2 * row + odd] = 0;
             }
-            keys[slot].blend(d_queries, slopes, half);
+            EACH(block, HALF / 8) EACH(i, 4) {
+                const float prob = exp2_fast(scores[block][i] * scale - summaries[i / 2].shift);
+                slopes[block][i] = prob * (dropout.scale * slopes[block][i] - summaries[i / 2].along);
+            }
+            keys[slot].template blend<1>(&d_queries, &slopes, half);
         }
     });
     d_queries.write(part, part.d_qkv, 3 * part.width, part.scale, part.scale);
 }
 
-// Here the rows are keys and the columns queries. 
-template <int DEPTH> DEVICE void attend_keys_backward_tiled(const Part &part, const Dropout &dropout) {
+// Here the rows are keys and the columns queries.
+template <int DEPTH> DEVICE void attend_keys_backward_tiled(const AttentionProblem &whole, const Dropout &dropout) {
+    const Part part(whole);
     __shared__ Tile<DEPTH> queries[SLOTS], d_out[SLOTS];
     __shared__ Summary summaries[SLOTS][TILE];
     if (part.first >= part.length) return;
@@ -122,25 +143,32 @@ template <int DEPTH> DEVICE void attend_keys_backward_tiled(const Part &part, co
     };
     sweep(part, fill, [&](int slot, int first) {
         for (int half = 0; half < TILE && first + half < part.length; half += HALF) {
-            Sums<HALF> probs = queries[slot].template compare<HALF>(keys, half);
-            Sums<HALF> slopes = d_out[slot].template compare<HALF>(values, half);
+            Sums<HALF> probs, slopes;
+            queries[slot].template compare<1>(&probs, &keys, half);
+            d_out[slot].template compare<1>(&slopes, &values, half);
             if (part.hides(first + half, HALF)) EACH(block, HALF / 8) EACH(i, 4) {
                 const int query = first + half + own_column() + 8 * block + i % 2;
                 if (!part.sees(own_token(part) + i / 2, query)) probs[block][i] = -INFINITY;
             }
+            const Summary *own = summaries[slot] + half + own_column();
+            // A bit for each probability.
+            uint32_t dropped = 0;
+            if (dropout.threshold) EACH(block, HALF / 8) EACH(odd, 2) {
+                const uint32_t drawn = dropout.draw(own[8 * block + odd].stream, own_token(part) / 2);
+                EACH(row, 2) dropped |= uint32_t(!dropout.keeps(drawn, row)) << (4 * block + 2 * row + odd);
+            }
             EACH(block, HALF / 8) EACH(odd, 2) {
-                const Summary summary = summaries[slot][half + 8 * block + own_column() + odd];
-                const uint32_t drawn = dropout.draw(summary.stream, own_token(part) / 2);
+                const Summary summary = own[8 * block + odd];
                 EACH(row, 2) {
                     float &prob = probs[block][2 * row + odd], &slope = slopes[block][2 * row + odd];
-                    const float factor = dropout.keeps(drawn, row) ? dropout.scale : 0.0f;
+                    const float factor = dropped >> (4 * block + 2 * row + odd) & 1 ? 0.0f : dropout.scale;
                     prob = exp2_fast(prob * scale - summary.shift);
                     slope = prob * (factor * slope - summary.along);
                     prob *= factor;
                 }
             }
-            d_out[slot].blend(d_values, probs, half);
-            queries[slot].blend(d_keys, slopes, half);
+            d_out[slot].template blend<1>(&d_values, &probs, half);
+            queries[slot].template blend<1>(&d_keys, &slopes, half);
         }
     });
     d_keys.write(part, part.d_qkv + part.width, 3 * part.width, part.scale, part.scale);
@@ -149,7 +177,7 @@ template <int DEPTH> DEVICE void attend_keys_backward_tiled(const Part &part, co
 
 #define TILED(name, depth) \
     KERNEL(name##_##depth, IN_PAIRS(128), AttentionProblem whole, Dropout dropout) { \
-        name##_tiled<depth>(Part(whole), dropout); \
+        name##_tiled<depth>(whole, dropout); \
     }
 
 TILED(attend, 32)

@@ -56,7 +56,7 @@ KERNEL(gru, 512, Element *out, Element *gates, Element *befores, const Element *
 }
 
 // In a step's product a thread takes eight columns of a slice of the weights' rows.
-KERNEL(gru_backward, 512, Element *d_input, Element *d_sums, const Element *__restrict__ gates,
+KERNEL(gru_backward, IN_PAIRS(512), Element *d_input, Element *d_sums, const Element *__restrict__ gates,
        const Element *__restrict__ befores, const Element *__restrict__ gradient, const Element *__restrict__ weights,
        const uint32_t *bounds, int rows, int units) {
     __shared__ float of_step[3 * MOST_UNITS];

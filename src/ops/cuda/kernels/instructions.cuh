@@ -24,6 +24,8 @@ DEVICE float exp2_fast(float power) {
 #ifndef FORMAT_f32
 
 #ifdef FORMAT_bf16
+#define INPUTS "bf16.bf16"
+
 DEVICE uint32_t pack(float low, float high) {
     uint32_t pair;
     asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
@@ -31,14 +33,9 @@ DEVICE uint32_t pack(float low, float high) {
 }
 
 DEVICE float widen(uint16_t bits) { return __uint_as_float(uint32_t(bits) << 16); }
-
-DEVICE void mma_k16(float (&sums)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
-    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
-                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                 : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
-}
 #else
+#define INPUTS "f16.f16"
+
 DEVICE uint32_t pack(float low, float high) {
     uint16_t first, second;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(first) : "f"(low));
@@ -77,6 +74,13 @@ DEVICE void load_matrices_transposed(uint32_t (&parts)[4], const void *row) {
 }
 
 #if AMPERE
+DEVICE void mma_k16(float (&sums)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
+    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." INPUTS ".f32 "
+                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                 : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+}
+
 // Fills 16 bytes of shared memory: `bytes` of them from `source`, the rest with zeros.
 DEVICE void copy_async(void *target, const void *source, int bytes) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"

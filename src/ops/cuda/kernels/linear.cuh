@@ -9,8 +9,11 @@ DEVICE float gelu(float sum, float &slope) {
     return sum * below;
 }
 
-// Adds the bias and applies GELU or tanh in place. `slopes` may be null.
-KERNEL(activate, 256, Element *values, Element *slopes, const float *bias, size_t count, int stride, int is_gelu) {
+// `Finish` of linear.rs.
+enum Finish { TANH, GELU, BIAS };
+
+// Adds the bias and applies any activation, in place. `slopes` may be null.
+KERNEL(activate, 256, Element *values, Element *slopes, const float *bias, size_t count, int stride, int finish) {
     const size_t index = first_element();
     if (index >= count) return;
     Eight sums = load(values + index), slope;
@@ -18,7 +21,9 @@ KERNEL(activate, 256, Element *values, Element *slopes, const float *bias, size_
     const Eight offsets = load(bias + 8 * (uint32_t(index / 8) % uint32_t(stride / 8)));
     EACH(i, 8) {
         const float sum = sums[i] + offsets[i];
-        if (is_gelu) {
+        if (finish == BIAS) {
+            sums[i] = sum, slope[i] = 1;
+        } else if (finish == GELU) {
             sums[i] = gelu(sum, slope[i]);
         } else {
             sums[i] = tanhf(sum);

@@ -32,9 +32,9 @@ DEVICE void stage(void *target, const void *source, bool is_there) {
 }
 
 // Calls `fill(slot, first)` and then `read(slot, first)` for each tile that the block's tokens see.
-template <class Fill, class Read> DEVICE void sweep(const Part &part, Fill fill, Read read) {
+template <int SETS = 1, class Fill, class Read> DEVICE void sweep(const Part &part, Fill fill, Read read) {
     const bool has_tokens = part.first + int(threadIdx.x) / 32 * 16 < part.length;
-    const int start = part.nearest(part.first) / TILE * TILE, end = part.farthest(part.first + TILE - 1);
+    const int start = part.nearest(part.first) / TILE * TILE, end = part.farthest(part.first + SETS * TILE - 1);
     fill(0, start);
     for (int first = start, slot = 0; first < end; first += TILE, slot = (slot + 1) % SLOTS) {
         const bool has_next = first + TILE < end;
@@ -98,31 +98,35 @@ template <int DEPTH> struct __align__(16) Tile {
         }
     }
 
-    // `held` times the transpose of `COUNT` rows from `first`.
-    template <int COUNT> DEVICE Sums<COUNT> compare(const Held<DEPTH> &held, int first) const {
+    // Adds each set of `held` times the transpose of `COUNT` rows from `first`. The sets share what is loaded.
+    template <int SETS, int COUNT> DEVICE void compare(Sums<COUNT> *sums, const Held<DEPTH> *held, int first) const {
         const int lane = threadIdx.x % 32;
-        Sums<COUNT> sums;
         EACH(step, DEPTH / 32) EACH(block, COUNT / 8) {
             uint32_t parts[4];
             load_matrices(parts, &rows[first + 8 * block + lane % 8][32 * step + lane / 8 * 8]);
-            mma(sums[block], held.parts[2 * step], parts[0], parts[1]);
-            mma(sums[block], held.parts[2 * step + 1], parts[2], parts[3]);
+            EACH(set, SETS) {
+                mma(sums[set][block], held[set].parts[2 * step], parts[0], parts[1]);
+                mma(sums[set][block], held[set].parts[2 * step + 1], parts[2], parts[3]);
+            }
         }
-        return sums;
     }
 
-    // Adds `weights` times `COUNT` rows from `first`.
-    template <int COUNT> DEVICE void blend(Sums<DEPTH> &sums, Sums<COUNT> &weights, int first) const {
+    // Adds each set of `weights` times `COUNT` rows from `first`.
+    template <int SETS, int COUNT> DEVICE void blend(Sums<DEPTH> *sums, Sums<COUNT> *weights, int first) const {
         const int lane = threadIdx.x % 32;
         EACH(step, COUNT / 16) {
-            const float(&left)[4] = weights[2 * step], (&right)[4] = weights[2 * step + 1];
-            const uint32_t packed[4] = {pack(left[0], left[1]), pack(left[2], left[3]), pack(right[0], right[1]),
-                                        pack(right[2], right[3])};
+            uint32_t packed[SETS][4];
+            EACH(set, SETS) EACH(i, 4) {
+                const float(&own)[4] = weights[set][2 * step + i / 2];
+                packed[set][i] = pack(own[i % 2 * 2], own[i % 2 * 2 + 1]);
+            }
             EACH(pair, DEPTH / 16) {
                 uint32_t parts[4];
                 load_matrices_transposed(parts, &rows[first + 16 * step + lane % 16][16 * pair + lane / 16 * 8]);
-                mma(sums[2 * pair], packed, parts[0], parts[1]);
-                mma(sums[2 * pair + 1], packed, parts[2], parts[3]);
+                EACH(set, SETS) {
+                    mma(sums[set][2 * pair], packed[set], parts[0], parts[1]);
+                    mma(sums[set][2 * pair + 1], packed[set], parts[2], parts[3]);
+                }
             }
         }
     }

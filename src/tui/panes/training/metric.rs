@@ -16,6 +16,7 @@ pub enum Metric {
     Memory,
     Gpu,
     GpuMemory,
+    Waiting,
 }
 
 /// The part of a curve that is wanted, and how finely.
@@ -45,6 +46,8 @@ impl Metric {
         if state.plotted().any(|trace| trace.history.usage.iter().any(|usage| usage.gpu.is_some())) {
             known.extend([Self::Gpu, Self::GpuMemory]);
         }
+        let is_shared = |trace: &Trace| trace.history.start.as_ref().is_some_and(|start| !start.ranks.is_empty());
+        known.extend(state.plotted().any(is_shared).then_some(Self::Waiting));
         known
     }
 
@@ -59,6 +62,7 @@ impl Metric {
             Self::Memory => "memory, MB",
             Self::Gpu => "GPU %",
             Self::GpuMemory => "GPU memory, MB",
+            Self::Waiting => "ranks waiting, %",
             Self::DevScore => trace.history.evaluations.first().map_or("dev score", |first| main_score(&first.dev).0),
         }
     }
@@ -75,6 +79,7 @@ impl Metric {
             Self::Memory => used(|usage| Some(usage.memory as f64 / 1e6)),
             Self::Gpu => used(|usage| Some(usage.gpu?.percent.into())),
             Self::GpuMemory => used(|usage| Some(usage.gpu?.memory as f64 / 1e6)),
+            Self::Waiting => used(|usage| Some(100.0 * usage.waiting()?)),
             Self::DevLoss => evaluations.map(|it| (it.step, it.dev.loss)).collect(),
             Self::DevScore => evaluations.map(|it| (it.step, main_score(&it.dev).1)).collect(),
         }

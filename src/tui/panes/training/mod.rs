@@ -2,6 +2,7 @@
 
 mod metric;
 mod plots;
+mod ranks;
 mod settings;
 
 use ratatui::layout::Rect;

@@ -45,6 +45,7 @@ pub fn draw(state: &State, painter: &mut Painter, view: View, mut area: Rect) ->
     }
     let metric = state.training.metric;
     if view == View::Metrics {
+        let area = super::ranks::draw(state, painter, area);
         draw_grid(state, painter, area);
     } else if metric == LEARNING_RATE || state.is_bag() || area.height < 9 {
         draw_chart(state, painter, metric, area, XAxis::Own);

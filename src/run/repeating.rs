@@ -1,0 +1,67 @@
+//! Going on with a run: after the same command, on another device, or for longer.
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::journal::JournalWriter;
+use super::{Event, Run, RunConfig, Status};
+use crate::display::spell;
+use crate::settings::Overrides;
+
+/// The settings that may change while a run is at rest.
+const FREE: [&str; 6] = ["format", "device", "precision", "steps", "epochs", "tokens"];
+
+impl Run {
+    /// Makes sure that `config` describes this run, and takes over its device and its length.
+    pub(crate) fn repeat(&self, config: &RunConfig) -> Result<()> {
+        let own = self.config()?;
+        let step = |it: &RunConfig| it.job.settings.batch.zip(it.job.settings.accumulate).map(|(a, b)| a * b);
+        let is_regrouped = |name: &str| ["batch", "accumulate"].contains(&name) && step(&own) == step(config);
+        let stored = own.to_table()?;
+        for (name, value) in config.to_table()? {
+            if stored.get(&name) != Some(&value) && !FREE.contains(&&*name) && !is_regrouped(&name) {
+                bail!(
+                    "run `{0}` has {name} {1}, not {2}; choose another --name, or go on with `nomolab resume {0}`",
+                    self.name,
+                    stored.get(&name).map_or("unset".into(), spell),
+                    spell(&value)
+                );
+            }
+        }
+        self.outwait_silence();
+        let Overrides { device, precision, steps, epochs, tokens, .. } = config.job.settings;
+        self.change(&Overrides { device, precision, steps, epochs, tokens, ..Overrides::default() })
+    }
+
+    /// Gives it another device, number format or length. A finished run that grows longer is then a stopped one.
+    pub(crate) fn change(&self, changes: &Overrides) -> Result<()> {
+        let length = |it: &Overrides| (it.steps, it.epochs, it.tokens);
+        let (old, (history, status)) = (self.config()?, self.history()?);
+        let new = old.clone().with(changes)?;
+        let (was, wanted) = (length(&old.job.settings), length(&new.job.settings));
+        ensure!(length(changes) == (None, None, None) || length(changes) == wanted, "this run has no such length");
+        if new.job.settings == old.job.settings || (status == Status::Finished && was == wanted) {
+            return Ok(());
+        }
+        ensure!(!status.is_live(), "run `{0}` still holds its device; first `nomolab stop {0}`", self.name);
+        new.job.task.profile().placement.check()?;
+        let is_longer = match (wanted, history.start) {
+            _ if was == wanted => true,
+            (_, None) => true,
+            ((Some(steps), ..), Some(start)) => steps >= start.steps,
+            ((_, Some(epochs), _), Some(start)) => epochs * start.steps_per_epoch as f64 >= start.steps as f64,
+            ((.., tokens), _) => tokens >= Some(was.2.context("this run's length is not in tokens; give --steps")?),
+        };
+        ensure!(is_longer, "run `{}` is longer than that already, and can only be extended", self.name);
+        let _claim = self.claim()?;
+        if status == Status::Finished {
+            ensure!(
+                super::checkpoints::fingerprint(self).is_some(),
+                "its checkpoints are gone; start a new run with `--model {}`",
+                self.name
+            );
+            let stopped = Event::Ended { status: Status::Stopped, step: history.step, reason: None };
+            JournalWriter::open(&self.journal())?.write(&stopped)?;
+        }
+        self.write_config(&new)
+    }
+}
