@@ -44,6 +44,14 @@ pub fn spell(value: &toml::Value) -> String {
     }
 }
 
+/// Those of the current pool.
+pub fn threads() -> String {
+    match rayon::current_num_threads() {
+        1 => "1 thread".into(),
+        count => format!("{count} threads"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

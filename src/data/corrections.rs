@@ -114,9 +114,9 @@ pub fn append(file: &Path, decision: &Decision) -> Result<()> {
         stored.entry.file = decision.entry.file.strip_prefix(&folder).unwrap_or(&decision.entry.file).into();
         let mut out = File::options().read(true).append(true).create(true).open(file)?;
         super::lock::wait_for(&out)?;
-        let (length, mut last) = (out.metadata()?.len(), [b'\n']);
+        let (length, mut last) = (out.metadata()?.len(), *b"\n");
         out.read_at(&mut last, length.saturating_sub(1))?;
-        let line = format!("{}{}\n", if last == [b'\n'] { "" } else { "\n" }, serde_json::to_string(&stored)?);
+        let line = format!("{}{}\n", if last == *b"\n" { "" } else { "\n" }, serde_json::to_string(&stored)?);
         out.write_all(line.as_bytes()).and_then(|()| out.sync_data()).inspect_err(|_| drop(out.set_len(length)))?;
         Ok(if length == 0 { File::open(folder)?.sync_all() } else { Ok(()) }?)
     };

@@ -9,7 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use mpi::collective::SystemOperation;
+
 use mpi::datatype::PartitionMut;
 use mpi::request::{self, Request, Scope};
 use mpi::topology::SimpleCommunicator;
@@ -149,6 +149,22 @@ impl Poller {
         headers.iter().zip(starts).map(message).collect()
     }
 
+    /// Each rank adds up one shard, in the order of the ranks. That uses every link both ways, which Open MPI's own
+    /// nonblocking sum does not.
+    fn sum(&mut self, world: &SimpleCommunicator, Summands { mut own, mut sums }: Summands) -> Summands {
+        let (count, ranks) = (own.len(), world.size() as usize);
+        let shard = count.div_ceil(ranks);
+        [&mut own, &mut sums].into_iter().for_each(|values| values.resize(shard * ranks, 0.0));
+        request::scope(|scope| self.complete(world.immediate_all_to_all_into(scope, &own[..], &mut sums[..])));
+        let (total, others) = sums.split_at_mut(shard);
+        for other in others.chunks(shard) {
+            total.iter_mut().zip(other).for_each(|(total, value)| *total += value);
+        }
+        request::scope(|scope| self.complete(world.immediate_all_gather_into(scope, &total[..], &mut own[..])));
+        own.truncate(count);
+        Summands { own: sums, sums: own }
+    }
+
     /// Returns who asked it to close.
     fn serve(mut self, world: &SimpleCommunicator, queue: &Receiver<Job>) -> Option<Sender<()>> {
         // Nobody waits for the sums of a step that was given up.
@@ -156,14 +172,7 @@ impl Poller {
             self.listen();
             match queue.recv_timeout(BEAT / 10) {
                 Ok(Job::Gather(own, answer)) => drop(answer.send(self.gather(world, &own))),
-                Ok(Job::Sum(Summands { own, mut sums }, answer)) => {
-                    sums.resize(own.len(), 0.0);
-                    request::scope(|scope| {
-                        let add = SystemOperation::sum();
-                        self.complete(world.immediate_all_reduce_into(scope, &own[..], &mut sums[..], add));
-                    });
-                    answer.send(Summands { own, sums }).ok();
-                }
+                Ok(Job::Sum(summands, answer)) => drop(answer.send(self.sum(world, summands))),
                 Ok(Job::Close(answer)) => {
                     // MPI wants every barrier completed, so all stop beating and make up for those that they lack.
                     self.checked = Instant::now() + Duration::from_secs(3600);

@@ -64,8 +64,13 @@ pub struct Start {
 impl std::fmt::Display for Start {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let size = self.parameters.map(|count| format!("{} parameters ", crate::display::grouped(count)));
-        let ranks = (!self.ranks.is_empty()).then(|| format!("{} x ", self.ranks.len()));
-        write!(out, "{}on {}{}", size.unwrap_or_default(), ranks.unwrap_or_default(), self.device)
+        write!(out, "{}on {}", size.unwrap_or_default(), self.devices())
+    }
+}
+
+impl Start {
+    pub fn devices(&self) -> String {
+        if self.ranks.is_empty() { self.device.clone() } else { format!("{} x {}", self.ranks.len(), self.device) }
     }
 }
 

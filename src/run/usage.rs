@@ -39,7 +39,7 @@ pub struct GpuUsage {
 }
 
 pub struct Meter {
-    system: System,
+    system: Option<System>,
     nvml: Option<Nvml>,
     started: Instant,
     /// When the last reading was taken, and the process's milliseconds of CPU time by then.
@@ -49,17 +49,17 @@ pub struct Meter {
 impl Meter {
     pub fn new(is_on_gpu: bool) -> Self {
         let (now, nvml) = (Instant::now(), is_on_gpu.then(Nvml::init).and_then(Result::ok));
-        let mut meter = Self { system: System::new(), nvml, started: now, last: (now, 0) };
+        let mut meter = Self { system: System::new().ok(), nvml, started: now, last: (now, 0) };
         meter.last.1 = meter.process().map_or(0, |(busy, _)| busy);
         meter
     }
 
     /// CPU time and memory.
     fn process(&mut self) -> Option<(u64, u64)> {
-        let own = Pid::from_u32(std::process::id());
+        let (system, own) = (self.system.as_mut()?, Pid::from_u32(std::process::id()));
         let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory();
-        self.system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, wanted);
-        self.system.process(own).map(|process| (process.accumulated_cpu_time(), process.memory()))
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, wanted);
+        system.process(own).map(|process| (process.accumulated_cpu_time(), process.memory()))
     }
 
     fn gpu(&self) -> Option<GpuUsage> {

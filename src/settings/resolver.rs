@@ -24,7 +24,7 @@ pub struct Parent {
 impl Parent {
     /// A small ModernBERT has larger weights than a RoBERTa, and is fine-tuned at a rate that much higher.
     pub fn rate_factor(self) -> f64 {
-        if self.kind == EncoderKind::Modernbert && matches!(self.size, Size::Tiny | Size::Small) { 2.5 } else { 1.0 }
+        if self.kind == EncoderKind::Modernbert && self.size == Size::Small { 2.5 } else { 1.0 }
     }
 }
 

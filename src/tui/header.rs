@@ -42,9 +42,9 @@ pub fn draw(state: &State, painter: &mut Painter, area: Rect) -> Rect {
     let first = painter.line(first, title);
     if let Some(start) = &trace.history.start {
         let size =
-            start.parameters.map(|count| format!("  {} parameters · {}", text::compact(count as f64), start.device));
+            start.parameters.map(|count| format!("  {} parameters · {}", text::compact(count as f64), start.devices()));
         if size.is_none_or(|size| painter.right(first, Span::styled(size, theme.muted())) == first) {
-            painter.right(first, Span::styled(format!("  {}", start.device), theme.muted()));
+            painter.right(first, Span::styled(format!("  {}", start.devices()), theme.muted()));
         }
     }
     match (trace.status(), &trace.history.reason) {

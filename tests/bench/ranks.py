@@ -2,8 +2,8 @@
 
     python tests/bench/ranks.py target/release/nomolab CORPUS [--gigabit] [--batch 32]
 
-The binary needs the `mpi` feature. --gigabit, which needs root, gives each rank a network namespace of its own, and joins
-them by a link of 1 Gbit/s. A figure is that of the median step, at size small with the default architecture and optimiser.
+The binary needs the `mpi` feature. --gigabit, which needs root, gives each rank a network namespace of its own,
+and joins them by a link of 1 Gbit/s. A figure is that of the median step of ModernBERT small with Muon.
 """
 
 import argparse

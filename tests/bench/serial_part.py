@@ -2,8 +2,8 @@
 
     python3 tests/bench/serial_part.py target/release/nomolab pretrain CORPUS --steps 12 --eval-every 12
 
-It needs Linux's `perf`, and samples the command on 32 threads, however many cores there are, so that its loops are cut as on
-a server. A sample counts if it falls in nomolab's own code between the second step and the last.
+It needs Linux's `perf`, and samples the command on 32 threads, however many cores there are, so that its loops are
+cut as on a server. A sample counts if it falls in nomolab's own code between the second step and the last.
 """
 
 import os

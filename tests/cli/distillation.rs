@@ -19,7 +19,7 @@ fn a_student_learns_from_the_teacher_s_labels_alone_and_resumes_without_asking_a
     let command = "distill text.txt --teacher exported --steps 300";
     let (_, log) = lab.run(&format!("{command} --name whole"), 0);
     assert!(log.contains("agrees with the teacher"), "{log}");
-    let learnt = f1(&lab.json("eval ner --model whole"));
+    let learnt = f1(&lab.json("eval ner/dev.conll --model whole"));
     assert!(learnt > 0.8 * taught, "{learnt} against {taught}");
 
     interrupted(&lab, command, "parts", 5, "TERM");

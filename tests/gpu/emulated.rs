@@ -13,6 +13,10 @@ pub const HOPPER: &str = "GPU=9.0";
 /// Small enough for the emulator, with dropout, and with sequences that span two tiles of attention.
 pub const PRETRAIN: &str = "pretrain corpus.txt --dev dev.txt --size tiny --vocab-size 301 --batch 4 --seq-len 70";
 
+/// The rate that the tolerances of 16 bits are for. AdamW's first step is the gradient's sign, so rounding parts two
+/// runs in proportion to it.
+pub const RATE: &str = "--lr 4e-3";
+
 static LIBRARIES: LazyLock<PathBuf> = LazyLock::new(|| {
     let out = Path::new(env!("CARGO_TARGET_TMPDIR")).join("emulator");
     std::fs::create_dir_all(&out).unwrap();

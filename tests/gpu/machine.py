@@ -46,9 +46,9 @@ class Machine:
         self.rows.append((passed, text))
         print("ok    " if passed else "FAILED", text, flush=True)
 
-    def call(self, *command: object, may_fail: bool = False, limit: float = 120) -> dict[str, Any]:
+    def call(self, *command: object, may_fail: bool = False) -> dict[str, Any]:
         """The JSON on the last line that a command prints."""
-        timeout = max(1, min(limit, self.deadline - time.monotonic()))
+        timeout = max(1, min(SECONDS / 2, self.deadline - time.monotonic()))
         words = [str(word) for word in command]
         done = subprocess.run(words, env=self.environment, capture_output=True, text=True, timeout=timeout)
         if not done.stdout or (done.returncode and not may_fail):
@@ -59,7 +59,7 @@ class Machine:
         return self.call(self.arguments.binary.resolve(), *words, "--json", may_fail=may_fail)
 
     def peer(self, *words: object) -> float:
-        return self.call(sys.executable, self.arguments.peer, *words, limit=240)["tokens_per_second"]
+        return self.call(sys.executable, self.arguments.peer, *words)["tokens_per_second"]
 
     def events(self, run: str, kind: str) -> list[Any]:
         events = map(json.loads, (self.sessions / run / "events.jsonl").read_text().splitlines())

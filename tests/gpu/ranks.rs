@@ -1,6 +1,6 @@
 //! Several processes, each with an emulated GPU, summing through the stand-in for NCCL.
 
-use crate::emulated::{Emulated, HOPPER, PRETRAIN, TURING};
+use crate::emulated::{Emulated, HOPPER, PRETRAIN, RATE, TURING};
 
 /// The standard error of a job that exits with `status`.
 #[track_caller]
@@ -13,7 +13,7 @@ fn run(gpu: &Emulated, settings: &str, ranks: usize, line: &str, status: i32) ->
 
 #[test]
 fn two_gpus_take_the_steps_of_one_and_resume_bit_for_bit() {
-    let (gpu, line) = (Emulated::new(), format!("{PRETRAIN} --steps 4 --save-every 2 --dropout 0.1"));
+    let (gpu, line) = (Emulated::new(), format!("{PRETRAIN} {RATE} --steps 4 --save-every 2 --dropout 0.1"));
     gpu.json("", &format!("{line} --device cpu --precision f32 --name cpu"));
     run(&gpu, TURING, 2, &format!("{line} --name two"), 0);
     gpu.0.assert_alike("two", "cpu", 0.003);

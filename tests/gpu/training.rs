@@ -1,6 +1,6 @@
 //! Whole runs on the GPU, held against the CPU's.
 
-use crate::emulated::{Emulated, HOPPER, PRETRAIN, TURING};
+use crate::emulated::{Emulated, HOPPER, PRETRAIN, RATE, TURING};
 
 const TOPICS_DEV: &str = include_str!("../../assets/sample-topics/dev.jsonl");
 const ON_CPU: &str = "--device cpu --precision f32";
@@ -15,8 +15,18 @@ fn modernbert_with_muon_follows_the_cpu_in_every_format() {
     follows_the_cpu("--architecture modernbert --optimizer muon --dropout 0.1");
 }
 
+#[test]
+fn a_long_vocabulary_of_odd_size_is_cut_into_products_that_add_up() {
+    let (gpu, line) = (Emulated::new(), format!("{} --steps 2 --precision f32", PRETRAIN.replace("301", "1101")));
+    gpu.json("", &format!("{line} --name cpu"));
+    gpu.json(HOPPER, &format!("{line} --name gpu"));
+    assert!(gpu.device("gpu").starts_with("cuda"));
+    assert!(String::from_utf8(gpu.0.read("sessions/gpu/model/config.json")).unwrap().contains("1101"));
+    gpu.0.assert_alike("gpu", "cpu", 1e-4);
+}
+
 fn follows_the_cpu(recipe: &str) {
-    let (gpu, line) = (Emulated::new(), format!("{PRETRAIN} {recipe} --steps 5 --accumulate 2"));
+    let (gpu, line) = (Emulated::new(), format!("{PRETRAIN} {recipe} {RATE} --steps 5 --accumulate 2"));
     gpu.json("", &format!("{line} {ON_CPU} --name cpu"));
     for (card, flags, format, tolerance) in
         [(HOPPER, "", "bf16", 0.02), (TURING, "", "fp16", 0.003), (TURING, "--precision f32", "f32", 1e-4)]

@@ -276,8 +276,13 @@ impl<K: Kernel> Cpu<K> {
         let biases = layer.bias.map(|bias| SharedMatrix::new(&mut self.gradients[bias.range()], outputs));
         packed.par_chunks_mut(group * words).enumerate().for_each(|(index, packed)| {
             let source = gradient.part(0..gradient.rows, index * group..outputs.min((index + 1) * group));
-            let bands = pack::by_rows::<K, _>(source, BAND, packed).data.chunks(BAND * words);
-            let Some(biases) = &biases else { return };
+            // With more threads than bands, they share each band's rows too.
+            let stretch = if group == BAND { 128 } else { words };
+            packed.par_chunks_mut(group * stretch).enumerate().for_each(|(index, packed)| {
+                let rows = |index: usize| source.rows.min(index * stretch * K::Element::PER_WORD);
+                pack::by_rows::<K, _>(source.rows(rows(index)..rows(index + 1)), BAND, packed);
+            });
+            let (Some(biases), bands) = (&biases, packed.chunks(BAND * words)) else { return };
             // SAFETY: each group of outputs has one task.
             for (band, biases) in bands.zip(unsafe { biases.cells(0, index * group, source.columns) }.chunks_mut(BAND))
             {

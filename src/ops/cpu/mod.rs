@@ -116,7 +116,7 @@ impl<K: Kernel> Dropout<'_, Cpu<K>> {
 impl<K: Kernel> Store for Cpu<K> {
     fn description(&self) -> String {
         let (kernel, format) = self.eight_bits.map_or((K::NAME, K::Element::NAME), |kernel| (kernel.name, "int8"));
-        format!("cpu ({} threads, {kernel}, {format})", rayon::current_num_threads())
+        format!("cpu ({}, {kernel}, {format})", crate::display::threads())
     }
 
     fn read(&self, buffer: Buffer, param: Param) -> Result<Cow<'_, [f32]>> {

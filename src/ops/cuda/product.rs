@@ -27,7 +27,7 @@ const ALIGNMENT: u32 = 16;
 /// Batches come in ever new sizes, so an algorithm is chosen for rows rounded up to a multiple of this.
 const ROWS: usize = 64;
 /// Only a side this long is worth cutting in two.
-const LONG: usize = 256;
+const LONG: usize = 1024;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cuBLAS has no algorithm for a product of this shape")]
@@ -105,11 +105,11 @@ type PlanKey = (Transpose, bool, [Operand; 3]);
 
 impl Product {
     /// Fast kernels need rows that are whole vectors, which a vocabulary of 50,265 logits is not. Such a product is cut
-    /// into one that is fast and one that is small.
+    /// into one that is small and one that is fast, in that order, so that only the small sum is rounded twice.
     fn cut(self) -> Option<[Self; 2]> {
         let parts = |operand: Operand| {
             let (length, whole) = (operand.sides[1], operand.sides[1] / VECTOR * VECTOR);
-            (length > LONG && whole < length).then_some([0..whole, whole..length])
+            (length > LONG && whole < length).then_some([whole..length, 0..whole])
         };
         let Self { transpose, left, right, out, addend, bias, factors } = self;
         let (right_depth, is_flipped) = (usize::from(transpose == Transpose::Right), transpose == Transpose::Left);
@@ -124,7 +124,7 @@ impl Product {
             |part| Self { left: left.part(1, &part), out: out.part(0, &part), addend: addend.part(0, &part), ..self };
         let of_depth = |part: Range<usize>| {
             let own = Self { left: left.part(1, &part), right: right.part(right_depth, &part), ..self };
-            if part.start == 0 { own } else { Self { addend: out, bias: None, factors: [factors[0], 1.0], ..own } }
+            if part.start > 0 { own } else { Self { addend: out, bias: None, factors: [factors[0], 1.0], ..own } }
         };
         let by_left = || parts(left).map(|parts| if is_flipped { parts.map(of_rows) } else { parts.map(of_depth) });
         parts(out).map(|parts| parts.map(of_columns)).or_else(by_left)

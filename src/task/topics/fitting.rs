@@ -145,7 +145,7 @@ impl Fitting {
 
 impl Learner for Fitting {
     fn outline(&self) -> Outline {
-        let device = format!("cpu ({} threads)", rayon::current_num_threads());
+        let device = format!("cpu ({})", crate::display::threads());
         Outline { steps: self.steps, steps_per_epoch: 1, device, is_on_gpu: false, parameters: None }
     }
 

@@ -68,7 +68,7 @@ impl Summary {
     /// To be called whenever the steps have grown or been cut.
     pub fn keep_up(&mut self, steps: &[Step]) {
         self.blocks.truncate(steps.len() / BLOCK);
-        for block in steps[self.blocks.len() * BLOCK..].chunks_exact(BLOCK) {
+        for block in steps[self.blocks.len() * BLOCK..].as_chunks::<BLOCK>().0.iter() {
             let end = |axis| ends(axis, self.start_of(self.blocks.len(), axis), block).last().unwrap_or_default();
             let ends = [Axis::Steps, Axis::Tokens, Axis::Time].map(end);
             self.blocks.push(Block { spreads: PerStep::ALL.map(|metric| Extremes::of(metric, block)), ends });

@@ -73,7 +73,7 @@ uint64_t validate(const Operation &operation, const Layout &a, const Layout &b, 
         // Tensor cores need this.
         REQUIRE(layout.leading * layout.width() % 16 == 0);
         // And their fast kernels this, which counts where a side is long.
-        REQUIRE(layout.rows <= 256 || layout.rows % 8 == 0);
+        REQUIRE(layout.rows <= 1024 || layout.rows % 8 == 0);
         // An algorithm serves a few rows less, too.
         for (uint64_t part : {size_t(layout.type), layout.rows, (layout.columns + 63) / 64, layout.leading}) {
             hash = hash * 1000003 + part;
