@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -9,6 +10,9 @@ use super::letters::{greek_look_alike, is_invisible, is_plain};
 
 /// Latin, Greek and Cyrillic lie below this, and are folded by table.
 const TABLED: char = '\u{500}';
+
+/// As an exported tokenizer has it. `char::is_alphanumeric` takes more letters with each new compiler.
+static LETTER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{Alphabetic}\p{N}]").expect("a valid pattern"));
 
 #[derive(Clone, Copy)]
 enum Script {
@@ -25,7 +29,7 @@ fn folded(character: char) -> impl Iterator<Item = (char, Script)> {
         '\u{2206}' => 'δ',
         // The numeral sign and its look-alikes count as letters in Unicode.
         '\u{2b9}'..='\u{2bf}' => ' ',
-        _ if letter.is_alphanumeric() => letter,
+        _ if letter.is_alphanumeric() && LETTER.is_match(letter.encode_utf8(&mut [0; 4])) => letter,
         _ => ' ',
     };
     let plain = std::iter::once(character).nfkd().filter(|&mark| !is_combining_mark(mark) && !is_invisible(mark));

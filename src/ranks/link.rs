@@ -37,6 +37,14 @@ pub struct Link {
 impl Link {
     /// With this process's rank, and the number of ranks.
     pub fn open() -> Result<Option<(Self, usize, usize)>> {
+        // Over TCP, Open MPI asks leave for a larger message, and the answer queues behind the data that goes the other
+        // way. That halves a link's speed.
+        for name in ["OMPI_MCA_btl_tcp_eager_limit", "OMPI_MCA_btl_tcp_max_send_size"] {
+            if std::env::var_os(name).is_none() {
+                // SAFETY: ranks join before the process starts any thread.
+                unsafe { std::env::set_var(name, "4200000") };
+            }
+        }
         let ((jobs, queue), (opened, place)) = (mpsc::channel(), mpsc::channel());
         let link = Self { jobs, is_awaited: Arc::default() };
         let is_awaited = link.is_awaited.clone();

@@ -3,7 +3,8 @@
     python tests/bench/ranks.py target/release/nomolab CORPUS [--gigabit] [--batch 32]
 
 The binary needs the `mpi` feature. --gigabit, which needs root, gives each rank a network namespace of its own,
-and joins them by a link of 1 Gbit/s. A figure is that of the median step of ModernBERT small with Muon.
+and joins them by a link of 1 Gbit/s. A figure is that of the median step of ModernBERT small with Muon,
+or with --f32 AdamW.
 """
 
 import argparse
@@ -79,15 +80,17 @@ def main() -> None:
     parser.add_argument("binary", type=Path)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--gigabit", action="store_true")
+    parser.add_argument("--f32", action="store_true", help="for a CPU without bf16, where PyTorch's Muon crawls")
     parser.add_argument("--batch", type=int, default=32, help="of the whole step")
     given = parser.parse_args()
-    shape = ["--size=small", "--architecture=modernbert", "--optimizer=muon", "--seq-len=128", "--steps=20"]
+    shape = ["--size=small", "--architecture=modernbert", "--seq-len=128", "--steps=8"]
+    shape.append("--optimizer=adamw" if given.f32 else "--optimizer=muon")
     with tempfile.TemporaryDirectory() as scratch, gigabit_link() if given.gigabit else nullcontext():
         command = [str(given.binary.resolve()), "pretrain", str(given.corpus.resolve()), *shape, "--json"]
         command += [f"--batch={given.batch}", "--mask-rate=0.15", "--tokenizer=starter", f"--sessions={scratch}/runs"]
         one, two = ours(command, 1, False, Path(scratch)), ours(command, 2, given.gigabit, Path(scratch))
         print(f"one rank {one:,.0f} tokens/s; two {two:,.0f}, or {two / one:.2f}x", flush=True)
-        peer = theirs([*shape, f"--batch={given.batch // 2}"], given.gigabit)
+        peer = theirs([*shape, f"--batch={given.batch // 2}", *["--f32"] * given.f32], given.gigabit)
         print(f"DistributedDataParallel {peer:,.0f} tokens/s; two ranks are {two / peer:.2f}x that")
 
 

@@ -19,25 +19,7 @@ use crate::run::{History, RunConfig, Sessions, Status};
 const MOST_LABELS: usize = 60;
 
 /// What makes a pipeline read and decide nearly as `tag` does.
-const TAGGING: &str = r#"WORD = re.compile(
-    r"(?:\w{1,5}\.){2,}(?!\w)|\b(?:[^\W\d]{1,2}\.|\w{1,6}\.(?=\s[^\sΑ-ΩΆ-Ώ]))(?!\w)"  # abbreviations
-    r"|\w+(?:[-/.?΄’']\w+|,\d+)*[΄’']?|\S"
-)
-
-
-def entities(text):
-    """The type, start and end of each entity that is more likely right than wrong."""
-    sentences = [[]]
-    for word in WORD.finditer(text):
-        sentences[-1].append(word)
-        sentences += [[]] if word[0] == "." else []
-    for words in filter(None, sentences):
-        spaced = " ".join(word[0] for word in words)
-        for found in pipe(spaced):
-            first, last = spaced.count(" ", 0, found["start"] + 1), spaced.count(" ", 0, found["end"])
-            if found["score"] ** (last - first + 1) > 0.5:
-                yield found["entity_group"], words[first].start(), words[last].end()
-"#;
+const TAGGING: &str = include_str!("tagging.py");
 
 #[derive(Clone, Copy)]
 pub enum Described<'a> {
@@ -160,11 +142,11 @@ impl Card<'_> {
         match head {
             Head::MaskedLm => (Some(("fill-mask", "")), "It predicts masked tokens.".into()),
             Head::Tags(tags) => (
-                Some(("token-classification", ", aggregation_strategy=\"first\", stride=32")),
+                Some(("token-classification", "")),
                 format!(
                     "It tags entities: {}. It reads a sentence at a time, with punctuation as words, so call the pipeline \
                      through the function below. `nomolab tag` knows more abbreviations, {}balances brackets and \
-                     quotes, and applies the `context` and `decoding` below, so its answers can differ.",
+                     quotes, and applies any `context` or other `decoding` below, so its answers can differ.",
                     listed(tags.iter().filter_map(|tag| tag.strip_prefix("B-")).collect()),
                     if hides_marks { "hides punctuation that the training data lacked, " } else { "" }
                 ),
@@ -245,8 +227,13 @@ impl Card<'_> {
         parts.extend(self.warnings().map(|(heading, warning)| format!("> **{heading}.** {warning}")));
         parts.extend(pipeline.map(|(task, arguments)| {
             let model = self.id.unwrap_or("path/to/this/folder");
-            let (import, call) = if task == "token-classification" { ("import re\n\n", TAGGING) } else { ("", "") };
-            format!("```python\n{import}from transformers import pipeline\n\npipe = pipeline(\"{task}\", model=\"{model}\"{arguments})\n{call}```")
+            let code = match task {
+                "token-classification" => TAGGING.replace("MODEL", model).replace("  # type: ignore", ""),
+                _ => format!(
+                    "from transformers import pipeline\n\npipe = pipeline(\"{task}\", model=\"{model}\"{arguments})\n"
+                ),
+            };
+            format!("```python\n{code}```")
         }));
         parts.push("## Scores\n\nThe dev data chose the weights, so scores on new data may be lower.".into());
         let agreement = "The teacher labelled the dev data too, so these scores tell only how well the two agree.";
