@@ -11,8 +11,7 @@ use crate::{ranks, run};
 /// Carries out `command` with the threads that the job allows. If it `trains` on several ranks, only the first does,
 /// and the others help with its runs.
 pub fn on_first_rank(trains: bool, command: impl FnOnce() -> ExitCode) -> Result<ExitCode> {
-    let threads = ranks::allowed_threads(if trains { ranks::join(output::note)? } else { 1 });
-    if std::thread::available_parallelism().is_ok_and(|cores| cores.get() != threads) {
+    if let Some(threads) = ranks::allowed_threads(if trains { ranks::join(output::note)? } else { 1 }) {
         rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
     }
     let ranks = ranks::world();

@@ -26,11 +26,12 @@ struct Place {
 }
 
 /// The threads of each of `sharers` processes that have the same cores. Not every cluster confines a job to the
-/// cores that it was given.
-pub fn allowed_threads(sharers: usize) -> usize {
+/// cores that it was given. None where that is all the cores.
+pub fn allowed_threads(sharers: usize) -> Option<usize> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let of_job = cores.min(number("SLURM_CPUS_ON_NODE").unwrap_or(cores)) / sharers;
-    number("RAYON_NUM_THREADS").unwrap_or(of_job.min(number("SLURM_CPUS_PER_TASK").unwrap_or(cores)).max(1))
+    let of_task = of_job.min(number("SLURM_CPUS_PER_TASK").unwrap_or(cores)).max(1);
+    Some(number("RAYON_NUM_THREADS").unwrap_or(of_task)).filter(|&threads| threads != cores)
 }
 
 /// Meets the other ranks, if this process was started as one of several. Returns how many share its cores.

@@ -33,7 +33,6 @@ pub struct Summands {
 }
 
 /// What a rank gives to an exchange.
-#[derive(Default)]
 struct Message {
     /// Then the bytes say why it failed, if it did.
     has_parted: bool,
@@ -153,7 +152,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(crate::data::fixtures::seeded(256))]
         #[test]
         fn shares_differ_by_no_more_than_the_fuller_one_s_least_piece(
             costs in prop::collection::vec(1..500usize, 1..60),

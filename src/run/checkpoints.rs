@@ -90,7 +90,7 @@ pub fn fingerprint(run: &Run) -> Option<u64> {
 }
 
 /// The advice for a run that cannot go on.
-fn afresh(run: &Run) -> Result<String> {
+pub fn afresh(run: &Run) -> Result<String> {
     let can_be_parent = run.config()?.job.task.profile().kind == ModelKind::Encoder;
     Ok(if can_be_parent { format!("start a new run with `--model {}`", run.name) } else { "start a new run".into() })
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::journal::JournalWriter;
-use super::{Event, Run, RunConfig, Status};
+use super::{Event, Run, RunConfig, Status, checkpoints};
 use crate::display::spell;
 use crate::settings::Overrides;
 
@@ -35,7 +35,7 @@ impl Run {
     /// Gives it another device, number format or length. A finished run that grows longer is then a stopped one.
     pub(crate) fn change(&self, changes: &Overrides) -> Result<()> {
         let length = |it: &Overrides| (it.steps, it.epochs, it.tokens);
-        let (old, (history, status)) = (self.config()?, self.history()?);
+        let (old, status) = (self.config()?, self.standing()?.0);
         let new = old.clone().with(changes)?;
         let (was, wanted) = (length(&old.job.settings), length(&new.job.settings));
         ensure!(length(changes) == (None, None, None) || length(changes) == wanted, "this run has no such length");
@@ -44,6 +44,7 @@ impl Run {
         }
         ensure!(!status.is_live(), "run `{0}` still holds its device; first `nomolab stop {0}`", self.name);
         new.job.task.profile().placement.check()?;
+        let history = self.history()?.0;
         let is_longer = match (wanted, history.start) {
             _ if was == wanted => true,
             (_, None) => true,
@@ -55,9 +56,9 @@ impl Run {
         let _claim = self.claim()?;
         if status == Status::Finished {
             ensure!(
-                super::checkpoints::fingerprint(self).is_some(),
-                "its checkpoints are gone; start a new run with `--model {}`",
-                self.name
+                checkpoints::fingerprint(self).is_some(),
+                "its checkpoints are gone; {}",
+                checkpoints::afresh(self)?
             );
             let stopped = Event::Ended { status: Status::Stopped, step: history.step, reason: None };
             JournalWriter::open(&self.journal())?.write(&stopped)?;

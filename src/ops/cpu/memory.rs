@@ -59,6 +59,12 @@ pub fn fetch_below<T>(cells: &[T], stride: usize) {
     (0..size_of_val(cells)).step_by(LINE).for_each(|byte| prefetch(below.wrapping_add(byte)));
 }
 
+/// On all threads.
+pub fn copy(to: &mut [f32], from: &[f32]) {
+    const PIECE: usize = 1 << 16;
+    to.par_chunks_mut(PIECE).zip(from.par_chunks(PIECE)).for_each(|(to, from)| to.copy_from_slice(from));
+}
+
 /// A flat buffer of zeros.
 pub struct Flat {
     pages: MmapMut,

@@ -138,13 +138,11 @@ impl<K: Kernel> Store for Cpu<K> {
     }
 
     fn write(&mut self, buffer: Buffer, param: Param, values: &[f32]) -> Result<()> {
-        const PIECE: usize = 1 << 19;
         assert_eq!(values.len(), param.size());
         self.packed.clear();
         self.borrowed.take_if(|(table, _)| *table == param);
         let buffers = [&mut self.weights, &mut self.gradients, &mut self.first_moments, &mut self.second_moments];
-        let pieces = buffers[buffer as usize][param.range()].par_chunks_mut(PIECE).zip(values.par_chunks(PIECE));
-        pieces.for_each(|(piece, values)| piece.copy_from_slice(values));
+        memory::copy(&mut buffers[buffer as usize][param.range()], values);
         Ok(())
     }
 

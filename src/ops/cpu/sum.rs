@@ -5,17 +5,16 @@ use std::sync::mpsc::Receiver;
 use std::sync::{Mutex, PoisonError};
 
 use itertools::Itertools;
-use rayon::prelude::*;
 
 use super::Cpu;
 use super::kernel::Kernel;
+use super::memory::copy;
 use crate::ops::Layout;
 use crate::ops::buckets::Buckets;
 use crate::ranks::{ALONE, Ranks, Summands};
 
 /// In values: large enough to fill a network, and small enough that the first leaves early.
 const BUCKET: usize = 1 << 20;
-const PIECE: usize = 1 << 16;
 
 /// The lock only lets threads share the device.
 type Pending = Mutex<Receiver<Summands>>;
@@ -37,10 +36,6 @@ impl Sum {
         let dense = layout.lookup_only.map_or(0, |table| table.size())..layout.size();
         Self { ranks, buckets: Buckets::new(dense, BUCKET), rows: Vec::new(), under_way: Vec::new(), spare: Vec::new() }
     }
-}
-
-fn copy(to: &mut [f32], from: &[f32]) {
-    to.par_chunks_mut(PIECE).zip(from.par_chunks(PIECE)).for_each(|(to, from)| to.copy_from_slice(from));
 }
 
 impl<K: Kernel> Cpu<K> {
