@@ -38,6 +38,9 @@ pub struct Extras {
     pub context: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decoding: Option<Decoding>,
+    /// Whether a tagger is shown sentences in capitals in their usual case.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub recases: bool,
     /// The types that a tagger has from its parent, and that its own data did not label.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub inherited_types: Vec<String>,

@@ -12,6 +12,7 @@ use crate::task::{Inputs, Job};
 /// What a run of format 1 did where it names no value, if the default has changed since.
 const FORMAT_1: &str = "punctuation = 0.0
 token-dropout = 0.0
+capitals = 0.0
 architecture = 'roberta'
 optimizer = 'adamw'
 cooldown = 1.0";

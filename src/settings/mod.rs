@@ -113,7 +113,7 @@ settings! {
     final_mask_rate: f64 = "SHARE" in 0.001..=0.9,
     /// Whether single tokens or whole words are masked
     masking: Masking = "UNIT",
-    /// The share of training sequences that are put in capitals; for entities, that are shown once more in capitals
+    /// The share of training sequences that are put in capitals; for entities, that are shown once more in capitals. With 0, a tagger is also shown capitals as they are
     capitals: f64 = "SHARE" in 0.0..=1.0,
     /// How much of the training each CORPUS gets, such as 3,1; without it, as much as it has text
     weights: Weights = "LIST",

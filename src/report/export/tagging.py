@@ -51,6 +51,18 @@ def likely_spans(words: list[dict[str, float]]) -> Iterator[tuple[str, int, int]
 pipe = pipeline("token-classification", model="MODEL", aggregation_strategy="first", stride=32, pipeline_class=Tagging)
 
 
+def shown(words: list[str]) -> str:
+    """A sentence that is all in capitals gets the cases that the tokenizer knows best, if the model learnt it so."""
+
+    def cost(form: str) -> tuple[int, int]:
+        ids = pipe.tokenizer.encode(form, add_special_tokens=False)
+        return len(ids), sum(ids)
+
+    if " ".join(words).isupper() and pipe.model.config.nomolab.get("recases"):
+        words = [min(word, word.lower(), word[0] + word.lower()[1:], key=cost) for word in words]
+    return " ".join(words)
+
+
 def entities(text: str) -> Iterator[tuple[str, int, int]]:
     """The type, start and end of each entity that is more likely right than wrong."""
     sentences: list[list[re.Match[str]]] = [[]]
@@ -59,5 +71,5 @@ def entities(text: str) -> Iterator[tuple[str, int, int]]:
         if word[0] == "." or re.match(r"[:;] [«\dΑ-ΩΆ-Ώ]", text[word.start() : word.end() + 2]):
             sentences.append([])
     for words in filter(None, sentences):
-        for kind, first, end in likely_spans(pipe(" ".join(word[0] for word in words))):
+        for kind, first, end in likely_spans(pipe(shown([word[0] for word in words]))):
             yield kind, words[first].start(), words[end - 1].end()

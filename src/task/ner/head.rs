@@ -35,6 +35,7 @@ pub fn configure(parent: Config, train: &[Document], settings: &EntityTagging) -
     let mut config = parent.with_head(Head::Tags([kept, added].concat()));
     (config.nomolab.context, config.nomolab.decoding) = (Some(settings.context), Some(settings.decoding));
     (config.nomolab.inherited_types, config.nomolab.renaming) = (inherited_types, settings.renaming.clone());
+    config.nomolab.recases = settings.capitals > 0.0;
     (config, note)
 }
 

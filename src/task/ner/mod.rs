@@ -7,6 +7,7 @@ mod head;
 mod judge;
 mod objective;
 mod punctuation;
+mod recasing;
 mod tagger;
 mod tagging;
 mod teacher;
@@ -72,7 +73,7 @@ impl EntityTagging {
             unlabelled: given.unlabelled().or(Unlabelled::Keep),
             token_dropout: given.token_dropout().or(token_dropout),
             punctuation: given.punctuation().or(0.8),
-            capitals: given.capitals().or(0.0),
+            capitals: given.capitals().or(0.2),
             renaming: Renaming::parse(&given.rename().given().unwrap_or_default())?,
             teaching: Teaching::resolve(given)?,
         })

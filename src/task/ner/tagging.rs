@@ -1,5 +1,6 @@
 //! Finds the entities in sentences of any length.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -7,6 +8,7 @@ use anyhow::{Result, bail};
 
 use super::brackets::Brackets;
 use super::decoding::Decoder;
+use super::recasing::recase;
 use crate::data::entities::{self, Reading, Span};
 use crate::model::{Config, Head, Model, Network};
 use crate::ops::Batch;
@@ -43,11 +45,16 @@ pub fn tokenize<S: AsRef<str>>(
     let marks: Option<HashSet<&str>> =
         config.nomolab.marks.as_ref().map(|marks| marks.iter().map(String::as_str).collect());
     let is_shown = |word: &str| !is_mark(word) || marks.as_ref().is_none_or(|marks| marks.contains(word));
-    let (indices, words): (Vec<Vec<usize>>, Vec<Vec<&str>>) = documents
+    let (indices, mut words): (Vec<Vec<usize>>, Vec<Vec<Cow<str>>>) = documents
         .iter()
         .flatten()
-        .map(|words| words.iter().map(AsRef::as_ref).enumerate().filter(|(_, word)| is_shown(word)).unzip())
+        .map(|words| {
+            words.iter().map(|word| Cow::from(word.as_ref())).enumerate().filter(|(_, word)| is_shown(word)).unzip()
+        })
         .unzip();
+    if config.nomolab.recases {
+        recase(tokenizer, &mut words)?;
+    }
     let mut sentences = indices.into_iter().zip(tokenizer.align(&words.iter().map(Vec::as_slice).collect::<Vec<_>>())?);
 
     let (room, context, mut tokenized) = (config.window() - 2, config.nomolab.context.unwrap_or(0), Vec::new());
