@@ -1,8 +1,8 @@
-//! A terminal workbench for Greek legal language models. [`Lab`] is the interface under its command line and its
-//! workbench; `docs/architecture.md` maps the rest.
+//! A terminal workbench for Greek legal language models. [`Lab`] is the interface under its command line, its
+//! workbench and its Python module; `docs/architecture.md` maps the rest.
 //!
 //! ```
-//! let (mut starter, _) = nomolab::Lab::new("sessions").filler(None, nomolab::Placement::CPU)?;
+//! let mut starter = nomolab::Lab::new("sessions").filler(None, nomolab::Placement::CPU, &|_| ())?;
 //! assert_eq!(starter.fill("Με απόφαση του <mask> Οικονομικών", 1)?.text, "Με απόφαση του Υπουργού Οικονομικών");
 //! # anyhow::Ok(())
 //! ```
@@ -18,6 +18,8 @@ mod metrics;
 mod model;
 mod ops;
 mod probe;
+#[cfg(feature = "python")]
+mod python;
 mod ranks;
 mod report;
 mod run;
@@ -40,7 +42,7 @@ pub use data::splits::Split;
 pub use lab::{EvalRequest, Lab, RunRequest};
 pub use metrics::Evaluation;
 pub use model::{Bits, Placement};
-pub use run::{Run, Status, Worker};
+pub use run::{Run, Status, Summary, Worker};
 pub use settings::{Overrides, TaskKind};
 pub use task::ner::{Entity, Tagger};
 pub use task::pretrain::{Candidate, Filler, Filling};

@@ -1,5 +1,5 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    nomolab::main()
+    nomolab::main(std::env::args_os()).into()
 }

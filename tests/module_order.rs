@@ -44,7 +44,7 @@ fn a_module_uses_only_those_in_lower_rows() {
 #[test]
 fn the_command_line_and_the_workbench_reach_models_only_through_the_lab() {
     let is_wrong = |(_, own, other): &(String, String, String)| {
-        ["cli", "tui"].contains(&&**own) && ["task", "train", "model"].contains(&&**other)
+        ["python", "cli", "tui"].contains(&&**own) && ["task", "train", "model"].contains(&&**other)
     };
     assert_eq!(Vec::from_iter(imports().into_iter().filter(is_wrong)), []);
 }

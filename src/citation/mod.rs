@@ -15,6 +15,7 @@ mod tests;
 
 use std::ops::Range;
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::greek::hyphens::Mended;
@@ -73,6 +74,11 @@ pub fn cite(text: &str) -> Vec<Citation> {
         citations.extend(references.map(|reference| Citation { text: text.into(), start, end, reference }));
     }
     citations
+}
+
+/// The same for several texts, each on one thread.
+pub fn cite_each(texts: &[&str]) -> Vec<Vec<Citation>> {
+    texts.par_iter().with_max_len(1).map(|text| cite(text)).collect()
 }
 
 /// The bytes of the first date in a text, with any `της` before it, and its year.

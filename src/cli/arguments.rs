@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -8,7 +9,7 @@ use clap::{Arg, ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use super::bench::Bench;
 use super::data::DataCommand;
 use super::doctor::Doctor;
-use super::documents::{Classify, Documents, Findable, Part, WithModel};
+use super::documents::{Classify, Documents, Findable, WithModel};
 use super::evaluate::Eval;
 use super::export::Export;
 use super::options::{Changes, Input, Showing, TrainingOptions};
@@ -20,7 +21,7 @@ use super::training::{Distill, FineTuning};
 use super::vectors::WordVectors;
 use crate::data::source::{self, InputFormat};
 use crate::run::BACKGROUND_COMMAND;
-use crate::settings::TaskKind;
+use crate::settings::{Part, TaskKind};
 use crate::{Lab, Placement, Split};
 
 /// A terminal workbench for Greek legal language models. Without a command it opens the workbench.
@@ -197,8 +198,8 @@ pub enum TrainCommand {
 }
 
 impl Arguments {
-    pub fn read() -> Self {
-        let matches = Self::definition().get_matches();
+    pub fn read(words: impl IntoIterator<Item = OsString>) -> Self {
+        let matches = Self::definition().get_matches_from(words);
         declare_format(&matches);
         Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
     }

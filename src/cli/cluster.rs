@@ -1,7 +1,5 @@
 //! A command under `mpirun` or a scheduler.
 
-use std::process::ExitCode;
-
 use anyhow::{Result, anyhow, ensure};
 
 use super::{output, signals};
@@ -10,7 +8,7 @@ use crate::{ranks, run};
 
 /// Carries out `command` with the threads that the job allows. If it `trains` on several ranks, only the first does,
 /// and the others help with its runs.
-pub fn on_first_rank(trains: bool, command: impl FnOnce() -> ExitCode) -> Result<ExitCode> {
+pub fn on_first_rank(trains: bool, command: impl FnOnce() -> u8) -> Result<u8> {
     if let Some(threads) = ranks::allowed_threads(if trains { ranks::join(output::note)? } else { 1 }) {
         rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
     }
@@ -20,7 +18,7 @@ pub fn on_first_rank(trains: bool, command: impl FnOnce() -> ExitCode) -> Result
         run::dismiss().map(|()| status)?
     } else {
         let interrupt = signals::interrupt_on_signals()?;
-        super::in_pool(|| run::assist(&interrupt)).map(|()| ExitCode::SUCCESS)?
+        super::in_pool(|| run::assist(&interrupt)).map(|()| 0)?
     };
     ranks.leave();
     Ok(status)

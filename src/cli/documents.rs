@@ -1,31 +1,27 @@
 //! The commands that go through documents: `text`, `cite`, `tag` and `classify`.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use clap::{Args, ValueEnum};
+use clap::Args;
 use itertools::Itertools;
 use rayon::prelude::*;
-use serde::Serialize;
 
 use super::options::Input;
 use super::output::OutputFormat;
 use super::{Cli, output};
-use crate::citation::cite;
-use crate::data::documents::{DocumentReader, RawDocument, Unread};
+use crate::citation::cite_each;
+use crate::data::documents::{DocumentReader, GRAMMAR_BYTES, MODEL_BYTES, RawDocument, Source, Unread};
 use crate::data::output::write_file;
 use crate::data::topics::Columns;
 use crate::display::printable;
-use crate::greek::hyphens::Mended;
+use crate::report::findings::json::JsonLine;
 use crate::report::findings::{FileKind, Findings, FindingsFile};
 use crate::report::table::Align::{Left, Right};
 use crate::report::table::table;
-use crate::settings::WrongUsage;
+use crate::settings::{Part, WrongUsage};
 use crate::{Citation, Classification, Entity, Placement};
-
-/// The text that is worked on at once: by a model, and by the grammar, which gives each document to one thread.
-const MODEL_BYTES: usize = 1 << 18;
-const GRAMMAR_BYTES: usize = 1 << 23;
 
 #[derive(Args)]
 pub struct Documents {
@@ -77,36 +73,9 @@ pub struct Classify {
     explain: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Part {
-    Article,
-}
-
-/// One line of `--json`.
-#[derive(Serialize)]
-struct Line<'a, T> {
-    document: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    id: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    article: Option<&'a str>,
-    #[serde(flatten)]
-    answer: T,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    text: Option<&'a str>,
-}
-
 /// An answer for one document, as it is printed.
-trait Printed: Sync {
-    /// Whether its JSON holds the text too, so that it can be read as labelled data.
-    const IS_DATA: bool = false;
-
-    fn json(&self) -> impl Serialize;
+trait Printed: JsonLine {
     fn plain(&self) -> String;
-}
-
-fn field<T: Serialize>(name: &'static str, value: T) -> impl Serialize {
-    std::collections::BTreeMap::from([(name, value)])
 }
 
 impl Documents {
@@ -116,17 +85,15 @@ impl Documents {
         group_bytes: usize,
         mut take: impl FnMut(&[RawDocument]) -> Result<()>,
     ) -> Result<()> {
-        let columns = &Columns { text: self.text_column.clone(), labels: Vec::new() };
+        let columns = Columns { text: self.text_column.clone(), labels: Vec::new() };
         let reader = DocumentReader {
             columns,
             id_column: self.id_column.as_deref(),
             encoding: self.input.encoding,
+            by_article: by.is_some(),
             group_bytes,
         };
-        let notes = reader.read(&self.files, |documents| match by {
-            Some(Part::Article) => take(&documents.iter().flat_map(RawDocument::by_article).collect_vec()),
-            None => take(&documents),
-        })?;
+        let notes = reader.read(self.files.iter().cloned().map(Source::Path), |documents| take(&documents))?;
         notes.iter().for_each(|note| output::note(note));
         Ok(())
     }
@@ -142,15 +109,8 @@ fn title(document: &RawDocument) -> String {
 
 impl Cli {
     fn line<T: Printed>(&self, document: &RawDocument, answer: &T) -> Result<String> {
-        let (id, article) = (document.id.as_deref(), document.article.as_deref());
         Ok(match self.format {
-            OutputFormat::Json => serde_json::to_string(&Line {
-                document: &document.name,
-                id,
-                article,
-                answer: answer.json(),
-                text: T::IS_DATA.then_some(&document.text),
-            })?,
+            OutputFormat::Json => answer.json_line(document)?,
             OutputFormat::Text => format!("{}\n{}", title(document), answer.plain()),
         })
     }
@@ -193,13 +153,7 @@ impl Cli {
         let is_one = matches!(&documents.files[..], [file] if !file.is_dir()) && by.is_none();
         documents.read(by, MODEL_BYTES, |group| {
             group.iter().try_for_each(|document| {
-                // Offsets into a PDF, Word or HTML file count in what is printed here.
-                let mended = if document.is_extracted {
-                    document.text.as_str().into()
-                } else {
-                    Mended::new(&document.text).text
-                };
-                let text = Text(&mended);
+                let text = document.printed_text();
                 // One file's text comes alone, so that offsets count from the start of the output.
                 let is_alone =
                     is_one && Path::new(&document.name) == documents.files[0] && self.format == OutputFormat::Text;
@@ -209,44 +163,29 @@ impl Cli {
     }
 
     pub(super) fn cite(&self, findable: &Findable) -> Result<()> {
-        self.find(findable, (None, GRAMMAR_BYTES), |texts| {
-            Ok(texts.par_iter().with_max_len(1).map(|text| cite(text)).collect())
-        })
+        self.find(findable, (None, GRAMMAR_BYTES), |texts| Ok(cite_each(texts)))
     }
 
     pub(super) fn tag(&self, WithModel { findable, model, placement }: &WithModel) -> Result<()> {
         let mut tagger = self.lab.tagger(model, *placement)?;
-        self.find(findable, (None, MODEL_BYTES), |texts| tagger.tag(texts))
+        self.find(findable, (None, MODEL_BYTES), |texts| tagger.tag(texts, &|_, _| Ok(())))
     }
 
     pub(super) fn classify(&self, Classify { asked, top, by, explain }: &Classify) -> Result<()> {
         let mut classifier = self.lab.classifier(&asked.model, asked.placement)?;
         self.find(&asked.findable, (*by, MODEL_BYTES), |texts| {
-            let mut answers = classifier.classify(texts, *top as usize)?;
-            let explained = texts.iter().zip(&mut answers).filter(|_| *explain);
-            explained.into_iter().try_for_each(|(text, answer)| classifier.explain(text, answer))?;
-            Ok(answers)
+            classifier.classify(texts, *top as usize, *explain, &|_, _| Ok(()))
         })
     }
 }
 
-struct Text<'a>(&'a str);
-
-impl Printed for Text<'_> {
-    fn json(&self) -> impl Serialize {
-        field("text", self.0)
-    }
-
+impl Printed for Cow<'_, str> {
     fn plain(&self) -> String {
-        self.0.lines().map(|line| line.split('\t').map(printable).join("\t")).join("\n")
+        self.lines().map(|line| line.split('\t').map(printable).join("\t")).join("\n")
     }
 }
 
 impl Printed for Vec<Citation> {
-    fn json(&self) -> impl Serialize {
-        field("citations", self)
-    }
-
     fn plain(&self) -> String {
         let row = |Citation { text, start, end, reference }: &Citation| {
             let (kind, issue) = (reference.act.kind.to_string(), reference.act.gazette.clone().unwrap_or_default());
@@ -259,12 +198,6 @@ impl Printed for Vec<Citation> {
 }
 
 impl Printed for Vec<Entity> {
-    const IS_DATA: bool = true;
-
-    fn json(&self) -> impl Serialize {
-        field("entities", self)
-    }
-
     fn plain(&self) -> String {
         let row = |Entity { label, text, start, end, score, reference }: &Entity| {
             let text = text.split_whitespace().join(" ")
@@ -277,10 +210,6 @@ impl Printed for Vec<Entity> {
 }
 
 impl Printed for Classification {
-    fn json(&self) -> impl Serialize {
-        self
-    }
-
     fn plain(&self) -> String {
         let rows = self.levels.iter().flat_map(|(name, topics)| {
             topics.iter().map(move |topic| [name.clone(), format!("{:.3}", topic.score), topic.label.clone()])

@@ -8,7 +8,6 @@ mod doctor;
 mod documents;
 mod evaluate;
 mod export;
-mod follow;
 mod manual;
 mod options;
 mod output;
@@ -22,12 +21,13 @@ mod tokenizer;
 mod training;
 mod vectors;
 
+use std::ffi::OsString;
 use std::io::{self, IsTerminal};
-use std::process::ExitCode;
 
 use anyhow::Result;
 
 use crate::Lab;
+use crate::run::Unfinished;
 use crate::settings::{TaskKind, WrongUsage};
 use crate::sweep::Sweep;
 use arguments::{Arguments, Command, TokenizerCommand, TrainCommand};
@@ -39,13 +39,9 @@ struct Cli {
     format: OutputFormat,
 }
 
-/// Ends a command whose run or sweep has not finished, so that a script does not go on with half a model.
-#[derive(Debug, thiserror::Error)]
-#[error("it has not finished")]
-struct Unfinished;
-
-pub fn main() -> ExitCode {
-    let Arguments { command, sessions, json } = Arguments::read();
+/// Carries out a command line, whose first word is the program's name. Returns the exit status.
+pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
+    let Arguments { command, sessions, json } = Arguments::read(words);
     let cli = Cli { lab: Lab::new(sessions), format: if json { OutputFormat::Json } else { OutputFormat::Text } };
     let trains = {
         use Command::{Demo, Distill, Pretrain, Resume, Review, Sweep, Train};
@@ -54,23 +50,19 @@ pub fn main() -> ExitCode {
             Some(Demo { .. } | Pretrain { .. } | Train(_) | Distill(_) | Sweep(_) | Resume { .. } | Review(_))
         )
     };
-    exit_status(cluster::on_first_rank(trains, || exit_status(cli.run(command))))
+    cluster::on_first_rank(trains, || cli.run(command).map_or_else(exit_status, |()| 0)).unwrap_or_else(exit_status)
 }
 
-fn exit_status(result: Result<impl std::process::Termination>) -> ExitCode {
-    let error = match result {
-        Ok(done) => return done.report(),
-        Err(error) => error,
-    };
+fn exit_status(error: anyhow::Error) -> u8 {
     if error.is::<Unfinished>() {
-        return ExitCode::from(3);
+        return 3;
     }
     // `nomolab tag … | head` has all that it wants.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
+        return 0;
     }
     output::note(&format!("error: {error:#}"));
-    ExitCode::from(if error.is::<WrongUsage>() { 2 } else { 1 })
+    if error.is::<WrongUsage>() { 2 } else { 1 }
 }
 
 /// Runs numeric work on a thread of the pool, where handing out its pieces costs least.

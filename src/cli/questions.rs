@@ -12,7 +12,6 @@ use crate::data::{documents, source};
 use crate::display::printable;
 use crate::report::table::Align::{Left, Right};
 use crate::report::table::table;
-use crate::settings::{DeviceChoice, Precision};
 use crate::{Candidate, Placement, probe};
 
 /// The argument itself, or for `-` standard input.
@@ -44,20 +43,8 @@ impl Cli {
         })
     }
 
-    pub(super) fn fill(&self, text: &str, model: Option<&str>, top: usize, mut placement: Placement) -> Result<()> {
-        // Loading dwarfs one pass, so the exact format costs nothing, and near ties fall as in Transformers.
-        if placement.precision == Precision::Auto {
-            placement.precision = Precision::F32;
-        }
-        // Starting a GPU takes longer than the pass.
-        if placement.device == DeviceChoice::Auto && placement.precision == Precision::F32 {
-            placement.device = DeviceChoice::Cpu;
-        }
-        let (mut filler, parent) = self.lab.filler(model, placement)?;
-        parent.inspect(|name| {
-            output::note(&format!("a fine-tuned model predicts no words, so this is its parent, {name}"))
-        });
-        let filling = filler.fill(text, top)?;
+    pub(super) fn fill(&self, text: &str, model: Option<&str>, top: usize, placement: Placement) -> Result<()> {
+        let filling = self.lab.filler(model, placement, &output::note)?.fill(text, top)?;
         self.format.print(&filling, || {
             let rows = filling.masks.iter().zip(1..).flat_map(|(mask, number)| {
                 let row = move |candidate: &Candidate| {

@@ -3,14 +3,14 @@
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Cli, Unfinished, follow, output};
+use super::{Cli, output};
 use crate::display::{grouped, printable};
 use crate::report::table::{self, Align};
-use crate::run::{Request, Run, Status};
+use crate::run::{Follower, Request, Run, Status, Summary};
 use crate::settings::TaskKind;
 
 #[derive(Serialize)]
@@ -24,16 +24,6 @@ struct Listed {
 fn listed(run: &Run) -> Result<Listed> {
     let (task, (status, step)) = (run.config()?.job.kind, run.standing()?);
     Ok(Listed { run: run.name.clone(), task, status, step })
-}
-
-/// The result of a command that has waited for a run.
-pub(super) fn ensure_finished(run: &Run) -> Result<()> {
-    match run.recent()? {
-        (_, Status::Finished) => Ok(()),
-        (history, Status::Failed) => bail!(history.reason.unwrap_or_default()),
-        (_, Status::Dead) => bail!("its worker was killed; continue it with `nomolab resume {}`", run.name),
-        (_, Status::Running | Status::Paused | Status::Stopped) => Err(Unfinished.into()),
-    }
 }
 
 impl Cli {
@@ -55,23 +45,15 @@ impl Cli {
 
     /// Prints where a run stands, and its best model's scores.
     pub(super) fn summarize(&self, run: &Run) -> Result<()> {
-        let (history, status) = run.history()?;
-        let (best, speed) = (history.best(), history.tokens_per_second(usize::MAX));
-        let json = json!({
-            "run": run.name,
-            "status": status,
-            "step": history.step,
-            "model": run.model().to_string_lossy(),
-            "tokens_per_second": speed,
-            "dev": best.map(|best| &best.dev),
-        });
-        self.format.print(&json, || {
+        let summary = run.summary()?;
+        self.format.print(&summary, || {
+            let Summary { run, status, step, model, tokens_per_second: speed, dev, best_step } = &summary;
             let speed = speed.map(|speed| format!(", {} tokens/s", grouped(speed as u64))).unwrap_or_default();
-            let mut lines = vec![format!("{}: {status} at step {}{speed}", printable(&run.name), history.step)];
-            if let Some(best) = best {
-                lines.push(format!("best on dev at step {}: {}", best.step, best.dev.headline()));
-                lines.extend(table::details(&best.dev.scores));
-                lines.push(format!("model: {}", printable(&run.model().to_string_lossy())));
+            let mut lines = vec![format!("{}: {status} at step {step}{speed}", printable(run))];
+            if let Some(dev) = dev {
+                lines.push(format!("best on dev at step {best_step}: {}", dev.headline()));
+                lines.extend(table::details(&dev.scores));
+                lines.push(format!("model: {}", printable(model)));
             }
             lines.join("\n")
         })
@@ -82,9 +64,9 @@ impl Cli {
         if self.has_screen() && !plain {
             return crate::tui::open(&self.lab, Some(run), None);
         }
-        follow::from_now(&run)?.log_until_end()?;
+        Follower::new(&run)?.log_until_end(&output::note)?;
         self.summarize(&run)?;
-        ensure_finished(&run)
+        run.ensure_finished()
     }
 
     pub(super) fn pause(&self, run: &Run) -> Result<()> {

@@ -9,9 +9,9 @@ use serde_json::json;
 
 use super::options::{Showing, TrainingOptions};
 use super::signals::interrupt_on_signals;
-use super::{Cli, Unfinished, follow, output};
+use super::{Cli, output};
 use crate::display::printable;
-use crate::run::{self, Run, Status, Worker};
+use crate::run::{self, Follower, Run, Status, Unfinished, Worker};
 use crate::sweep::{Sweep, SweepRecord, SweepRequest, Sweeper, Trial, describe, preset_names};
 
 #[derive(clap::Args)]
@@ -66,9 +66,9 @@ impl Cli {
         let (sessions, interrupt) = (sweeper.sessions.clone(), interrupt_on_signals()?);
         let train = |record: &SweepRecord, run: &Run| {
             log_trial(record, |trial| format!("{} {}", record.name_of(trial.contender), describe(&trial.point)));
-            let mut follower = follow::from_now(run)?;
+            let mut follower = Follower::new(run)?;
             let worker = Worker::start(run.claim()?, sessions.clone(), interrupt.clone())?;
-            follower.log_until_end()?;
+            follower.log_until_end(&output::note)?;
             worker.join()
         };
         sweeper.carry_out(&train, |record| log_trial(record, Trial::summary))?;

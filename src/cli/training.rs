@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::options::{Showing, TrainingOptions};
-use super::runs::ensure_finished;
 use super::signals::interrupt_on_signals;
-use super::{Cli, Unfinished, output};
+use super::{Cli, output};
 use crate::RunRequest;
-use crate::run::{Request, Run, Status, Worker};
+use crate::run::{Follower, Request, Run, Status, Unfinished, Worker};
 use crate::settings::TaskKind;
 
 #[derive(clap::Args)]
@@ -87,14 +86,14 @@ impl Cli {
             self.lab.train_in_background(&run)?;
             return self.detach_or_attach(&run, showing);
         }
-        let mut follower = super::follow::from_now(&run)?;
+        let mut follower = Follower::new(&run)?;
         let worker = self.lab.train(&run, interrupt_on_signals()?)?;
         if has_screen {
-            return crate::tui::open(&self.lab, Some(run.clone()), Some(worker)).and_then(|()| ensure_finished(&run));
+            return crate::tui::open(&self.lab, Some(run.clone()), Some(worker)).and_then(|()| run.ensure_finished());
         }
-        follower.log_until_end()?;
+        follower.log_until_end(&output::note)?;
         let result = worker.join();
-        self.summarize(&run).and(result).and_then(|()| ensure_finished(&run))
+        self.summarize(&run).and(result).and_then(|()| run.ensure_finished())
     }
 
     pub(super) fn work_in_background(&self, run: &Run) -> Result<()> {
@@ -104,7 +103,7 @@ impl Cli {
     /// For a run whose worker is another process.
     fn detach_or_attach(&self, run: &Run, showing: Showing) -> Result<()> {
         if !showing.detach {
-            return self.attach(run.clone(), showing.plain).and_then(|()| ensure_finished(run));
+            return self.attach(run.clone(), showing.plain).and_then(|()| run.ensure_finished());
         }
         output::note(&format!("training in the background; watch it with `nomolab attach {}`", run.name));
         self.summarize(run)

@@ -2,6 +2,7 @@
 
 mod demo;
 mod labels;
+mod records;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use crate::model::{Placement, Stored};
 use crate::report::contrast::Contrast;
 use crate::report::export;
 use crate::run::{Run, RunConfig, Sessions, Worker, read_settings};
-use crate::settings::{Encoding, Overrides, Parent, Paths, TaskKind};
+use crate::settings::{DeviceChoice, Encoding, Overrides, Parent, Paths, Precision, TaskKind};
 use crate::sweep::{Subjects, Sweep, SweepRequest, Sweeper};
 use crate::task::ner::Tagger;
 use crate::task::pretrain::Filler;
@@ -196,10 +197,21 @@ impl Lab {
         output::write(out, Existing::Nothing, |new| export::fill(&self.sessions, run, new, options))
     }
 
-    /// A fine-tuned model fills no masks, so its parent stands in. That parent's name is returned too.
-    pub fn filler(&self, model: Option<&str>, placement: Placement) -> Result<(Filler, Option<String>)> {
+    /// A fine-tuned model fills no masks, so its parent stands in, and `note` is told.
+    pub fn filler(&self, model: Option<&str>, mut placement: Placement, note: &dyn Fn(&str)) -> Result<Filler> {
+        // Loading dwarfs one pass, so the exact format costs nothing, and near ties fall as in Transformers.
+        if placement.precision == Precision::Auto {
+            placement.precision = Precision::F32;
+        }
+        // Starting a GPU takes longer than the pass.
+        if placement.device == DeviceChoice::Auto && placement.precision == Precision::F32 {
+            placement.device = DeviceChoice::Cpu;
+        }
         let (name, is_parent) = self.sessions.masked_model(model)?;
-        Ok((Filler::load(&self.sessions.model(Some(&name))?, placement)?, is_parent.then_some(name)))
+        if is_parent {
+            note(&format!("a fine-tuned model predicts no words, so this is its parent, {name}"));
+        }
+        Filler::load(&self.sessions.model(Some(&name))?, placement)
     }
 
     pub fn tagger(&self, model: &str, placement: Placement) -> Result<Tagger> {

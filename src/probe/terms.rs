@@ -9,7 +9,6 @@ use itertools::Itertools;
 
 use super::Inspection;
 use crate::data::documents;
-use crate::data::topics::Columns;
 use crate::settings::Encoding;
 use crate::text::Tokenizer;
 
@@ -38,13 +37,8 @@ impl TermList {
         let too_large = format!("{} has over {} MB of text; give a part of it", path.display(), MOST_BYTES >> 20);
         ensure!(path.metadata()?.len() <= MOST_BYTES as u64, too_large);
         let mut text = String::new();
-        let reader = documents::DocumentReader {
-            columns: &Columns::default(),
-            id_column: None,
-            encoding: Encoding::Utf8,
-            group_bytes: 1 << 18,
-        };
-        reader.read(&[path.to_owned()], |documents| {
+        let source = documents::Source::Path(path.into());
+        documents::DocumentReader::new(Encoding::Utf8, documents::MODEL_BYTES).read([source], |documents| {
             text.extend(documents.iter().flat_map(|document| [&document.text, "\n"]));
             ensure!(text.len() <= MOST_BYTES, "{too_large}");
             Ok(())

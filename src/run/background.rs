@@ -1,10 +1,11 @@
 //! Gives a run a process of its own, which outlives the terminal.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::OnceLock;
 use std::thread;
 use std::time::Duration;
 
@@ -15,9 +16,14 @@ use super::{Run, Sessions, Status, checkpoints};
 /// The hidden subcommand that such a process runs.
 pub const BACKGROUND_COMMAND: &str = "work";
 
+/// The interpreter and the script that start this program, where it is no binary of its own.
+pub static PROGRAM: OnceLock<(OsString, OsString)> = OnceLock::new();
+
 /// Starts this program again, out of reach of the terminal's Ctrl-C and hang-up, with its errors going to `log`.
 pub fn spawn_detached(arguments: &[&OsStr], log: &Path) -> Result<Child> {
-    Command::new(std::env::current_exe()?)
+    let (interpreter, script) = PROGRAM.get().cloned().unzip();
+    Command::new(interpreter.map_or_else(|| std::env::current_exe().map(OsString::from), Ok)?)
+        .args(script)
         .args(arguments)
         .stdin(Stdio::null())
         .stdout(Stdio::null())

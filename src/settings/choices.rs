@@ -30,6 +30,11 @@ choices! {
         Roberta = "roberta",
     }
 
+    /// What a document is divided into.
+    Part {
+        Article = "article",
+    }
+
     /// What updates the weights.
     Optimizer {
         Adamw = "adamw",

@@ -2,17 +2,18 @@
 
 mod html;
 mod pdf;
+mod reader;
 mod spool;
 #[cfg(test)]
 mod tests;
 pub mod word;
 
-use std::cell::Cell;
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::{BufRead, Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use itertools::Itertools;
 
 use super::records::TableSign;
@@ -22,10 +23,8 @@ use super::{entities, records, store};
 use crate::greek::articles::{Article, articles};
 use crate::greek::hyphens::Mended;
 use crate::settings::Encoding;
+pub use reader::{DocumentReader, GRAMMAR_BYTES, MODEL_BYTES, Source, Unread};
 pub use spool::extracted_once;
-
-/// The usual names of the column in which a table has its own ids.
-const ID_COLUMNS: [&str; 7] = ["id", "doc_id", "document_id", "uid", "identifier", "αα", "κωδικός"];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RawDocument {
@@ -47,6 +46,11 @@ pub struct RawDocument {
 impl RawDocument {
     pub fn page_at(&self, byte: usize) -> Option<usize> {
         (!self.pages.is_empty()).then(|| self.pages.partition_point(|&start| start <= byte))
+    }
+
+    /// With broken words joined. Offsets into a PDF, Word or HTML file count in this.
+    pub fn printed_text(&self) -> Cow<'_, str> {
+        if self.is_extracted { self.text.as_str().into() } else { Mended::new(&self.text).text }
     }
 
     /// A document for each of its articles, or itself if it has none.
@@ -141,74 +145,5 @@ pub fn prose(path: &Path, columns: &Columns, encoding: Encoding) -> Result<RawDo
             })
         }
         Opened::Document(kind, source) => extract(path, kind, source),
-    }
-}
-
-/// The files that could not be read, while all others were.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Unread(String);
-
-/// How documents are read.
-pub struct DocumentReader<'a> {
-    pub columns: &'a Columns,
-    pub id_column: Option<&'a str>,
-    pub encoding: Encoding,
-    /// Short documents are handed over together, up to this much text, so that they can share work.
-    pub group_bytes: usize,
-}
-
-impl DocumentReader<'_> {
-    /// Hands `take` the documents at or below the paths in order, a group at a time. A file of prose is one, and so is a
-    /// record or a row. Returns notes on what was passed over, or once the rest is done, [`Unread`].
-    pub fn read(&self, paths: &[PathBuf], mut take: impl FnMut(Vec<RawDocument>) -> Result<()>) -> Result<Vec<String>> {
-        let Self { columns, id_column, encoding, group_bytes } = *self;
-        let (mut group, mut bytes, has_failed) = (Vec::new(), 0, Cell::new(false));
-        let mut add = |document: RawDocument| {
-            bytes += document.text.len() + 1;
-            group.push(document);
-            if bytes < group_bytes {
-                return Ok(());
-            }
-            bytes = 0;
-            take(std::mem::take(&mut group)).inspect_err(|_| has_failed.set(true))
-        };
-        let mut read_file = |path: &Path| {
-            if records::format(path).is_none() {
-                let document = prose(path, columns, encoding)?;
-                let caveat = document.caveat();
-                return add(document).map(|()| Vec::from_iter(caveat));
-            }
-            records::read(path, encoding, &|names| columns.check_text(names), |mut record| {
-                let id = match id_column {
-                    Some(name) => {
-                        Some(record.get(&[name]).with_context(|| format!("{} has no column {name:?}", record.origin))?)
-                    }
-                    None => record.get(&ID_COLUMNS),
-                };
-                let id =
-                    id.filter(|id| !id.is_null()).map(|id| id.as_str().map_or_else(|| id.to_string(), String::from));
-                add(RawDocument {
-                    id,
-                    text: columns.take_text(&mut record)?,
-                    name: record.origin.name(),
-                    ..RawDocument::default()
-                })
-            })
-        };
-        let (mut notes, mut refusals) = (Vec::new(), Vec::new());
-        for path in paths {
-            let found = files(std::slice::from_ref(path)).map_err(|error| refusals.push(format!("{error:#}")));
-            for file in found.unwrap_or_default() {
-                match read_file(&file) {
-                    Ok(passed_over) => notes.extend(passed_over),
-                    Err(error) if has_failed.get() => return Err(error),
-                    Err(error) => refusals.push(format!("{error:#}")),
-                }
-            }
-        }
-        take(group)?;
-        ensure!(refusals.is_empty(), Unread([refusals, notes].concat().join("\n")));
-        Ok(notes)
     }
 }

@@ -1,6 +1,7 @@
 //! What `tag`, `cite` and `classify` find in documents, as a CSV file, an HTML page or Label Studio's tasks.
 
 mod html;
+pub mod json;
 mod tasks;
 
 use std::io::Write;

@@ -47,7 +47,7 @@ impl Tagger {
     }
 
     /// The entities of each text.
-    pub fn tag(&mut self, given: &[&str]) -> Result<Vec<Vec<Entity>>> {
+    pub fn tag(&mut self, given: &[&str], progress: Progress) -> Result<Vec<Vec<Entity>>> {
         let (Self { model, tokenizer }, mended) = (self, Vec::from_iter(given.iter().map(|text| Mended::new(text))));
         let texts = Vec::from_iter(mended.iter().map(|mended| &*mended.text));
         let sentences_of = |(index, text)| segment::sentences(text).into_iter().map(move |words| (index, words));
@@ -64,7 +64,7 @@ impl Tagger {
 
         // Entities come in order, so one walk over a text counts the code points for all of them.
         let (mut entities, mut walked) = (vec![Vec::new(); texts.len()], vec![(0, 0); texts.len()]);
-        tagging::tag(model, tokenizer.special(), &tokenized, &|_, _| Ok(()), |sentence, _, found| {
+        tagging::tag(model, tokenizer.special(), &tokenized, progress, |sentence, _, found| {
             let (index, words) = &sentences[sentence];
             let (text, (byte, point)) = (given[*index], &mut walked[*index]);
             for tagging::ScoredSpan { span, score } in found {
@@ -141,6 +141,6 @@ impl Predictor for Tagger {
     }
 
     fn answer(&mut self, text: &str, _: usize) -> Result<Answer> {
-        Ok(Answer::Entities(self.tag(&[text])?.concat()))
+        Ok(Answer::Entities(self.tag(&[text], &|_, _| Ok(()))?.concat()))
     }
 }

@@ -6,10 +6,9 @@ use foldhash::HashSet;
 use super::{Belief, Case, Judge, Search, Suspect, Suspects};
 use crate::data::corrections::{Copies, Correctable, Decision};
 use crate::data::dataset::{Dataset, Instance};
-use crate::data::documents::{DocumentReader, RawDocument};
+use crate::data::documents::{DocumentReader, RawDocument, Source};
 use crate::data::source;
 use crate::data::splits::Split;
-use crate::data::topics::Columns;
 
 /// More new text than anyone goes through; the rest is not read.
 const MOST_NEW_WORDS: usize = 300_000;
@@ -37,9 +36,8 @@ impl Search<'_> {
             }
             Ok(())
         };
-        let reader =
-            DocumentReader { columns: &Columns::default(), id_column: None, encoding: self.encoding, group_bytes: 1 };
-        source::until_enough(reader.read(&[self.data.into()], |documents| documents.iter().try_for_each(&mut take)))?;
+        let (reader, sources) = (DocumentReader::new(self.encoding, 1), [Source::Path(self.data.into())]);
+        source::until_enough(reader.read(sources, |documents| documents.iter().try_for_each(&mut take)))?;
         let (copies, examples) = (Copies::of(&data), &data[Split::Train]);
         judge.believe(examples, self.progress, &mut |index, Belief { ranked, chances }| {
             let (chances, entry) = (chances(&ranked[0]), copies.entry(&examples[index], (0, index), None));

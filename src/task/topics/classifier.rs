@@ -97,11 +97,11 @@ impl Classifier {
     }
 
     /// Gives `each` every text's ranking of the labels of each level, with their scores.
-    fn rank(&mut self, texts: &[&str], mut each: impl FnMut(Vec<Vec<(&str, f32)>>)) -> Result<()> {
+    fn rank(&mut self, texts: &[&str], progress: Progress, mut each: impl FnMut(Vec<Vec<(&str, f32)>>)) -> Result<()> {
         let (scorer, mut waiting) = (&self.scorer, texts.iter());
         let link = if let Reader::Network(model, ..) = &self.reader { model.config.link } else { Link::Softmax };
         let labels = &scorer.topics.labels;
-        self.reader.logits(texts, &|_, _| Ok(()), |logits| {
+        self.reader.logits(texts, progress, |logits| {
             for (logits, text) in logits.chunks_mut(scorer.tree.outputs()).zip(&mut waiting) {
                 if link == Link::Softmax {
                     let scores = scorer.score_paths(text, logits);
@@ -116,13 +116,19 @@ impl Classifier {
         })
     }
 
-    /// The `top` likeliest labels of each text, at each level.
-    pub fn classify(&mut self, given: &[&str], top: usize) -> Result<Vec<Classification>> {
+    /// The `top` likeliest labels of each text, at each level, and if it `explains`, the words that speak for them.
+    pub fn classify(
+        &mut self,
+        given: &[&str],
+        top: usize,
+        explains: bool,
+        progress: Progress,
+    ) -> Result<Vec<Classification>> {
         let (names, mut answers) = (self.scorer.topics.labels.levels().to_vec(), Vec::new());
         let mended = Vec::from_iter(given.iter().map(|text| Mended::new(without_notice(text))));
         let texts = Vec::from_iter(mended.iter().map(|mended| &*mended.text));
         let reaches = texts.iter().map(|text| self.reach(text)).collect::<Result<Vec<_>>>()?;
-        self.rank(&texts, |rankings| {
+        self.rank(&texts, progress, |rankings| {
             let (text, read) = (given[answers.len()], mended[answers.len()].given(0..reaches[answers.len()]));
             let top = if text.trim().is_empty() { 0 } else { top };
             let best = |ranking: Vec<(&str, f32)>| {
@@ -132,11 +138,14 @@ impl Classifier {
             let [characters, characters_read] = [text, &text[read]].map(|text| text.chars().count());
             answers.push(Classification { levels, characters, characters_read, explanation: None });
         })?;
+        for (text, answer) in given.iter().zip(&mut answers).filter(|_| explains) {
+            self.explain(text, answer, progress)?;
+        }
         Ok(answers)
     }
 
     /// Adds to a text's `answer` the words that speak for it, at all levels together.
-    pub fn explain(&mut self, text: &str, answer: &mut Classification) -> Result<()> {
+    fn explain(&mut self, text: &str, answer: &mut Classification, progress: Progress) -> Result<()> {
         let mended = Mended::new(without_notice(text));
         let chosen = Vec::from_iter(answer.levels.iter().filter_map(|(_, topics)| Some(&*topics.first()?.label)));
         let log_odds = |(ranking, chosen): (Vec<(&str, f32)>, &&str)| {
@@ -146,7 +155,7 @@ impl Classifier {
         };
         answer.explanation = Some(explain(&mended.text[..self.reach(&mended.text)?], |texts| {
             let mut odds = Vec::new();
-            self.rank(texts, |rankings| {
+            self.rank(texts, progress, |rankings| {
                 odds.push(rankings.into_iter().zip(&chosen).map(log_odds).sum::<f32>() / chosen.len().max(1) as f32)
             })?;
             Ok(odds)
@@ -200,6 +209,6 @@ impl Predictor for Classifier {
     }
 
     fn answer(&mut self, text: &str, top: usize) -> Result<Answer> {
-        Ok(Answer::Topics(self.classify(&[text], top)?.remove(0)))
+        Ok(Answer::Topics(self.classify(&[text], top, false, &|_, _| Ok(()))?.remove(0)))
     }
 }

@@ -31,7 +31,7 @@ impl Teacher for Classifier {
     }
 
     fn label(&mut self, passages: &[&str], first: usize) -> Result<Vec<Example>> {
-        let answers = self.classify(passages, 1)?.into_iter().zip(passages).zip(first + 1..);
+        let answers = self.classify(passages, 1, false, &|_, _| Ok(()))?.into_iter().zip(passages).zip(first + 1..);
         let example = |((answer, text), number): ((super::Classification, &&str), usize)| Example {
             text: text.to_string(),
             path: answer.levels.into_iter().flat_map(|(_, best)| best).map(|topic| topic.label).collect(),

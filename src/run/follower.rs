@@ -5,9 +5,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::output::note;
+use super::{Event, History, Run, Usage, Watcher};
 use crate::display::{duration, grouped};
-use crate::run::{Event, History, Run, Usage, Watcher};
 
 const BETWEEN_LINES: Duration = Duration::from_secs(5);
 
@@ -20,20 +19,20 @@ pub struct Follower {
     unlogged: usize,
 }
 
-/// Follows what a run does from now on.
-pub fn from_now(run: &Run) -> Result<Follower> {
-    let (mut watcher, mut history) = (Watcher::new(run), History::default());
-    watcher.poll(|event| history.apply(event))?;
-    Ok(Follower { name: run.name.clone(), watcher, history, last_line: Instant::now(), unlogged: 0 })
-}
-
 impl Follower {
-    pub fn log_until_end(&mut self) -> Result<()> {
+    /// Follows what a run does from now on.
+    pub fn new(run: &Run) -> Result<Self> {
+        let (mut watcher, mut history) = (Watcher::new(run), History::default());
+        watcher.poll(|event| history.apply(event))?;
+        Ok(Self { name: run.name.clone(), watcher, history, last_line: Instant::now(), unlogged: 0 })
+    }
+
+    pub fn log_until_end(&mut self, note: &dyn Fn(&str)) -> Result<()> {
         loop {
             let mut events = Vec::new();
             let is_live = self.watcher.poll(|event| events.push(event))?;
             for event in events {
-                self.log(event);
+                self.log(event, note);
             }
             if !is_live {
                 return Ok(());
@@ -42,7 +41,7 @@ impl Follower {
         }
     }
 
-    fn log(&mut self, event: Event) {
+    fn log(&mut self, event: Event, note: &dyn Fn(&str)) {
         let is_due = self.last_line.elapsed() >= BETWEEN_LINES;
         let usual = self.history.describe(&event);
         let line = match &event {
