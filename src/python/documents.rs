@@ -7,23 +7,16 @@ use anyhow::Result;
 use itertools::Itertools;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyMapping, PyString};
+use pyo3::types::PyString;
 use rayon::prelude::*;
 
 use super::call::{Error, OnInterrupt, call, choice, say};
+use super::data::items;
 use crate::data::documents::{DocumentReader, GRAMMAR_BYTES, MODEL_BYTES, RawDocument, Source, Unread};
 use crate::data::records;
 use crate::report::findings::json::JsonLine;
 use crate::settings::{Encoding, Part};
 use crate::text::Progress;
-
-/// The items of a list, a generator or a column. A table would give the names of its columns.
-pub fn items<'py>(given: &Bound<'py, PyAny>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    if given.is_instance_of::<PyMapping>() || given.hasattr("columns")? {
-        return Err(PyTypeError::new_err("give a column of this table, or its rows as a list of dicts"));
-    }
-    given.try_iter()?.collect()
-}
 
 pub struct Documents {
     sources: Vec<Source>,

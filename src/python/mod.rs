@@ -1,6 +1,7 @@
 //! The Python module. It turns objects into requests, and the commands' JSON into objects.
 
 mod call;
+mod data;
 mod documents;
 mod model;
 mod training;
@@ -28,7 +29,7 @@ mod _native {
 
     #[pyfunction]
     fn command(py: Python, words: Vec<OsString>) -> u8 {
-        py.detach(|| crate::main(words))
+        py.detach(|| crate::cli::main(words))
     }
 
     /// Says how a background process is started.

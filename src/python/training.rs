@@ -1,4 +1,4 @@
-//! Runs from Python: paths or records in memory, and the settings as keywords.
+//! Runs from Python, with the settings as keywords.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,52 +6,13 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyDict, PyList, PyString, PyTuple};
+use pyo3::types::{PyDict, PyList, PyTuple};
 
 use super::call::{OnInterrupt, UsageError, call, choice, exception, lab};
-use super::documents::items;
-use crate::data::store;
+use super::data::{items, paths};
 use crate::run::Follower;
 use crate::settings::WrongUsage;
 use crate::{Lab, Overrides, Run, RunRequest, Status, TaskKind};
-
-/// Records as JSON lines. A `str` is a record's text.
-fn json_lines(records: &Bound<PyAny>) -> PyResult<String> {
-    let py = records.py();
-    // NumPy's numbers and arrays become plain ones.
-    let plain = py.import("operator")?.call_method1("methodcaller", ("tolist",))?;
-    let options = [("ensure_ascii", false)].into_py_dict(py)?;
-    options.set_item("default", plain)?;
-    let (encoder, mut lines) = (py.import("json")?.call_method("JSONEncoder", (), Some(&options))?, String::new());
-    for record in items(records)? {
-        let is_text = record.is_instance_of::<PyString>();
-        let record = if is_text { [("text", record)].into_py_dict(py)?.into_any() } else { record };
-        lines.extend([encoder.call_method1("encode", (record,))?.cast::<PyString>()?.to_str()?, "\n"]);
-    }
-    Ok(lines)
-}
-
-/// A path, a list of paths, a list of records, or a dict with the records of each split. Strings in a list are
-/// texts only where they `may_be_texts`, and none of them names a file.
-fn paths(lab: &Lab, data: &Bound<PyAny>, may_be_texts: bool) -> PyResult<Vec<PathBuf>> {
-    let keep = |parts: &[_]| lab.keep_records(parts).map(|path| vec![path]).map_err(exception);
-    if let Ok(path) = data.extract() {
-        return Ok(vec![path]);
-    }
-    if let Ok(splits) = data.cast::<PyDict>() {
-        let part = |(name, records): (Bound<PyAny>, _)| Ok((name.extract()?, json_lines(&records)?));
-        return keep(&splits.iter().map(part).collect::<PyResult<Vec<_>>>()?);
-    }
-    let items = PyList::new(data.py(), items(data)?)?;
-    let is_path = |item: Bound<PyAny>| {
-        let exists = |path: PathBuf| path.as_os_str().len() > 2 && store::locate(&path).is_ok_and(|path| path.exists());
-        item.extract().is_ok_and(|path| !may_be_texts || !item.is_instance_of::<PyString>() || exists(path))
-    };
-    if items.is_empty() {
-        return Err(UsageError::new_err("the data is empty"));
-    }
-    if items.iter().any(is_path) { items.extract() } else { keep(&[("records".into(), json_lines(&items)?)]) }
-}
 
 /// A value as it would be typed after its flag.
 fn spelled(value: &Bound<PyAny>) -> PyResult<String> {

@@ -23,7 +23,9 @@ mod worker;
 mod workspace;
 
 pub use crate::train::{PerStep, Share, Step};
-pub use background::{BACKGROUND_COMMAND, PROGRAM, spawn_detached};
+#[cfg(feature = "python")]
+pub use background::PROGRAM;
+pub use background::{BACKGROUND_COMMAND, spawn_detached};
 pub use config::RunConfig;
 pub use control::{Claim, Request, Status};
 pub use folder::Run;

@@ -80,7 +80,7 @@ fn no_export_has_a_phrase_of_one_document_though_it_is_its_title_repeated_and_co
 #[test]
 fn a_blend_of_format_1_leaves_without_its_documents_and_answers_much_as_it_did() {
     let lab = Lab::new();
-    crate::formats::copy_format_1(&lab);
+    crate::formats::copy_format(&lab, 1);
     exported(&lab, "blend");
     let table = |model: &str| {
         let table = String::from_utf8(lab.read(&format!("{model}/ngrams.tsv"))).unwrap();

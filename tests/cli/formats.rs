@@ -22,27 +22,48 @@ fn assert_alike(found: &Value, stored: &Value) {
     }
 }
 
-pub fn copy_format_1(lab: &Lab) {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
+pub fn copy_format(lab: &Lab, format: u32) {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/format-{format}"));
     for file in walkdir::WalkDir::new(&fixture).into_iter().map(|it| it.unwrap().into_path()).filter(|it| it.is_file())
     {
         lab.write(file.strip_prefix(&fixture).unwrap().to_str().unwrap(), std::fs::read(&file).unwrap());
     }
 }
 
-/// The fixture holds a run of each task and kind of model, stopped part way, and what that release printed for each command in turn.
-#[test]
-fn runs_in_format_1_answer_and_resume_as_they_did() {
+/// A fixture holds a run of each task and kind of model, stopped part way, and what its release printed for each command in turn.
+fn answer_and_resume(format: u32, commands: usize) -> (Lab, Value) {
     let lab = Lab::new();
-    copy_format_1(&lab);
+    copy_format(&lab, format);
     let answers: Value = serde_json::from_slice(&lab.read("answers.json")).unwrap();
-    assert_eq!(answers.as_object().unwrap().len(), 11);
+    assert_eq!(answers.as_object().unwrap().len(), commands);
     for (command, stored) in answers.as_object().unwrap() {
         assert_alike(&lab.json(command), stored);
+        if let Some(run) = command.strip_prefix("resume ") {
+            assert!(lab.events(run, "started").last().unwrap()["step"].as_u64().unwrap() > 0, "{run} began afresh");
+        }
     }
-    for run in ["masked", "tagger", "classifier", "blend", "bigru"] {
-        assert!(lab.events(run, "started").last().unwrap()["step"].as_u64().unwrap() > 0, "{run} began afresh");
-    }
+    (lab, answers)
+}
+
+#[test]
+fn runs_in_format_2_answer_and_resume_as_they_did() {
+    answer_and_resume(2, 12);
+
+    // Their splits and answers are their own, whatever becomes of the data.
+    let lab = Lab::new();
+    copy_format(&lab, 2);
+    std::fs::remove_dir_all(lab.path("data")).unwrap();
+    let best = |run| {
+        let best = lab.events(run, "evaluated").into_iter().rfind(|it| it["best"] == true).unwrap();
+        best["dev"]["micro"]["f1"].as_f64().unwrap()
+    };
+    assert_alike(&lab.json("compare tagger student")["difference"], &(best("tagger") - best("student")).into());
+    lab.json("report blend classifier bigru --split test");
+}
+
+#[test]
+fn runs_in_format_1_answer_and_resume_as_they_did() {
+    let (lab, answers) = answer_and_resume(1, 11);
 
     // Their splits are derived again, and count only while their checkpoints show that the data is as it was.
     for (run, data) in
@@ -61,7 +82,7 @@ fn runs_in_format_1_answer_and_resume_as_they_did() {
 #[test]
 fn a_report_of_format_1_is_never_lost() {
     let lab = Lab::new();
-    copy_format_1(&lab);
+    copy_format(&lab, 1);
     for folder in ["sessions/classifier/report", "mine"] {
         lab.write(&format!("{folder}/report.md"), "edited");
         lab.write(&format!("{folder}/.report-files"), "report.md");
@@ -74,6 +95,6 @@ fn a_report_of_format_1_is_never_lost() {
 #[test]
 fn a_bigru_of_format_1_is_exported_with_a_warning() {
     let lab = Lab::new();
-    copy_format_1(&lab);
+    copy_format(&lab, 1);
     assert!(lab.run("export bigru --out out", 0).1.contains("only one document"));
 }

@@ -166,7 +166,8 @@ fn little_data_gets_more_epochs_unless_a_length_is_given() {
     let lab = Lab::new();
     lab.json(&format!("{TINY} --steps 1 --name parent"));
     lab.write("few.conll", "στη O\nΘήβα B-GPE\n\n".repeat(18));
-    let steps = |flags: &str| lab.json(&format!("train ner few.conll --model parent {flags}"))["step"].clone();
+    let steps =
+        |flags: &str| lab.json(&format!("train ner few.conll --model parent --batch 32 {flags}"))["step"].clone();
     assert_eq!([steps(""), steps("--epochs 2"), steps("--steps 3")], [40, 2, 3]);
 
     // Whole documents without sentence breaks are few examples, but much text.

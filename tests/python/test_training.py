@@ -91,5 +91,16 @@ def test_wrong_settings_are_refused_in_the_command_s_words():
             nomolab.pretrain(data, **settings)
     with pytest.raises(nomolab.Error, match=r"none\.txt"):
         nomolab.pretrain([str(ASSETS / "terms.txt"), "none.txt"])
-    with pytest.raises(nomolab.Error, match="no split"):
-        nomolab.pretrain({"../train": TEXTS})
+    for data in [{"../train": TEXTS}, {"train": "corpus.txt"}, {"text": TEXTS, "id": TEXTS}]:
+        with pytest.raises(nomolab.Error, match="no split"):
+            nomolab.pretrain(data)
+
+
+def test_a_missing_value_matters_only_in_a_column_that_is_read():
+    rows = [row | {"note": float("nan"), "date": object()} for row in topics("train")]
+    assert weights(nomolab.train("topics", rows, method="svm")) == weights(
+        nomolab.train("topics", topics("train"), method="svm")
+    )
+    rows[2]["volume"] = float("nan")
+    with pytest.raises(nomolab.Error, match="line 3"):
+        nomolab.train("topics", rows, method="svm")

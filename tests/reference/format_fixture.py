@@ -2,7 +2,7 @@
 
     python tests/reference/format_fixture.py target/release/nomolab tests/fixtures/format-2
 
-The data is that of format 1. Never make a released format's fixture again.
+It needs `zstd`. The data is that of format 1. Never make a released format's fixture again.
 """
 
 import json
@@ -20,20 +20,31 @@ from transformers import ModernBertConfig, ModernBertForMaskedLM
 
 NETWORK = "--steps 130 --eval-every 40 --seq-len 32 --keep 1 --device cpu --precision f32"
 TOPICS = "train topics data/topics.jsonl --patience 0"
+TAGGER = f"--model masked --lr 0.02 --dropout 0 --token-dropout 0 --decoding viterbi {NETWORK}"
 TAG, CLASSIFY = "tag data/text.txt", "classify data/text.txt --top 1"
 # Each run's command, a question for it, and the step after which it is stopped.
 RUNS = {
     "masked": (f"pretrain data/corpus.txt --model seed --optimizer muon {NETWORK}", "fill 'του <mask> Αθηναίων'", 100),
-    "tagger": (f"train ner data/entities.conll --model masked --lr 0.01 {NETWORK}", TAG, 100),
-    "student": (f"distill data/corpus.txt --teacher tagger --model masked --lr 0.01 {NETWORK}", TAG, 100),
+    "tagger": (f"train ner data/entities.conll {TAGGER}", TAG, 100),
+    "student": (f"distill data/corpus.txt --teacher tagger {TAGGER}", TAG, 100),
     "classifier": (f"{TOPICS} --model masked --lr 0.01 {NETWORK}", CLASSIFY, 100),
     "bigru": (f"{TOPICS} --method bigru-lwan --units 4 {NETWORK}", CLASSIFY, 100),
     "blend": (f"{TOPICS} --method blend --steps 40 --eval-every 2 --features 300 --min-child-weight 0.1", CLASSIFY, 4),
 }
 
 
-def nomolab(binary: Path, line: str) -> Any:  # noqa: ANN401
+def nomolab(binary: Path, line: str) -> dict[str, Any]:
     return json.loads(subprocess.check_output([binary, *shlex.split(line), "--json"]))
+
+
+def forget_working_folder(run: Path) -> None:
+    here = f"{Path.cwd()}/".encode()
+    for file in [run / "config.toml", run / "events.jsonl"]:
+        file.write_bytes(file.read_bytes().replace(here, b""))
+    for file in run.rglob("*.zst"):
+        lines = subprocess.check_output(["zstd", "-dc", file])
+        if here in lines:
+            file.write_bytes(subprocess.check_output(["zstd"], input=lines.replace(here, b"")))
 
 
 def stop_part_way(binary: Path, name: str, line: str, step: int) -> None:
@@ -47,8 +58,7 @@ def stop_part_way(binary: Path, name: str, line: str, step: int) -> None:
         run.terminate()
         if run.wait() == 3:
             shutil.rmtree(folder / "control")
-            config = folder / "config.toml"
-            config.write_text(config.read_text().replace(f"{Path.cwd()}/", ""))
+            forget_working_folder(folder)
             return
     sys.exit(f"cannot stop {name}")
 
@@ -61,7 +71,7 @@ def main() -> None:
         os.chdir(scratch)
         nomolab(binary, "tokenizer train data/corpus.txt --vocab-size 300 --out seed")
         torch.manual_seed(0)
-        shape = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}
+        shape = {"hidden_size": 16, "intermediate_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}
         ids = {f"{name}_token_id": id for name, id in [("bos", 0), ("cls", 0), ("pad", 1), ("eos", 2), ("sep", 2)]}
         ModernBertForMaskedLM(ModernBertConfig(vocab_size=300, **shape, **ids)).save_pretrained("seed")
         for name, (line, _, step) in RUNS.items():

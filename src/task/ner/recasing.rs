@@ -35,9 +35,9 @@ mod tests {
 
     #[test]
     fn only_a_sentence_without_small_letters_changes() {
-        let given = ["ΝΟΜΟΣ ΤΗΣ ΕΛΛΑΔΑΣ ( ΦΕΚ 12 )", "ο ΝΟΜΟΣ", ""];
+        let given = ["ΔΙΑΤΑΞΕΙΣ ΤΗΣ ΕΛΛΑΔΑΣ ( ΦΕΚ 12 )", "οι ΔΙΑΤΑΞΕΙΣ", ""];
         let mut sentences = given.map(|text| text.split(' ').map(Cow::from).collect_vec());
         recase(&Stored::Starter.tokenizer().unwrap(), &mut sentences).unwrap();
-        assert_eq!(sentences.map(|words| words.join(" ")), ["νομος της Ελλαδας ( ΦΕΚ 12 )", "ο ΝΟΜΟΣ", ""]);
+        assert_eq!(sentences.map(|words| words.join(" ")), ["διαταξεις της Ελλαδας ( ΦΕΚ 12 )", "οι ΔΙΑΤΑΞΕΙΣ", ""]);
     }
 }
