@@ -49,7 +49,7 @@ fn decisions_outlast_a_kill_train_a_new_run_and_are_never_applied_elsewhere() {
     let before = suspects(&lab, "ner --model tagger");
     let mut terminal = Terminal::open(&lab.command("review ner --model tagger"));
     terminal
-        .shows("1 of")
+        .shows("╭ 1 of")
         .press("\r")
         .shows("1 decision")
         .press("\r")
@@ -67,7 +67,7 @@ fn decisions_outlast_a_kill_train_a_new_run_and_are_never_applied_elsewhere() {
     );
 
     let mut terminal = Terminal::open(&lab.command("review ner --model tagger"));
-    terminal.shows("1 of").press("R").shows("tagger-corrected-1");
+    terminal.shows("╭ 1 of").press("R").shows("tagger-corrected-1");
     assert!(lab.run("attach tagger-corrected-1 --plain", 0).0.contains("corrected)"));
     terminal.press("2vvvvz").shows("can't be told apart");
     // Only dev was corrected, so the two are one model.
@@ -92,7 +92,7 @@ fn new_text_is_offered_least_certain_first_and_can_be_trained_on_alone() {
     let found = suspects(&lab, "new.txt --model tagger");
     assert!(found[0]["given"].is_null() && found[0]["score"].as_f64() > Some(0.3));
     let mut terminal = Terminal::open(&lab.command("review new.txt --model tagger"));
-    terminal.shows("1 of").press(&"a\r".repeat(12)).shows("12 decisions").press("q").exits(0, "finished at");
+    terminal.shows("╭ 1 of").press(&"a\r".repeat(12)).shows("12 decisions").press("q").exits(0, "finished at");
     assert_eq!(suspects(&lab, "new.txt --model tagger").len(), found.len() - 12);
     assert!(lab.run("train ner new.txt.corrections.jsonl --steps 1", 0).1.contains("new ones: 12"));
 }
@@ -111,7 +111,7 @@ fn topics_are_reviewed_corrected_and_compared() {
     let first = &suspects(&lab, "topics --model good --split train --copies")[0];
     assert_eq!((&first["line"], &first["given"], &first["proposed"]), (&json!(7), &json!("παιδεία"), &json!("φόροι")));
     Terminal::open(&lab.command("review topics --model good --split train"))
-        .shows("1 of")
+        .shows("╭ 1 of")
         .press("\r")
         .shows("1 decision");
     assert!(lab.run("train topics topics topics.corrections.jsonl --method svm", 0).1.contains("1 in train"));
@@ -143,7 +143,7 @@ fn several_sets_train_together_under_one_set_of_types() {
     let [one, other] = ["plain merged", "merged plain"].map(|runs| lab.json(&format!("compare {runs}")));
     assert_eq!(one["difference"].as_f64(), other["difference"].as_f64().map(|difference| -difference));
     Terminal::open(&lab.command("review ner/dev.conll --model merged"))
-        .shows("1 of")
+        .shows("╭ 1 of")
         .press("kkkkkk")
         .shows("6 decisions");
     let (_, log) = lab.run("review ner --model plain", 0);

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::text::Tokenizer;
@@ -18,13 +19,14 @@ fn cases(word: &str) -> [String; 3] {
 pub fn recase(tokenizer: &Tokenizer, sentences: &mut [Vec<Cow<str>>]) -> Result<()> {
     let shouted = sentences.iter_mut().filter(|words| !words.iter().any(|word| word.contains(char::is_lowercase)));
     let words = shouted.flatten().filter(|word| word.contains(char::is_uppercase)).collect_vec();
-    let forms = words.iter().flat_map(|word| cases(word)).collect_vec();
+    let forms = words.iter().unique().flat_map(|word| cases(word)).collect_vec();
     let aligned = tokenizer.align(&forms.iter().map(std::slice::from_ref).collect_vec())?;
-    let cost =
-        |form: &usize| (aligned[*form].ids().len(), aligned[*form].ids().iter().map(|&id| u64::from(id)).sum::<u64>());
-    for (word, first) in words.into_iter().zip((0..).step_by(3)) {
-        *word = forms[(first..first + 3).min_by_key(cost).unwrap_or(first)].clone().into();
-    }
+    let costs = aligned.iter().map(|it| (it.ids().len(), it.ids().iter().map(|&id| u64::from(id)).sum::<u64>()));
+    let choose = |(forms, costs): (&[String; 3], &[_; 3])| {
+        (forms[0].clone(), forms[costs.iter().position_min().unwrap_or(0)].clone())
+    };
+    let chosen: HashMap<_, _> = forms.as_chunks().0.iter().zip(costs.collect_vec().as_chunks().0).map(choose).collect();
+    words.into_iter().for_each(|word| *word = chosen[&**word].clone().into());
     Ok(())
 }
 
