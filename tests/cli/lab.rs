@@ -38,6 +38,14 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     }
 }
 
+/// Standard output and standard error of the command `line`, which must have exited with `status`.
+#[track_caller]
+pub fn printed(Output { status: found, stdout, stderr }: Output, line: &str, status: i32) -> (String, String) {
+    let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert_eq!(found.code(), Some(status), "nomolab {line}\n{stdout}{stderr}");
+    (stdout, stderr)
+}
+
 /// Twice, as `timeout` sends it.
 pub fn signal(process: &Child, name: &str) {
     assert!(
@@ -125,10 +133,7 @@ impl Lab {
     /// Standard output and standard error of a command that exits with `status`.
     #[track_caller]
     pub fn run(&self, line: &str, status: i32) -> (String, String) {
-        let Output { status: found, stdout, stderr } = self.command(line).output().unwrap();
-        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert_eq!(found.code(), Some(status), "nomolab {line}\n{stdout}{stderr}");
-        (stdout, stderr)
+        printed(self.command(line).output().unwrap(), line, status)
     }
 
     #[track_caller]

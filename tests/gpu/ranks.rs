@@ -5,10 +5,7 @@ use crate::emulated::{Emulated, HOPPER, PRETRAIN, RATE, TURING};
 /// The standard error of a job that exits with `status`.
 #[track_caller]
 fn run(gpu: &Emulated, settings: &str, ranks: usize, line: &str, status: i32) -> String {
-    let output = gpu.output(settings, gpu.0.on_ranks(ranks, line));
-    let stderr = String::from_utf8(output.stderr).unwrap();
-    assert_eq!(output.status.code(), Some(status), "{line}\n{stderr}");
-    stderr
+    crate::lab::printed(gpu.output(settings, gpu.0.on_ranks(ranks, line)), line, status).1
 }
 
 #[test]

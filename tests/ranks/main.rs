@@ -12,10 +12,7 @@ use serde_json::Value;
 /// The standard error of a job that exits with `status`.
 #[track_caller]
 fn run(lab: &Lab, ranks: usize, line: &str, status: i32) -> String {
-    let output = lab.on_ranks(ranks, line).output().unwrap();
-    let stderr = String::from_utf8(output.stderr).unwrap();
-    assert_eq!(output.status.code(), Some(status), "{line}\n{stderr}");
-    stderr
+    lab::printed(lab.on_ranks(ranks, line).output().unwrap(), line, status).1
 }
 
 /// Starts two ranks, and returns their processes too once they are past `step`.
