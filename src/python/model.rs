@@ -1,12 +1,13 @@
 //! A model that answers Python's questions.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use pyo3::prelude::*;
-use serde_json::{json, to_string};
+use serde_json::to_string;
 
 use super::call::{Call, OnInterrupt, call, choice, lab};
 use super::documents::{Documents, lines};
@@ -85,7 +86,7 @@ impl Model {
     fn tokenize<'py>(&self, py: Python<'py>, text: String) -> PyResult<Bound<'py, PyAny>> {
         self.ask(py, move |Parts { lab, name, tokenizer, .. }, _| {
             let tokens = loaded(tokenizer, || lab.sessions.tokenizer(Some(name)))?.tokenize(&text)?;
-            Ok(to_string(&json!({ "tokens": tokens }))?)
+            Ok(to_string(&BTreeMap::from([("tokens", tokens)]))?)
         })
     }
 

@@ -254,7 +254,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ["binary", "corpus", "folder"]:
         parser.add_argument(name, type=Path)
-    parser.add_argument("measures", nargs="*", help=f"any of {list(measures)}; all by default")
+    # Python 3.11 holds the empty list against the choices too.
+    parser.add_argument("measures", nargs="*", choices=[[], *measures], metavar="MEASURE", help=", ".join(measures))
     arguments = parser.parse_args()
     lab = Lab(arguments.binary.resolve(), arguments.corpus, arguments.folder)
     for name in arguments.measures or measures:

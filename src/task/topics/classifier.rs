@@ -138,22 +138,21 @@ impl Classifier {
             let [characters, characters_read] = [text, &text[read]].map(|text| text.chars().count());
             answers.push(Classification { levels, characters, characters_read, explanation: None });
         })?;
-        for (text, answer) in given.iter().zip(&mut answers).filter(|_| explains) {
-            self.explain(text, answer, progress)?;
+        for ((text, reach), answer) in texts.iter().zip(reaches).zip(&mut answers).filter(|_| explains) {
+            self.explain(&text[..reach], answer, progress)?;
         }
         Ok(answers)
     }
 
-    /// Adds to a text's `answer` the words that speak for it, at all levels together.
-    fn explain(&mut self, text: &str, answer: &mut Classification, progress: Progress) -> Result<()> {
-        let mended = Mended::new(without_notice(text));
+    /// Adds to an `answer` the words of what was `read` that speak for it, at all levels together.
+    fn explain(&mut self, read: &str, answer: &mut Classification, progress: Progress) -> Result<()> {
         let chosen = Vec::from_iter(answer.levels.iter().filter_map(|(_, topics)| Some(&*topics.first()?.label)));
         let log_odds = |(ranking, chosen): (Vec<(&str, f32)>, &&str)| {
             let share =
                 |is_chosen| ranking.iter().filter(|it| (it.0 == *chosen) == is_chosen).map(|it| it.1).sum::<f32>();
             share(true).max(f32::MIN_POSITIVE).ln() - share(false).max(f32::MIN_POSITIVE).ln()
         };
-        answer.explanation = Some(explain(&mended.text[..self.reach(&mended.text)?], |texts| {
+        answer.explanation = Some(explain(read, |texts| {
             let mut odds = Vec::new();
             self.rank(texts, progress, |rankings| {
                 odds.push(rankings.into_iter().zip(&chosen).map(log_odds).sum::<f32>() / chosen.len().max(1) as f32)
