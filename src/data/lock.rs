@@ -40,3 +40,10 @@ pub fn take(file: &File) -> io::Result<Option<bool>> {
 pub fn wait_for(file: &File) -> io::Result<()> {
     where_possible(file.lock()).map(drop)
 }
+
+/// Waits some seconds for a turn in `folder`, which lasts until the result is dropped. There is none on NFS, or where
+/// another program keeps the folder locked.
+pub fn turn_in(folder: &Path) -> Option<File> {
+    let folder = File::open(folder).ok()?;
+    (0..50).map_while(|_| take(&folder).ok()?).any(|is_taken| is_taken).then_some(folder)
+}

@@ -12,6 +12,8 @@ use itertools::Itertools;
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::lock;
+
 /// The scratch folders that are in use.
 static SCRATCH: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -32,8 +34,12 @@ pub fn write<T>(out: &Path, existing: Existing, fill: impl FnOnce(&Path) -> Resu
     check(out, existing)?;
     let absolute = path::absolute(out).with_context(cannot_write)?;
     let nearest = absolute.ancestors().find(|folder| folder.is_dir()).with_context(cannot_write)?;
-    let scratch = tempfile::Builder::new().prefix(".nomolab-").tempdir_in(nearest).with_context(cannot_write)?;
-    SCRATCH.lock().unwrap_or_else(PoisonError::into_inner).push(scratch.path().into());
+    let scratch = {
+        let mut in_use = SCRATCH.lock().unwrap_or_else(PoisonError::into_inner);
+        let made = tempfile::Builder::new().prefix(".nomolab-").tempdir_in(nearest).with_context(cannot_write)?;
+        in_use.push(made.path().into());
+        made
+    };
     let new = scratch.path().join("new");
     // The scratch folder's name would mean nothing to the user.
     let renamed = |error| {
@@ -41,11 +47,14 @@ pub fn write<T>(out: &Path, existing: Existing, fill: impl FnOnce(&Path) -> Resu
         anyhow::anyhow!(message.replace(&*scratch.path().to_string_lossy(), &nearest.to_string_lossy()))
     };
     let made = fill(&new).map_err(renamed);
+    // A sweep that ends writes its report, and so may the user who watches it.
+    let _turn = absolute.parent().filter(|_| matches!(existing, Existing::Earlier(_))).and_then(lock::turn_in);
     // Held to the end, so that a signal never leaves half of a result in place.
     let mut in_use = SCRATCH.lock().unwrap_or_else(PoisonError::into_inner);
     in_use.retain(|folder| folder != scratch.path());
-    let made = made?;
-    deliver(&new, out, existing).map(|()| made)
+    let delivered = made.and_then(|made| deliver(&new, out, existing).map(|()| made));
+    drop(scratch);
+    delivered
 }
 
 /// A new file, which `fill` writes.
@@ -64,11 +73,8 @@ pub fn fill_file(path: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> Result<
 
 /// Refuses a place that is taken, before long work is spent on what would go there.
 pub fn check(out: &Path, existing: Existing) -> Result<()> {
-    let is_free = match (out.read_dir(), existing) {
-        (Ok(mut entries), Existing::Nothing) => entries.next().is_none(),
-        (Ok(_), _) => true,
-        (Err(_), _) => out.symlink_metadata().is_err(),
-    };
+    let has_room = |mut entries: fs::ReadDir| !matches!(existing, Existing::Nothing) || entries.next().is_none();
+    let is_free = out.symlink_metadata().is_err() || out.read_dir().is_ok_and(has_room);
     ensure!(is_free, "{} exists; give a new name", out.display());
     Ok(())
 }
@@ -178,6 +184,21 @@ mod tests {
         }
         report(out, &[("a", "2")]).unwrap();
         assert_eq!(contents(out), ["a=2", "edited=mine", "own=mine", "runs="]);
+    }
+
+    #[test]
+    fn a_result_waits_for_the_one_that_another_process_is_moving_in() {
+        let folder = tempfile::tempdir().unwrap();
+        let (out, turn) = (folder.path().join("out"), lock::turn_in(folder.path()).unwrap());
+        fs::create_dir(&out).and_then(|()| fs::write(out.join("a"), "1")).unwrap();
+        std::thread::scope(|scope| {
+            let second = scope.spawn(|| report(&out, &[("a", "2")]));
+            std::thread::sleep(std::time::Duration::from_millis(200));
+            fs::write(out.join(".nomolab-report.json"), format!("{{\"a\": {}}}", xxh3_64(b"1"))).unwrap();
+            drop(turn);
+            second.join().unwrap().unwrap();
+        });
+        assert_eq!(contents(&out), ["a=2"]);
     }
 
     #[test]
