@@ -81,8 +81,9 @@ impl Cli {
     fn ask(&self, run: &Run, request: Request, is_done: impl Fn(Status) -> bool) -> Result<()> {
         let status = run.standing()?.0;
         ensure!(status.is_live(), "run `{}` is not training: it is {status}", run.name);
-        run.request(request)?;
         while !is_done(run.standing()?.0) {
+            // Again and again, since a worker that is just starting clears requests.
+            run.request(request)?;
             thread::sleep(Duration::from_millis(50));
         }
         let now = listed(run)?;
