@@ -1,15 +1,17 @@
 //! A model that answers Python's questions.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use pyo3::prelude::*;
+use pyo3::types::IntoPyDict;
 use serde_json::to_string;
 
-use super::call::{Call, OnInterrupt, call, choice, lab};
+use super::call::{Call, OnInterrupt, call, choice, exception, lab};
 use super::documents::{Documents, lines};
 use crate::data::documents::MODEL_BYTES;
 use crate::settings::STARTER;
@@ -40,6 +42,8 @@ pub struct Model {
     /// As it was given to `load`.
     #[pyo3(get)]
     name: String,
+    /// What `load` needs to open it in another process: its lasting name, and the keywords.
+    reopening: (String, BTreeMap<&'static str, OsString>),
     parts: Arc<Mutex<Parts>>,
 }
 
@@ -56,10 +60,13 @@ pub fn load(
     let placement = Placement { device: choice("device", device)?, precision: choice("precision", precision)? };
     let (name, (tokenizer, filler, tagger, classifier)) =
         (model.map_or(STARTER.into(), |model| model.to_string_lossy().into_owned()), Default::default());
-    let parts = Parts { lab: lab(sessions)?, name: name.clone(), placement, tokenizer, filler, tagger, classifier };
-    let model = Model { name, parts: Arc::new(Mutex::new(parts)) };
+    let lab = lab(sessions)?;
+    let folder = lab.sessions.folder.clone().into();
+    let keywords = BTreeMap::from([("device", device.into()), ("precision", precision.into()), ("sessions", folder)]);
+    let lasting = lab.sessions.lasting_name(&name).map_err(exception)?;
+    let parts = Parts { lab, name: lasting.clone(), placement, tokenizer, filler, tagger, classifier };
+    let model = Model { name, reopening: (lasting, keywords), parts: Arc::new(Mutex::new(parts)) };
     model.ask(py, |Parts { lab, name, placement, .. }, _| {
-        *name = lab.sessions.lasting_name(name)?;
         lab.sessions.model(Some(name))?.head()?;
         placement.check().map(|()| "null".into())
     })?;
@@ -80,6 +87,13 @@ impl Model {
 impl Model {
     fn __repr__(&self) -> String {
         format!("nomolab.load({:?})", self.name)
+    }
+
+    /// A pickle names the model, and holds no weights.
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (&str,))> {
+        let ((name, keywords), load) = (&self.reopening, py.import("nomolab")?.getattr("load")?);
+        let load = py.import("functools")?.call_method("partial", (load,), Some(&keywords.into_py_dict(py)?))?;
+        Ok((load, (name,)))
     }
 
     /// The tokens of a text.

@@ -10,7 +10,7 @@ use pyo3::types::{PyDict, PyList, PyTuple};
 
 use super::call::{OnInterrupt, UsageError, call, choice, exception, lab};
 use super::data::{items, paths};
-use crate::run::Follower;
+use crate::run::{Follower, Request};
 use crate::settings::WrongUsage;
 use crate::{Lab, Overrides, Run, RunRequest, Status, TaskKind};
 
@@ -63,6 +63,14 @@ impl Keywords {
             let run = find(lab, request)?;
             match run.standing()?.0 {
                 Status::Finished => call.note(&format!("run `{}` has already finished", run.name)),
+                // Its worker is in another process, which Ctrl-C leaves running.
+                Status::Paused => {
+                    run.withdraw(Request::Pause)?;
+                    if !*detach {
+                        Follower::new(&run)?.log_while(&|| call.proceed(), &|note| call.note(note))?;
+                        run.ensure_finished()?;
+                    }
+                }
                 _ if *detach => lab.train_in_background(&run)?,
                 _ => {
                     let (mut follower, worker) = (Follower::new(&run)?, lab.train(&run, call.interrupt.clone())?);
@@ -123,9 +131,8 @@ pub fn distill<'py>(
 #[pyo3(signature = (run, **changes))]
 pub fn resume<'py>(py: Python<'py>, run: PathBuf, changes: Option<&Bound<PyDict>>) -> PyResult<Bound<'py, PyAny>> {
     let keywords = Keywords::new(TaskKind::Ner, changes)?;
-    let Overrides { device, precision, steps, epochs, tokens, .. } = keywords.request.settings;
-    if keywords.request.settings != (Overrides { device, precision, steps, epochs, tokens, ..Overrides::default() }) {
-        return Err(UsageError::new_err("a run keeps its settings, but for its device, precision and length"));
+    if keywords.request.name.is_some() || keywords.request.config.is_some() {
+        return Err(UsageError::new_err("a run keeps its name and its config"));
     }
     keywords.train(py, move |lab, request| {
         let run = lab.sessions.run(&run.to_string_lossy())?;

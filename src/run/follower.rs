@@ -28,7 +28,13 @@ impl Follower {
     }
 
     pub fn log_until_end(&mut self, note: &dyn Fn(&str)) -> Result<()> {
+        self.log_while(&|| Ok(()), note)
+    }
+
+    /// The same, unless `proceed` fails first.
+    pub fn log_while(&mut self, proceed: &dyn Fn() -> Result<()>, note: &dyn Fn(&str)) -> Result<()> {
         loop {
+            proceed()?;
             let mut events = Vec::new();
             let is_live = self.watcher.poll(|event| events.push(event))?;
             for event in events {

@@ -1,14 +1,19 @@
 //! Going on with a run: after the same command, on another device, or for longer.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::journal::JournalWriter;
 use super::{Event, Run, RunConfig, Status, checkpoints};
 use crate::display::spell;
-use crate::settings::Overrides;
+use crate::settings::{Overrides, WrongUsage};
 
 /// The settings that may change while a run is at rest.
 const FREE: [&str; 6] = ["format", "device", "precision", "steps", "epochs", "tokens"];
+
+/// Those of them that are among `settings`.
+fn free(&Overrides { device, precision, steps, epochs, tokens, .. }: &Overrides) -> Overrides {
+    Overrides { device, precision, steps, epochs, tokens, ..Overrides::default() }
+}
 
 impl Run {
     /// Makes sure that `config` describes this run, and takes over its device and its length.
@@ -28,12 +33,13 @@ impl Run {
             }
         }
         self.outwait_silence();
-        let Overrides { device, precision, steps, epochs, tokens, .. } = config.job.settings;
-        self.change(&Overrides { device, precision, steps, epochs, tokens, ..Overrides::default() })
+        self.change(&free(&config.job.settings))
     }
 
     /// Gives it another device, number format or length. A finished run that grows longer is then a stopped one.
     pub(crate) fn change(&self, changes: &Overrides) -> Result<()> {
+        let refusal = || WrongUsage(anyhow!("a run keeps its settings, but for its device, precision and length"));
+        ensure!(*changes == free(changes), refusal());
         let length = |it: &Overrides| (it.steps, it.epochs, it.tokens);
         let (old, status) = (self.config()?, self.standing()?.0);
         let new = old.clone().with(changes)?;

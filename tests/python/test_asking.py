@@ -84,3 +84,11 @@ def test_a_forked_process_has_threads_of_its_own():
     wanted = nomolab.cite([LAW, LAW])
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(nomolab.cite, [[LAW, LAW]]).get(60) == wanted
+
+
+def test_a_model_reaches_another_process_as_a_pickle(tagger, monkeypatch, tmp_path):
+    model = nomolab.load("tagger", precision="f32")
+    wanted = model.tag(LAW)
+    monkeypatch.chdir(tmp_path)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(model.tag, [LAW]).get(60) == wanted

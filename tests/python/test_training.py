@@ -36,6 +36,21 @@ def test_a_call_is_safe_to_repeat_and_a_run_can_be_extended(capsys):
     with pytest.raises(nomolab.Error, match="data"):
         nomolab.pretrain(TEXTS[1:], **settings)
     assert nomolab.resume("again", steps=6)["step"] == 6
+    for fixed in [{"lr": 0.1}, {"name": "other"}, {"config": "thesis"}]:
+        with pytest.raises(nomolab.UsageError, match="a run keeps"):
+            nomolab.resume("again", **fixed)
+
+
+def test_resume_takes_up_a_paused_run():
+    nomolab.pretrain(TEXTS, name="held", detach=True, steps=10**6, **TINY)
+    try:
+        command("pause", "held")
+        nomolab.resume("held", detach=True)
+        deadline = time.monotonic() + 60
+        while status("held") != "running":
+            assert time.monotonic() < deadline
+    finally:
+        command("stop", "held")
 
 
 def test_dev_may_be_in_memory_and_a_student_learns_from_texts(tagger):
@@ -48,7 +63,7 @@ def test_dev_may_be_in_memory_and_a_student_learns_from_texts(tagger):
 def test_ctrl_c_saves_the_run_and_other_threads_go_on(masked):
     def interrupt():
         journal = Path("sessions/long/events.jsonl")
-        while not (journal.exists() and '{"step"' in journal.read_text()):
+        while not (journal.exists() and '\n{"step"' in journal.read_text()):
             time.sleep(0.01)
         os.kill(os.getpid(), signal.SIGINT)
 
