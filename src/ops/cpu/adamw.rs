@@ -6,7 +6,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::kernel::{Kernel, vectorized};
-
+use super::product::cut;
 use super::{Cpu, math, muon};
 use crate::ops::{AdamW, Muon, Param, UpdateResult};
 
@@ -16,6 +16,25 @@ const STRETCH: usize = 1 << 14;
 enum Rule {
     AdamW { decays: bool },
     Muon(Muon, Param),
+}
+
+/// AdamW for one stretch, given whether it decays. It clears the gradient, which counts `clipping` times.
+fn adamw<K: Kernel>(step: &AdamW, clipping: f32) -> impl Fn(bool, [&mut [f32]; 4]) + Sync {
+    let [step_size, correction, epsilon, decay] =
+        [step.step_size(), step.root_correction(), step.epsilon, step.decay()].map(|value| value as f32);
+    let [beta1, beta2, rest1, rest2] =
+        [step.beta1, step.beta2, 1.0 - step.beta1, 1.0 - step.beta2].map(|value| value as f32);
+    move |decays, [weights, gradients, firsts, seconds]| {
+        let decay = if decays { decay } else { 1.0 };
+        vectorized!(K, {
+            for (((weight, gradient), first), second) in weights.iter_mut().zip(gradients).zip(firsts).zip(seconds) {
+                let clipped = std::mem::take(gradient) * clipping;
+                *first = math::flush(beta1.mul_add(*first, rest1 * clipped));
+                *second = math::flush(beta2.mul_add(*second, rest2 * clipped * clipped));
+                *weight = *weight * decay - step_size * *first / second.sqrt().mul_add(correction, epsilon);
+            }
+        });
+    }
 }
 
 impl<K: Kernel> Cpu<K> {
@@ -28,8 +47,7 @@ impl<K: Kernel> Cpu<K> {
                 continue;
             }
             let mut add = |whole: Range<usize>| {
-                let cut = whole.clone().step_by(STRETCH).map(|start| start..whole.end.min(start + STRETCH));
-                stretches.extend(cut.map(|stretch| (stretch, Rule::AdamW { decays: entry.decays() })));
+                stretches.extend(cut(whole, STRETCH).map(|stretch| (stretch, Rule::AdamW { decays: entry.decays() })));
             };
             let Some(lazy) = self.lazy_decay.as_ref().filter(|lazy| lazy.table == entry.param) else {
                 add(entry.param.range());
@@ -47,7 +65,7 @@ impl<K: Kernel> Cpu<K> {
         stretches
     }
 
-    pub(super) fn adamw(&mut self, step: &AdamW) -> Result<UpdateResult> {
+    pub(super) fn optimize(&mut self, step: &AdamW) -> Result<UpdateResult> {
         let stretches = self.stretches(None);
         let square = |(stretch, _): &(Range<usize>, Rule)| {
             let gradients = &self.gradients[stretch.clone()];
@@ -60,11 +78,8 @@ impl<K: Kernel> Cpu<K> {
             return Ok(outcome);
         }
 
-        let [clipping, step_size, correction, epsilon] =
-            [step.clipping(gradient_norm), step.step_size(), step.root_correction(), step.epsilon]
-                .map(|value| value as f32);
-        let [beta1, beta2, rest1, rest2] =
-            [step.beta1, step.beta2, 1.0 - step.beta1, 1.0 - step.beta2].map(|value| value as f32);
+        let clipping = step.clipping(gradient_norm) as f32;
+        let adamw = adamw::<K>(step, clipping);
         let (stretches, ranks) = (self.stretches(step.muon), self.ranks());
         let matrices = Vec::from_iter(self.layout.block_matrices());
         let owners = Muon::owners(&matrices, ranks);
@@ -76,37 +91,20 @@ impl<K: Kernel> Cpu<K> {
             (taken.map(|values| &mut values[gap..]), rule)
         }));
         // Muon's matrices take far longer than the rest, so any piece may go to another thread.
-        let changes =
-            pieces.into_par_iter().with_max_len(1).filter_map(|([weights, gradients, firsts, seconds], rule)| {
-                let decay = match rule {
-                    Rule::AdamW { decays } => {
-                        if decays {
-                            step.decay() as f32
-                        } else {
-                            1.0
-                        }
-                    }
-                    Rule::Muon(muon, matrix) => {
-                        let direction = muon::direction::<K>(&self.pool, (muon, clipping), matrix, [gradients, firsts]);
-                        let is_own =
-                            owners[matrices.partition_point(|other| other.offset < matrix.offset)] == ranks.rank;
-                        let change = is_own.then(|| muon::orthogonalize::<K>(&self.pool, direction))?;
-                        muon::apply::<K>((step, muon), matrix, weights, change.view());
-                        return ranks.are_several().then_some(change);
-                    }
-                };
-                vectorized!(K, {
-                    for (((weight, gradient), first), second) in
-                        weights.iter_mut().zip(gradients).zip(firsts).zip(seconds)
-                    {
-                        let clipped = std::mem::take(gradient) * clipping;
-                        *first = math::flush(beta1.mul_add(*first, rest1 * clipped));
-                        *second = math::flush(beta2.mul_add(*second, rest2 * clipped * clipped));
-                        *weight = *weight * decay - step_size * *first / second.sqrt().mul_add(correction, epsilon);
-                    }
-                });
+        let changes = pieces.into_par_iter().with_max_len(1).filter_map(|(buffers, rule)| match rule {
+            Rule::AdamW { decays } => {
+                adamw(decays, buffers);
                 None
-            });
+            }
+            Rule::Muon(muon, matrix) => {
+                let [weights, gradients, momenta, _] = buffers;
+                let direction = muon::direction::<K>(&self.pool, (muon, clipping), matrix, [gradients, momenta]);
+                let is_own = owners[matrices.partition_point(|other| other.offset < matrix.offset)] == ranks.rank;
+                let change = is_own.then(|| muon::orthogonalize::<K>(&self.pool, direction))?;
+                muon::apply::<K>((step, muon), matrix, weights, change.view());
+                ranks.are_several().then_some(change)
+            }
+        });
         let changes: Vec<_> = changes.collect();
         if let Some(muon) = step.muon.filter(|_| ranks.are_several()) {
             self.swap_changes((step, muon), &changes, (&matrices, &owners))?;

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::kernel::{Element, Kernel, vectorized};
 use super::memory::{Aligned, Matrix, MatrixView, SharedMatrix};
 use super::pack::{columns_in, rows_in};
-use super::product::{BAND, Left, serial};
+use super::product::{BAND, Left, cut, serial};
 use super::{Cpu, math};
 use crate::ops::random::RowMask;
 use crate::ops::{AttentionOps, Dropout, Rotary, SelfAttention};
@@ -281,8 +281,4 @@ impl<K: Kernel> AttentionHead<'_, K> {
             column = column.wrapping_add(1);
         }
     }
-}
-
-fn cut(whole: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    whole.clone().step_by(size).map(move |start| start..whole.end.min(start + size))
 }

@@ -172,7 +172,7 @@ impl<K: Kernel> Store for Cpu<K> {
 
     fn update(&mut self, step: &AdamW) -> Result<UpdateResult> {
         self.receive_gradients();
-        self.adamw(step)
+        self.optimize(step)
     }
 
     fn lazy_decay(&self) -> Option<&LazyDecay> {
