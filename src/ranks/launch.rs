@@ -45,14 +45,14 @@ pub fn join(note: fn(&str)) -> Result<usize> {
         ));
         return Ok(1);
     };
-    let ranks = Ranks { rank, count, local: 0, link: Some(link), waited: 0.into() };
+    let ranks = Ranks { rank, count, machines: Vec::new(), link: Some(link), waited: 0.into() };
     ensure!(count == started, "MPI found {count} of the {started} processes; with Slurm, try `srun --mpi=pmix`");
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let cores = status.lines().filter(|line| line.starts_with("Cpus_allowed:")).collect();
     let own = Place { machine: this_machine(), cores };
     let places = ranks.gather(&own)?;
-    let local = places[..rank].iter().filter(|place| place.machine == own.machine).count();
-    let ranks = JOINED.get_or_init(|| Ranks { local, ..ranks });
+    let machines = places.iter().map(|place| place.machine.clone()).collect();
+    let ranks = JOINED.get_or_init(|| Ranks { machines, ..ranks });
     let commands = ranks.gather(&Vec::from_iter(env::args_os().skip(1)))?;
     ensure!(
         commands.iter().all(|command| *command == commands[0]),

@@ -7,6 +7,7 @@ mod launch;
 #[cfg_attr(not(feature = "mpi"), path = "absent.rs")]
 mod link;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::Receiver;
@@ -43,19 +44,26 @@ pub struct Ranks {
     /// This process's, from 0. The first owns the run's folder.
     pub rank: usize,
     pub count: usize,
-    /// Its place among those on its machine.
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "it only picks a GPU"))]
-    pub local: usize,
+    /// Each rank's machine; none for a process that is alone.
+    pub machines: Vec<String>,
     link: Option<Link>,
     /// Nanoseconds.
     waited: AtomicU64,
 }
 
-pub static ALONE: Ranks = Ranks { rank: 0, count: 1, local: 0, link: None, waited: AtomicU64::new(0) };
+pub static ALONE: Ranks = Ranks { rank: 0, count: 1, machines: Vec::new(), link: None, waited: AtomicU64::new(0) };
 static JOINED: OnceLock<Ranks> = OnceLock::new();
 
 pub fn world() -> &'static Ranks {
     JOINED.get().unwrap_or(&ALONE)
+}
+
+/// Runs `work`, and makes an error of its panic.
+pub fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(anyhow!("a fault in nomolab: {}", message.unwrap_or("it panicked")))
+    })
 }
 
 /// For a fault that leaves the ranks out of step. The others end when they miss this one.
@@ -67,6 +75,12 @@ fn abandon(reason: &str) -> ! {
 impl Ranks {
     pub fn are_several(&self) -> bool {
         self.count > 1
+    }
+
+    /// This process's place among those on its machine.
+    #[cfg(feature = "cuda")]
+    pub fn local(&self) -> usize {
+        self.machines[..self.rank].iter().filter(|&machine| *machine == self.machines[self.rank]).count()
     }
 
     fn exchange(&self, own: Message) -> Vec<Message> {
@@ -121,10 +135,7 @@ impl Ranks {
         if !self.are_several() {
             return work();
         }
-        match std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)) {
-            Ok(result) => result.inspect_err(|error| abandon(&format!("{error:#}"))),
-            Err(_) => abandon("a fault in nomolab"),
-        }
+        caught(work).inspect_err(|error| abandon(&format!("{error:#}")))
     }
 
     /// A rank for each piece of work, such that their totals are close. The costliest pieces are given out first.
@@ -158,7 +169,7 @@ mod tests {
             costs in prop::collection::vec(1..500usize, 1..60),
             count in 1..9usize,
         ) {
-            let owners = Ranks { rank: 0, count, local: 0, link: None, waited: 0.into() }.share_out(&costs);
+            let owners = Ranks { rank: 0, count, machines: Vec::new(), link: None, waited: 0.into() }.share_out(&costs);
             let share = |rank| costs.iter().zip(&owners).filter(move |it| *it.1 == rank).map(|it| *it.0);
             let least: usize = (0..count).map(|rank| share(rank).sum()).min().unwrap();
             for rank in 0..count {

@@ -41,7 +41,7 @@ pub fn card() -> Result<sys::CUdevice> {
     // SAFETY: each call writes one number.
     unsafe {
         let count = made(|count| sys::cuDeviceGetCount(count))?;
-        made(|device| sys::cuDeviceGet(device, crate::ranks::world().local as i32 % count.max(1)))
+        made(|device| sys::cuDeviceGet(device, crate::ranks::world().local() as i32 % count.max(1)))
     }
 }
 
