@@ -66,7 +66,7 @@ pub trait Store: Send {
     /// If the loss or gradient is not finite, the weights and moments stay as they were.
     fn update(&mut self, step: &AdamW) -> Result<UpdateResult>;
 
-    /// Starts an [`Store::update`]. A device that lags behind the host leaves its result to [`Store::collect`].
+    /// Starts a [`Store::update`]. A device that lags behind the host leaves its result to [`Store::collect`].
     fn submit(&mut self, step: &AdamW) -> Result<Option<UpdateResult>> {
         self.update(step).map(Some)
     }

@@ -1,17 +1,15 @@
-//! The flat buffers, and the optimiser step. The GPU decides whether to take it, and the host reads the result later.
+//! The optimiser step. The GPU decides whether to take it, and the host reads the result later.
 
 use std::borrow::Cow;
 use std::mem::offset_of;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use bytemuck::{Pod, Zeroable};
 
 use super::Cuda;
-use super::driver::{Allocation, Pinned};
+use super::driver::Pinned;
 use super::format::NumberFormat;
 use super::launch::{KernelArguments, THREADS};
-use super::matrix::{Dimensions, Matrix};
 use crate::ops::addresses::{PAGE, PageKind, VECTOR};
 use crate::ops::{AdamW, Buffer, DeviceKind, LossScale, Muon, Param, Store, UpdateResult};
 use crate::ranks::Ranks;
@@ -40,45 +38,6 @@ impl StepState {
 }
 
 impl Cuda {
-    pub(super) fn buffer(&self, buffer: Buffer) -> Result<&Arc<Allocation>> {
-        self.buffers.get(buffer as usize).context("the model was not loaded for training")
-    }
-
-    fn view(
-        &self,
-        block: &Arc<Allocation>,
-        param @ Param { rows, columns, .. }: Param,
-        format: NumberFormat,
-    ) -> Result<Matrix> {
-        Matrix::within(block, self.addresses.offset(param)?, Dimensions { rows, columns, format })
-    }
-
-    /// For a kernel that reads one element at a time.
-    pub(super) fn stored_anywhere(&self, buffer: Buffer, param: Param) -> Result<Matrix> {
-        self.view(self.buffer(buffer)?, param, NumberFormat::F32)
-    }
-
-    /// For a kernel that reads whole vectors.
-    pub(super) fn stored(&self, buffer: Buffer, param: Param) -> Result<Matrix> {
-        ensure!(self.addresses.offset(param)?.is_multiple_of(VECTOR), "{param:?} is not aligned for a GPU");
-        self.stored_anywhere(buffer, param)
-    }
-
-    /// A layer's bias in f32, or zeros.
-    pub(super) fn bias_or_zeros(&mut self, bias: Option<Param>, width: usize) -> Result<Matrix> {
-        let Some(bias) = bias else {
-            let zeros = self.matrix_in(NumberFormat::F32, 1, width)?;
-            return zeros.write(&mut self.staging, &vec![0.0; width]).map(|()| zeros);
-        };
-        self.stored_anywhere(Buffer::Weights, bias)
-    }
-
-    /// The weights as products read them.
-    pub(super) fn rounded(&self, param: Param) -> Result<Matrix> {
-        let master = self.stored(Buffer::Weights, param)?;
-        self.rounded.as_ref().map_or(Ok(master), |block| self.view(block, param, self.format))
-    }
-
     pub(super) fn read_step_state(&self) -> Result<StepState> {
         Ok(self.step_state.download(0, 1)?[0])
     }

@@ -5,6 +5,7 @@
 
 mod adamw;
 mod attention;
+mod buffers;
 mod cross_entropy;
 mod driver;
 mod format;
@@ -24,7 +25,6 @@ mod staging;
 mod sum;
 
 use std::collections::VecDeque;
-
 use std::sync::Arc;
 
 use anyhow::Result;

@@ -7,7 +7,7 @@ use super::launch::{KernelArguments, THREADS};
 use super::matrix::{Indices, Matrix};
 use crate::ops::{Backend, Bounds, PoolingOps};
 
-/// Checks that the values have the rows of `bounds`, and the scores those and one column or all. No scores have none.
+/// 0 without scores. Checks that both have the rows of `bounds`, and the scores one column or as many as the values.
 fn score_columns(values: &Matrix, scores: Option<&Matrix>, bounds: &Bounds<Cuda>) -> Result<usize> {
     values.shaped(bounds.rows(), values.columns)?;
     let Some(scores) = scores else { return Ok(0) };
