@@ -12,8 +12,10 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_nomolab");
 /// The bundled NER sample, which every lab holds as `ner/`.
 pub const TRAIN: &str = include_str!("../../assets/sample-ner/train.conll");
 pub const DEV: &str = include_str!("../../assets/sample-ner/dev.conll");
-/// Pretrains a tiny model on the lab's `corpus.txt`, at about a millisecond a step.
+/// Pretrains a tiny model on the lab's `corpus.txt`, at 1 to 10 ms a step.
 pub const TINY: &str = "pretrain corpus.txt --size tiny --vocab-size 600 --batch 8 --seq-len 32";
+/// How long a wait lasts before it is taken for a hang. Some span a training, on a slow and busy machine.
+pub const PATIENCE: Duration = Duration::from_secs(300);
 
 pub struct Lab(TempDir);
 
@@ -33,7 +35,7 @@ pub fn below(count: usize, seed: usize) -> usize {
 pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     let started = Instant::now();
     while !condition() {
-        assert!(started.elapsed() < Duration::from_secs(60), "gave up waiting until {what}");
+        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(5));
     }
 }
@@ -148,6 +150,13 @@ impl Lab {
     pub fn refuses(&self, line: &str, status: i32, words: &str) {
         let (_, stderr) = self.run(line, status);
         assert!(stderr.contains(words), "nomolab {line}\n{stderr}");
+    }
+
+    /// Waits for the process that has locked the file `name` to let go of it, which is the last thing that it does.
+    #[track_caller]
+    pub fn wait_for_release(&self, name: &str) {
+        let file = fs::File::open(self.path(name)).unwrap();
+        wait_until(&format!("{name} is free"), || file.try_lock_shared().is_ok());
     }
 
     /// The events of one kind in a run's journal.

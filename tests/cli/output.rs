@@ -53,7 +53,7 @@ fn a_write_that_fails_half_way_leaves_nothing() {
 fn a_signal_leaves_nothing() {
     let lab = Lab::new();
     let before = lab.list("");
-    let mut process = lab.spawn("vectors corpus.txt --out words.txt --epochs 1000 --min-count 1");
+    let mut process = lab.spawn("vectors corpus.txt --out words.txt --epochs 60000 --min-count 1");
     crate::lab::wait_until("it is writing", || lab.list("") != before);
     crate::lab::signal(&process, "TERM");
     assert!(!process.wait().unwrap().success());

@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use crate::lab::{Lab, TINY, signal, wait_until};
+use crate::lab::{Lab, TINY, printed, signal, wait_until};
 
 fn status(lab: &Lab, run: &str) -> String {
     let runs = lab.json("runs");
@@ -17,14 +17,21 @@ fn assert_same_result(lab: &Lab, first: &str, second: &str) {
     assert!(model(first) == model(second), "the best models differ");
 }
 
-/// Starts `command` as run `name`, and stops it by a signal once it is past `step`.
+/// Starts `command` as run `name`, and stops it by a signal once it is past `step`. A run that finishes before the
+/// signal reaches it is begun again.
 pub fn interrupted(lab: &Lab, command: &str, name: &str, step: usize, signal_name: &str) {
-    let process = lab.spawn(&format!("{command} --name {name}"));
-    wait_until("it has begun", || lab.events(name, "step").len() > step);
-    signal(&process, signal_name);
-    let output = process.wait_with_output().unwrap();
-    assert!(output.status.code() == Some(3) && !output.stderr.contains(&0x1b));
-    assert_eq!(status(lab, name), "stopped");
+    for _ in 0..5 {
+        let process = lab.spawn(&format!("{command} --name {name}"));
+        wait_until("it has begun", || lab.events(name, "step").len() > step);
+        signal(&process, signal_name);
+        let output = process.wait_with_output().unwrap();
+        if !output.status.success() {
+            assert!(!printed(output, command, 3).1.contains('\x1b'));
+            return assert_eq!(status(lab, name), "stopped");
+        }
+        fs::remove_dir_all(lab.path(format!("sessions/{name}"))).unwrap();
+    }
+    panic!("{signal_name} does not stop nomolab {command}");
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn the_demo_brings_all_four_panes_to_life_and_saves_on_quitting() {
 fn a_run_outlives_its_viewers_and_obeys_any_of_them() {
     let lab = Lab::new();
     let _stopper = Stopper(&lab);
-    hang_up_at(&lab.command(&format!("{TINY} {ENDLESS}")), "tokens/s");
+    hang_up_at(&lab.command(&format!("{TINY} {ENDLESS}")), "tokens/s", || true);
     assert_eq!(status(&lab), "running");
 
     let [mut first, mut second] = ["attach long", ""].map(|line| Terminal::open(&lab.command(line)));
@@ -53,7 +53,9 @@ fn a_signal_or_a_hang_up_saves_a_run_in_the_same_process() {
     let lab = Lab::new();
     let mut terminal = Terminal::open(&lab.command(&format!("{TINY} {ENDLESS} --in-process")));
     terminal.shows("tokens/s").signal("TERM").exits(3, "long: stopped at step");
-    hang_up_at(&lab.command("resume long --in-process"), "↻");
+    // The mark of a restart comes before the first step, and without a step there is nothing new to save.
+    let steps = lab.events("long", "step").len();
+    hang_up_at(&lab.command("resume long --in-process"), "↻", || lab.events("long", "step").len() > steps);
     assert_eq!((status(&lab).as_str(), lab.events("long", "saved").len()), ("stopped", 2));
 }
 

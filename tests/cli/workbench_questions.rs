@@ -3,6 +3,7 @@
 use crate::lab::{Lab, TINY, wait_until};
 use crate::workbench_terminal::Terminal;
 
+const UP: &str = "\x1b[A";
 const DOWN: &str = "\x1b[B";
 const RIGHT: &str = "\x1b[C";
 
@@ -19,8 +20,10 @@ fn a_pinned_prompt_is_answered_at_each_evaluation_with_nobody_watching() {
     assert!(answers.iter().map(|answer| answer["step"].as_u64()).eq([20, 40, 60].map(Some)));
     assert!(String::from_utf8(lab.read("sessions/pinned/model/accents.txt")).unwrap().contains("\nάρθρο\n"));
     let mut terminal = Terminal::open(&lab.command(""));
-    terminal.shows("finished").press("4\x1b[A").shows("› το <mask> 5 του νόμου").press("\x0e");
-    terminal.shows(&format!("the bar is for {}", answers[2]["masks"][0][0][0].as_str().unwrap()));
+    terminal.shows("finished").press("4");
+    // Nothing on the screen tells when the history has been read.
+    wait_until("it is recalled", || terminal.press(UP).screen().contents().contains("› το <mask> 5 του νόμου"));
+    terminal.press("\x0e").shows(&format!("the bar is for {}", answers[2]["masks"][0][0][0].as_str().unwrap()));
 
     std::fs::remove_file(lab.path("sessions/.pinned")).unwrap();
     lab.json(&format!("{TINY} --steps 60 --eval-every 20 --name plain"));
@@ -73,5 +76,6 @@ fn a_sweep_started_from_the_form_is_followed_to_its_mean_and_deviation() {
     let mut terminal = Terminal::open(&lab.command(""));
     terminal.shows("finished").press(&format!("n{RIGHT}{RIGHT}{DOWN}grid.toml\r"));
     terminal.shows("grid: 4 of 4 runs").shows("mean ± deviation").shows("grid-repeat-2  ✓ finished");
-    terminal.press("rsweep").shows("4 of 4");
+    terminal.press("rsweep").shows("grid  sweep  ✓ finished  4 of 4");
+    lab.wait_for_release("sessions/grid/sweep.lock");
 }

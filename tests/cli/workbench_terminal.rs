@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
-use crate::lab::wait_until;
+use crate::lab::{PATIENCE, wait_until};
 
 struct Received {
     parser: vt100::Parser,
@@ -43,8 +43,9 @@ fn launch(command: &Command) -> (Box<dyn MasterPty>, Box<dyn Child + Send + Sync
     (pair.master, pair.slave.spawn_command(builder).unwrap(), modes)
 }
 
-/// Closes the terminal once `words` have been on it, as a dropped connection does, and waits for the process to go.
-pub fn hang_up_at(command: &Command, words: &str) {
+/// Closes the terminal, as a dropped connection does, once `words` have been on it and the run `is_ready`. Waits for
+/// the process to go.
+pub fn hang_up_at(command: &Command, words: &str, is_ready: impl FnMut() -> bool) {
     let (master, mut process, _) = launch(command);
     let (mut reader, mut parser, mut chunk) = (master.try_clone_reader().unwrap(), parser(), [0; 4096]);
     while !parser.screen().contents().contains(words) {
@@ -52,6 +53,7 @@ pub fn hang_up_at(command: &Command, words: &str) {
         assert!(count > 0, "{}", parser.screen().contents());
         parser.process(&chunk[..count]);
     }
+    wait_until("the run is ready", is_ready);
     drop((reader, master));
     wait_until("it has exited", || process.try_wait().unwrap().is_some());
     assert_eq!(process.wait().unwrap().exit_code(), 3);
@@ -85,7 +87,7 @@ impl Terminal {
     pub fn shows(&mut self, words: &str) -> &mut Self {
         let started = Instant::now();
         while !self.screen().contents().contains(words) {
-            assert!(started.elapsed() < Duration::from_secs(60), "no {words:?} in\n{}", self.screen().contents());
+            assert!(started.elapsed() < PATIENCE, "no {words:?} in\n{}", self.screen().contents());
             std::thread::sleep(Duration::from_millis(10));
         }
         self

@@ -72,8 +72,10 @@ fn a_signal_to_any_rank_stops_all_and_any_number_of_them_resumes() {
 fn ranks_read_equal_numbers_of_tokens_and_pause_together() {
     let lab = Lab::new();
     let (launcher, _) = start(&lab, "train ner ner --steps 100000", "run", 0);
-    wait_until("the ranks have reported", || lab.events("run", "used").len() > 1);
-    let tokens = |rank: usize| lab.events("run", "used")[1]["ranks"][rank]["tokens"].as_f64().unwrap();
+    // A reading covers a second, which on a busy machine may be a single step with a short batch.
+    wait_until("the ranks have reported", || lab.events("run", "used").iter().any(|it| it["step"].as_u64() >= Some(8)));
+    let readings = lab.events("run", "used");
+    let tokens = |rank: usize| readings.iter().map(|it| it["ranks"][rank]["tokens"].as_f64().unwrap()).sum::<f64>();
     assert!((tokens(0) / tokens(1) - 1.0).abs() < 0.05, "{} and {}", tokens(0), tokens(1));
     let step = lab.json("pause run")["step"].as_u64().unwrap();
     lab.run("resume run --detach", 0);
@@ -92,6 +94,8 @@ fn a_rank_that_dies_or_falls_silent_ends_the_job_with_a_whole_checkpoint() {
         let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert!(!output.status.success() && said.contains(message), "{said}");
         assert!(started.elapsed() < Duration::from_secs(60));
+        // The first rank may outlast the launcher that kills it.
+        lab.wait_for_release(&format!("sessions/{signal}/control/heartbeat"));
         lab.run(&format!("resume {signal} --detach"), 0);
         wait_until("it goes on", || lab.events(signal, "started").len() == 2);
         lab.json(&format!("stop {signal}"));
