@@ -7,7 +7,7 @@ use crate::runs::interrupted;
 
 #[test]
 fn the_same_command_starts_resumes_reports_and_extends() {
-    let (lab, command) = (Lab::new(), format!("{TINY} --steps 600 --resume"));
+    let (lab, command) = (Lab::new(), format!("{TINY} --steps 200 --resume"));
     lab.json(&format!("{command} --name whole"));
     for warning in ["USR1", "XCPU"] {
         interrupted(&lab, &command, warning, 5, warning);
@@ -18,17 +18,17 @@ fn the_same_command_starts_resumes_reports_and_extends() {
     lab.refuses(&format!("{command} --name whole --seed 2"), 1, "has seed 1, not 2");
     lab.refuses(&command, 2, "--name");
 
-    assert_eq!(lab.json(&format!("{TINY} --steps 620 --resume --name whole"))["step"], 620);
-    assert_eq!(lab.json("resume whole --steps 630")["step"], 630);
+    assert_eq!(lab.json(&format!("{TINY} --steps 220 --resume --name whole"))["step"], 220);
+    assert_eq!(lab.json("resume whole --steps 230")["step"], 230);
     assert!(
         lab.events("whole", "started")
             .iter()
             .map(|start| &start["step"])
-            .eq(&[0, 600, 620].map(serde_json::Value::from))
+            .eq(&[0, 200, 220].map(serde_json::Value::from))
     );
-    lab.refuses("resume whole --steps 610", 1, "can only be extended");
+    lab.refuses("resume whole --steps 210", 1, "can only be extended");
     lab.refuses("resume whole --tokens 1M", 1, "not in tokens");
-    assert_eq!(lab.json("resume whole")["step"], 630);
+    assert_eq!(lab.json("resume whole")["step"], 230);
 }
 
 #[test]

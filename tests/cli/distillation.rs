@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::lab::{DEV, Lab, sentences};
+use crate::ner::copy_tagger;
 use crate::runs::interrupted;
 
 fn f1(scores: &Value) -> f64 {
@@ -79,7 +80,7 @@ fn a_model_keeps_what_it_knows_under_another_vocabulary() {
 #[test]
 fn eight_bits_answer_alike_on_every_instruction_set_and_do_not_train() {
     let lab = Lab::new();
-    lab.json("train ner ner --epochs 8 --name tagger");
+    copy_tagger(&lab, "tagger");
     let exact = lab.json("eval ner --model tagger --precision f32");
     for limit in ["", "avx2", "portable"] {
         let output =

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::lab::Lab;
+use crate::lab::{Lab, read_folder};
 
 #[track_caller]
 fn assert_alike(found: &Value, stored: &Value) {
@@ -24,10 +24,7 @@ fn assert_alike(found: &Value, stored: &Value) {
 
 pub fn copy_format(lab: &Lab, format: u32) {
     let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/format-{format}"));
-    for file in walkdir::WalkDir::new(&fixture).into_iter().map(|it| it.unwrap().into_path()).filter(|it| it.is_file())
-    {
-        lab.write(file.strip_prefix(&fixture).unwrap().to_str().unwrap(), std::fs::read(&file).unwrap());
-    }
+    read_folder(&fixture).iter().for_each(|(name, bytes)| lab.write(name, bytes));
 }
 
 /// A fixture holds a run of each task and kind of model, stopped part way, and what its release printed for each command in turn.

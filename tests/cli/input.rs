@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::lab::{Lab, TINY};
+use crate::lab::{Lab, TINY, printed};
 
 const JSONL: &str = "{\"text\": \"Η Βουλή\", \"label\": \"Α\"}\n{\"text\": \"Η Αρχή\", \"label\": \"Β\"}\n";
 const CSV: &str = "text,label\nΗ Βουλή,Α\nΗ Αρχή,Β\n";
@@ -18,9 +18,7 @@ fn piped(lab: &Lab, line: &str, input: &str, status: i32) -> (Vec<Value>, String
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // A command may refuse before it reads.
     child.stdin.take().unwrap().write_all(input.as_bytes()).ok();
-    let output = child.wait_with_output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert_eq!(output.status.code(), Some(status), "{line} < {input}\n{stderr}");
+    let (stdout, stderr) = printed(child.wait_with_output().unwrap(), &format!("{line} < {input}"), status);
     (stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect(), stderr)
 }
 

@@ -26,6 +26,15 @@ pub fn sentences(conll: &str) -> String {
     conll.split("\n\n").map(words).collect::<Vec<_>>().join("\n")
 }
 
+/// Each with its path in the folder that held it, and its contents.
+pub type Files = Vec<(String, Vec<u8>)>;
+
+pub fn read_folder(folder: &Path) -> Files {
+    let paths = walkdir::WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().into_path());
+    let read = |path: PathBuf| (path.strip_prefix(folder).unwrap().display().to_string(), fs::read(&path).unwrap());
+    paths.filter(|path| path.is_file()).map(read).collect()
+}
+
 /// A number below `count` that looks random, and is the same for the same `seed`.
 pub fn below(count: usize, seed: usize) -> usize {
     xxhash_rust::xxh3::xxh3_64(&seed.to_le_bytes()) as usize % count

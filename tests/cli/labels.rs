@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::lab::{DEV, Lab, TRAIN, sentences};
+use crate::ner::copy_tagger;
 use crate::workbench_terminal::Terminal;
 
 /// The sample with every tenth entity erased, and the lines on which those began.
@@ -87,7 +88,7 @@ fn decisions_outlast_a_kill_train_a_new_run_and_are_never_applied_elsewhere() {
 #[test]
 fn new_text_is_offered_least_certain_first_and_can_be_trained_on_alone() {
     let lab = Lab::new();
-    lab.json("train ner ner --epochs 8 --name tagger");
+    copy_tagger(&lab, "tagger");
     lab.write("new.txt", sentences(DEV).replace('\n', "\n\n"));
     let found = suspects(&lab, "new.txt --model tagger");
     assert!(found[0]["given"].is_null() && found[0]["score"].as_f64() > Some(0.3));
@@ -138,7 +139,7 @@ fn several_sets_train_together_under_one_set_of_types() {
     assert!(labels["ORG"]["support"].as_u64() > Some(0) && labels["BODY"].is_null() && labels["GPE"].is_null());
 
     // Either order compares the two under the merged types, and decisions stay in the data's own.
-    lab.json("train ner ner --epochs 8 --name plain");
+    copy_tagger(&lab, "plain");
     lab.json("train ner ner --rename LOCATION-UNK=GPE,ORG=O --epochs 8 --name merged");
     let [one, other] = ["plain merged", "merged plain"].map(|runs| lab.json(&format!("compare {runs}")));
     assert_eq!(one["difference"].as_f64(), other["difference"].as_f64().map(|difference| -difference));
@@ -153,7 +154,7 @@ fn several_sets_train_together_under_one_set_of_types() {
 #[test]
 fn answers_go_to_an_annotation_tool_and_come_back_as_data() {
     let lab = Lab::new();
-    lab.json("train ner ner --epochs 8 --name tagger");
+    copy_tagger(&lab, "tagger");
     lab.write("law.txt", format!("🏛 {}", sentences(DEV)));
     let (tagged, _) = lab.run("tag law.txt --model tagger --json", 0);
     lab.write("tagged.jsonl", &tagged);

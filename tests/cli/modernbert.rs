@@ -33,7 +33,7 @@ fn tokens_set_a_run_s_length_even_where_documents_are_short() {
         let tokens: u64 = lab.events(corpus, "step").iter().map(|step| step["tokens"].as_u64().unwrap()).sum();
         assert!((57_000..64_000).contains(&tokens), "{corpus}: {tokens}");
     }
-    lab.json("pretrain corpus.txt --size tiny --vocab-size 600 --name usual");
+    interrupted(&lab, "pretrain corpus.txt --size tiny --vocab-size 600", "usual", 0, "TERM");
     let started = &lab.events("usual", "started")[0];
     assert!(
         started["steps"].as_u64().unwrap().abs_diff(40 * started["steps_per_epoch"].as_u64().unwrap()) <= 1,

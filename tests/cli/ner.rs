@@ -1,6 +1,8 @@
+use std::sync::LazyLock;
+
 use serde_json::{Value, json};
 
-use crate::lab::{DEV, Lab, TINY, TRAIN};
+use crate::lab::{DEV, Files, Lab, TINY, TRAIN, read_folder};
 
 const SENTENCE: &str = "Κατά τον ν. 4412/2016 ισχύει.";
 
@@ -8,6 +10,19 @@ const SENTENCE: &str = "Κατά τον ν. 4412/2016 ισχύει.";
 fn trained(lab: &Lab) -> Value {
     lab.json(&format!("{TINY} --steps 50 --name parent"));
     lab.json("train ner ner --model parent --name ner --epochs 25 --eval-every 200")
+}
+
+/// Gives `lab` the run `name`, as `train ner ner --epochs 8` leaves it. It is trained once for all tests.
+pub fn copy_tagger(lab: &Lab, name: &str) {
+    static TRAINED: LazyLock<(String, Files)> = LazyLock::new(|| {
+        let lab = Lab::new();
+        lab.json("train ner ner --epochs 8 --name tagger");
+        (lab.path("").display().to_string(), read_folder(&lab.path("sessions/tagger")))
+    });
+    let (origin, files) = &*TRAINED;
+    files.iter().for_each(|(file, bytes)| lab.write(&format!("sessions/{name}/{file}"), bytes));
+    let (config, here) = (format!("sessions/{name}/config.toml"), lab.path("").display().to_string());
+    lab.write(&config, String::from_utf8(lab.read(&config)).unwrap().replace(origin, &here));
 }
 
 fn entities(lab: &Lab, text: &str) -> Vec<Value> {

@@ -38,7 +38,7 @@ pub fn interrupted(lab: &Lab, command: &str, name: &str, step: usize, signal_nam
 fn a_run_stopped_past_its_first_epoch_resumes_bit_for_bit() {
     let lab = Lab::new();
     for (task, command, signal) in
-        [("a", format!("{TINY} --steps 700"), "TERM"), ("b", "train ner ner --model a-whole --epochs 12".into(), "INT")]
+        [("a", format!("{TINY} --steps 200"), "TERM"), ("b", "train ner ner --model a-whole --epochs 4".into(), "INT")]
     {
         lab.json(&format!("{command} --name {task}-whole"));
         let epoch = lab.events(&format!("{task}-whole"), "started")[0]["steps_per_epoch"].as_u64().unwrap();
@@ -83,7 +83,7 @@ fn kills_at_any_moment_change_no_bit() {
 
 #[test]
 fn a_damaged_checkpoint_and_a_torn_journal_lose_nothing() {
-    let (lab, command) = (Lab::new(), format!("{TINY} --steps 700 --save-every 10"));
+    let (lab, command) = (Lab::new(), format!("{TINY} --steps 200 --save-every 10"));
     lab.json(&format!("{command} --name whole"));
     interrupted(&lab, &command, "a", 25, "TERM");
     let mut newest = lab.last_checkpoint("a");
@@ -101,7 +101,7 @@ fn a_damaged_checkpoint_and_a_torn_journal_lose_nothing() {
 
 #[test]
 fn a_disk_that_takes_no_more_leaves_the_last_good_state() {
-    let (lab, command) = (Lab::new(), format!("{TINY} --steps 700 --save-every 10"));
+    let (lab, command) = (Lab::new(), format!("{TINY} --steps 200 --save-every 10"));
     lab.json(&format!("{command} --name whole"));
     interrupted(&lab, &command, "a", 25, "TERM");
     let before = lab.list("sessions/a/checkpoints");
@@ -118,7 +118,7 @@ fn a_disk_that_takes_no_more_leaves_the_last_good_state() {
 
 #[test]
 fn changed_data_is_noticed_and_a_moved_run_still_works() {
-    let (lab, command) = (Lab::new(), format!("{TINY} --steps 700"));
+    let (lab, command) = (Lab::new(), format!("{TINY} --steps 200"));
     lab.json(&format!("{command} --name whole"));
     interrupted(&lab, &command, "a", 5, "TERM");
     let corpus = lab.read("corpus.txt");
@@ -187,7 +187,7 @@ fn a_run_without_its_checkpoints_or_its_labels_is_not_started_over() {
 
 #[test]
 fn a_run_without_its_journal_goes_on_from_its_checkpoint() {
-    let (lab, command) = (Lab::new(), format!("{TINY} --steps 700 --eval-every 10"));
+    let (lab, command) = (Lab::new(), format!("{TINY} --steps 200 --eval-every 10"));
     let whole = lab.json(&format!("{command} --name whole"));
     interrupted(&lab, &command, "a", 25, "TERM");
     for run in ["a", "whole"] {

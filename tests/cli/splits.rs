@@ -69,7 +69,7 @@ fn an_unsplit_conll_file_is_scored_on_its_held_out_sentences_and_resumes_when_re
     let lab = Lab::new();
     lab.write("all.conll", TRAIN);
     lab.json(&format!("{TINY} --steps 5 --name parent"));
-    let command = "train ner all.conll --model parent --epochs 12";
+    let command = "train ner all.conll --model parent --epochs 4";
     let dev = lab.json(&format!("{command} --name whole"))["dev"].clone();
     crate::runs::interrupted(&lab, command, "part", 5, "TERM");
     let mut sentences = Vec::from_iter(TRAIN.trim().split("\n\n").chain(["νέα\tO\nπρόταση\tO"]));

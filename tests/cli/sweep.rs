@@ -6,12 +6,12 @@ const TPE: &str = "task = 'ner'\ndata = 'ner'\nsampler = 'tpe'\ntrials = 5\nseed
     [settings]\nmodel = 'parent'\nsteps = 40\neval-every = 40\nsave-every = 10\n\
     [search]\nlr = { from = 1e-3, to = 3e-2, log = true }\nbatch = [4, 8]";
 
-/// Its `parent` is a tagger already, so that a few steps give scores that differ.
-fn lab() -> Lab {
+/// Its `parent` is a tagger already. If its `length` is 12 epochs, a few more steps give scores that differ.
+fn lab(length: &str) -> Lab {
     let lab = Lab::new();
     lab.write("ner/test.conll", DEV.splitn(40, "\n\n").last().unwrap());
     lab.json(&format!("{TINY} --steps 1 --name lm"));
-    lab.json("train ner ner --model lm --name parent --epochs 12 --eval-every 500");
+    lab.json(&format!("train ner ner --model lm --name parent {length} --eval-every 500"));
     lab
 }
 
@@ -22,7 +22,7 @@ fn trials(lab: &Lab, sweep: &str) -> Vec<Value> {
 
 #[test]
 fn a_grid_picks_on_dev_and_reports_five_seeds_on_test() {
-    let lab = lab();
+    let lab = lab("--epochs 12");
     lab.json("export parent --out plans/other");
     let file =
         "\u{FEFF}task = 'ner'\r\ndata = '../ner'\r\nmodels = ['parent', 'other']\r\n[search]\r\nlr = [0.1, 1e-3, 1e6]";
@@ -64,7 +64,7 @@ fn a_grid_picks_on_dev_and_reports_five_seeds_on_test() {
 
 #[test]
 fn a_killed_search_goes_on_as_it_would_have() {
-    let lab = lab();
+    let lab = lab("--epochs 12");
     lab.write("tpe.toml", TPE);
     let whole = lab.json("sweep tpe.toml --name whole");
 
@@ -91,7 +91,7 @@ fn a_killed_search_goes_on_as_it_would_have() {
 
 #[test]
 fn one_sweeper_at_a_time() {
-    let lab = lab();
+    let lab = lab("--steps 1");
     lab.write("tpe.toml", TPE);
     lab.json(&format!("{TINY} --steps 1 --name tpe-trial-1"));
     let line = "sweep tpe.toml --steps 30000 --eval-every 30000 --save-every 30000";
@@ -105,7 +105,7 @@ fn one_sweeper_at_a_time() {
 
 #[test]
 fn a_bad_sweep_is_refused_before_anything_trains() {
-    let lab = lab();
+    let lab = lab("--steps 1");
     for (text, status, words) in [
         ("[search]\nbatch = [8, 0]", 2, "batch=0: --batch is 0"),
         ("[search]\nsize = ['tiny']", 2, "--size has no effect"),
