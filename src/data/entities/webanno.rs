@@ -58,6 +58,7 @@ pub(super) fn read(path: &Path, text: impl BufRead, notes: &mut Vec<String>) -> 
             let cells = Vec::from_iter(line.split('\t'));
             let ((sentence, word), cell) = cells[0]
                 .split_once('-')
+                .filter(|(sentence, _)| !sentence.is_empty())
                 .zip(cells.get(column))
                 .with_context(|| format!("{:?} is not a word with its {} columns", excerpt(line), column + 1))?;
             // A line such as 1-3.1 is a part of the word before it, which the entity then takes whole.

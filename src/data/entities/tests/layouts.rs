@@ -173,6 +173,7 @@ fn faults_are_named_with_their_place() {
         ("b.ann", "\nT1\tX 2 4\tβ", "b.ann, line 2: the offsets of \"β\" point at \"γδ\""),
         ("a.json", r#"[{"data": {"text": "α"}, "annotations": []}]"#, "rejected, ignored or cancelled"),
         ("a.tsv", "#FORMAT=WebAnno TSV 3.3\n1-1\t0-1\tα", "no one layer holds the entities"),
+        ("a.tsv", "#FORMAT=WebAnno\n#T_SP=a.NamedEntity\n-1\t0-1\tα\t_", "is not a word with its 4 columns"),
         ("a.conllu", "1\tα\t_\t_\t_\t_\t0\t_\t_\t_", "has no entity tags"),
         ("a.conll", "α O\nβ ORG\nγ B-ORG", "line 2: \"ORG\" is not a tag"),
         ("a.tsv", "word\ttag\n\"\tO\nα\tB-X\n\"\tO", "has a quote that runs on"),
