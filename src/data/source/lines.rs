@@ -13,7 +13,15 @@ pub fn each_line(path: &Path, mut text: impl BufRead, mut take: impl FnMut(&str,
     let (mut line, mut number, mut after_return) = (Vec::new(), 1, false);
     loop {
         let buffer = text.fill_buf().map_err(|error| unreadable(path, error))?;
-        // A program that adds a CR to every LF turns CRLF into CR CR LF.
+        // A program that adds a CR to every LF turns CRLF into CR CR LF, which a read may end within.
+        if after_return && buffer == b"\r" {
+            text.consume(1);
+            if !text.fill_buf().map_err(|error| unreadable(path, error))?.starts_with(b"\n") {
+                take("", number)?;
+                number += 1;
+            }
+            continue;
+        }
         let rest_of_end = [&b"\n"[..], b"\r\n"].into_iter().find(|rest| buffer.starts_with(rest));
         if let Some(rest) = rest_of_end.filter(|_| std::mem::take(&mut after_return)) {
             text.consume(rest.len());

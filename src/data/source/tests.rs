@@ -86,7 +86,7 @@ proptest! {
     #[test]
     fn lines_are_the_same_with_any_ends_and_any_reads(
         lines in prop::collection::vec("[αa ]{0,3}", 0..6),
-        end in prop::sample::select(&["\n", "\r\n", "\r"][..]),
+        end in prop::sample::select(&["\n", "\r\n", "\r", "\r\r\n"][..]),
         capacity in 1..9usize,
     ) {
         let (text, mut found) = (String::from_iter(lines.iter().flat_map(|line| [line, end])), Vec::new());
