@@ -1,7 +1,7 @@
 //! Decisions about labels. They are kept in a file beside the data's name, and the data itself is never rewritten.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -123,11 +123,22 @@ pub fn append(file: &Path, decision: &Decision) -> Result<()> {
     write().with_context(|| format!("cannot write {}", file.display()))
 }
 
+/// A crash may end a line within a letter.
+fn without_cut_letter(line: &[u8]) -> &[u8] {
+    match str::from_utf8(line) {
+        Err(error) if error.error_len().is_none() => &line[..error.valid_up_to()],
+        _ => line,
+    }
+}
+
 /// The decisions that stand, in order.
 pub fn read(file: &Path) -> Result<Vec<Decision>> {
-    let (text, folder) = (source::open(file, Encoding::Utf8)?, folder_of(file)?);
+    let (mut text, mut bytes) = (source::open(file, Encoding::Utf8)?, Vec::new());
+    text.read_to_end(&mut bytes).map_err(|error| source::unreadable(file, error))?;
+    let text = bytes.split(|&byte| byte == b'\n').map(without_cut_letter).collect_vec().join(&b'\n');
+    let folder = folder_of(file)?;
     let (mut decisions, mut faults) = (Vec::<Decision>::new(), Faults::default());
-    source::each_line(file, text, |line, number| {
+    source::each_line(file, &text[..], |line, number| {
         let mut decision: Decision = match serde_json::from_str(line) {
             Ok(decision) => decision,
             // An empty line, or one that a crash cut short before it was acknowledged.
@@ -251,4 +262,17 @@ pub fn apply<'a, E: Correctable>(
         data.notes.push(format!("decisions that are not applied, since {cause}: {count}. They were at {listed}"));
     }
     applied
+}
+
+#[test]
+fn a_line_that_is_cut_anywhere_costs_no_other_decision() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, words) = (folder.path().join("a.corrections.jsonl"), vec!["Βουλή".into()]);
+    let entry = Entry { file: "/a".into(), line: 1, copy: (0, 1), id: 7, words, given: None };
+    let decision = Decision { entry, labels: Labelling::Entities(Vec::new()), reviewed: 0..1, undoes: false };
+    let line = serde_json::to_vec(&decision).unwrap();
+    for end in 0..line.len() {
+        std::fs::write(&file, [&line[..end], &line, &line[..end]].join(&b'\n')).unwrap();
+        assert_eq!(read(&file).unwrap(), std::slice::from_ref(&decision), "{end}");
+    }
 }
