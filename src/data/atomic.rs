@@ -1,14 +1,17 @@
 //! Writing a run's own files so that a crash or a full disk leaves the old contents or the new, never a part.
 
 use std::fs::{self, File};
-
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
+/// Ends the name of a file that [`replace`] has not finished.
+pub(super) const UNFINISHED: &str = ".nomolab.partial";
+
 /// Has `fill` write a file beside `path`, and moves it into place once it is safe on the disk.
 pub fn replace(path: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let partial = path.with_added_extension("partial");
+    // Others may be replacing the same file. A fork of this process draws the same numbers.
+    let partial = path.with_added_extension(format!("{}-{:x}{UNFINISHED}", std::process::id(), rand::random::<u32>()));
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let write = || -> Result<()> {
         // safetensors would leave a file that only its owner can read, on a disk that colleagues share.
@@ -49,4 +52,18 @@ pub fn remove_partial_files(folder: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[test]
+fn two_writers_of_one_file_do_not_meet() {
+    let folder = super::fixtures::folder(&[("a", "old")]);
+    let path = folder.path().join("a");
+    let first = |partial: &Path| {
+        fs::write(partial, "first")?;
+        write(&path, "second")?;
+        assert_eq!(super::source::files(folder.path())?, std::slice::from_ref(&path));
+        Ok(())
+    };
+    replace(&path, first).unwrap();
+    assert_eq!(fs::read_to_string(path).unwrap(), "first");
 }

@@ -59,6 +59,7 @@ fn is_stray(name: &str) -> bool {
     let known = ["Thumbs.db", "desktop.ini", "__MACOSX", "Icon\r"];
     let is_hidden_or_temporary = name.starts_with('.') || name.starts_with("~$") || name.ends_with('~');
     is_hidden_or_temporary
+        || name.ends_with(super::atomic::UNFINISHED)
         || super::corrections::is_corrections(name.as_ref())
         || known.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
