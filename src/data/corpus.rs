@@ -26,7 +26,7 @@ const KINDS: &str = "a corpus is made of .txt, .md, .pdf, .docx, .html, .jsonl a
 pub struct Corpus {
     files: Vec<CorpusFile>,
     /// The files of other kinds that were found in the folders.
-    pub(super) skipped: Vec<PathBuf>,
+    skipped: Vec<PathBuf>,
     /// Why each document of the folders that cannot be read is left out.
     refusals: Vec<String>,
     encoding: Encoding,
@@ -63,6 +63,11 @@ impl Format {
             _ => None,
         }
     }
+}
+
+/// Whether the file is named as PDF, Word or HTML.
+pub(super) fn is_document(path: &Path) -> bool {
+    Format::of(path) == Some(Format::Document)
 }
 
 /// A stretch of the corpus: many short documents, or a part of a long one.

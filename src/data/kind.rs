@@ -9,7 +9,7 @@ use super::source::InputFormat::{Conll, Json, Jsonl, Parquet, Text, Tsv};
 use super::source::{self, InputFormat};
 use super::splits::Splits;
 use super::topics::{self, Columns};
-use super::{documents, entities, records};
+use super::{corpus, documents, entities, records};
 use crate::settings::Encoding;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -47,6 +47,10 @@ impl DataRequest {
         let files = files.filter(|file| !source::is_about_the_data(file) && !topics::lists_labels(file));
         if let Some(kind) = files.clone().find_map(|file| self.kind_of(file).transpose()) {
             return kind;
+        }
+        // Beside labelled data, a document is more likely its guidelines.
+        if files.clone().any(|file| corpus::is_document(file)) {
+            return Ok(Kind::Corpus);
         }
         for file in files.take(1) {
             documents::open_prose(file, &self.columns, self.encoding, records::TableSign::HeaderOrEvenRows)?;

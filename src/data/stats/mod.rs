@@ -10,7 +10,6 @@ use serde::Serialize;
 use super::corpus::Corpus;
 use super::entities::{self, Reading};
 use super::kind::{DataRequest, Kind};
-use super::source::count_files;
 use super::splits::{Split, Splits};
 use super::topics::{Frequency, TopicSet, count_page_headers};
 pub use repeats::Repeats;
@@ -197,7 +196,7 @@ impl Stats {
     fn add_corpus(&mut self, request: &DataRequest, seen: &mut SeenTexts) -> Result<()> {
         let (whole, splits) =
             (Corpus::open(std::slice::from_ref(&request.data), request.encoding)?, Splits::find(&request.data)?);
-        self.notes.extend(count_files(&whole.skipped, "not text, and not read"));
+        self.notes.extend(whole.notes());
         // As in pretraining, names count only where some file is named for train, and files in no split are for train.
         let has_splits = !splits.files(Split::Train).is_empty();
         let held = [Split::Dev, Split::Test].map(|split| splits.files(split).iter().map(move |file| (file, split)));
@@ -224,4 +223,13 @@ impl Stats {
         }
         if self.total.documents == 0 { Err(whole.no_text()) } else { Ok(()) }
     }
+}
+
+#[test]
+fn documents_are_a_corpus_and_those_left_out_are_named() {
+    let folder = super::fixtures::folder(&[("a.pdf", "%PDF-1.4"), ("b.html", "<p>ο νόμος</p>")]);
+    let (data, encoding) = (folder.path().into(), crate::settings::Encoding::Utf8);
+    let stats = Stats::of(&DataRequest { data, kind: None, columns: Default::default(), encoding, seed: 1 }).unwrap();
+    assert_eq!((stats.kind, stats.total.words), (Kind::Corpus, 2));
+    assert!(stats.notes[0].ends_with("a.pdf is a damaged PDF"), "{:?}", stats.notes);
 }
