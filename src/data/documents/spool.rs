@@ -16,14 +16,16 @@ use crate::settings::Encoding;
 
 struct Spool {
     file: File,
-    places: HashMap<(PathBuf, SystemTime), Range<u64>>,
+    /// By a file, its time and the encoding that it was read in.
+    places: HashMap<(PathBuf, SystemTime, u8), Range<u64>>,
 }
 
 static SPOOL: Mutex<Option<Spool>> = Mutex::new(None);
 
 /// The text of the file that was `modified` then.
 pub fn extracted_once(path: &Path, modified: SystemTime, encoding: Encoding) -> Result<String> {
-    let (key, lock) = ((path.to_owned(), modified), || SPOOL.lock().unwrap_or_else(PoisonError::into_inner));
+    let key = (path.to_owned(), modified, encoding as u8);
+    let lock = || SPOOL.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some((file, place)) = lock().as_ref().and_then(|spool| Some((&spool.file, spool.places.get(&key)?))) {
         let mut bytes = vec![0; (place.end - place.start) as usize];
         file.read_exact_at(&mut bytes, place.start)?;

@@ -138,3 +138,10 @@ fn html_gives_what_a_browser_shows_in_the_encoding_that_it_declares() {
         assert_eq!(read("a.txt", bytes).unwrap().text, "Άρθρο 1\n\nΟ νόμος «α»\nισχύει\n\n1³\n\n2");
     }
 }
+
+#[test]
+fn a_page_is_read_again_in_another_encoding() {
+    let folder = crate::data::fixtures::folder(&[("a.html", b"<p>\xB6</p>")]);
+    let text = |encoding| extracted_once(&folder.path().join("a.html"), std::time::UNIX_EPOCH, encoding).unwrap();
+    assert_eq!([Encoding::Windows1253, Encoding::Iso8859_7].map(text), ["¶", "Ά"]);
+}
