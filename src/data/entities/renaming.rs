@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Span;
@@ -25,12 +25,9 @@ impl Renaming {
             ensure!(names.insert(old.into(), new.into()).is_none(), "--rename has {old} twice");
         }
         // Labels that are renamed already, as those of corrections are, must then stay as they are.
-        let chained = names.values().find(|new| names.get(*new).is_some_and(|next| next != *new));
-        ensure!(
-            chained.is_none(),
-            "--rename has {} as an old name and as a new one",
-            chained.unwrap_or(&String::new())
-        );
+        if let Some(chained) = names.values().find(|new| names.get(*new).is_some_and(|next| next != *new)) {
+            bail!("--rename has {chained} as an old name and as a new one");
+        }
         Ok(Self(names))
     }
 

@@ -2,7 +2,6 @@
 
 use std::sync::LazyLock;
 
-use foldhash::HashMap;
 use itertools::Itertools;
 use regex::Regex;
 
@@ -43,8 +42,7 @@ pub fn remove(pages: &mut [Drawn]) {
         let lines = Vec::from_iter(pages.iter().map(line_of));
         // Facing pages mirror each other, so the order of the letters is left out with the digits.
         let key = |text: &str| String::from_iter(text.chars().filter(|letter| letter.is_alphabetic()).sorted());
-        let mut counts = HashMap::<_, usize>::default();
-        lines.iter().for_each(|(text, _)| *counts.entry(key(text)).or_default() += 1);
+        let counts = lines.iter().counts_by(|(text, _)| key(text));
         let least = (pages.len() * 2 / 5).max(3.min(pages.len()).max(2));
         for (page, (text, line)) in pages.iter_mut().zip(lines) {
             let is_repeated =
