@@ -15,7 +15,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::display::printable;
 use crate::settings::WrongUsage;
-use crate::{Lab, ranks, run};
+use crate::{Lab, ranks};
 
 pyo3::create_exception!(nomolab, Error, PyException, "What makes the command fail, with its message.");
 pyo3::create_exception!(nomolab, UsageError, Error, "What makes the command exit with status 2.");
@@ -91,7 +91,7 @@ pub fn call<'py, T: Send + 'static>(
     // A thread of the pool must not wait for the lock: it may have the holder's work on its stack.
     std::thread::Builder::new().spawn(move || {
         let guarded = &mut *lock.lock().unwrap_or_else(PoisonError::into_inner);
-        call.messages.send(Message::Done(run::caught(|| pool.install(|| work(guarded, &call))))).ok();
+        call.messages.send(Message::Done(ranks::caught(|| pool.install(|| work(guarded, &call))))).ok();
     })?;
     let mut raised = None;
     loop {

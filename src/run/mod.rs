@@ -38,7 +38,7 @@ pub use sessions::{Sessions, check_name};
 pub use sharing::{assist, dismiss};
 pub use summary::{Summary, Unfinished};
 pub use usage::Usage;
-pub use worker::{Worker, caught};
+pub use worker::Worker;
 
 /// The version of a run's files: config.toml, the journal and the checkpoints.
 pub const FORMAT: u32 = 2;

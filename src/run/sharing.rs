@@ -9,10 +9,10 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::workspace::OpenRun;
-use super::{Run, Sessions, caught};
+use super::{Run, Sessions};
 use crate::metrics::Evaluation;
 use crate::model::Trained;
-use crate::ranks::{self, Ranks};
+use crate::ranks::{self, Ranks, caught};
 use crate::task::Prepared;
 use crate::train::{Learner, Observer, Position, Step, train};
 
@@ -60,25 +60,24 @@ pub fn assist(interrupt: &Arc<AtomicBool>) -> Result<()> {
     Ok(())
 }
 
-/// Makes sure that all ranks start alike, and joins their learners. Returns their machines, if they are several.
-pub fn meet(ranks: &'static Ranks, learner: &mut dyn Learner, position: &Position) -> Result<Vec<String>> {
+/// Makes sure that all ranks start alike, and joins their learners.
+pub fn meet(ranks: &'static Ranks, learner: &mut dyn Learner, position: &Position) -> Result<()> {
     if !ranks.are_several() {
-        return Ok(Vec::new());
+        return Ok(());
     }
-    let (outline, machine) = (learner.outline(), ranks::this_machine());
-    let all = ranks.gather(&(machine, outline.device, (learner.fingerprint(), position.clone(), outline.steps)))?;
+    let outline = learner.outline();
+    let all = ranks.gather(&(outline.device, (learner.fingerprint(), position.clone(), outline.steps)))?;
     // A description starts with the kind of device, and ends with the number format.
     let kind = |device: &str| [device.split(' ').next(), device.rsplit(' ').next()].map(|word| word.map(String::from));
-    let (_, first_device, first_start) = &all[0];
-    for (rank, (machine, device, start)) in all.iter().enumerate() {
+    let (first_device, first_start) = &all[0];
+    for (rank, ((device, start), machine)) in all.iter().zip(&ranks.machines).enumerate() {
         ensure!(start == first_start, "rank {rank} on {machine} sees other data or checkpoints than rank 0");
         ensure!(
             kind(device) == kind(first_device),
             "rank {rank} on {machine} has {device}, and rank 0 {first_device}; give --device and --precision"
         );
     }
-    learner.join(ranks)?;
-    Ok(all.into_iter().map(|(machine, ..)| machine).collect())
+    learner.join(ranks)
 }
 
 /// It records nothing, and heeds only signals.

@@ -1,6 +1,5 @@
 //! The thread that trains a run, from claiming it to saying how it ended.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
@@ -14,7 +13,7 @@ use super::usage::Meter;
 use super::workspace::OpenRun;
 use super::{Claim, Event, FORMAT, Sessions, Start, Status, sharing};
 use crate::data::atomic;
-use crate::ranks::{self, ALONE, Stop};
+use crate::ranks::{self, ALONE, Stop, caught};
 use crate::task::{ModelKind, Prepared, Workspace};
 use crate::train::{Outline, Position, train};
 
@@ -56,14 +55,6 @@ impl Worker {
     }
 }
 
-/// Runs `work`, and makes an error of its panic.
-pub fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(anyhow!("a fault in nomolab: {}", message.unwrap_or("it panicked")))
-    })
-}
-
 fn conclude(open: &OpenRun) -> Result<()> {
     let mut position = Position::default();
     let result = caught(|| work(open, &mut position));
@@ -95,7 +86,8 @@ fn work(open: &OpenRun, position: &mut Position) -> Result<()> {
         ranks = &ALONE;
     }
     let result = sharing::lead(ranks, open, || {
-        let (step, ranks) = (position.step, sharing::meet(ranks, &mut *learner, position)?);
+        sharing::meet(ranks, &mut *learner, position)?;
+        let (step, ranks) = (position.step, ranks.machines.clone());
         open.record(&Event::Started(Start { step, steps, steps_per_epoch, device, parameters, ranks }))?;
         train(&mut *learner, cadence, position, &mut recorder)
     });

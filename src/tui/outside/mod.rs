@@ -36,7 +36,7 @@ impl Post {
 
 /// Runs `work`, turning its error or its panic into words.
 fn attempt<T>(work: impl FnOnce() -> Result<T>) -> Outcome<T> {
-    crate::run::caught(work).map_err(|error| format!("{error:#}"))
+    crate::ranks::caught(work).map_err(|error| format!("{error:#}"))
 }
 
 /// Starts a thread that serves a queue of its own.
