@@ -1,12 +1,13 @@
 //! A place in folded text. Each reading skips the space before what it reads, and moves only if it succeeds.
 
 use super::folded::{is_alphanumeric, is_capital, is_letter, spelt};
-use super::terms::{self, Term};
+use super::terms::{Recent, Term};
 
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
     pub text: &'a [u8],
     pub at: usize,
+    pub terms: &'a Recent,
 }
 
 /// The day of signing, where an act has two, and the year of publication.
@@ -75,7 +76,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn term(&mut self) -> Option<Term> {
-        self.read(|it| terms::longest(it.text, it.at).map(|(term, end)| (it.at = end, term).1))
+        self.read(|it| it.terms.longest(it.text, it.at).map(|(term, end)| (it.at = end, term).1))
     }
 
     pub fn term_of<T>(&mut self, pick: impl FnOnce(Term) -> Option<T>) -> Option<T> {

@@ -26,6 +26,12 @@ impl Court {
 }
 
 impl Cursor<'_> {
+    /// Where in this word a court's abbreviation may run on into its city, which starts at a capital.
+    pub fn joints(self) -> impl Iterator<Item = usize> {
+        let end = self.at + { self }.take_while(is_letter).len();
+        (self.at + 2..end).filter(move |&at| is_capital(self.text[at]) && !is_capital(self.text[at - 1]))
+    }
+
     /// `ΣτΕ (Ολ.)`, `ΕφΑθ` or `Τριμελούς Εφετείου Αθηνών`.
     pub fn court(&mut self) -> Option<Court> {
         self.read(|it| {
@@ -34,12 +40,7 @@ impl Cursor<'_> {
             it.skip(&[Term::Bench]);
             *it = it.past_spaces();
             (is_capital(it.peek(0)) && !it.is_inside_abbreviation()).then_some(())?;
-            // An abbreviation may run on into its city, which starts at a capital.
-            let word = { *it }.take_while(is_letter).len();
-            let mut ends = (2..word)
-                .filter(|&end| is_capital(it.peek(end)) && !is_capital(it.peek(end - 1)))
-                .map(|end| it.at + end)
-                .chain([it.text.len()]);
+            let mut ends = it.joints().chain([it.text.len()]);
             let (index, end) = ends.find_map(|end| match terms::longest(&it.text[..end], it.at)? {
                 (Term::Court(index), found) if end == it.text.len() || COURTS[index].kind == Seat::Local => {
                     Some((index, found))

@@ -84,10 +84,11 @@ pub fn cite_each(texts: &[&str]) -> Vec<Vec<Citation>> {
 /// The bytes of the first date in a text, with any `της` before it, and its year.
 pub fn first_date(text: &str) -> Option<(Range<usize>, u32)> {
     let Folded { bytes, places } = Folded::new(text);
+    let terms = &terms::Recent::new();
     let is_start =
         |&at: &usize| folded::is_alphanumeric(bytes[at]) && (at == 0 || !folded::is_alphanumeric(bytes[at - 1]));
     (0..bytes.len()).filter(is_start).find_map(|at| {
-        let mut cursor = Cursor { text: &bytes, at };
+        let mut cursor = Cursor { text: &bytes, at, terms };
         cursor.one_of(&[terms::Term::The]);
         let cursor::Year::Whole(year) = cursor.date()?.year else { return None };
         Some((places[at] as usize..places[cursor.at] as usize, year))

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::cursor::Cursor;
 use super::decisions::Court;
-use super::folded::{SECTION, is_alphanumeric, is_capital, is_letter};
+use super::folded::{SECTION, is_alphanumeric, is_capital, is_greek, is_letter};
 use super::names::CODES;
 use super::provisions::Provision;
-use super::terms::{Level, Term};
+use super::terms::{Level, Recent, Term};
 use super::{Act, Kind};
 
 /// How many characters back an EU act may say what kind the next one is.
@@ -39,12 +39,29 @@ struct Scanner {
     taken_issue: Range<usize>,
 }
 
+/// Every citation has a Greek letter or a slash, and only such characters before the first.
+fn may_lead_to_act(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric()
+        || matches!(byte, b' ' | b'\n' | b'.' | b',' | b'-' | b'\'' | b'+' | b'(' | b')' | b'[' | b']' | SECTION)
+}
+
 pub fn scan(text: &[u8]) -> Vec<Found> {
-    let (mut scanner, mut cursor, mut before) = (Scanner::default(), Cursor { text, at: 0 }, None);
+    let (terms, mut looked_ahead) = (&Recent::new(), 0);
+    let (mut scanner, mut cursor, mut before) = (Scanner::default(), Cursor { text, at: 0, terms }, None);
     loop {
         cursor.take_while(|byte| !is_alphanumeric(byte) && !matches!(byte, b'(' | SECTION));
         if cursor.at == text.len() {
             return scanner.found;
+        }
+        // Tables, and text that a PDF has garbled, are passed over without trying each number.
+        if cursor.at >= looked_ahead && !is_greek(cursor.peek(0)) {
+            let mut ahead = cursor;
+            ahead.take_while(may_lead_to_act);
+            if !is_greek(ahead.peek(0)) && ahead.peek(0) != b'/' {
+                (cursor, before) = (ahead, None);
+                continue;
+            }
+            looked_ahead = ahead.at;
         }
         let term = is_letter(cursor.peek(0)).then(|| { cursor }.term()).flatten();
         if scanner.taken_issue.contains(&cursor.at) {
@@ -68,6 +85,14 @@ impl Scanner {
             Some(Term::Code(_)) if before == Some(Term::Foreign) => return None,
             // Most words.
             None if is_letter(first) && !is_capital(first) && it.peek(3) != b'.' => return None,
+            // Other words that are no term start only a protocol number after its article, `C-26/62`, or `ΕφΑθ`.
+            None if is_letter(first)
+                && before != Some(Term::The)
+                && it.peek(1) != b'-'
+                && it.joints().next().is_none() =>
+            {
+                return None;
+            }
             _ => {}
         }
         let names_level = matches!(term, Some(Term::Level(..) | Term::Ar | Term::Ordinal(_))) || first == SECTION;

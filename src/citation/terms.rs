@@ -3,10 +3,11 @@
 //! A spelling has no accents or dots. `*` stands for any ending, and `|` parts the spellings of one term. Dots or a
 //! slash may come between any two letters, so `κπολδ` is also `Κ.Πολ.Δ.`.
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 
 use super::Kind;
-use super::folded::{LETTERS, fold, is_letter, letter_index};
+use super::folded::{LETTERS, fold, is_greek, is_letter, letter_index};
 use super::names::{CITIES, CODES, COURTS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -173,6 +174,28 @@ pub fn longest(text: &[u8], at: usize) -> Option<(Term, usize)> {
     let mut search = Search { nodes: &TRIE, text, best: None };
     search.word(0, at);
     search.best
+}
+
+/// A term and its end.
+type Spelt = Option<(Term, usize)>;
+
+/// The latest answers of [`longest`] for one text. The grammar tries many readings at each word, and most ask for its term.
+pub struct Recent([Cell<(usize, Spelt)>; 32]);
+
+impl Recent {
+    pub fn new() -> Self {
+        Self([const { Cell::new((usize::MAX, None)) }; _])
+    }
+
+    #[inline]
+    pub fn longest(&self, text: &[u8], at: usize) -> Spelt {
+        text.get(at).filter(|&&byte| is_greek(byte))?;
+        let slot = &self.0[at % self.0.len()];
+        if slot.get().0 != at {
+            slot.set((at, longest(text, at)));
+        }
+        slot.get().1
+    }
 }
 
 struct Search<'a> {

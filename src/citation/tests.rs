@@ -151,6 +151,14 @@ fn what_only_looks_like_a_citation_is_none() {
     assert_eq!(found("Άρθρο 5\nΝ. 4412/2016"), ["ν. 4412/2016"]);
 }
 
+#[test]
+fn citations_are_found_among_what_is_passed_over() {
+    check(&[
+        ("(cid:646)(cid:3) | 12 | 3,50 | 914, 932 ΑΚ |", &["ΑΚ άρθρο 914", "ΑΚ άρθρο 932"]),
+        ("see: case C-131/12; 5 § 1 ΕΣΔΑ", &["C-131/12", "ΕΣΔΑ άρθρο 5 παρ. 1"]),
+    ]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 3000, rng_seed: proptest::test_runner::RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
 
