@@ -178,14 +178,8 @@ impl Scanner {
                     let is_initial = it.at - start < 3 && index == 0 && !has_provisions;
                     let is_whole = !is_initial && !it.is_inside_abbreviation();
                     // A dot after a whole word ends the sentence.
-                    it.at -= usize::from(
-                        it.text[start..it.at]
-                            .rsplit(|&byte| byte == b' ')
-                            .next()?
-                            .iter()
-                            .position(|&byte| byte == b'.')
-                            > Some(4),
-                    );
+                    let last = it.text[start..it.at].rsplit(|&byte| byte == b' ').next()?;
+                    it.at -= usize::from(last.ends_with(b".") && last.iter().position(|&byte| byte == b'.') > Some(4));
                     let earlier = it.read(|it| {
                         it.one_of(&[Term::The])
                             .and(it.number(4))

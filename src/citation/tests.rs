@@ -159,6 +159,15 @@ fn citations_are_found_among_what_is_passed_over() {
     ]);
 }
 
+#[test]
+fn a_code_s_name_keeps_its_last_letter_and_leaves_the_sentence_its_dot() {
+    let citations = cite("το άρθρο 6 ΚΔιοικ.Δικ και το άρθρο 5 του Αστικού Κώδικα.");
+    assert_eq!(
+        Vec::from_iter(citations.iter().map(|it| &it.text)),
+        ["άρθρο 6 ΚΔιοικ.Δικ", "άρθρο 5 του Αστικού Κώδικα"]
+    );
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 3000, rng_seed: proptest::test_runner::RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
 
