@@ -4,23 +4,20 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::{Stage, Sweep};
+use super::subjects::{Named, sweeps_and_split};
+use super::{Stage, Trial};
 use crate::data::splits::Split;
 use crate::metrics::answers::{Answers, Paired};
 use crate::report::contrast::Contrast;
 use crate::run::Sessions;
 use crate::text::Progress;
 
-/// A sweep stands for the repeats of its model. Without a `split`, two sweeps that have test data are compared on test,
-/// as in reports, and anything else on dev.
+/// A sweep stands for the repeats of its model. Without a `split`, it is chosen as in reports.
 pub fn contrast(sessions: &Sessions, names: [&str; 2], split: Option<Split>, progress: Progress) -> Result<Contrast> {
-    let read = |name: &&str| Sweep::find(sessions, name).map(|sweep| Ok((sweep.read()?, sweep))).transpose();
-    let sweeps = names.iter().map(read).collect::<Result<Vec<_>>>()?;
-    let has_tests = sweeps.iter().all(|sweep| sweep.as_ref().is_some_and(|it| it.0.plan.test.is_some()));
-    let split = split.unwrap_or(if has_tests { Split::Test } else { Split::Dev });
+    let (sweeps, split) = sweeps_and_split(sessions, &names.map(String::from), split)?;
     ensure!(split != Split::Train, "models are compared on dev or on test");
-    let answers = |(name, sweep): (&str, _)| -> Result<Vec<Answers>> {
-        let Some((record, sweep)): Option<(super::SweepRecord, Sweep)> = sweep else {
+    let answers = |(name, sweep): (&str, Named)| -> Result<Vec<Answers>> {
+        let Some((record, sweep)) = sweep else {
             return Ok(vec![sessions.answers(&sessions.run(name)?, split, None, progress)?]);
         };
         let models = record.entries(split, |_| None).into_iter().map(|entry| entry.name).collect_vec();
@@ -31,7 +28,7 @@ pub fn contrast(sessions: &Sessions, names: [&str; 2], split: Option<Split>, pro
         );
         let repeats = record.trials.iter().filter(|it| it.stage == Stage::Repeat && it.merit().is_some()).collect_vec();
         ensure!(!repeats.is_empty(), "sweep `{name}` has finished no repeat yet");
-        let of_trial = |trial: &super::Trial| {
+        let of_trial = |trial: &Trial| {
             let run = sweep.run(trial).with_context(|| format!("run `{}` of sweep `{name}` is gone", trial.run))?;
             sessions.answers(&run, split, record.plan.test.as_deref(), progress)
         };

@@ -29,14 +29,26 @@ pub struct Subjects {
     split: Option<Split>,
 }
 
+/// A sweep and its record; none for a name that is no sweep's.
+pub(super) type Named = Option<(SweepRecord, Sweep)>;
+
+/// The sweep of each name, and the split to show. Without a `split`, that is test for sweeps that all have test data,
+/// and dev for anything else.
+pub(super) fn sweeps_and_split(
+    sessions: &Sessions,
+    names: &[String],
+    split: Option<Split>,
+) -> Result<(Vec<Named>, Split)> {
+    let read = |name: &String| Sweep::find(sessions, name).map(|sweep| Ok((sweep.read()?, sweep))).transpose();
+    let sweeps = names.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let has_tests = sweeps.iter().all(|sweep| sweep.as_ref().is_some_and(|it| it.0.plan.test.is_some()));
+    Ok((sweeps, split.unwrap_or(if has_tests { Split::Test } else { Split::Dev })))
+}
+
 impl Subjects {
-    /// Without a `split`, sweeps that all have test data show test scores, and anything else shows dev scores.
     /// Runs are tested here if need be.
     pub fn gather(sessions: &Sessions, names: &[String], split: Option<Split>, progress: Progress) -> Result<Self> {
-        let read = |name: &String| Sweep::find(sessions, name).map(|sweep| Ok((sweep.read()?, sweep))).transpose();
-        let sweeps = names.iter().map(read).collect::<Result<Vec<_>>>()?;
-        let has_test = |sweep: &Option<(SweepRecord, _)>| sweep.as_ref().is_some_and(|it| it.0.plan.test.is_some());
-        let split = split.unwrap_or(if sweeps.iter().all(has_test) { Split::Test } else { Split::Dev });
+        let (sweeps, split) = sweeps_and_split(sessions, names, split)?;
         let (mut subjects, mut data) = (Self { split: Some(split), ..Self::default() }, HashSet::new());
         let mut scored = HashSet::new();
         for (name, sweep) in names.iter().zip(sweeps) {
