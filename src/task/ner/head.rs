@@ -17,10 +17,15 @@ pub fn types(tags: &[String]) -> BTreeSet<&str> {
     tags.iter().filter_map(|tag| Some(tag.split_once('-')?.1)).collect()
 }
 
+/// The entity types that documents are labelled with.
+pub fn types_in(documents: &[Document]) -> BTreeSet<&str> {
+    sentences(documents).flat_map(|it| &it.spans).map(|span| span.label.as_str()).collect()
+}
+
 /// `parent` with a head that has `O`, and `B-` and `I-` for each type of `train`, after any tags that it keeps.
 /// Also returns what the user should know of it.
 pub fn configure(parent: Config, train: &[Document], settings: &EntityTagging) -> (Config, Option<String>) {
-    let own: BTreeSet<_> = sentences(train).flat_map(|it| &it.spans).map(|span| span.label.as_str()).collect();
+    let own = types_in(train);
     let (kept, note) = match &parent.head {
         Head::Tags(tags) if settings.head == HeadChoice::New => (Vec::new(), dropped(tags, &own)),
         Head::Tags(tags) if entities::spans(tags, Reading::Strict).is_err() => {

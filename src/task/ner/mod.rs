@@ -126,8 +126,7 @@ impl Task for EntityTagging {
             let (config, note) = head::configure(parent, &train, self);
             note.map_or(Ok(()), |note| run.note(note)).map(|()| (config, tokenizer))
         })?;
-        let known = head::types(tagging::tags(&config)?);
-        ensure!(sentences(&train).flat_map(|it| &it.spans).all(|span| known.contains(&*span.label)), CHANGED_LABELS);
+        ensure!(head::types_in(&train).is_subset(&head::types(tagging::tags(&config)?)), CHANGED_LABELS);
         head::add_inherited_entities(&mut train, &config.nomolab.inherited_types, self, run)?;
         if training.optimization.length.is_none() {
             let own_tags = tagging::tags(&run.model(&self.parent)?.config()?).map_or(usize::MAX, <[_]>::len);

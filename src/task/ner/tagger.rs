@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::objective::Labelled;
 use super::{data, head, tagging};
 use crate::citation::{Citation, Reference, cite};
-use crate::data::entities::{Document, Scheme, Span, sentences, write_conll};
+use crate::data::entities::{Document, Scheme, Span, write_conll};
 use crate::greek::hyphens::Mended;
 use crate::greek::segment;
 use crate::metrics::Evaluation;
@@ -120,12 +120,10 @@ impl Predictor for Tagger {
         scoring.of(read, |examples| {
             let (mut documents, known) =
                 (data::in_documents(examples), head::types(tagging::tags(&self.model.config)?));
-            let types = sentences(&documents).flat_map(|sentence| &sentence.spans).map(|span| span.label.as_str());
-            scoring.note_unknown("entity types", types.filter(|label| !known.contains(label)));
-            let is_absent =
-                |label: &&String| sentences(&documents).flat_map(|it| &it.spans).all(|span| span.label != **label);
-            let unscored =
-                Vec::from_iter(self.model.config.nomolab.inherited_types.iter().filter(is_absent).map(String::as_str));
+            let types = head::types_in(&documents);
+            scoring.note_unknown("entity types", types.difference(&known).copied());
+            let inherited = self.model.config.nomolab.inherited_types.iter().map(String::as_str);
+            let unscored = Vec::from_iter(inherited.filter(|label| !types.contains(label)));
             if !unscored.is_empty() {
                 (scoring.note)(&format!(
                     "not scored, since neither this data nor the model's own labels them: {}",

@@ -1,13 +1,11 @@
 //! A tagger as the teacher of another.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 
 use super::data::{PlacedSentence, placed};
 use super::{Tagger, head, tagging};
-use crate::data::entities::{Document, Sentence, sentences};
+use crate::data::entities::{Document, Sentence};
 use crate::model::{Placement, Stored};
 use crate::task::suspects::Judge;
 use crate::task::teaching::Teacher;
@@ -41,21 +39,17 @@ impl Teacher for Tagger {
     }
 }
 
-fn types_of(documents: &[Document]) -> BTreeSet<&str> {
-    sentences(documents).flat_map(|it| &it.spans).map(|span| span.label.as_str()).collect()
-}
-
 /// A teacher that lacks one of the data's types would teach the tagger to miss it.
 pub fn check_types(teacher: &Stored, labelled: &[Document]) -> Result<()> {
     let config = teacher.config()?;
-    let lacking = types_of(labelled).difference(&head::types(tagging::tags(&config)?)).join(", ");
+    let lacking = head::types_in(labelled).difference(&head::types(tagging::tags(&config)?)).join(", ");
     ensure!(lacking.is_empty(), "the teacher does not know these types of the labelled data: {lacking}");
     Ok(())
 }
 
 /// Takes out of `taught` the types that the labelled data lacks, since they could not be scored.
 pub fn keep_types_of(labelled: &[Document], taught: &mut [Document]) {
-    let types = types_of(labelled);
+    let types = head::types_in(labelled);
     for sentence in taught.iter_mut().flat_map(|document| &mut document.sentences) {
         sentence.spans.retain(|span| types.contains(&*span.label));
     }
