@@ -66,7 +66,7 @@ impl Paired {
             notes.push("One was trained with --rename, so the other's answers are renamed alike.".into());
         }
         let found = runs.iter().map(|run| HashMap::from_iter(run.keys().into_iter().zip(0usize..))).collect_vec();
-        // For each run, the one whose labels it is scored by: itself, unless another has more corrections.
+        // For each run, the one whose labels it is scored by: of those with its levels, the last with the most corrections.
         let references = Vec::from_iter((0..runs.len()).map(|own| {
             let alike = (0..runs.len()).filter(|&other| runs[other].levels == runs[own].levels);
             alike.max_by_key(|&other| runs[other].corrected).unwrap_or(own)

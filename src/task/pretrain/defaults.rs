@@ -17,7 +17,6 @@ pub fn usual_tokens(size: Size, tokens_per_epoch: f64) -> u64 {
 pub struct Defaults {
     pub optimization: Optimization,
     pub seq_len: usize,
-
     /// At the first step and at the last.
     pub mask_rates: (f64, f64),
 }

@@ -104,7 +104,6 @@ pub struct Search<'a> {
     /// Those of the model's run, if it has one.
     pub recorded: Option<(RecordedSplits, Folds<'a>)>,
     pub corrections: PathBuf,
-
     pub progress: Progress<'a>,
 }
 
