@@ -68,9 +68,10 @@ impl Model {
     /// Makes a parent's weights suit this masked LM, each of whose tokens is these `pieces` of the parent's vocabulary.
     pub fn respell(&self, parent: &mut TensorFile, pieces: &[Vec<u32>]) -> Result<()> {
         let (shape, entries) = (self.config.shape(), self.layout.entries());
-        // The word table comes first, and the output layer's bias last, if there is one.
+        // The word table comes first, and the output layer's bias last, if there is one. A decoder may be untied.
         let by_token = [
             entries.first(),
+            entries.iter().find(|entry| entry.name.ends_with("decoder.weight")),
             entries.last().filter(|entry| entry.shape() == [pieces.len()] && entry.role != Role::Gain),
         ];
         let names = by_token.into_iter().flatten().map(|entry| shape.canonical(&entry.name)).collect::<Vec<_>>();
@@ -149,5 +150,32 @@ impl Model {
             }
         }
         Ok(tensors)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Architecture, BertConfig, Config, Dimensions, Head, Placement};
+    use crate::ops::Purpose;
+
+    #[test]
+    fn an_untied_decoder_is_respelt_with_the_word_table() {
+        let untied = |tokens| {
+            let shape =
+                BertConfig { tie_word_embeddings: false, ..BertConfig::roberta(Dimensions::new(1, 64, tokens)) };
+            let config = Config::new(Architecture::Bert(shape), Head::MaskedLm);
+            Model::blank(config, Placement::CPU, Purpose::Training).unwrap()
+        };
+        let (mut parent, mut child, folder) = (untied(8), untied(2), tempfile::tempdir().unwrap());
+        let path = folder.path().join("weights");
+        parent.initialize(1).unwrap();
+        parent.weights(Bits::ThirtyTwo).unwrap().write(&path, ("format", "pt".into())).unwrap();
+        let mut file = TensorFile::open(&path).unwrap();
+        let decoder = |file: &TensorFile| file.read_f32("lm_head.decoder.weight").unwrap().into_owned();
+        let old = decoder(&file);
+        child.respell(&mut file, &[vec![7], vec![0]]).unwrap();
+        assert_eq!(decoder(&file), [&old[7 * 64..], &old[..64]].concat());
+        child.load(&file).unwrap();
     }
 }
