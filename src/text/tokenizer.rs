@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
+use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;
 use tokenizers::{Encoding, Model, ModelWrapper, OffsetType, Offsets, PreTokenizer};
@@ -155,8 +156,36 @@ impl Tokenizer {
         Ok(tokens.collect())
     }
 
-    /// The library needs over a hundred times a text's size to keep offsets, so a long one goes through in parts.
+    /// The library is slow to keep offsets. So past a text's first part, it sees each distinct stretch between two clean
+    /// cuts only once.
     pub(super) fn ids_with_bytes(&self, text: &str) -> Result<Vec<(u32, Offsets)>> {
+        let cuts = corpus::clean_cuts(text).filter(|&cut| cut >= PART_BYTES && self.shortcut() != Shortcut::None);
+        let bounds = Vec::from_iter(cuts.chain([text.len()]));
+        // The start stays apart: where XLM-R's normalizer drops a first character, it shifts every offset after it.
+        let mut placed = self.encode_in_parts(&text[..bounds[0]])?;
+        if bounds.len() == 1 {
+            return Ok(placed);
+        }
+        let stretches = || bounds.array_windows().map(|&[start, end]| (start, &text[start..end]));
+        let (mut distinct, mut places) = (String::new(), HashMap::default());
+        for (_, stretch) in stretches() {
+            places.entry(stretch).or_insert_with(|| {
+                distinct.push_str(stretch);
+                distinct.len() - stretch.len()
+            });
+        }
+        let known = self.encode_in_parts(&distinct)?;
+        for (start, stretch) in stretches() {
+            let place = places[stretch];
+            let onwards = &known[known.partition_point(|&(_, (from, _))| from < place)..];
+            let own = onwards.iter().take_while(|&&(_, (from, _))| from < place + stretch.len());
+            placed.extend(own.map(|&(id, (from, to))| (id, (start + from - place, start + to - place))));
+        }
+        Ok(placed)
+    }
+
+    /// The library needs over a hundred times a text's size to keep offsets, so a long one goes through in parts.
+    fn encode_in_parts(&self, text: &str) -> Result<Vec<(u32, Offsets)>> {
         let mut bounds = vec![0];
         for cut in corpus::clean_cuts(text).filter(|_| self.shortcut() != Shortcut::None) {
             bounds.extend((cut - bounds[bounds.len() - 1] >= PART_BYTES).then_some(cut));

@@ -6,12 +6,12 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
-use tokenizers::AddedToken;
 use tokenizers::models::TrainerWrapper;
 use tokenizers::models::bpe::BpeTrainer;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
+use tokenizers::{AddedToken, OffsetType};
 
-use super::{GREEK, THESIS, ids, published, train};
+use super::{GREEK, TEXT, THESIS, ids, published, train};
 use crate::settings::Recipe;
 use crate::text::Tokenizer;
 use crate::text::encoder::TextEncoder;
@@ -81,6 +81,18 @@ proptest! {
                 prop_assert!(has_own_tokens || tokenizer.normalize(word).unwrap().contains('('), "{word:?} is {spelt:?}");
             }
         }
+    }
+}
+
+#[test]
+fn repeated_stretches_of_a_long_text_keep_their_own_places() {
+    let lines =
+        (0..120).map(|line| format!("άρθρο {line} του νόμου KAI{} της{TEXT}", FRAGMENTS[line % FRAGMENTS.len()]));
+    let text = String::from_iter(lines);
+    for tokenizer in &*TOKENIZERS {
+        let whole = tokenizer.encode_in_library(&text, OffsetType::Byte).unwrap();
+        let expected = whole.get_ids().iter().copied().zip(whole.get_offsets().iter().copied());
+        assert!(tokenizer.ids_with_bytes(&text).unwrap().into_iter().eq(expected));
     }
 }
 
