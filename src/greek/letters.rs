@@ -79,9 +79,7 @@ pub fn tidy(text: &str) -> String {
 /// The runs of letters and digits, with their accents.
 pub fn word_spans(text: &str) -> impl Iterator<Item = std::ops::Range<usize>> {
     let words = text.split(|letter| !is_in_word(letter)).filter(|word| !word.is_empty());
-    words
-        .map(|word| (word.as_ptr() as usize - text.as_ptr() as usize, word.len()))
-        .map(|(start, bytes)| start..start + bytes)
+    words.filter_map(|word| Some(text.substr_range(word)?.into()))
 }
 
 pub fn is_in_word(letter: char) -> bool {

@@ -135,6 +135,6 @@ impl Tokenizer {
 
 /// The text up to the end of its first `count` words.
 pub fn first_words(text: &str, count: usize) -> &str {
-    let last = text.split_whitespace().take(count).last().unwrap_or(&text[..0]);
-    &text[..last.as_ptr().addr() - text.as_ptr().addr() + last.len()]
+    let last = text.split_whitespace().take(count).last().and_then(|word| text.substr_range(word));
+    &text[..last.map_or(0, |word| word.end)]
 }
