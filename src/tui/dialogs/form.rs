@@ -23,6 +23,14 @@ use crate::tui::panes::training;
 use crate::tui::state::State;
 use crate::{Placement, Split};
 
+/// With the home folder in place of `~`, since no shell reads a form.
+pub fn expand(typed: &str) -> String {
+    match typed.strip_prefix("~/").or((typed == "~").then_some("")).zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest).display().to_string(),
+        None => typed.into(),
+    }
+}
+
 pub struct Form {
     purpose: FormPurpose,
     entries: Vec<FormField>,
@@ -43,7 +51,7 @@ impl Form {
     }
 
     fn given(&self, name: &str) -> Option<String> {
-        self.fields.get(name).map(|field| field.text().trim().to_owned()).filter(|text| !text.is_empty())
+        self.fields.get(name).map(|field| expand(field.text().trim())).filter(|text| !text.is_empty())
     }
 
     pub fn entry(&self, row: usize) -> Option<(&FormField, &str)> {

@@ -7,9 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::paths::expand;
 use super::{Post, attempt, serve};
-use crate::lab::ReviewRequest;
 use crate::run::{Prompts, Request};
 use crate::settings::{Overrides, TaskKind};
 use crate::sweep::{Sweep, SweepRequest, Sweeper};
@@ -41,10 +39,7 @@ fn perform(lab: &Lab, post: &Post, chore: Chore) -> Result<()> {
         Chore::Remove(prompts, prompt) => prompts.remove(&lab.sessions, &prompt)?,
         Chore::Start(form) => post.send(Message::Started(attempt(|| launch(lab, form)))),
         Chore::Retrain(request) => {
-            let run = lab.create_corrected(&ReviewRequest {
-                data: expand(&request.data.to_string_lossy()),
-                ..request.clone()
-            })?;
+            let run = lab.create_corrected(&request)?;
             lab.train_in_background(&run)?;
             post.send(Message::Started(Ok(Started::Corrected(run, lab.sessions.run_of_model(Some(&request.model))))));
         }
@@ -70,9 +65,7 @@ fn perform(lab: &Lab, post: &Post, chore: Chore) -> Result<()> {
 }
 
 fn launch(lab: &Lab, Launch { kind, paths, mut fields }: Launch) -> Result<Started> {
-    // No shell is there to read `~`.
-    fields.values_mut().for_each(|value| *value = expand(value).display().to_string());
-    let mut data = Vec::from_iter(paths.iter().map(|path| expand(path)));
+    let mut data = Vec::from_iter(paths.into_iter().map(PathBuf::from));
     let (name, config) = (fields.remove("name"), fields.remove("config").map(PathBuf::from));
     let run = match kind {
         LaunchKind::Task(task) => lab.create(&RunRequest {

@@ -1,15 +1,8 @@
-//! Paths as people type them.
+//! Completing the paths that people type.
 
 use std::fs::{self, DirEntry};
-use std::path::PathBuf;
 
-/// With the home folder in place of `~`.
-pub fn expand(typed: &str) -> PathBuf {
-    match typed.strip_prefix("~/").or((typed == "~").then_some("")).zip(std::env::home_dir()) {
-        Some((rest, home)) => home.join(rest),
-        None => typed.into(),
-    }
-}
+use crate::tui::dialogs::form::expand;
 
 /// The paths that start with what is typed, in order; a folder's ends in `/`. Hidden ones need their dot typed.
 pub fn completions(typed: &str) -> Vec<String> {

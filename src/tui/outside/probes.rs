@@ -95,8 +95,7 @@ impl Probes {
                     Ok(())
                 };
                 let note = |note: &str| stages.send(Message::Edited(editor::Reply::Note(note.into())));
-                let own = ReviewRequest { data: paths::expand(&request.data.to_string_lossy()), ..request.clone() };
-                let found = attempt(|| searching.suspects(&own, &note, &report));
+                let found = attempt(|| searching.suspects(&request, &note, &report));
                 Message::Edited(editor::Reply::Found(request, found))
             })?,
             completion: Lane::start("completion", post, |question: completion::Question, _| {
@@ -134,7 +133,7 @@ fn find(inspected: &Inspected, query: &Query) -> Result<Finding> {
         Query::Merges(word) => Finding::Merges(inspected.merges(word)?),
         Query::Vocabulary(query) => Finding::Vocabulary(inspected.search(query)?),
         Query::Terms(file) => {
-            Finding::Terms(TermList::read(file.as_deref().map(paths::expand).as_deref())?.cut(&inspected.tokenizer)?)
+            Finding::Terms(TermList::read(file.as_deref().map(Path::new))?.cut(&inspected.tokenizer)?)
         }
     })
 }
@@ -158,7 +157,7 @@ pub fn ask(probers: &mut [Prober; 2], question: fill::Question) -> fill::Reply {
 pub fn read(tagger: &mut Prober, question: reader::Question) -> reader::Reply {
     match &question {
         reader::Question::Open(file) => reader::Reply::Opened(attempt(|| {
-            let raw = documents::prose(&paths::expand(file), &Columns::default(), Encoding::Utf8)?;
+            let raw = documents::prose(Path::new(file), &Columns::default(), Encoding::Utf8)?;
             Ok(Box::new(reader::Document::new(raw)))
         })),
         reader::Question::Tag { subject, text, .. } => {

@@ -97,3 +97,11 @@ fn a_pane_is_copied_as_plain_text() {
     let [.., Effect::Copy(text)] = &full("LAW").press("2y")[..] else { panic!("nothing was copied") };
     assert!(text.starts_with("label") && text.contains("weighted") && !text.contains('│'), "{text}");
 }
+
+#[test]
+fn a_form_reads_a_tilde_as_the_home_folder() {
+    let mut bench = Bench::watching([]);
+    bench.press("3^o~/model\n");
+    let model = std::env::home_dir().unwrap().join("model").display().to_string();
+    assert_eq!(bench.state.tokenizer.others, [Subject::Named(model)]);
+}
