@@ -88,7 +88,7 @@ pub fn take(state: &mut State, reply: Reply) {
     match reply {
         Reply::Note(note) => editor.stage.0 = note,
         Reply::Progress(share) => editor.stage.1 = share,
-        Reply::Found(request, _) if Some(&request) != editor.request.as_ref() => {}
+        Reply::Found(request, _) if Some(&request) != editor.request.as_ref() || editor.found.is_some() => {}
         Reply::Found(_, Ok(found)) => {
             editor.found = Some(found);
             editor.go(0, 1);

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::Sender;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 
 use super::{Post, attempt, paths, serve};
 use crate::Lab;
@@ -38,18 +38,29 @@ pub struct Lane<Question> {
 }
 
 impl<Question: Send + 'static> Lane<Question> {
-    /// `answer` is also given a way to find that its question is no longer the newest.
+    /// `answer` is also given a check that fails once a newer question has come. Its answer is then dropped, since the
+    /// newer question may be an equal one, and would take the failure for its own.
     fn start(
         name: &str,
         post: &Post,
-        mut answer: impl FnMut(Question, &(dyn Fn() -> bool + Sync)) -> Message + Send + 'static,
+        mut answer: impl FnMut(Question, &(dyn Fn() -> Result<()> + Sync)) -> Message + Send + 'static,
     ) -> Result<Self> {
         let (post, asked) = (post.clone(), Arc::new(AtomicU64::new(0)));
         let newest = asked.clone();
         let (queue, _) = serve(name, move |questions| {
             while let Ok(oldest) = questions.recv() {
                 let (question, number) = questions.try_iter().last().unwrap_or(oldest);
-                post.send(answer(question, &|| newest.load(Ordering::Relaxed) != number));
+                let is_abandoned = AtomicBool::new(false);
+                let message = answer(question, &|| {
+                    if newest.load(Ordering::Relaxed) != number {
+                        is_abandoned.store(true, Ordering::Relaxed);
+                        bail!("a newer question has come");
+                    }
+                    Ok(())
+                });
+                if !is_abandoned.into_inner() {
+                    post.send(message);
+                }
             }
         })?;
         Ok(Self { queue, asked })
@@ -74,9 +85,9 @@ impl Probes {
             })?,
             model: Lane::start("model", post, move |question, _| Message::Filled(ask(&mut probers, question)))?,
             document: Lane::start("document", post, move |question, _| Message::Read(read(&mut tagger, question)))?,
-            review: Lane::start("review", post, move |question: scores::Question, is_outdated| {
+            review: Lane::start("review", post, move |question: scores::Question, check_newest| {
                 let report = |done: u64, total: u64| {
-                    ensure!(!is_outdated(), "a newer question has come");
+                    check_newest()?;
                     progress.send(Message::Reviewing(done as f64 / total as f64));
                     Ok(())
                 };
@@ -88,9 +99,9 @@ impl Probes {
                 });
                 Message::Reviewed(question, reviewed)
             })?,
-            suspects: Lane::start("suspects", post, move |request: ReviewRequest, is_outdated| {
+            suspects: Lane::start("suspects", post, move |request: ReviewRequest, check_newest| {
                 let report = |done: u64, total: u64| {
-                    ensure!(!is_outdated(), "a newer question has come");
+                    check_newest()?;
                     stages.send(Message::Edited(editor::Reply::Progress(done as f64 / total as f64)));
                     Ok(())
                 };
@@ -164,5 +175,28 @@ pub fn read(tagger: &mut Prober, question: reader::Question) -> reader::Reply {
             let entities = attempt(|| tagger.about(subject).answer(text, 0));
             reader::Reply::Tagged(question, entities)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_abandoned_question_gets_no_answer() {
+        let (post, mut inbox) = tokio::sync::mpsc::unbounded_channel();
+        let (begin, begun) = std::sync::mpsc::channel();
+        let lane = Lane::start("lane", &Post(post), move |question: &'static str, check_newest| {
+            begin.send(()).ok();
+            while question == "endless" && check_newest().is_ok() {
+                std::thread::yield_now();
+            }
+            Message::Notice(question.into())
+        })
+        .unwrap();
+        lane.send("endless");
+        begun.recv().unwrap();
+        lane.send("newer");
+        assert!(matches!(inbox.blocking_recv(), Some(Message::Notice(answer)) if answer == "newer"));
     }
 }
