@@ -54,7 +54,7 @@ pub struct Launch {
     pub fields: BTreeMap<String, String>,
 }
 
-/// What the form started.
+/// What the form or the editor started.
 pub enum Started {
     Run(Run),
     /// With the run that it is to be compared with.

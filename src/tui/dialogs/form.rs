@@ -166,6 +166,7 @@ pub fn submit(state: &mut State) -> Option<Chore> {
 }
 
 pub fn take(state: &mut State, started: Outcome<Started>) {
+    state.editor.is_retraining = false;
     let awaits = matches!(&state.dialog, Some(Dialog::Form(form)) if form.is_starting);
     match (started, &mut state.dialog) {
         (Err(error), Some(Dialog::Form(form))) if awaits => {

@@ -58,6 +58,8 @@ pub struct Editor {
     decided: Vec<(Decision, usize, Option<Labelling>)>,
     /// A label's name that is being typed.
     pub search: Option<Field>,
+    /// Whether a run with the corrections has been asked for, and has neither started nor failed to.
+    pub is_retraining: bool,
 }
 
 /// Without `found`, they are asked for.
@@ -200,6 +202,7 @@ fn edit(editor: &mut Editor, edit: Edit) -> Result<Option<Effect>, &'static str>
                 found.map(|found| (found.corrections.clone(), Decision { undoes: true, ..last.clone() })),
             ));
         }
+        Edit::Retrain if std::mem::replace(&mut editor.is_retraining, true) => return Err("the run is starting"),
         Edit::Retrain => return Ok(editor.request.clone().map(|request| Effect::Chore(Chore::Retrain(request)))),
         Edit::Skip(by) => editor.go(editor.place.saturating_add_signed(by), by),
         Edit::Search => editor.search = editor.draft.as_ref().map(|_| Field::default()),

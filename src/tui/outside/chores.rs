@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::{Post, attempt, serve};
+use crate::lab::ReviewRequest;
 use crate::run::{Prompts, Request};
 use crate::settings::{Overrides, TaskKind};
 use crate::sweep::{Sweep, SweepRequest, Sweeper};
@@ -38,11 +39,7 @@ fn perform(lab: &Lab, post: &Post, chore: Chore) -> Result<()> {
         Chore::Add(prompts, prompt) => prompts.add(&lab.sessions, &prompt)?,
         Chore::Remove(prompts, prompt) => prompts.remove(&lab.sessions, &prompt)?,
         Chore::Start(form) => post.send(Message::Started(attempt(|| launch(lab, form)))),
-        Chore::Retrain(request) => {
-            let run = lab.create_corrected(&request)?;
-            lab.train_in_background(&run)?;
-            post.send(Message::Started(Ok(Started::Corrected(run, lab.sessions.run_of_model(Some(&request.model))))));
-        }
+        Chore::Retrain(request) => post.send(Message::Started(attempt(|| retrain(lab, &request)))),
         Chore::ResumeSweep(name) => {
             Sweeper::resume(Sweep::find(&lab.sessions, &name).context("the sweep is gone")?)?.detach()?;
             post.send(Message::Notice("the sweep goes on".into()));
@@ -62,6 +59,12 @@ fn perform(lab: &Lab, post: &Post, chore: Chore) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn retrain(lab: &Lab, request: &ReviewRequest) -> Result<Started> {
+    let run = lab.create_corrected(request)?;
+    lab.train_in_background(&run)?;
+    Ok(Started::Corrected(run, lab.sessions.run_of_model(Some(&request.model))))
 }
 
 fn launch(lab: &Lab, Launch { kind, paths, mut fields }: Launch) -> Result<Started> {

@@ -86,3 +86,11 @@ fn the_versus_view_needs_a_second_run_and_then_names_both() {
     bench.shows("first is better than second");
     bench.shows("only first");
 }
+
+#[test]
+fn a_repeated_key_retrains_once() {
+    let (mut bench, _folder) = editing();
+    assert_eq!(bench.press("RRR").len(), 1);
+    bench.send(Message::Started(Err("nothing has been decided".into())));
+    assert_eq!(bench.press("R").len(), 1);
+}
