@@ -105,3 +105,12 @@ fn a_form_reads_a_tilde_as_the_home_folder() {
     let model = std::env::home_dir().unwrap().join("model").display().to_string();
     assert_eq!(bench.state.tokenizer.others, [Subject::Named(model)]);
 }
+
+#[test]
+fn a_masked_word_is_forgotten_with_its_mask() {
+    let mut bench = Bench::watching([]);
+    bench.press("4το άρθρο της^t");
+    bench.shows("true word");
+    bench.press("^uΟ <mask> ισχύει");
+    assert!(!bench.text().contains("true word"));
+}

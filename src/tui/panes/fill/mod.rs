@@ -136,6 +136,10 @@ fn subjects(state: &State) -> Vec<Subject> {
 }
 
 pub fn question(state: &mut State) -> Option<Question> {
+    // Otherwise the word would come back under the mask of a later prompt.
+    if state.fill.hidden().is_none() {
+        state.fill.masked = None;
+    }
     let pane = &state.fill;
     let question = match state.views[Pane::Fill as usize] {
         View::Tag => {
