@@ -77,8 +77,9 @@ impl ScoresPane {
         self.reviews.as_ref().and_then(|reviewed| Some(&reviewed.as_ref().ok()?.levels[..])).unwrap_or_default()
     }
 
+    /// The level may have been chosen in a review that had more of them.
     fn review(&self) -> Option<&Review> {
-        self.levels().get(self.level)
+        self.levels().get(self.level).or(self.levels().last())
     }
 }
 
@@ -208,5 +209,16 @@ fn advice(state: &State) -> String {
             )
         }
         (None, _) => "Scores appear here when a model is fine-tuned. Press `n` to start one.".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_review_with_fewer_levels_than_the_last_is_shown() {
+        let reviews = Some(Ok(Reviewed { levels: vec![Review::default()], verdict: None }));
+        assert!(ScoresPane { level: 2, reviews, ..ScoresPane::default() }.review().is_some());
     }
 }
