@@ -46,7 +46,6 @@ impl ReportWriter {
 
     fn show_figure(&mut self, name: &str) {
         self.markdown += &format!("\n![{name}]({name}.svg)\n");
-
         self.latex += &latex::figure(name);
     }
 
@@ -76,9 +75,7 @@ impl ReportWriter {
             }
         }
         for (run, history) in runs {
-            let within = if runs.len() == 1 { String::new() } else { format!("runs/{}/", run.name) };
-
-            let folder = self.folder.join(within);
+            let folder = if runs.len() == 1 { self.folder.clone() } else { self.folder.join("runs").join(&run.name) };
             fs::create_dir_all(&folder)?;
             let end = run.last_active().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
             curves::write_csv(&folder, history)?;

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 /// A step and a value.
 pub type Point = (f64, f64);
 
@@ -43,9 +45,8 @@ pub fn usual_span(points: usize) -> usize {
 
 /// An axis that holds every finite value. It is never empty, even for no value or for equal ones.
 pub fn extent(values: impl IntoIterator<Item = f64>) -> Range<f64> {
-    let mut finite = values.into_iter().filter(|value| value.is_finite());
-    let Some(first) = finite.next() else { return 0.0..1.0 };
-    let (low, high) = finite.fold((first, first), |(low, high), value| (low.min(value), high.max(value)));
+    let finite = values.into_iter().filter(|value| value.is_finite());
+    let Some((low, high)) = finite.minmax().into_option() else { return 0.0..1.0 };
     let size = low.abs().max(high.abs());
     if high - low > 1e-6 * size {
         return low..high;

@@ -88,7 +88,7 @@ impl State {
     }
 
     pub fn task(&self) -> Option<TaskKind> {
-        Some(self.trace()?.config.as_ref()?.job.kind)
+        self.trace()?.task()
     }
 
     fn model_kind(&self) -> ModelKind {

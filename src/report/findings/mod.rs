@@ -1,4 +1,4 @@
-//! What `tag`, `cite` and `classify` find in documents, as a CSV file, an HTML page or Label Studio's tasks.
+//! What `tag`, `cite` and `classify` find in documents, as JSON lines, CSV, an HTML page or Label Studio's tasks.
 
 mod html;
 pub mod json;

@@ -166,11 +166,11 @@ impl Editor {
 
 /// Takes the selected match, or for entities the typed name if nothing matches.
 fn choose(state: &mut State) {
+    let is_entity = has_entities(state);
     let (row, editor) = (std::mem::take(&mut state.dialog_row), &mut state.editor);
     let matches = editor.matches();
     let chosen = matches.get(row).or(matches.last()).map(|name| (*name).clone());
     let typed = editor.search.take().map(|field| vec![field.text().trim().to_owned()]);
-    let is_entity = editor.draft.as_ref().is_some_and(|draft| matches!(draft.labels, Labelling::Entities(_)));
     let Some(name) = chosen.or(typed.filter(|name| is_entity && !["", "O"].contains(&&*name[0]))) else {
         return state.say("no label has that name");
     };

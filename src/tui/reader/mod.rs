@@ -75,14 +75,8 @@ impl Document {
         while let Some(start) = Some(stretches.last().map_or(0, |last| last.end)).filter(|&start| start < text.len()) {
             let least = text.ceil_char_boundary(start + STRETCH);
             let beyond = &text[least..text.ceil_char_boundary(least + STRETCH)];
-            stretches.push(
-                start
-                    ..least
-                        + ["\n\n", "\n\r\n", ".\n", " "]
-                            .iter()
-                            .find_map(|end| Some(beyond.find(end)? + end.len()))
-                            .unwrap_or(beyond.len()),
-            );
+            let end = ["\n\n", "\n\r\n", ".\n", " "].iter().find_map(|end| Some(beyond.find(end)? + end.len()));
+            stretches.push(start..least + end.unwrap_or(beyond.len()));
         }
         drop(bytes);
         Self { articles: articles(text), citations, stretches, raw }
@@ -117,11 +111,8 @@ pub fn is_open(state: &State) -> bool {
 
 /// The stretch under the cursor is tagged first, and then those after it.
 pub fn question(state: &mut State) -> Option<Question> {
-    let is_tagger = |trace: &&super::trace::Trace| {
-        trace.config.as_ref().is_some_and(|it| it.job.kind == TaskKind::Ner) && trace.history.best().is_some()
-    };
-    let (tagger, is_shown) =
-        (state.scored().filter(is_tagger).map(|trace| Subject::Run(trace.run.clone())), is_open(state));
+    let tagger = state.scored().filter(|trace| trace.task() == Some(TaskKind::Ner) && trace.history.best().is_some());
+    let (tagger, is_shown) = (tagger.map(|trace| Subject::Run(trace.run.clone())), is_open(state));
     let reader = &mut state.reader;
     if let Some(file) = reader.opening.clone() {
         return reader.asked.ask(Question::Open(file));

@@ -1,4 +1,4 @@
-//! The state and its frames, with no terminal, disk or thread.
+//! The state and its frames, with no terminal or thread.
 
 mod document;
 mod editor;

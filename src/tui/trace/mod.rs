@@ -5,6 +5,7 @@ mod summary;
 use std::ops::Range;
 
 use crate::run::{Event, History, PerStep, Run, RunConfig, Status};
+use crate::settings::TaskKind;
 use summary::Summary;
 pub use summary::{Axis, Extremes};
 
@@ -34,9 +35,13 @@ impl Trace {
         self.history.status(self.is_live)
     }
 
+    pub fn task(&self) -> Option<TaskKind> {
+        Some(self.config.as_ref()?.job.kind)
+    }
+
     /// Of the steps at these places in the history.
-    pub fn spread(&self, metric: PerStep, places: Range<usize>) -> Extremes {
-        self.summary.spread(&self.history.steps, metric, places)
+    pub fn extremes(&self, metric: PerStep, places: Range<usize>) -> Extremes {
+        self.summary.extremes(&self.history.steps, metric, places)
     }
 
     /// Where on the axis the first `count` steps of the history end.

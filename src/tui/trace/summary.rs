@@ -42,7 +42,7 @@ impl Extremes {
 }
 
 struct Block {
-    spreads: [Extremes; 4],
+    extremes: [Extremes; 4],
     /// By axis, where the block ends.
     ends: [f64; 3],
 }
@@ -71,7 +71,7 @@ impl Summary {
         for block in steps[self.blocks.len() * BLOCK..].as_chunks::<BLOCK>().0.iter() {
             let end = |axis| ends(axis, self.start_of(self.blocks.len(), axis), block).last().unwrap_or_default();
             let ends = [Axis::Steps, Axis::Tokens, Axis::Time].map(end);
-            self.blocks.push(Block { spreads: PerStep::ALL.map(|metric| Extremes::of(metric, block)), ends });
+            self.blocks.push(Block { extremes: PerStep::ALL.map(|metric| Extremes::of(metric, block)), ends });
         }
     }
 
@@ -79,13 +79,13 @@ impl Summary {
         block.checked_sub(1).map_or(0.0, |before| self.blocks[before].ends[axis as usize])
     }
 
-    pub fn spread(&self, steps: &[Step], metric: PerStep, places: Range<usize>) -> Extremes {
+    pub fn extremes(&self, steps: &[Step], metric: PerStep, places: Range<usize>) -> Extremes {
         let whole = places.start.div_ceil(BLOCK)..places.end / BLOCK;
         if whole.is_empty() {
             return Extremes::of(metric, &steps[places]);
         }
         let edges = [places.start..whole.start * BLOCK, whole.end * BLOCK..places.end];
-        let middle = self.blocks[whole].iter().map(|block| block.spreads[metric as usize]);
+        let middle = self.blocks[whole].iter().map(|block| block.extremes[metric as usize]);
         middle.chain(edges.map(|edge| Extremes::of(metric, &steps[edge]))).fold(Extremes::EMPTY, Extremes::join)
     }
 
@@ -127,7 +127,7 @@ mod tests {
             let end = edges[1].index(steps.len() + 1);
             let start = edges[2].index(end + 1);
             let expected = Extremes::of(PerStep::Loss, &steps[start..end]);
-            prop_assert_eq!(summary.spread(&steps, PerStep::Loss, start..end), expected);
+            prop_assert_eq!(summary.extremes(&steps, PerStep::Loss, start..end), expected);
             for (axis, each) in [(Axis::Steps, 1.0), (Axis::Tokens, 3.0), (Axis::Time, 0.5)] {
                 prop_assert_eq!(summary.reach(&steps, axis, end), end as f64 * each);
                 prop_assert_eq!(summary.count_until(&steps, axis, end as f64 * each + 0.1), end);

@@ -17,7 +17,6 @@ use crate::tui::asked::Outcome;
 use crate::tui::layout::{Pane, View};
 use crate::tui::paint::Painter;
 use crate::tui::state::State;
-use crate::tui::trace::Trace;
 use rows::{LabelFilter, Row};
 
 /// Asks for the mistakes of a run's best model, which is that of `step`.
@@ -93,8 +92,8 @@ pub fn has_levels(state: &State) -> bool {
 
 /// The first overlaid run that is of the same task and has scores, and the step of its best model.
 fn rival(state: &State) -> Option<(Run, u64)> {
-    let (own, task) = (state.scored()?, |trace: &Trace| trace.config.as_ref().map(|config| config.job.kind));
-    let mut rivals = state.plotted().filter(|other| other.run != own.run && task(other) == task(own));
+    let own = state.scored()?;
+    let mut rivals = state.plotted().filter(|other| other.run != own.run && other.task() == own.task());
     rivals.find_map(|rival| Some((rival.run.clone(), rival.history.best()?.step)))
 }
 

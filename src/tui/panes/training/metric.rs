@@ -121,13 +121,13 @@ fn dense(
         let end = trace.count_until(axis, if column == columns { to } else { from + width * column as f64 });
         let (places, x) = (start..end, from + width * (column as f64 - 0.5));
         start = end;
-        let own = trace.spread(metric, places.clone());
+        let own = trace.extremes(metric, places.clone());
         if own.mean().is_none() {
             continue;
         }
         // As far to one side as to the other, or a falling curve would start too low.
         let (before, after) = (reach.min(places.start), reach.min(places.start).min(total - end));
-        curve.points.extend(trace.spread(metric, places.start - before..end + after).mean().map(|mean| (x, mean)));
+        curve.points.extend(trace.extremes(metric, places.start - before..end + after).mean().map(|mean| (x, mean)));
         if is_noisy {
             curve.band.push((x, own.least.into(), own.most.into()));
         }

@@ -97,7 +97,7 @@ fn reading(state: &State, trace: &Trace, metric: Metric) -> String {
         (Some(_), _, Some((_, value))) => (value as f32).to_string(),
         // One step's value would only flicker.
         (None, Metric::Step(noisy), Some((place, value))) if metric != LEARNING_RATE => {
-            compact(trace.spread(noisy, place - (place / 10).min(19)..place + 1).mean().unwrap_or(value))
+            compact(trace.extremes(noisy, place - (place / 10).min(19)..place + 1).mean().unwrap_or(value))
         }
         (None, _, Some((_, value))) => compact(value),
     }
