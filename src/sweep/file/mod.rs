@@ -28,8 +28,8 @@ const PRESETS: [(&str, &str); 10] = [
 ];
 const MOST_RUNS: usize = 10_000;
 /// Settings that change what the dev score measures, so that it can't choose between their values.
-const NOT_FOR_CHOOSING: [&str; 8] =
-    ["dev", "level", "label-column", "select", "seed", "tokenizer", "vocab-size", "recipe"];
+const NOT_FOR_CHOOSING: [&str; 9] =
+    ["dev", "level", "label-column", "rename", "select", "seed", "tokenizer", "vocab-size", "recipe"];
 
 pub fn preset_names() -> String {
     PRESETS.map(|(name, _)| name).join(", ")

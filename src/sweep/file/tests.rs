@@ -80,6 +80,7 @@ fn mistakes_are_named() {
         ("[search]\nlr = [1, 1.0]", "lists 1 twice"),
         ("[search]\nbatch = [8, 0.5]", "`batch` under [search]: invalid type"),
         ("[search]\nseed = [1, 2]", "can't choose `seed`"),
+        ("[search]\nrename = ['A=B', 'A=C']", "can't choose `rename`"),
         ("[search]\ndata = ['a', 'b']", "`data` is not a setting"),
         ("[search]\nseq_len = [8]\nseq-len = [9]", "given twice"),
         ("[search]\nlr = { from = 1, to = 2 }", "a range is for sampler"),
