@@ -100,11 +100,11 @@ impl Cli {
         self.format.print(&json!({ "sweep": sweep.name, "status": status }), text)
     }
 
-    /// A sweep stops when its run does.
+    /// A sweep stops when its run does. Once this returns, it can be resumed.
     pub(super) fn stop_sweep(&self, sweep: &Sweep) -> Result<()> {
         let mut record = sweep.read()?;
         ensure!(record.status.is_live(), "sweep `{}` is not running: it is {}", sweep.name, record.status);
-        while record.status.is_live() {
+        while record.status.is_live() || sweep.has_sweeper() {
             if let Some(run) = record.unfinished().and_then(|trial| sweep.run(trial)).filter(Run::is_live) {
                 run.request(run::Request::Stop)?;
             }

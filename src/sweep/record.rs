@@ -135,8 +135,13 @@ impl Sweep {
         Run::at(&self.folder.with_file_name(&trial.run))
     }
 
+    /// A sweeper stays for a while after the sweep has ended, to write its report.
+    pub fn has_sweeper(&self) -> bool {
+        lock::is_held(&self.lock()) == Some(true)
+    }
+
     pub fn read(&self) -> Result<SweepRecord> {
-        let has_sweeper = lock::is_held(&self.lock()) == Some(true);
+        let has_sweeper = self.has_sweeper();
         let mut record = self.read_as_written()?;
         // Locks do not always reach other machines, but a run's heartbeat does.
         let is_training = || record.unfinished().and_then(|trial| self.run(trial)).is_some_and(|run| run.is_live());

@@ -98,6 +98,7 @@ fn one_sweeper_at_a_time() {
     let started = lab.json(&format!("{line} --detach"));
     let refusals = [line, "resume tpe"].map(|line| lab.command(line).output().unwrap());
     assert_eq!((&started["status"], &lab.json("stop tpe")["status"]), (&json!("running"), &json!("stopped")));
+    assert!(lab.path("sessions/tpe/report/report.md").exists());
     assert!(refusals.iter().all(|output| String::from_utf8_lossy(&output.stderr).contains("is already running")));
     assert_eq!(trials(&lab, "tpe")[0]["run"], "tpe-trial-2");
     assert!(lab.run("report tpe", 0).0.contains("Sweep tpe is stopped, with 0 of 7 runs done."));
