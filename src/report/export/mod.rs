@@ -50,6 +50,10 @@ pub fn fill(sessions: &Sessions, run: &Run, out: &Path, options: ExportOptions) 
         network = stored.load(placement)?.0;
         (Described::Network(&network.config), network.weights(bits)?)
     };
+    // A live run may have found a better model meanwhile, which the card must describe.
+    if status.is_live() && run.history()?.0.best() != history.best() {
+        return fill(sessions, run, out, options);
+    }
     let (name, lineage) = (id.unwrap_or(&run.name), Lineage::trace(sessions, &config));
     let card = Card { name, id, model: described, config: &config, history: &history, status, lineage };
 
