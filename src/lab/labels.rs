@@ -46,7 +46,7 @@ impl Lab {
         let has_records = source::files(&data)?.iter().any(|file| records::format(file).is_some());
         let columns = if has_records { columns } else { Columns::default() };
         let kind = DataRequest { data, kind: None, columns, encoding: *encoding, seed: 0 }.kind();
-        // A PDF shows no kind, and for a faulty file its own reader has the better message.
+        // For a faulty file its own reader has the better message.
         Ok(kind.map_or(has_records, |kind| kind != Kind::Corpus))
     }
 

@@ -8,6 +8,6 @@ mod terms;
 
 pub use inspect::Inspection;
 pub use inspector::{Found, Inspected, Inspector};
-pub use oddities::{Oddity, is_invisible, oddities};
+pub use oddities::{Oddity, is_unprintable, oddities};
 pub use prober::{Filled, Prober, Subject};
 pub use terms::{Cuts, TermList};

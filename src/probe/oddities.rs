@@ -15,7 +15,7 @@ pub struct Oddity {
 }
 
 /// Whether a character shows nothing, would be obeyed by a terminal, or has a width that terminals disagree on.
-pub fn is_invisible(letter: char) -> bool {
+pub fn is_unprintable(letter: char) -> bool {
     let is_selector = matches!(letter, '\u{34F}' | '\u{180B}'..='\u{180F}' | '\u{FE00}'..='\u{FE0F}' | '\u{E0100}'..);
     let takes_no_room = letter.width().is_none_or(|width| width == 0 && !is_combining_mark(letter));
     takes_no_room || is_selector || matches!(letter, '\u{AD}' | '\u{2028}' | '\u{2029}')
@@ -24,7 +24,7 @@ pub fn is_invisible(letter: char) -> bool {
 /// A Latin letter is odd in a word that is otherwise Greek, or that spells a Greek word among Greek ones.
 pub fn oddities(text: &str) -> Vec<Oddity> {
     let (letters, has_greek) = (Vec::from_iter(text.chars().enumerate()), text.contains(is_greek));
-    let is_in_word = |letter: char| letter.is_alphabetic() || is_invisible(letter) || is_combining_mark(letter);
+    let is_in_word = |letter: char| letter.is_alphabetic() || is_unprintable(letter) || is_combining_mark(letter);
     let mut found = Vec::new();
     for word in letters.chunk_by(|first, second| is_in_word(first.1) && is_in_word(second.1)) {
         let spelt = String::from_iter(word.iter().map(|&(_, letter)| letter));
@@ -38,7 +38,7 @@ pub fn oddities(text: &str) -> Vec<Oddity> {
                 '\u{B5}' => Some('μ'),
                 _ => greek_look_alike(letter).filter(|_| is_meant),
             };
-            if passes_for.is_some() || is_invisible(letter) || (letter.is_whitespace() && letter != ' ') {
+            if passes_for.is_some() || is_unprintable(letter) || (letter.is_whitespace() && letter != ' ') {
                 found.push(Oddity { place, letter, passes_for });
             }
         }

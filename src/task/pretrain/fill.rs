@@ -51,6 +51,7 @@ pub struct Filling {
 }
 
 pub fn fill(model: &mut Model, tokenizer: &Tokenizer, accents: &Accents, prompt: &str, top: usize) -> Result<Filling> {
+    ensure!(top > 0, "ask for at least one candidate");
     model.config.check_encoder()?;
     if model.config.head != Head::MaskedLm {
         bail!("this model was fine-tuned and does not predict masked words; ask the model that it started from");

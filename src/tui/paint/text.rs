@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthChar;
 
-use crate::probe::is_invisible;
+use crate::probe::is_unprintable;
 
 /// Stands for a character that shows nothing, that a terminal would obey, or whose width terminals disagree on.
 const STAND_IN: char = '¤';
 
 fn letter_width(letter: char) -> usize {
-    if is_invisible(letter) { 1 } else { letter.width().unwrap_or(1) }
+    if is_unprintable(letter) { 1 } else { letter.width().unwrap_or(1) }
 }
 
 /// A mark with no letter before it gets a dotted circle to sit on.
@@ -21,10 +21,10 @@ fn needs_base(text: &str) -> bool {
 
 /// The text as it goes to the terminal.
 pub fn shown(text: &str) -> Cow<'_, str> {
-    if !needs_base(text) && !text.contains(is_invisible) {
+    if !needs_base(text) && !text.contains(is_unprintable) {
         return text.into();
     }
-    let letters = text.chars().map(|letter| if is_invisible(letter) { STAND_IN } else { letter });
+    let letters = text.chars().map(|letter| if is_unprintable(letter) { STAND_IN } else { letter });
     needs_base(text).then_some('◌').into_iter().chain(letters).collect()
 }
 

@@ -51,7 +51,7 @@ fn hostile_text_keeps_columns_aligned_and_is_not_obeyed() {
     in_every_place(&mut full(HOSTILE), |bench| {
         let rows = view::rows(&bench.frame());
         for row in &rows[2..34] {
-            assert!(!row.contains(probe::is_invisible), "{row:?}");
+            assert!(!row.contains(probe::is_unprintable), "{row:?}");
             assert_eq!(unicode_width::UnicodeWidthStr::width(row.as_str()), 120, "{row}");
             assert!(row.ends_with(['│', '╮', '╯']), "{row}");
         }
