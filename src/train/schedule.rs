@@ -19,7 +19,8 @@ impl Schedule {
         let steps_per_epoch = examples.div_ceil(settings.batch * settings.accumulate) as u64;
         let steps = match settings.length.unwrap_or(Length::Epochs(1.0)) {
             Length::Steps(steps) => steps,
-            Length::Epochs(epochs) => (epochs * steps_per_epoch as f64).ceil() as u64,
+            // In floating point, 1.1 times 100 is just over 110.
+            Length::Epochs(epochs) => (epochs * steps_per_epoch as f64 * (1.0 - 1e-12)).ceil() as u64,
         };
         Self { settings, examples, steps_per_epoch, steps }
     }
@@ -67,6 +68,12 @@ mod tests {
         assert_eq!(rates(1.0), [0.5, 1.0, 1.0, 0.75, 0.5, 0.25]);
         assert_eq!(rates(0.34), [0.5, 1.0, 1.0, 1.0, 1.0, 0.5]);
         assert_eq!(rates(0.0), [0.5, 1.0, 1.0, 1.0, 1.0, 1.0]);
+    }
+
+    #[test]
+    fn epochs_are_rounded_up_to_whole_steps_and_no_further() {
+        let steps = |epochs| Schedule::new(Optimization::new(1, 1.0, Some(Length::Epochs(epochs))), 100).steps;
+        assert_eq!([1.1, 1.101, 0.07, 1e-6, 3.0].map(steps), [110, 111, 7, 1, 300]);
     }
 
     #[test]
