@@ -27,9 +27,14 @@ pub fn is_held(path: &Path) -> Option<bool> {
 /// Whether the lock could be taken; none where there are no locks. It lasts while `file` is open.
 pub fn take(file: &File) -> io::Result<Option<bool>> {
     // A viewer holds the lock for an instant when it looks.
-    for _ in 0..20 {
+    take_within(file, Duration::from_millis(200))
+}
+
+fn take_within(file: &File, patience: Duration) -> io::Result<Option<bool>> {
+    const PAUSE: Duration = Duration::from_millis(10);
+    for _ in 0..patience.div_duration_f32(PAUSE) as u32 {
         match file.try_lock() {
-            Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(PAUSE),
             locked => return Ok(where_possible(locked.map_err(Into::into))?.map(|()| true)),
         }
     }
@@ -45,5 +50,5 @@ pub fn wait_for(file: &File) -> io::Result<()> {
 /// another program keeps the folder locked.
 pub fn turn_in(folder: &Path) -> Option<File> {
     let folder = File::open(folder).ok()?;
-    (0..50).map_while(|_| take(&folder).ok()?).any(|is_taken| is_taken).then_some(folder)
+    take_within(&folder, Duration::from_secs(10)).ok()??.then_some(folder)
 }

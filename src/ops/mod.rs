@@ -21,6 +21,8 @@ pub mod reference;
 mod rotary;
 mod store;
 
+use std::ops::Range;
+
 pub use batch::Batch;
 pub use bounds::Bounds;
 pub use device::*;
@@ -28,3 +30,8 @@ pub use optimizer::{AdamW, LossScale, Muon, UpdateResult};
 pub use parameters::{Buffer, Embeddings, Layout, LazyDecay, Linear, NamedParam, Norm, Param, Purpose, Role};
 pub use rotary::Rotary;
 pub use store::{BorrowedWeights, DeviceKind, OutOfMemory, Store, release_freed_memory};
+
+/// `whole` in ranges of `size`, of which the last may be shorter.
+pub fn cut(whole: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    whole.clone().step_by(size).map(move |start| start..whole.end.min(start + size))
+}

@@ -7,10 +7,7 @@ use super::{Event, Run, RunConfig, Status, checkpoints};
 use crate::display::spell;
 use crate::settings::{Overrides, WrongUsage};
 
-/// The settings that may change while a run is at rest.
-const FREE: [&str; 6] = ["format", "device", "precision", "steps", "epochs", "tokens"];
-
-/// Those of them that are among `settings`.
+/// Those of the settings that may change while a run is at rest.
 fn free(&Overrides { device, precision, steps, epochs, tokens, .. }: &Overrides) -> Overrides {
     Overrides { device, precision, steps, epochs, tokens, ..Overrides::default() }
 }
@@ -21,9 +18,10 @@ impl Run {
         let own = self.config()?;
         let step = |it: &RunConfig| it.job.settings.batch.zip(it.job.settings.accumulate).map(|(a, b)| a * b);
         let is_regrouped = |name: &str| ["batch", "accumulate"].contains(&name) && step(&own) == step(config);
-        let stored = own.to_table()?;
+        let (stored, changes) = (own.to_table()?, free(&config.job.settings));
+        let is_free = |name: &str| name == "format" || changes.names_given().any(|it| it == name);
         for (name, value) in config.to_table()? {
-            if stored.get(&name) != Some(&value) && !FREE.contains(&&*name) && !is_regrouped(&name) {
+            if stored.get(&name) != Some(&value) && !is_free(&name) && !is_regrouped(&name) {
                 bail!(
                     "run `{0}` has {name} {1}, not {2}; choose another --name, or go on with `nomolab resume {0}`",
                     self.name,
@@ -33,7 +31,7 @@ impl Run {
             }
         }
         self.outwait_silence();
-        self.change(&free(&config.job.settings))
+        self.change(&changes)
     }
 
     /// Gives it another device, number format or length. A finished run that grows longer is then a stopped one.

@@ -40,7 +40,7 @@ macro_rules! settings {
         impl Overrides {
             const NAMES: &[&str] = &[$(stringify!($name),)*];
 
-            fn names_given(&self) -> impl Iterator<Item = &'static str> {
+            pub(crate) fn names_given(&self) -> impl Iterator<Item = &'static str> {
                 Self::NAMES.iter().zip([$(self.$name.is_some(),)*]).filter_map(|(name, given)| given.then_some(*name))
             }
 

@@ -15,6 +15,14 @@ use crate::probe::oddities;
 
 const MOST_CHARACTERS: usize = 20_000;
 
+/// With the home folder in place of `~`, since no shell reads a field.
+pub fn expand(typed: &str) -> String {
+    match typed.strip_prefix("~/").or((typed == "~").then_some("")).zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest).display().to_string(),
+        None => typed.into(),
+    }
+}
+
 #[derive(Default)]
 pub struct Field {
     input: Input,

@@ -6,9 +6,8 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::kernel::{Kernel, vectorized};
-use super::product::cut;
 use super::{Cpu, math, muon};
-use crate::ops::{AdamW, Muon, Param, UpdateResult};
+use crate::ops::{AdamW, Muon, Param, UpdateResult, cut};
 
 /// Fixed, so that threads do not change the order of the norm's sum.
 const STRETCH: usize = 1 << 14;

@@ -10,10 +10,10 @@ use rayon::prelude::*;
 use super::kernel::{Element, Kernel, vectorized};
 use super::memory::{Aligned, Matrix, MatrixView, SharedMatrix};
 use super::pack::{columns_in, rows_in};
-use super::product::{BAND, Left, cut, serial};
+use super::product::{BAND, Left, serial};
 use super::{Cpu, math};
 use crate::ops::random::RowMask;
-use crate::ops::{AttentionOps, Dropout, Rotary, SelfAttention};
+use crate::ops::{AttentionOps, Dropout, Rotary, SelfAttention, cut};
 
 /// The queries handled together.
 const BLOCK: usize = 64;

@@ -163,11 +163,6 @@ pub fn split(count: usize, unit: usize, parts: usize, part: usize) -> Range<usiz
     edge(part)..edge(part + 1)
 }
 
-/// `whole` in ranges of `size`, of which the last may be shorter.
-pub fn cut(whole: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    whole.clone().step_by(size).map(move |start| start..whole.end.min(start + size))
-}
-
 type Finish<'a> = &'a (dyn Fn(usize, usize, MatrixView<f32>) + Sync);
 
 pub type Product<S = f32> = fn(Left, Right<S>, Finish);

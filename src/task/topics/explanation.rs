@@ -11,6 +11,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::greek::letters::{capitals, word_spans};
+use crate::ops::cut;
 
 const FIRST_GROUPS: usize = 48;
 const PARTS: usize = 4;
@@ -43,10 +44,7 @@ pub fn explain(text: &str, mut odds: impl FnMut(&[&str]) -> Result<Vec<f32>>) ->
         }
         kept + &text[copied..]
     };
-    let divided = |group: Range<usize>, parts: usize| {
-        let size = group.len().div_ceil(parts).max(1);
-        group.clone().step_by(size).map(move |start| start..group.end.min(start + size))
-    };
+    let divided = |group: Range<usize>, parts: usize| cut(group.clone(), group.len().div_ceil(parts).max(1));
     let (whole, mut open, mut best) =
         (odds(&[text])?[0], divided(0..words.len(), FIRST_GROUPS).collect_vec(), Vec::new());
     while !open.is_empty() {

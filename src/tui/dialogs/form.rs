@@ -16,20 +16,12 @@ use crate::tui::action::{Action, cycled};
 use crate::tui::asked::Outcome;
 use crate::tui::chore::{Chore, Launch, LaunchKind, Started};
 use crate::tui::editor;
-use crate::tui::field::Field;
+use crate::tui::field::{Field, expand};
 use crate::tui::layout::View;
 use crate::tui::paint::{Painter, below, split_bottom, split_left, split_top, text};
 use crate::tui::panes::training;
 use crate::tui::state::State;
 use crate::{Placement, Split};
-
-/// With the home folder in place of `~`, since no shell reads a form.
-pub fn expand(typed: &str) -> String {
-    match typed.strip_prefix("~/").or((typed == "~").then_some("")).zip(std::env::home_dir()) {
-        Some((rest, home)) => home.join(rest).display().to_string(),
-        None => typed.into(),
-    }
-}
 
 pub struct Form {
     purpose: FormPurpose,

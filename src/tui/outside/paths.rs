@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirEntry};
 
-use crate::tui::dialogs::form::expand;
+use crate::tui::field::expand;
 
 /// The paths that start with what is typed, in order; a folder's ends in `/`. Hidden ones need their dot typed.
 pub fn completions(typed: &str) -> Vec<String> {
